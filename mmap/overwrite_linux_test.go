@@ -4,6 +4,7 @@ package mmap_test
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"testing"
@@ -134,6 +135,33 @@ func TestNoReaderSaysNoFromAnotherFilesBits(t *testing.T) {
 				}
 				if testenv.Check(t, r.Close()); !errors.Is(r.Intact(), mmap.ErrClosed) {
 					t.Errorf("after Close: %v", r.Intact())
+				}
+			})
+		}
+	}
+}
+
+func TestNoReaderSaysNoAfterACutOfAnyLength(t *testing.T) {
+	needsFaultHandler(t)
+	for name, kind := range mappedKinds {
+		filter := kind.build(t, 1, keysFrom(0))
+		size := int64(len(testenv.Bytes(t, filter)))
+		inLastPage := size % int64(os.Getpagesize())
+		for _, cut := range []int64{8, 72, 500, inLastPage - 1, inLastPage, inLastPage + 1, size / 2} {
+			t.Run(fmt.Sprint(name, "/", cut), func(t *testing.T) {
+				path := saved(t, filter)
+				r, err := kind.open(path)
+				testenv.Check(t, errors.Join(err, os.Truncate(path, size-max(cut, 8))))
+				defer r.Close()
+				// Intact comes last, since it ends the mapping for the lookups that follow it.
+				for _, key := range keysFrom(1e6) {
+					if !r.Contains(key) {
+						t.Fatalf("the reader still says no, to %d", key)
+					}
+				}
+				expectNoDenial(t, r)
+				if err := r.Intact(); !errors.Is(err, mmap.ErrOverwritten) {
+					t.Errorf("Intact: %v", err)
 				}
 			})
 		}

@@ -76,18 +76,22 @@ done4:
 	SETEQ ret+16(FP)
 	MOVQ  40(CX), AX
 
-	// Only open memory that is no file's wants zero, and its two words are one.
-	CMPQ (AX), $0x00
-	JNE  compare5
+	// Only open memory that is no file's wants zero, and its words never change.
+	MOVQ  (AX), CX
+	TESTQ CX, CX
+	JNE   compare5
 	RET
 
 compare5:
-	MOVQ 8(AX), CX
-	MOVQ (CX), CX
 	MOVQ 16(AX), DX
-	XORQ (DX), CX
-	CMPQ CX, (AX)
+	MOVQ 8(AX), AX
+	XORQ (AX), CX
+	XORQ 65536(DX), CX
+
+	// That leaves zero if the words match, and Last is above zero unless the file was cut.
 	JNE  closed6
+	CMPQ (DX), CX
+	JE   closed6
 	RET
 
 closed6:
@@ -152,18 +156,22 @@ done10:
 	VZEROUPPER
 	MOVQ  40(CX), AX
 
-	// Only open memory that is no file's wants zero, and its two words are one.
-	CMPQ (AX), $0x00
-	JNE  compare11
+	// Only open memory that is no file's wants zero, and its words never change.
+	MOVQ  (AX), CX
+	TESTQ CX, CX
+	JNE   compare11
 	RET
 
 compare11:
-	MOVQ 8(AX), CX
-	MOVQ (CX), CX
 	MOVQ 16(AX), DX
-	XORQ (DX), CX
-	CMPQ CX, (AX)
+	MOVQ 8(AX), AX
+	XORQ (AX), CX
+	XORQ 65536(DX), CX
+
+	// That leaves zero if the words match, and Last is above zero unless the file was cut.
 	JNE  closed12
+	CMPQ (DX), CX
+	JE   closed12
 	RET
 
 closed12:
@@ -1135,18 +1143,22 @@ done25:
 	SETNE ret+16(FP)
 	MOVQ  40(CX), AX
 
-	// Only open memory that is no file's wants zero, and its two words are one.
-	CMPQ (AX), $0x00
-	JNE  compare26
+	// Only open memory that is no file's wants zero, and its words never change.
+	MOVQ  (AX), CX
+	TESTQ CX, CX
+	JNE   compare26
 	RET
 
 compare26:
-	MOVQ 8(AX), CX
-	MOVQ (CX), CX
 	MOVQ 16(AX), DX
-	XORQ (DX), CX
-	CMPQ CX, (AX)
+	MOVQ 8(AX), AX
+	XORQ (AX), CX
+	XORQ 65536(DX), CX
+
+	// That leaves zero if the words match, and Last is above zero unless the file was cut.
 	JNE  closed27
+	CMPQ (DX), CX
+	JE   closed27
 	RET
 
 closed27:
@@ -1219,18 +1231,22 @@ done30:
 	VZEROUPPER
 	MOVQ  40(CX), AX
 
-	// Only open memory that is no file's wants zero, and its two words are one.
-	CMPQ (AX), $0x00
-	JNE  compare31
+	// Only open memory that is no file's wants zero, and its words never change.
+	MOVQ  (AX), CX
+	TESTQ CX, CX
+	JNE   compare31
 	RET
 
 compare31:
-	MOVQ 8(AX), CX
-	MOVQ (CX), CX
 	MOVQ 16(AX), DX
-	XORQ (DX), CX
-	CMPQ CX, (AX)
+	MOVQ 8(AX), AX
+	XORQ (AX), CX
+	XORQ 65536(DX), CX
+
+	// That leaves zero if the words match, and Last is above zero unless the file was cut.
 	JNE  closed32
+	CMPQ (DX), CX
+	JE   closed32
 	RET
 
 closed32:
@@ -2227,18 +2243,22 @@ done45:
 	VZEROUPPER
 	MOVQ  40(SI), AX
 
-	// Only open memory that is no file's wants zero, and its two words are one.
-	CMPQ (AX), $0x00
-	JNE  compare51
+	// Only open memory that is no file's wants zero, and its words never change.
+	MOVQ  (AX), CX
+	TESTQ CX, CX
+	JNE   compare51
 	RET
 
 compare51:
-	MOVQ 8(AX), CX
-	MOVQ (CX), CX
 	MOVQ 16(AX), DX
-	XORQ (DX), CX
-	CMPQ CX, (AX)
+	MOVQ 8(AX), AX
+	XORQ (AX), CX
+	XORQ 65536(DX), CX
+
+	// That leaves zero if the words match, and Last is above zero unless the file was cut.
 	JNE  closed52
+	CMPQ (DX), CX
+	JE   closed52
 	RET
 
 closed52:
@@ -2414,18 +2434,22 @@ done60:
 	VZEROUPPER
 	MOVQ  40(SI), AX
 
-	// Only open memory that is no file's wants zero, and its two words are one.
-	CMPQ (AX), $0x00
-	JNE  compare66
+	// Only open memory that is no file's wants zero, and its words never change.
+	MOVQ  (AX), CX
+	TESTQ CX, CX
+	JNE   compare66
 	RET
 
 compare66:
-	MOVQ 8(AX), CX
-	MOVQ (CX), CX
 	MOVQ 16(AX), DX
-	XORQ (DX), CX
-	CMPQ CX, (AX)
+	MOVQ 8(AX), AX
+	XORQ (AX), CX
+	XORQ 65536(DX), CX
+
+	// That leaves zero if the words match, and Last is above zero unless the file was cut.
 	JNE  closed67
+	CMPQ (DX), CX
+	JE   closed67
 	RET
 
 closed67:

@@ -92,18 +92,22 @@ decided4:
 	SETEQ ret+16(FP)
 	MOVQ  88(AX), AX
 
-	// Only open memory that is no file's wants zero, and its two words are one.
-	CMPQ (AX), $0x00
-	JNE  compare5
+	// Only open memory that is no file's wants zero, and its words never change.
+	MOVQ  (AX), CX
+	TESTQ CX, CX
+	JNE   compare5
 	RET
 
 compare5:
-	MOVQ 8(AX), CX
-	MOVQ (CX), CX
 	MOVQ 16(AX), DX
-	XORQ (DX), CX
-	CMPQ CX, (AX)
+	MOVQ 8(AX), AX
+	XORQ (AX), CX
+	XORQ 65536(DX), CX
+
+	// That leaves zero if the words match, and Last is above zero unless the file was cut.
 	JNE  closed6
+	CMPQ (DX), CX
+	JE   closed6
 	RET
 
 closed6:
@@ -214,18 +218,22 @@ decided12:
 	SETEQ ret+16(FP)
 	MOVQ  88(AX), AX
 
-	// Only open memory that is no file's wants zero, and its two words are one.
-	CMPQ (AX), $0x00
-	JNE  compare13
+	// Only open memory that is no file's wants zero, and its words never change.
+	MOVQ  (AX), CX
+	TESTQ CX, CX
+	JNE   compare13
 	RET
 
 compare13:
-	MOVQ 8(AX), CX
-	MOVQ (CX), CX
 	MOVQ 16(AX), DX
-	XORQ (DX), CX
-	CMPQ CX, (AX)
+	MOVQ 8(AX), AX
+	XORQ (AX), CX
+	XORQ 65536(DX), CX
+
+	// That leaves zero if the words match, and Last is above zero unless the file was cut.
 	JNE  closed14
+	CMPQ (DX), CX
+	JE   closed14
 	RET
 
 closed14:

@@ -41,7 +41,13 @@ func (f *File) Expect(kind Kind) error {
 // Intact vouches for the answers taken from a region so far. It returns ErrClosed,
 // or ErrOverwritten if a mapped file was cut or written over since it was opened.
 func Intact(r *mem.Region) error {
-	return intact(r, func(trailer uint64) bool { return trailer != 0 }) // zero after a cut within the last page
+	if !r.Closed() {
+		return nil
+	}
+	if r.IsFile() && r.Abandon() {
+		return ErrOverwritten
+	}
+	return ErrClosed
 }
 
 // Intact is the function of that name, which knows less. A nil File is closed.
@@ -49,31 +55,21 @@ func (f *File) Intact() error {
 	if f == nil {
 		return ErrClosed
 	}
-	if f.Kind == Filter { // whose trailer shared writers change
-		return Intact(f.Region)
+	// Shared writers change a plain filter's trailer. Any other changes only with an overwrite.
+	if f.Kind != Filter && f.Region.IsFile() && f.trailer() != f.checksum {
+		f.Region.Abandon()
 	}
-	return intact(f.Region, func(trailer uint64) bool { return trailer == f.checksum })
+	return Intact(f.Region)
 }
 
-func intact(r *mem.Region, plausible func(trailer uint64) bool) error {
-	if r.IsFile() {
-		sound := false
-		_ = mem.Guard(func() error {
-			stored := [1]uint64{atomic.LoadUint64(trailerOf(r))}
-			sound = plausible(le.Uint64(mem.Bytes(stored[:])))
-			return nil
-		})
-		if sound && !r.Closed() {
-			return nil
-		}
-		if r.Abandon() {
-			return ErrOverwritten
-		}
-	}
-	if r.Closed() {
-		return ErrClosed
-	}
-	return nil
+// trailer returns the trailer as it is now, or zero if it has been cut off.
+func (f *File) trailer() uint64 {
+	var stored [1]uint64
+	_ = mem.Guard(func() error {
+		stored[0] = atomic.LoadUint64(trailerOf(f.Region))
+		return nil
+	})
+	return le.Uint64(mem.Bytes(stored[:]))
 }
 
 func (f *File) body() []byte { return f.Region.Bytes()[:len(f.Region.Bytes())-trailerSize] }

@@ -112,6 +112,9 @@ func load(fd *os.File, o Options, writable bool) (*File, error) {
 }
 
 func (l layout) load(fd *os.File, trailer uint64, o Options, writable bool) (*File, error) {
+	if trailer == 0 { // A mapping would take that for a cut.
+		return nil, fmt.Errorf("%w: it ends in zeros", ErrChecksum)
+	}
 	var region *mem.Region
 	var err error
 	if writable || mem.CanMap && (l.size > o.CopyUpTo || trailer == liveMark) {

@@ -18,7 +18,9 @@ import (
 
 func sparseFile(t *testing.T, size int64) *os.File {
 	f, err := os.Create(filepath.Join(t.TempDir(), "sparse"))
-	testenv.Check(t, errors.Join(err, f.Truncate(size)))
+	testenv.Check(t, err)
+	_, err = f.WriteAt([]byte{1}, size-1)
+	testenv.Check(t, err)
 	t.Cleanup(func() { f.Close() })
 	return f
 }

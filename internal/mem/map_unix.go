@@ -18,7 +18,8 @@ const CanMap = true
 
 // Map maps the start of a file, shared with every other process that maps it.
 // The file may be closed afterwards. The region ends by itself if the word at the
-// offset watched changes, or if the file is cut.
+// offset watched changes, or if the file is cut. The size must be a multiple of 8,
+// and the file's last word must never be zero.
 func Map(f *os.File, size uint64, writable bool, watched int) (*Region, error) {
 	if size > math.MaxInt-HugePage {
 		return nil, fmt.Errorf("%w to map %d bytes", ErrTooLarge, size)
@@ -30,16 +31,19 @@ func Map(f *os.File, size uint64, writable bool, watched int) (*Region, error) {
 			z = sharedZeros // not always, since even reading them takes memory
 		}
 	}
-	page, end := os.Getpagesize(), wholePages(int(size))
+	page := os.Getpagesize()
+	lastPage := wholePages(int(size)) - page
+	canaryPage := lastPage + largestPage
 	p, err := obtain(func() (*pages, error) {
 		defer runtime.KeepAlive(f)
-		all, err := mmap(int(f.Fd()), end+page, protection, unix.MAP_SHARED)
+		all, err := mmap(int(f.Fd()), canaryPage+page, protection, unix.MAP_SHARED)
 		if err != nil {
 			return nil, err
 		}
-		// The canary lives in a private copy of the last page, which Linux discards
-		// when the file is cut. It lies behind the rest, so that all is blanked at once.
-		if _, err := unix.MmapPtr(int(f.Fd()), int64(end-page), unsafe.Pointer(&all[end]), uintptr(page), readWrite, unix.MAP_PRIVATE|unix.MAP_FIXED); err != nil {
+		// The canary's page lies behind the rest, so that all is blanked at once.
+		const private = unix.MAP_PRIVATE | unix.MAP_FIXED
+		address := unsafe.Pointer(&all[canaryPage])
+		if _, err := unix.MmapPtr(int(f.Fd()), int64(lastPage), address, uintptr(page), readWrite, private); err != nil {
 			release(all)
 			return nil, err
 		}
@@ -50,11 +54,12 @@ func Map(f *os.File, size uint64, writable bool, watched int) (*Region, error) {
 	}
 	r := own(p, int(size))
 	w := &r.watch
-	w.Word, w.Canary = &View[uint64](p.all[watched:])[0], &View[uint64](p.all[end:])[0]
+	w.Word = &View[uint64](p.all[watched:])[0]
+	w.Tail = (*Tail)(unsafe.Pointer(&p.all[size-8]))
 	// Both words are zero once blanked, and Want is neither that nor closedMark.
 	want := rand.Uint64()&^2 | 1
 	w.Want.Store(want)
-	if Guard(func() error { *w.Canary = *w.Word ^ want; return nil }) != nil {
+	if Guard(func() error { w.Tail.Canary = *w.Word ^ want; return nil }) != nil {
 		r.Close()
 		return nil, ErrFault
 	}

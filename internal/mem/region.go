@@ -34,23 +34,39 @@ type Region struct {
 	pages *pages // nil on the heap
 }
 
-// Watch tells whether a region still holds its bytes: it does while *Word ^ *Canary
-// is Want. The kernels of package core make the same comparison.
+// Watch tells whether a region still holds its bytes. It does while *Word ^ Tail.Canary
+// equals Want, and Tail.Last is not zero. The kernels of package core make the same test.
 type Watch struct {
-	Want atomic.Uint64 // Close changes it
-	// In a mapped file, Word changes if the file is written over, and Canary if it is cut.
-	Word, Canary *uint64
+	Want atomic.Uint64 // Close changes it.
+	Word *uint64       // In a mapped file, it changes if the file is written over.
+	Tail *Tail
 }
+
+// Tail holds the two words that show that a mapped file was cut. They lie a fixed
+// distance apart, so that a lookup reaches both through one pointer.
+type Tail struct {
+	// Last is the file's last word. A cut inside the last page turns it to zero.
+	Last uint64
+	_    [largestPage - 8]byte
+	// Canary lies in a private copy of the last page, which Linux discards at any deeper cut.
+	Canary uint64
+}
+
+// largestPage is a multiple of every system's page size.
+const largestPage = 64 << 10
 
 // closedMark is what a closed region wants, and no word holds.
 const closedMark = math.MaxUint64
 
-// steady is both words of a region that only Close can end.
-var steady uint64
+// steady holds the watched words of every region that only Close can end.
+var steady Tail
+
+// An initial value would put all of steady into the program's file.
+func init() { steady.Last = 1 }
 
 // Borrow returns a region over memory that the caller keeps as it is.
 func Borrow(data []byte) *Region {
-	return &Region{watch: Watch{Word: &steady, Canary: &steady}, first: unsafe.SliceData(data), size: len(data)}
+	return &Region{watch: Watch{Word: &steady.Canary, Tail: &steady}, first: unsafe.SliceData(data), size: len(data)}
 }
 
 // Alloc returns zeroed memory that starts on a cache line.
@@ -125,7 +141,9 @@ func (r *Region) closedOrFaults() (closed bool) {
 }
 
 func (w *Watch) broken() bool {
-	return atomic.LoadUint64(w.Word)^atomic.LoadUint64(w.Canary) != w.Want.Load()
+	tail := w.Tail
+	return atomic.LoadUint64(w.Word)^atomic.LoadUint64(&tail.Canary) != w.Want.Load() ||
+		atomic.LoadUint64(&tail.Last) == 0
 }
 
 const weaklyOrdered = runtime.GOARCH != "amd64" && runtime.GOARCH != "386" && runtime.GOARCH != "s390x"
