@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 )
@@ -33,8 +34,11 @@ func compileBoost(folder string) string {
 	return program
 }
 
-func boostEntrants[K key](s setting) (entrants []entrant[K]) {
-	if s.boostProgram == "" {
+// boostForms are the forms of key that boost.cpp can make.
+var boostForms = []string{integers.name, halfIntegers.name, ipv4.name, ipv6.name, emails.name}
+
+func boostEntrants[K key](s setting, t form[K]) (entrants []entrant[K]) {
+	if s.boostProgram == "" || !slices.Contains(boostForms, t.name) {
 		return nil
 	}
 	for _, width := range []string{"32", "64"} {
@@ -66,7 +70,7 @@ func (b *boostFilter[K]) can(j job) bool {
 }
 
 func (b *boostFilter[K]) time(j job, pool []K, from, to int) (elapsed time.Duration, hits int) {
-	must(fmt.Fprintln(b.in, j.op, len(pool), j.probes.presentOf2, j.batch, j.cores, from, to))
+	must(fmt.Fprintln(b.in, j.op, len(pool), j.probes.presentOf2, j.probes.passes, j.batch, j.cores, from, to))
 	must(fmt.Fscan(b.out, &elapsed, &hits))
 	return elapsed, hits
 }

@@ -30,7 +30,7 @@ type contender[K key] interface {
 	// many absent keys it then lets through.
 	fill(t form[K], members, strangers uint64) (bytes, passed uint64)
 	can(j job) bool
-	// time does the job for pool[from:to]. A lookup counts its hits.
+	// time does the job for pool[from:to], as often as its probes say. A lookup counts its hits.
 	time(j job, pool []K, from, to int) (elapsed time.Duration, hits int)
 	close()
 }
@@ -71,6 +71,10 @@ type (
 // goFilter is a contender in this process. Its functions hold the loops, so that
 // the library's calls are direct and inline as they would for a user. Those for
 // what the library cannot do are nil.
+//
+// The compiler does not inline into a closure that it has copied by inlining the
+// function around it. So the functions that make a goFilter are marked noinline,
+// and a test reads each loop's machine code.
 type goFilter[K key] struct {
 	lookupEach, lookupBatch lookupFunc[K]
 	addEach, addBatch       addFunc[K]
@@ -132,12 +136,15 @@ func (f *goFilter[K]) time(j job, pool []K, from, to int) (elapsed time.Duration
 	counts := make([]int, j.cores)
 	work := func(core int) {
 		found, n := make([]bool, step), 0
-		for keys := pool[from+(to-from)*core/j.cores : from+(to-from)*(core+1)/j.cores]; len(keys) > 0; {
-			batch := keys[:min(len(keys), step)]
-			if keys = keys[len(batch):]; j.op != lookup {
-				change(batch)
-			} else {
-				n += look(batch, found)
+		share := pool[from+(to-from)*core/j.cores : from+(to-from)*(core+1)/j.cores]
+		for range j.probes.passes {
+			for keys := share; len(keys) > 0; {
+				batch := keys[:min(len(keys), step)]
+				if keys = keys[len(batch):]; j.op != lookup {
+					change(batch)
+				} else {
+					n += look(batch, found)
+				}
 			}
 		}
 		counts[core] = n

@@ -6,8 +6,6 @@ import (
 	"strings"
 	"unsafe"
 
-	"github.com/zeebo/xxh3"
-
 	"github.com/bloomline/bloomline/asm"
 	"github.com/bloomline/bloomline/blocked"
 )
@@ -22,10 +20,8 @@ type form[K key] struct {
 	make    func(i uint64, arena *[]byte) K
 	longest int
 
-	// The rest is for the peers, which take bytes or hashes.
-	bytes   func(key *K, scratch *scratch) []byte
-	hash    func(key K) uint64
-	hashAll func(keys []K, hashes []uint64) // set where a call for each key would count
+	// bytes is for the classic filter, which hashes its keys by itself.
+	bytes func(key *K, scratch *scratch) []byte
 }
 
 type scratch [64]byte
@@ -35,64 +31,38 @@ const seed = 7
 
 var intHasher = asm.NewIntHasher(seed)
 
-// boost.cpp makes the same integers and emails.
+// boost.cpp makes the same integers, IP addresses and e-mail addresses.
 var integers = form[uint64]{
-	name: "integer", make: func(i uint64, _ *[]byte) uint64 { return scramble(i) },
-	bytes: rawBytes[uint64], hash: func(key uint64) uint64 { return intHasher.Hash(key) },
-	hashAll: func(keys, hashes []uint64) {
-		hasher := intHasher
-		for i, key := range keys {
-			hashes[i] = hasher.Hash(key)
-		}
-	},
+	name: "integer", bytes: rawBytes[uint64],
+	make: func(i uint64, _ *[]byte) uint64 { return scramble(i) },
 }
 
 var halfIntegers = form[uint32]{
-	name: "uint32", make: func(i uint64, _ *[]byte) uint32 { return scramble32(i) },
-	bytes: rawBytes[uint32], hash: func(key uint32) uint64 { return intHasher.HashFour(key) },
-	hashAll: func(keys []uint32, hashes []uint64) {
-		hasher := intHasher
-		for i, key := range keys {
-			hashes[i] = hasher.HashFour(key)
-		}
-	},
+	name: "uint32", bytes: rawBytes[uint32],
+	make: func(i uint64, _ *[]byte) uint32 { return scramble32(i) },
 }
 
 var ipv4 = form[netip.Addr]{
-	name: "ipv4",
+	name: "ipv4", bytes: addrBytes,
 	make: func(i uint64, _ *[]byte) netip.Addr {
 		var b [4]byte
 		binary.BigEndian.PutUint32(b[:], scramble32(i))
 		return netip.AddrFrom4(b)
 	},
-	bytes: addrBytes, hash: func(key netip.Addr) uint64 { return intHasher.HashFour(fourOf(key)) },
-	hashAll: func(keys []netip.Addr, hashes []uint64) {
-		hasher := intHasher
-		for i, key := range keys {
-			hashes[i] = hasher.HashFour(fourOf(key))
-		}
-	},
 }
 
 var ipv6 = form[netip.Addr]{
-	name: "ipv6", make: func(i uint64, _ *[]byte) netip.Addr { return netip.AddrFrom16(sixteen(i)) },
-	bytes: addrBytes, hash: func(key netip.Addr) uint64 { return xxh3.HashSeed(key.AsSlice(), seed) },
+	name: "ipv6", bytes: addrBytes,
+	make: func(i uint64, _ *[]byte) netip.Addr { return netip.AddrFrom16(sixteen(i)) },
 }
 
 var uuids = form[[16]byte]{
-	name: "uuid", make: func(i uint64, _ *[]byte) [16]byte { return sixteen(i) },
-	bytes: rawBytes[[16]byte], hash: func(key [16]byte) uint64 { return xxh3.HashSeed(key[:], seed) },
+	name: "uuid", bytes: rawBytes[[16]byte],
+	make: func(i uint64, _ *[]byte) [16]byte { return sixteen(i) },
 }
 
 // emails are 23 to 34 bytes long.
-var emails = form[string]{
-	name: "email", longest: 40, make: email, bytes: textBytes, hash: hashText,
-	hashAll: func(keys []string, hashes []uint64) {
-		for i, key := range keys {
-			hashes[i] = xxh3.HashStringSeed(key, seed)
-		}
-	},
-}
+var emails = form[string]{name: "email", longest: 40, make: email, bytes: textBytes}
 
 // mixedCase has capitals in half of its keys. The peers fold only ASCII, with no allocation.
 var mixedCase = form[string]{
@@ -105,12 +75,11 @@ var mixedCase = form[string]{
 		}
 		return key
 	},
-	hash: func(key string) uint64 { return xxh3.HashSeed(lowered(&key, new(scratch)), seed) },
 }
 
 // urls are 27 to 210 bytes long, each length as likely as the next.
 var urls = form[string]{
-	name: "url", longest: 210, bytes: textBytes, hash: hashText,
+	name: "url", longest: 210, bytes: textBytes,
 	make: func(i uint64, arena *[]byte) string {
 		start := len(*arena)
 		b := appendUnique(append(*arena, "https://a.example/p"...), i)
@@ -164,8 +133,6 @@ func fourOf(addr netip.Addr) uint32 {
 	return binary.BigEndian.Uint32(b[:])
 }
 
-func hashText(key string) uint64 { return xxh3.HashStringSeed(key, seed) }
-
 func rawBytes[K key](key *K, _ *scratch) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(key)), unsafe.Sizeof(*key))
 }
@@ -198,38 +165,4 @@ func (t form[K]) each(from, to uint64, visit func([]K)) {
 		}
 		visit(batch)
 	}
-}
-
-// probes says how many of the keys that are looked up are in the filter.
-type probes struct {
-	name       string
-	presentOf2 uint64
-}
-
-var absent, mixed, present = probes{"absent", 0}, probes{"mixed", 1}, probes{"present", 2}
-
-// pool keeps its memory from one sort of probes to the next.
-type pool[K key] struct {
-	probes probes
-	keys   []K
-	arena  []byte
-}
-
-func (p *pool[K]) of(t form[K], sort probes, members uint64) []K {
-	if p.probes == sort {
-		return p.keys
-	}
-	if p.keys == nil {
-		p.keys = make([]K, *poolSize*32/max(32, int(unsafe.Sizeof(*new(K)))*2+t.longest))
-		p.arena = make([]byte, 0, len(p.keys)*t.longest)
-	}
-	p.probes, p.arena = sort, p.arena[:0]
-	for i := range p.keys {
-		number := members + uint64(i)
-		if coin := scramble(^uint64(i)); coin>>63 < sort.presentOf2 {
-			number = coin % members
-		}
-		p.keys[i] = t.make(number, &p.arena)
-	}
-	return p.keys
 }

@@ -53,8 +53,7 @@ func main() {
 			raceEveryone(at(keys, lowRate), integers)
 		}
 	}
-	least, most := slices.Min(all), slices.Max(all)
-	for _, keys := range slices.Compact([]uint64{least, most}) {
+	for _, keys := range all {
 		s := at(keys, usualRate)
 		raceForm(s, halfIntegers)
 		raceForm(s, ipv4)
@@ -63,7 +62,7 @@ func main() {
 		raceForm(s, mixedCase)
 		raceForm(s, urls)
 	}
-	for _, keys := range []uint64{least, 10 * min(most, largest)} {
+	for _, keys := range []uint64{slices.Min(all), 4 * min(slices.Max(all), largest)} {
 		raceNewKeys(at(keys, usualRate))
 	}
 }
@@ -75,6 +74,9 @@ type setting struct {
 	folder       string
 	boostProgram string // empty without a compiler or the headers
 }
+
+// fitsCache reports whether the filters are small enough to be timed with cached keys too.
+func (s setting) fitsCache() bool { return s.rate == usualRate && s.keys <= 500_000 }
 
 func numbers(list string) (values []uint64) {
 	for field := range strings.SplitSeq(list, ",") {

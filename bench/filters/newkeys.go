@@ -2,6 +2,7 @@ package main
 
 import (
 	"sync/atomic"
+	"time"
 
 	"github.com/bloomline/bloomline/asm"
 	"github.com/bloomline/bloomline/blocked"
@@ -9,6 +10,7 @@ import (
 	"github.com/bloomline/bloomline/counting"
 	"github.com/bloomline/bloomline/internal/core"
 	"github.com/bloomline/bloomline/internal/mem"
+	"github.com/bloomline/bloomline/rolling"
 	"github.com/bloomline/bloomline/scalable"
 )
 
@@ -19,6 +21,7 @@ func newKeyEntrants(s setting) (entrants []entrant[uint64]) {
 	}{
 		{"bloomline-if-absent", ifAbsentFilter}, {"parquet-go-if-absent", parquetIfAbsent},
 		{"bloomline-concurrent", concurrentFilter}, {"atomic-or", atomicOrFilter},
+		{"bloomline-concurrent-if-absent", concurrentIfAbsent}, {"bloomline-rolling", rollingFilter},
 		{"bloomline-scalable", scalableFilter}, {"bloomline-counting", countingFilter},
 	} {
 		entrants = append(entrants, entrant[uint64]{name: e.name, enter: func() contender[uint64] { return e.empty(s) }})
@@ -26,6 +29,7 @@ func newKeyEntrants(s setting) (entrants []entrant[uint64]) {
 	return entrants
 }
 
+//go:noinline
 func ifAbsentFilter(s setting) *goFilter[uint64] {
 	f, added := must(blocked.New[uint64](s.keys, s.rate)), make([]bool, largeBatch)
 	return &goFilter[uint64]{
@@ -39,6 +43,7 @@ func ifAbsentFilter(s setting) *goFilter[uint64] {
 	}
 }
 
+//go:noinline
 func concurrentFilter(s setting) *goFilter[uint64] {
 	f := must(concurrent.New[uint64](s.keys, s.rate))
 	return &goFilter[uint64]{
@@ -52,6 +57,38 @@ func concurrentFilter(s setting) *goFilter[uint64] {
 	}
 }
 
+//go:noinline
+func concurrentIfAbsent(s setting) *goFilter[uint64] {
+	f := must(concurrent.New[uint64](s.keys, s.rate))
+	return &goFilter[uint64]{
+		build: func(t form[uint64], members uint64) { t.each(0, members, f.AddBatch) },
+		addEach: func(keys []uint64) {
+			for _, key := range keys {
+				f.AddIfAbsent(key)
+			}
+		},
+		lookupBatch: f.ContainsBatch, bytes: f.Info().Bytes, free: f.Close,
+	}
+}
+
+// rollingFilter takes all its keys in one generation, which is a quarter of a window.
+//
+//go:noinline
+func rollingFilter(s setting) *goFilter[uint64] {
+	f := must(rolling.New[uint64](24*time.Hour, 4*s.keys, s.rate))
+	check(f.Add(0)) // it has no memory before its first add
+	return &goFilter[uint64]{
+		addEach: func(keys []uint64) {
+			for _, key := range keys {
+				check(f.Add(key))
+			}
+		},
+		addBatch: func(keys []uint64) { check(f.AddBatch(keys)) }, shared: true,
+		lookupBatch: f.ContainsBatch, bytes: f.Info().Bytes, free: f.Close,
+	}
+}
+
+//go:noinline
 func scalableFilter(s setting) *goFilter[uint64] {
 	f := must(scalable.New[uint64](s.keys, s.rate))
 	return &goFilter[uint64]{
@@ -65,6 +102,7 @@ func scalableFilter(s setting) *goFilter[uint64] {
 	}
 }
 
+//go:noinline
 func countingFilter(s setting) *goFilter[uint64] {
 	f := must(counting.New[uint64](s.keys, s.rate))
 	return &goFilter[uint64]{
@@ -80,38 +118,43 @@ func countingFilter(s setting) *goFilter[uint64] {
 
 // atomicOrFilter is the usual lock-free design on our layout: one atomic OR for
 // each bit that is missing. Its batches prefetch, which the usual one does not.
+//
+//go:noinline
 func atomicOrFilter(s setting) *goFilter[uint64] {
 	table := must(core.NewTable(must(core.Plan(s.keys, s.rate))))
 	blocks := mem.View[asm.Block](table.Bytes())
-	set := func(hash uint64) {
-		at, bits := asm.Locate(uint64(len(blocks)), hash)
-		for i := range &bits {
-			if word, mask := &blocks[at][i], uint64(1)<<(bits[i]&63); atomic.LoadUint64(word)&mask == 0 {
-				atomic.OrUint64(word, mask)
-			}
-		}
-	}
 	return &goFilter[uint64]{
 		build: func(t form[uint64], members uint64) {
-			t.each(0, members, func(keys []uint64) { t.hashed(keys, func(hashes []uint64) int { table.AddBatch(hashes); return 0 }) })
+			t.each(0, members, func(keys []uint64) {
+				integerLoops.hash.inWindows(keys, func(hashes []uint64) int { table.AddBatch(hashes); return 0 })
+			})
 		},
 		addEach: func(keys []uint64) {
 			for _, key := range keys {
-				set(intHasher.Hash(key))
+				orEachBit(blocks, intHasher.Hash(key))
 			}
 		},
 		addBatch: func(keys []uint64) {
-			integers.hashed(keys, func(hashes []uint64) int {
+			integerLoops.hash.inWindows(keys, func(hashes []uint64) int {
 				table.Prefetch(hashes)
 				for _, hash := range hashes {
-					set(hash)
+					orEachBit(blocks, hash)
 				}
 				return 0
 			})
 		},
 		lookupBatch: func(keys []uint64, found []bool) int {
-			return integers.hashed(keys, func(hashes []uint64) int { return table.ContainsBatch(hashes, found) })
+			return integerLoops.hash.inWindows(keys, func(hashes []uint64) int { return table.ContainsBatch(hashes, found) })
 		},
 		shared: true, bytes: uint64(len(table.Bytes())), free: table.Close,
+	}
+}
+
+func orEachBit(blocks []asm.Block, hash uint64) {
+	at, bits := asm.Locate(uint64(len(blocks)), hash)
+	for i := range &bits {
+		if word, mask := &blocks[at][i], uint64(1)<<(bits[i]&63); atomic.LoadUint64(word)&mask == 0 {
+			atomic.OrUint64(word, mask)
+		}
 	}
 }

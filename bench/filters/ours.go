@@ -37,6 +37,7 @@ func plainFilter[K key](s setting, t form[K]) *goFilter[K] {
 	return asContender(must(blocked.New[K](s.keys, s.rate, t.options...)))
 }
 
+//go:noinline
 func asContender[K key](f *blocked.Filter[K]) *goFilter[K] {
 	return &goFilter[K]{
 		lookupEach: func(keys []K, _ []bool) (hits int) {
@@ -55,6 +56,7 @@ func asContender[K key](f *blocked.Filter[K]) *goFilter[K] {
 	}
 }
 
+//go:noinline
 func mappedFilter[K key](s setting, full *blocked.Filter[K]) *goFilter[K] {
 	path := filepath.Join(s.folder, "filter.blf")
 	check(mmap.Save(path, full))

@@ -6,7 +6,6 @@ import (
 	"sync"
 
 	parquet "github.com/parquet-go/parquet-go/bloom"
-	"github.com/zeebo/xxh3"
 
 	"github.com/bloomline/bloomline/internal/mem"
 )
@@ -30,95 +29,53 @@ const hashWindow = 256
 
 var windows = sync.Pool{New: func() any { return new([hashWindow]uint64) }}
 
-// hashed hands keys to work as windows of hashes, and sums what it returns.
-func (t *form[K]) hashed(keys []K, work func(hashes []uint64) int) (sum int) {
+// hashFunc sets the hash of each key.
+type hashFunc[K key] func(keys []K, hashes []uint64)
+
+// inWindows hands keys to work as windows of hashes, and sums what it returns.
+func (hashAll hashFunc[K]) inWindows(keys []K, work func(hashes []uint64) int) (sum int) {
 	window := windows.Get().(*[hashWindow]uint64)
 	defer windows.Put(window)
 	for len(keys) > 0 {
 		hashes := window[:min(len(keys), hashWindow)]
-		if t.hashAll != nil {
-			t.hashAll(keys[:len(hashes)], hashes)
-		} else {
-			for i := range hashes {
-				hashes[i] = t.hash(keys[i])
-			}
-		}
+		hashAll(keys[:len(hashes)], hashes)
 		sum, keys = sum+work(hashes), keys[len(hashes):]
 	}
 	return sum
 }
 
+//go:noinline
 func parquetFilter[K key](s setting, t form[K]) *goFilter[K] {
 	region := must(mem.Alloc(uint64(float64(s.keys)*parquetBitsPerKey(s.rate)/256+1) * parquet.BlockSize))
 	f := parquet.MakeSplitBlockFilter(region.Bytes())
+	loops := parquetLoopsFor(t)
 	c := &goFilter[K]{
-		lookupEach: func(keys []K, _ []bool) (hits int) {
-			for _, key := range keys {
-				hits += count(f.Check(t.hash(key)))
-			}
-			return hits
-		},
-		addEach: func(keys []K) {
-			for _, key := range keys {
-				f.Insert(t.hash(key))
-			}
-		},
+		lookupEach: func(keys []K, _ []bool) int { return loops.check(f, keys) },
+		addEach:    func(keys []K) { loops.insert(f, keys) },
 		lookupBatch: func(keys []K, _ []bool) int {
-			return t.hashed(keys, func(hashes []uint64) (hits int) {
-				for _, hash := range hashes {
-					hits += count(f.Check(hash))
-				}
-				return hits
-			})
+			return loops.hash.inWindows(keys, func(hashes []uint64) int { return checkHashes(f, hashes) })
 		},
 		addBatch: func(keys []K) {
-			t.hashed(keys, func(hashes []uint64) int { f.InsertBulk(hashes); return 0 })
+			loops.hash.inWindows(keys, func(hashes []uint64) int { f.InsertBulk(hashes); return 0 })
 		},
-	}
-	// For the two main forms, no call stands between the peer and its hash.
-	switch c := any(c).(type) {
-	case *goFilter[uint64]:
-		parquetIntegers(c, f)
-	case *goFilter[string]:
-		if t.name == emails.name {
-			parquetTexts(c, f)
-		}
 	}
 	return c.in(region)
 }
 
-func parquetIntegers(c *goFilter[uint64], f parquet.SplitBlockFilter) {
-	c.lookupEach = func(keys []uint64, _ []bool) (hits int) {
-		for _, key := range keys {
-			hits += count(f.Check(intHasher.Hash(key)))
-		}
-		return hits
+//go:noinline
+func checkHashes(f parquet.SplitBlockFilter, hashes []uint64) (hits int) {
+	for _, hash := range hashes {
+		hits += count(f.Check(hash))
 	}
-	c.addEach = func(keys []uint64) {
-		for _, key := range keys {
-			f.Insert(intHasher.Hash(key))
-		}
-	}
+	return hits
 }
 
-func parquetTexts(c *goFilter[string], f parquet.SplitBlockFilter) {
-	c.lookupEach = func(keys []string, _ []bool) (hits int) {
-		for _, key := range keys {
-			hits += count(f.Check(xxh3.HashStringSeed(key, seed)))
-		}
-		return hits
-	}
-	c.addEach = func(keys []string) {
-		for _, key := range keys {
-			f.Insert(xxh3.HashStringSeed(key, seed))
-		}
-	}
-}
-
+//go:noinline
 func parquetIfAbsent(s setting) *goFilter[uint64] {
 	c, added := parquetFilter(s, integers), make([]bool, largeBatch)
 	f := parquet.MakeSplitBlockFilter(c.bits)
 	addAll := c.addBatch
+	c.lookupEach = nil
 	c.build = func(t form[uint64], members uint64) { t.each(0, members, addAll) }
 	c.addEach = func(keys []uint64) {
 		for i, key := range keys {
@@ -128,7 +85,7 @@ func parquetIfAbsent(s setting) *goFilter[uint64] {
 		}
 	}
 	c.addBatch = func(keys []uint64) {
-		integers.hashed(keys, func(hashes []uint64) int {
+		integerLoops.hash.inWindows(keys, func(hashes []uint64) int {
 			for i, hash := range hashes {
 				added[i] = !f.Check(hash)
 				f.Insert(hash)

@@ -39,6 +39,7 @@ func (f *goFilter[K]) in(region *mem.Region) *goFilter[K] {
 	return f
 }
 
+//go:noinline
 func classicFilter[K key](s setting, t form[K]) *goFilter[K] {
 	bits, hashes := bloom.EstimateParameters(uint(s.keys), s.rate)
 	region := must(mem.Alloc((uint64(bits) + 63) / 64 * 8))
@@ -61,6 +62,8 @@ func classicFilter[K key](s setting, t form[K]) *goFilter[K] {
 }
 
 // fuseFilter is built once from all its keys. It mixes integers by itself.
+//
+//go:noinline
 func fuseFilter[K key]() *goFilter[K] {
 	var f *xorfilter.BinaryFuse[uint8]
 	var all []uint64
@@ -77,7 +80,7 @@ func fuseFilter[K key]() *goFilter[K] {
 	}, &goFilter[string]{
 		build: func(t form[string], members uint64) {
 			t.each(0, members, func(keys []string) {
-				t.hashed(keys, func(hashes []uint64) int { all = append(all, hashes...); return 0 })
+				textLoops.hash.inWindows(keys, func(hashes []uint64) int { all = append(all, hashes...); return 0 })
 			})
 		},
 		lookupEach: func(keys []string, _ []bool) (hits int) {
@@ -98,6 +101,7 @@ func fuseFilter[K key]() *goFilter[K] {
 	return c
 }
 
+//go:noinline
 func exactSet[K uint64 | string]() *goFilter[K] {
 	var set map[K]struct{}
 	var c *goFilter[K]

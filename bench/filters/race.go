@@ -16,18 +16,33 @@ func raceEveryone[K key](s setting, t form[K]) {
 	cores := runtime.GOMAXPROCS(0)
 	jobs := []job{
 		{lookup, present, 1, 1}, {lookup, present, largeBatch, 1}, {lookup, mixed, 1, 1}, {lookup, mixed, largeBatch, 1},
-		{lookup, absent, 1, 1}, {lookup, absent, smallBatch, 1}, {lookup, absent, largeBatch, 1}, {lookup, absent, largeBatch, cores},
+		{lookup, absent, 1, 1}, {lookup, absent, smallBatch, 1}, {lookup, absent, largeBatch, 1},
+		{lookup, absent, largeBatch, cores},
+		{lookup, cached, 1, 1}, {lookup, cached, smallBatch, 1}, {lookup, cached, largeBatch, 1},
 		// Adds spoil the filters, so they come last.
-		{add, absent, 1, 1}, {add, absent, smallBatch, 1}, {add, absent, largeBatch, 1}, {addParallel, absent, largeBatch, cores},
+		{add, cached, 1, 1}, {add, cached, smallBatch, 1}, {add, cached, largeBatch, 1},
+		{add, absent, 1, 1}, {add, absent, smallBatch, 1}, {add, absent, largeBatch, 1},
+		{addParallel, absent, largeBatch, cores},
 	}
 	plain, ourOthers := ourEntrants(s, t)
-	race(s, t, slices.Compact(jobs), slices.Concat([]entrant[K]{plain}, boostEntrants[K](s), goPeers(s, t), ourOthers))
+	race(s, t, slices.Compact(jobs), slices.Concat([]entrant[K]{plain}, boostEntrants(s, t), goPeers(s, t), ourOthers))
 }
 
-// raceForm times one more form of key, beside the Bloom filters in Go.
+// raceForm times one more form of key, beside the other Bloom filters.
 func raceForm[K key](s setting, t form[K]) {
-	race(s, t, []job{{lookup, absent, 1, 1}, {lookup, absent, largeBatch, 1}, {add, absent, 1, 1}, {add, absent, largeBatch, 1}},
-		[]entrant[K]{repeated(ours, s, t, plainFilter), repeated("parquet-go", s, t, parquetFilter), repeated("bits-and-blooms", s, t, classicFilter)})
+	jobs := []job{
+		{lookup, absent, 1, 1}, {lookup, absent, largeBatch, 1}, {lookup, cached, 1, 1}, {lookup, cached, largeBatch, 1},
+		{add, cached, 1, 1}, {add, cached, largeBatch, 1}, {add, absent, 1, 1}, {add, absent, largeBatch, 1},
+	}
+	entrants := []entrant[K]{
+		repeated(ours, s, t, plainFilter),
+		repeated("parquet-go", s, t, parquetFilter),
+		repeated("bits-and-blooms", s, t, classicFilter),
+	}
+	if s.keys <= largest { // Boost is filled key by key
+		entrants = append(entrants, boostEntrants(s, t)...)
+	}
+	race(s, t, jobs, entrants)
 }
 
 // raceNewKeys times the adds that cost less for a key that is there already.
@@ -47,7 +62,10 @@ func race[K key](s setting, t form[K], jobs []job, entrants []entrant[K]) {
 	nameOf := func(j job) string {
 		return fmt.Sprintf("Benchmark%s/keys=%d/rate=%g/type=%s/probes=%s/batch=%d/cores=%d", j.op, s.keys, s.rate, t.name, j.probes.name, j.batch, j.cores)
 	}
-	if jobs = slices.DeleteFunc(jobs, func(j job) bool { return !matches(*only, nameOf(j)) }); len(jobs) == 0 {
+	jobs = slices.DeleteFunc(jobs, func(j job) bool {
+		return !matches(*only, nameOf(j)) || j.probes == cached && !s.fitsCache()
+	})
+	if len(jobs) == 0 {
 		return
 	}
 	entrants = slices.DeleteFunc(entrants, func(e entrant[K]) bool { return e.name != ours && !matches(*peers, e.name) })
@@ -118,6 +136,9 @@ func (r *runner[K]) turn(t form[K], j job, pool []K, members uint64) (keys int, 
 		at, longest = &r.used, len(pool)/4
 	}
 	stride := min(longest, 1<<14)
+	if j.probes == cached {
+		at, stride = new(int), len(pool)
+	}
 	for range 2 {
 		for keys, elapsed = 0, 0; elapsed < *turn; {
 			if *at+stride > len(pool) {
@@ -131,8 +152,10 @@ func (r *runner[K]) turn(t form[K], j job, pool []K, members uint64) (keys int, 
 			if j.op == lookup && j.probes == present && hits != stride {
 				log.Panicf("%s lost %d keys", r.name, stride-hits)
 			}
-			*at, keys, elapsed = *at+stride, keys+stride, elapsed+took
-			stride = min(longest, 1+int(float64(stride)*float64(*turn)/float64(took+1)*0.55))
+			*at, keys, elapsed = *at+stride, keys+stride*j.probes.passes, elapsed+took
+			if j.probes != cached {
+				stride = min(longest, 1+int(float64(stride)*float64(*turn)/float64(took+1)*0.55))
+			}
 		}
 	}
 	return keys, elapsed

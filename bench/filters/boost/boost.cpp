@@ -1,7 +1,7 @@
-// Boost.Bloom as a contender. Usage: boost 32|64 integer|email KEYS RATE.
+// Boost.Bloom as a contender. Usage: boost 32|64 integer|uint32|ipv4|ipv6|email KEYS RATE.
 // It prints its size in bytes, then answers each line of standard input:
 //   fill STRANGERS                                -> how many of them passed
-//   Lookup|Add POOL PRESENT_OF_2 BATCH CORES FROM TO -> nanoseconds, hits
+//   Lookup|Add POOL PRESENT_OF_2 PASSES BATCH CORES FROM TO -> nanoseconds, hits
 // The keys are those of keys.go.
 #include <boost/bloom.hpp>
 #include <sys/mman.h>
@@ -16,6 +16,7 @@
 #include <thread>
 #include <vector>
 
+using u32 = std::uint32_t;
 using u64 = std::uint64_t;
 
 // The same huge pages as every other contender gets.
@@ -43,7 +44,34 @@ static u64 scramble(u64 i) {
   return i ^ i >> 29;
 }
 
+static u32 scramble32(u64 i) {
+  const u32 x = u32(i) * 0x9e3779b1;
+  return x ^ x >> 15;
+}
+
+// An address of either family, laid out as Go's netip.Addr is. It is smaller than Asio's.
+struct address {
+  u64 words[2];
+  const void *zone;
+};
+
+// IPv4 addresses take the single multiplication that Boost gives an integer.
+struct address_hash {
+  using is_avalanching = std::true_type;
+  std::size_t operator()(const address &key) const {
+    if (BOOST_LIKELY(key.words[0] == 0 && key.words[1] >> 32 == 0xffff))
+      return boost::bloom::detail::mulx64(u32(key.words[1]));
+    return boost::hash<std::string_view>()({reinterpret_cast<const char *>(key.words), sizeof key.words});
+  }
+};
+
+struct ipv4 : address {};
+struct ipv6 : address {};
+
 static void make(u64 &key, u64 i, std::string &) { key = scramble(i); }
+static void make(u32 &key, u64 i, std::string &) { key = scramble32(i); }
+static void make(ipv4 &key, u64 i, std::string &) { key = {{{0, 0xffffull << 32 | scramble32(i)}}}; }
+static void make(ipv6 &key, u64 i, std::string &) { key = {{{0x20010db8ull << 32 | scramble32(~i), scramble(i)}}}; }
 
 static void make(std::string_view &key, u64 i, std::string &arena) {
   static const std::string_view mailboxes[] = {"hr.", "info.", "sales.", "team.", "orders.", "support.", "news.", "accounts."};
@@ -67,7 +95,9 @@ template <class Key> struct keys {
   }
 };
 
-template <class Filter, class Key> u64 work(Filter &f, bool add, u64 batch, const Key *key, const Key *end) {
+// The timed loops stay in one function, with all that they call inlined. A test checks that.
+template <class Filter, class Key>
+[[gnu::noinline, gnu::flatten]] u64 work(Filter &f, bool add, u64 batch, const Key *key, const Key *end) {
   u64 hits = 0;
   if (batch == 1 && add)
     for (; key < end; key++) f.insert(*key);
@@ -83,8 +113,8 @@ template <class Filter, class Key> u64 work(Filter &f, bool add, u64 batch, cons
   return hits;
 }
 
-template <class Key, class Layout> void serve(u64 members, double rate) {
-  boost::bloom::filter<Key, 1, Layout, 0, boost::hash<Key>, huge_pages<unsigned char>> f(members, rate);
+template <class Key, class Layout, class Hash = boost::hash<Key>> void serve(u64 members, double rate) {
+  boost::bloom::filter<Key, 1, Layout, 0, Hash, huge_pages<unsigned char>> f(members, rate);
   std::cout << f.capacity() / 8 << std::endl;
   keys<Key> pool;
   u64 laid_out = -1;
@@ -97,22 +127,23 @@ template <class Key, class Layout> void serve(u64 members, double rate) {
     return hits;
   };
   for (std::string op; std::cin >> op;) {
-    u64 size, present_of_2, batch, cores, from, to;
+    u64 size, present_of_2, passes, batch, cores, from, to;
     std::cin >> size;
     if (op == "fill") {
       each(true, 0, members);
       std::cout << each(false, members, members + size) << std::endl;
       continue;
     }
-    std::cin >> present_of_2 >> batch >> cores >> from >> to;
-    if (laid_out != present_of_2) {
+    std::cin >> present_of_2 >> passes >> batch >> cores >> from >> to;
+    if (laid_out != present_of_2 || pool.all.size() != size) {
       pool.lay_out(size, [=](u64 i) { return scramble(~i) >> 63 < present_of_2 ? scramble(~i) % members : members + i; });
       laid_out = present_of_2;
     }
     std::vector<u64> hits(cores);
     auto share = [&](u64 core) {
       const Key *first = pool.all.data() + from;
-      hits[core] = work(f, op == "Add", batch, first + (to - from) * core / cores, first + (to - from) * (core + 1) / cores);
+      const Key *begin = first + (to - from) * core / cores, *end = first + (to - from) * (core + 1) / cores;
+      for (u64 pass = 0; pass < passes; pass++) hits[core] += work(f, op == "Add", batch, begin, end);
     };
     const auto start = std::chrono::steady_clock::now();
     std::vector<std::thread> others;
@@ -125,8 +156,14 @@ template <class Key, class Layout> void serve(u64 members, double rate) {
 }
 
 template <class Layout> void serve_type(char **argv) {
-  if (std::string(argv[2]) == "integer") serve<u64, Layout>(std::stoull(argv[3]), std::stod(argv[4]));
-  else serve<std::string_view, Layout>(std::stoull(argv[3]), std::stod(argv[4]));
+  const std::string form = argv[2];
+  const u64 members = std::stoull(argv[3]);
+  const double rate = std::stod(argv[4]);
+  if (form == "integer") serve<u64, Layout>(members, rate);
+  else if (form == "uint32") serve<u32, Layout>(members, rate);
+  else if (form == "ipv4") serve<ipv4, Layout, address_hash>(members, rate);
+  else if (form == "ipv6") serve<ipv6, Layout, address_hash>(members, rate);
+  else serve<std::string_view, Layout>(members, rate);
 }
 
 int main(int argc, char **argv) {
