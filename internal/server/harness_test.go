@@ -35,7 +35,7 @@ func startServer(t testing.TB, dir string, adjust func(*Config)) (s *Server, sto
 	t.Helper()
 	log := slog.New(slog.DiscardHandler)
 	config := Config{Address: "127.0.0.1:0", Limits: DefaultLimits, Log: log}
-	config.Limits.AuthTime, config.Limits.FarewellTime = patience, patience
+	config.Limits.AuthTime, config.Limits.StallTime, config.Limits.FarewellTime = patience, patience, patience
 	if adjust != nil {
 		adjust(&config)
 	}

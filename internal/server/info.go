@@ -91,7 +91,9 @@ func (s *Server) memoryFields(stats store.Stats) []field {
 		number("mem_clients_normal", s.buffers.used.Load()),
 	}
 	var size, resident int64
+	s.spares.borrow()
 	pages, _ := os.ReadFile("/proc/self/statm") // only Linux has it
+	s.spares.giveBack()
 	if _, err := fmt.Sscan(string(pages), &size, &resident); err == nil {
 		resident *= int64(os.Getpagesize())
 		fields = append(fields, number("used_memory_rss", resident),

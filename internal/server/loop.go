@@ -72,7 +72,9 @@ func (s *session) await() error {
 		return s.fill()
 	}
 	s.calm = 0
+	s.spares.borrow()
 	fd, err := detach(s.socket)
+	s.spares.giveBack()
 	if err != nil {
 		return s.fill()
 	}
@@ -82,7 +84,9 @@ func (s *session) await() error {
 		<-s.back
 	}
 	s.parked, s.batch = false, &s.own
+	s.spares.borrow()
 	conn, err := attach(fd)
+	s.spares.giveBack()
 	if err != nil {
 		return err
 	}

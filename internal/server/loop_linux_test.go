@@ -58,11 +58,7 @@ func TestAParkedSessionMeetsEveryEnd(t *testing.T) {
 		w := park(t, s)
 		happen(w)
 		w.Close()
-		testenv.Eventually(t, "the end after "+name, func() bool {
-			s.mu.Lock()
-			defer s.mu.Unlock()
-			return len(s.sessions) == 0
-		})
+		testenv.Eventually(t, "the end after "+name, func() bool { return s.countSessions() == 0 })
 	}
 	w := park(t, s)
 	stop()

@@ -3,6 +3,7 @@ package server
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -52,21 +53,50 @@ func TestMemoryOfTheProcess(t *testing.T) {
 	testenv.SkipIfShort(t)
 	program := testenv.Command(t)
 	t.Run("keeps to the limits", func(t *testing.T) { testPeakMemory(t, program) })
+	t.Run("keeps to them with no filter", func(t *testing.T) { testPeakMemoryOfBuffers(t, program) })
 	t.Run("limit on data", func(t *testing.T) { testDataLimit(t, program) })
+}
+
+// peakMemory returns the most bytes that a running process has had resident.
+func peakMemory(t *testing.T, cmd *exec.Cmd) float64 {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid))
+	testenv.Check(t, err)
+	var kibibytes float64
+	_, rest, _ := strings.Cut(string(status), "VmHWM:")
+	_, err = fmt.Sscan(rest, &kibibytes)
+	testenv.Check(t, err)
+	t.Logf("the process reached %.0f MB", kibibytes*1024/1e6)
+	return kibibytes * 1024
 }
 
 func testPeakMemory(t *testing.T, program string) {
 	const sum = 320e6
 	cmd, addr := spawn(t, t.TempDir(), program, "serve", "--max-memory", "300MB", "--max-buffers", "20MB")
 	made := churn(t, dial(t, addr))
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid))
-	testenv.Check(t, err)
-	var peak float64
-	_, rest, _ := strings.Cut(string(status), "VmHWM:")
-	_, err = fmt.Sscan(rest, &peak)
-	testenv.Check(t, err)
-	t.Logf("%d filters took the process to %.0f MB", made, peak*1024/1e6)
-	if peak *= 1024; peak > 1.1*sum || peak < sum/2 {
+	if peak := peakMemory(t, cmd); peak > 1.1*sum || peak < sum/2 {
+		t.Errorf("%d filters took the process to %.0f bytes", made, peak)
+	}
+}
+
+// testPeakMemoryOfBuffers keeps most of the buffers full of unread replies, while another client makes garbage.
+func testPeakMemoryOfBuffers(t *testing.T, program string) {
+	const sum = 210e6
+	cmd, addr := spawn(t, t.TempDir(), program, "serve", "--max-memory", "10MB", "--max-buffers", "200MB")
+	text := strings.Repeat("x", 500_000)
+	echo := encode("ECHO", text)
+	for range 2 {
+		deaf := dial(t, addr)
+		for range 180 {
+			deaf.send(echo)
+		}
+	}
+	w := dial(t, addr)
+	for range 500 {
+		if w.send(echo); len(w.reply()) < len(text) {
+			t.Fatal("the echo was refused")
+		}
+	}
+	if peak := peakMemory(t, cmd); peak > 1.3*sum || peak < sum/2 {
 		t.Errorf("the process reached %.0f bytes", peak)
 	}
 }

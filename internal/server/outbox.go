@@ -2,9 +2,11 @@ package server
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"net"
+	"os"
 	"sync"
 	"syscall"
 	"time"
@@ -22,6 +24,8 @@ type outbox struct {
 	share    share // counts size
 	err      error
 	draining sync.WaitGroup
+	patience time.Duration // how far each progress puts off the write deadline; 0 leaves the deadline alone
+	hurried  bool          // the server is stopping, so patience stays 0
 }
 
 func newOutbox(conn *net.TCPConn, b *budget) (*outbox, error) {
@@ -72,7 +76,7 @@ func (o *outbox) drain() {
 		next := o.backlog[0]
 		o.backlog[0], o.backlog = nil, o.backlog[1:]
 		o.mu.Unlock()
-		_, err := o.TCPConn.Write(next)
+		err := o.deliver(next)
 		o.mu.Lock()
 		o.size, o.err = o.size-len(next), err
 		if err != nil {
@@ -81,6 +85,56 @@ func (o *outbox) drain() {
 		o.share.hold(o.size)
 	}
 }
+
+// deliver writes all of p, and puts off the deadline whenever the client has taken some of it.
+func (o *outbox) deliver(p []byte) error {
+	for len(p) > 0 {
+		n, err := o.TCPConn.Write(p[:min(len(p), flushAt)])
+		if o.extendDeadline() && errors.Is(err, os.ErrDeadlineExceeded) {
+			// The system wakes a writer only once much of its buffer is free, so
+			// a slow client may have made room without ending the wait.
+			if n += writeNow(o.raw, p[n:]); n > 0 {
+				err = nil
+			}
+		}
+		if err != nil {
+			return err
+		}
+		p = p[n:]
+	}
+	return nil
+}
+
+// extendDeadline reports whether the client gets more time.
+func (o *outbox) extendDeadline() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.patience > 0 && o.TCPConn.SetWriteDeadline(time.Now().Add(o.patience)) == nil
+}
+
+// bePatient replaces the write deadline with one that passes only when the client takes nothing for so long.
+func (o *outbox) bePatient(patience time.Duration) {
+	o.mu.Lock()
+	if !o.hurried {
+		o.patience = patience
+	}
+	o.mu.Unlock()
+	o.extendDeadline()
+}
+
+// hurry undoes bePatient, now and later, so that a slow client cannot keep the server from stopping.
+func (o *outbox) hurry(timeLeft time.Duration) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.patience > 0 {
+		_ = o.TCPConn.SetWriteDeadline(time.Now().Add(timeLeft))
+	}
+	o.patience, o.hurried = 0, true
+}
+
+// SetWriteDeadline does nothing, since Write never waits. TLS sets a deadline
+// in the past after its closing message, which may still be in the backlog.
+func (o *outbox) SetWriteDeadline(time.Time) error { return nil }
 
 // checkBacklog returns an error if the backlog may not grow.
 func (o *outbox) checkBacklog(limit int) error {
@@ -99,11 +153,12 @@ func (o *outbox) checkBacklog(limit int) error {
 // It discards input meanwhile: a client may be stuck in a write, and closing
 // with unread input sends a reset that can destroy the last replies.
 func (o *outbox) linger(top net.Conn, wait time.Duration) {
+	_ = o.SetReadDeadline(time.Time{}) // the write deadline bounds the wait
 	var discarding sync.WaitGroup
 	discarding.Go(func() { _, _ = io.Copy(io.Discard, o.TCPConn) })
 	o.draining.Wait()
 	_ = top.(interface{ CloseWrite() error }).CloseWrite()
-	_ = o.SetDeadline(time.Now().Add(wait))
+	o.draining.Wait() // for the closing message of TLS
+	_ = o.SetReadDeadline(time.Now().Add(wait))
 	discarding.Wait()
-	o.draining.Wait()
 }

@@ -64,6 +64,7 @@ func (p *poller) interrupt() { _, _ = unix.Write(p.alarm, []byte{1, 0, 0, 0, 0, 
 func (p *poller) close() { _, _ = unix.Close(p.epoll), unix.Close(p.alarm) }
 
 // detach takes a socket away from Go's own poller, which each packet would wake.
+// It needs a second descriptor while it runs.
 func detach(socket *outbox) (fd int, err error) {
 	failed := socket.raw.Control(func(old uintptr) { fd, err = unix.FcntlInt(old, unix.F_DUPFD_CLOEXEC, 0) })
 	if err = errors.Join(failed, err); err == nil {
@@ -72,7 +73,7 @@ func detach(socket *outbox) (fd int, err error) {
 	return fd, err
 }
 
-// attach is the reverse. It closes fd.
+// attach is the reverse, and needs one too. It closes fd.
 func attach(fd int) (*net.TCPConn, error) {
 	socket := os.NewFile(uintptr(fd), "socket")
 	defer socket.Close()

@@ -178,6 +178,7 @@ func TestTheProgram(t *testing.T) {
 	t.Run("command line", func(t *testing.T) { testCommandLine(t, program) })
 	t.Run("limit on file size", func(t *testing.T) { testFileSizeLimit(t, program) })
 	t.Run("limit on open files", func(t *testing.T) { testOpenFilesLimit(t, program) })
+	t.Run("limit on open files, with busy clients", func(t *testing.T) { testBusyAtOpenFilesLimit(t, program) })
 }
 
 func testFileSizeLimit(t *testing.T, program string) {
@@ -301,6 +302,36 @@ func testOpenFilesLimit(t *testing.T, program string) {
 		dial(t, addr).ends("-" + errMaxClients)
 	}
 	w.play("BF.ADD f a => :1 \n SAVE => +OK")
+}
+
+// testBusyAtOpenFilesLimit has every client of a full server enter and leave an event loop, again and again.
+func testBusyAtOpenFilesLimit(t *testing.T, program string) {
+	_, addr := spawn(t, t.TempDir(), "sh", "-c", `ulimit -n 512; GOMAXPROCS=32 exec "$0" "$@"`, program, "serve")
+	saver := dial(t, addr)
+	fit, err := strconv.Atoi(strings.Fields(saver.ask("CONFIG", "GET", "maxclients"))[4])
+	testenv.Check(t, err)
+	clients := make([]*wire, fit-1)
+	for i := range clients {
+		clients[i] = dial(t, addr)
+	}
+	askAll := func(command string) {
+		for _, w := range clients {
+			w.send(command)
+		}
+		for _, w := range clients {
+			w.reply()
+		}
+	}
+	for range 30 {
+		for range calmExchanges + 1 {
+			askAll("PING\r\n")
+		}
+		saver.send("SAVE\r\n")
+		askAll("INFO cluster\r\n") // too slow for a loop
+		if reply := saver.reply(); reply != "+OK\r\n" {
+			t.Fatalf("SAVE: %q", reply)
+		}
+	}
 }
 
 func testCommandLine(t *testing.T, program string) {

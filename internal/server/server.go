@@ -24,7 +24,8 @@ type Limits struct {
 	Connections                int   // of which a quarter may be waiting for AUTH
 	Buffers                    int64 // bytes of commands, transactions and replies, of all connections together
 	AuthTime                   time.Duration
-	FarewellTime               time.Duration // for a client to take its last replies
+	StallTime                  time.Duration // for which a client may take none of its last replies
+	FarewellTime               time.Duration // for all of them, if the client is not trusted or the server stops
 	LingerTime                 time.Duration // for which input is still read after them
 }
 
@@ -39,6 +40,7 @@ var DefaultLimits = Limits{
 	Buffers:           1e9,
 	Connections:       10_000,
 	AuthTime:          10 * time.Second,
+	StallTime:         30 * time.Second,
 	FarewellTime:      3 * time.Second,
 	LingerTime:        100 * time.Millisecond,
 }
@@ -46,8 +48,6 @@ var DefaultLimits = Limits{
 const (
 	// maxRefusals bounds the connections over the limit that are being told so.
 	maxRefusals = 128
-	// ownDescriptors are kept for the listener, the journal, a snapshot and the loading of served files.
-	ownDescriptors = 32
 
 	errMaxClients = "ERR max number of clients reached"
 )
@@ -79,6 +79,7 @@ type Server struct {
 	started     time.Time
 
 	buffers  budget
+	spares   spareDescriptors
 	closing  atomic.Bool
 	warnHTTP sync.Once
 
@@ -121,7 +122,7 @@ func Listen(c Config) (*Server, error) {
 	if limit := c.Limits.CommandBeforeAuth.ArgumentBytes; len(c.Password) > limit {
 		return nil, fmt.Errorf("the password is longer than %d bytes", limit)
 	}
-	free := freeDescriptors() - ownDescriptors - loopDescriptors*loopCount()
+	free := clientDescriptors()
 	refusals := min(maxRefusals, free/4)
 	if refusals < 1 {
 		return nil, errors.New("the limit on open files leaves too few for clients; raise `ulimit -n`")
@@ -137,7 +138,7 @@ func Listen(c Config) (*Server, error) {
 	return &Server{
 		listener: listener, password: c.Password, tls: c.TLS, limits: c.Limits, maxRefusals: refusals, log: c.Log,
 		buffers: budget{limit: c.Limits.Buffers}, table: servedCommands(), started: time.Now(), runID: newRunID(),
-		sessions: map[int64]*session{},
+		spares: newSpareDescriptors(), sessions: map[int64]*session{},
 	}, nil
 }
 
@@ -172,6 +173,7 @@ func (s *Server) Serve(ctx context.Context, filters *store.Store) {
 	s.mu.Lock()
 	for _, session := range s.sessions {
 		_ = session.conn.SetReadDeadline(time.Now())
+		session.socket.hurry(s.limits.FarewellTime)
 	}
 	s.mu.Unlock()
 	for _, l := range s.loops {

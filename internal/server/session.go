@@ -77,6 +77,9 @@ func (s *session) serve() {
 		s.out.Error("ERR " + err.Error())
 	}
 	_ = s.conn.SetDeadline(time.Now().Add(s.limits.FarewellTime))
+	if s.trusted {
+		s.socket.bePatient(s.limits.StallTime)
+	}
 	_ = s.send() // the connection ends either way
 	s.out.Shrink()
 	s.socket.linger(s.conn, s.limits.LingerTime)

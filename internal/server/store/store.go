@@ -67,6 +67,9 @@ type Store struct {
 // Open loads what the folder holds, even past the memory limit.
 func Open(config Config) (*Store, error) {
 	s := &Store{config: config, collector: newCollector(config.ProcessMemory), imported: map[string]string{}, savedAt: time.Now()}
+	if s.collector.ceiling > 0 {
+		s.limitHeap(0) // clients' buffers fill the heap even if there is never a filter
+	}
 	var err error
 	if s.journal, err = journal.Open(config.Dir, config.Log, s.apply); err != nil {
 		s.keys.close()
