@@ -67,7 +67,9 @@ func (c *checker) Take(b *keys.Batch) error {
 		time.Sleep(50 * time.Millisecond)
 		found, err = c.match(b)
 	}
-	c.picks.offerBatch(b, found)
+	if found != nil || err == nil {
+		c.picks.offerBatch(b, found)
+	}
 	return err
 }
 

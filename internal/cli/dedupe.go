@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"os"
 	"os/signal"
 	"syscall"
@@ -15,7 +14,7 @@ import (
 type dedupeCmd struct {
 	State      string          `placeholder:"FILE" help:"Remember lines across runs in this file, which is made if missing."`
 	Window     duration        `placeholder:"TIME" help:"Print a line again once this long has passed, such as 90s, 1h or 7d."`
-	Column     string          `placeholder:"NAME|N" help:"Compare only this column of a table, by its header or its number from 1, or this key of JSON Lines."`
+	Column     []string        `sep:"none" placeholder:"NAME|N" help:"Compare only this column of a table, by its header or its number from 1, or this key of JSON Lines. If it is repeated, the cells together are the key."`
 	Delimiter  table.Delimiter `placeholder:"CHAR" help:"What parts the table's cells: a character, tab or space."`
 	IgnoreCase bool            `short:"i" help:"Ignore letter case."`
 	Rate       rate            `short:"p" default:"1e-9" help:"Highest chance that a new line is dropped."`
@@ -39,8 +38,9 @@ Examples:
 }
 
 func (c *dedupeCmd) Run(e *env) error {
-	if c.Delimiter != 0 && c.Column == "" {
-		return errors.New("--delimiter needs --column")
+	columns, err := chosenColumns(c.Column, c.Delimiter)
+	if err != nil {
+		return err
 	}
 	ctx := context.Background()
 	if c.State != "" {
@@ -50,7 +50,7 @@ func (c *dedupeCmd) Run(e *env) error {
 	}
 	options := dedupe.Options{
 		State: c.State, Capacity: uint64(c.Capacity), Rate: float64(c.Rate), Window: time.Duration(c.Window), IgnoreCase: c.IgnoreCase,
-		Table: table.Options{Column: c.Column, Delimiter: c.Delimiter, Say: func(layout string) { e.warnf("%s", layout) }},
+		Table: table.Options{Columns: columns, Delimiter: c.Delimiter, Say: func(layout string) { e.warnf("%s", layout) }},
 	}
 	printed, err := dedupe.Run(ctx, e.inputsBesideOutput(), c.Inputs, e.stdout, options)
 	if err == nil && !printed {

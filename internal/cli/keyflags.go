@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"runtime/debug"
+	"slices"
 
 	"github.com/bloomline/bloomline/internal/cli/input"
 	"github.com/bloomline/bloomline/internal/cli/keys"
@@ -17,7 +18,7 @@ var keyKinds = map[string]file.KeyKind{"text": file.Text, "int": file.Int, "ip":
 
 // keyFlags is for each command that reads keys.
 type keyFlags struct {
-	Column      string          `placeholder:"NAME|N" help:"Take the keys from this column of a table, by its header or its number from 1, or from this key of JSON Lines."`
+	Column      []string        `sep:"none" placeholder:"NAME|N" help:"Take the keys from this column of a table, by its header or its number from 1, or from this key of JSON Lines. If it is repeated, each column's cell is a key."`
 	Delimiter   table.Delimiter `placeholder:"CHAR" help:"What parts the table's cells: a character, tab or space."`
 	SkipInvalid bool            `help:"Skip lines that are not the filter's kind of key (int, ip or hex; for a blocklist, one address or name), and say how many. No filter is changed if they are most of the input."`
 	Inputs      []string        `arg:"" optional:"" name:"input" help:"Files with one key a line. Default: standard input."`
@@ -25,11 +26,12 @@ type keyFlags struct {
 
 // read hands the inputs to work, and afterwards reports what was skipped.
 func (k keyFlags) read(e *env, source input.Source, work func(keys.Inputs, *keys.Invalid) error) error {
-	if k.Delimiter != 0 && k.Column == "" {
-		return errors.New("--delimiter needs --column")
+	columns, err := chosenColumns(k.Column, k.Delimiter)
+	if err != nil {
+		return err
 	}
 	invalid := &keys.Invalid{Skip: k.SkipInvalid}
-	err := work(keys.Inputs{Source: source, Names: k.Inputs, Column: k.Column, Delimiter: k.Delimiter, Warn: e.warnf}, invalid)
+	err = work(keys.Inputs{Source: source, Names: k.Inputs, Columns: columns, Delimiter: k.Delimiter, Warn: e.warnf}, invalid)
 	if heading := invalid.Heading.Load(); heading != nil && err == nil {
 		e.warnf("%s is taken for a header", *heading)
 	}
@@ -37,6 +39,15 @@ func (k keyFlags) read(e *env, source input.Source, work func(keys.Inputs, *keys
 		e.warnf("invalid lines skipped: %s", grouped(n))
 	}
 	return withTableAdvice(err)
+}
+
+// chosenColumns returns the values of --column. An empty one, as from an unset variable, chooses nothing.
+func chosenColumns(values []string, delimiter table.Delimiter) ([]string, error) {
+	columns := slices.DeleteFunc(slices.Clone(values), func(value string) bool { return value == "" })
+	if delimiter != 0 && len(columns) == 0 {
+		return nil, errors.New("--delimiter needs --column")
+	}
+	return columns, nil
 }
 
 // newKeyFlags is for each command that puts keys into a filter.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 
 	"github.com/bloomline/bloomline/blocklist"
 	"github.com/bloomline/bloomline/guava"
@@ -29,8 +30,14 @@ type matcher interface {
 // scratch is one goroutine's memory for matching.
 type scratch struct {
 	invalid *keys.Invalid
-	hashes  [keys.BatchSize]uint64
-	found   [keys.BatchSize]bool
+	hashes  []uint64
+	found   []bool
+}
+
+// answers returns room for n answers.
+func (s *scratch) answers(n int) []bool {
+	s.found = slices.Grow(s.found[:0], n)
+	return s.found[:n]
 }
 
 // kindOf leaves errors to the open that follows, and pipes unread.
@@ -56,9 +63,6 @@ func openMatcher(path string, opts ...mmap.Option) (matcher, error) {
 		return nil, err
 	}
 	hasher, err := keytext.NewHasher(f.Hashing)
-	if f.RedisBloom() != nil {
-		return redisBloomMatcher{filterMatcher{f, hasher, f.Table()}}, file.Named(path, err)
-	}
 	return filterMatcher{f, hasher, f.Table()}, file.Named(path, err)
 }
 
@@ -71,9 +75,10 @@ type filterMatcher struct {
 func (m filterMatcher) parses() func([]byte) bool { return keys.Parses(m.Keys, m.hasher) }
 
 func (m filterMatcher) match(b *keys.Batch, s *scratch) ([]bool, error) {
-	hashes, parseErr := b.Hash(s.hashes[:0], m.hasher, m.prefetched, s.invalid)
-	found := s.found[:len(hashes)]
-	if err := m.Lookup(hashes, found); err != nil {
+	var parseErr error
+	s.hashes, parseErr = b.Hash(s.hashes[:0], m.hasher, m.prefetched, s.invalid)
+	found := s.answers(len(s.hashes))
+	if err := m.LookupKeys(b.Keys, s.hashes, found); err != nil {
 		return nil, err
 	}
 	return found, parseErr
@@ -93,7 +98,7 @@ func isOneEntry(key []byte) bool {
 func (blocklistMatcher) parses() func([]byte) bool { return isOneEntry }
 
 func (m blocklistMatcher) match(b *keys.Batch, s *scratch) ([]bool, error) {
-	found, parseErr := keys.Parse(s.found[:0], b, func(key []byte) (bool, error) {
+	found, parseErr := keys.Parse(s.answers(len(b.Keys))[:0], b, func(key []byte) (bool, error) {
 		listed := m.ContainsText(key)
 		if !listed && !isOneEntry(key) {
 			return false, errMisfit
@@ -131,8 +136,9 @@ func newGuavaMatcher[K any](path string, funnel guava.Funnel[K], parse keytext.P
 func (m guavaMatcher[K]) match(b *keys.Batch, s *scratch) ([]bool, error) {
 	var buffer [keys.BatchSize]K
 	parsed, err := keys.Parse(buffer[:0], b, m.parse, s.invalid)
-	m.filter.ContainsBatch(parsed, s.found[:len(parsed)])
-	return s.found[:len(parsed)], err
+	found := s.answers(len(parsed))
+	m.filter.ContainsBatch(parsed, found)
+	return found, err
 }
 
 func (m guavaMatcher[K]) parses() func([]byte) bool {

@@ -2,21 +2,8 @@ package cli
 
 import (
 	"github.com/bloomline/bloomline/asm"
-	"github.com/bloomline/bloomline/internal/cli/keys"
 	"github.com/bloomline/bloomline/internal/kinds"
 )
-
-// redisBloomMatcher asks a file that pull made from RedisBloom, whose layers need each key's text.
-type redisBloomMatcher struct{ filterMatcher }
-
-func (m redisBloomMatcher) match(b *keys.Batch, s *scratch) ([]bool, error) {
-	hashes, parseErr := b.Hash(s.hashes[:0], m.hasher, nil, s.invalid)
-	found := s.found[:len(hashes)]
-	if err := m.LookupKeys(b.Keys, hashes, found); err != nil {
-		return nil, err
-	}
-	return found, parseErr
-}
 
 type redisBloomFacts struct {
 	Kind             string  `json:"kind"`

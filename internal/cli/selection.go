@@ -61,6 +61,12 @@ func (k *picks) offer(line []byte, matched bool) {
 
 // offerBatch is offer for the lines of b's keys.
 func (k *picks) offerBatch(b *keys.Batch, found []bool) {
+	if !b.OneKeyALine() {
+		for line, matched := range b.Lines(found) {
+			k.offer(line, matched)
+		}
+		return
+	}
 	n := bytes.Count(unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(found))), len(found)), []byte{1})
 	if k.Invert {
 		n = len(found) - n

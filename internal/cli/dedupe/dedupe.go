@@ -21,7 +21,7 @@ type Options struct {
 	Rate       float64       // the highest acceptable chance of dropping a new line
 	Window     time.Duration // after which a line is new again; 0 for never
 	IgnoreCase bool
-	Table      table.Options // with a Column, rows are compared by it
+	Table      table.Options // with Columns, rows are compared by those
 }
 
 // piece is the most lines in one write. A slow reader of the output holds up a
@@ -73,7 +73,7 @@ func (r *run) read(in *input.Reader) error {
 	if err := in.RefuseEncoded(); err != nil {
 		return err
 	}
-	if r.table.Column != "" {
+	if len(r.table.Columns) > 0 {
 		return r.readTable(in)
 	}
 	return in.Process(func() input.Worker { return &lineWorker{keyed: keyed{run: r}} })

@@ -49,20 +49,25 @@ type rowWorker struct {
 	input  *tableInput
 	chunk  *input.Chunk
 	rows   []row
+	joiner joiner
 	parsed bool
 	text   []byte
 }
 
 func (w *rowWorker) take(r *table.Row) error {
-	hasKey := r.Kind == table.Data && len(r.Value) > 0
-	if w.rows = append(w.rows, row{r.Raw, r.Kind, hasKey}); hasKey {
-		w.add(r.Value)
+	var key []byte
+	if r.Kind == table.Data {
+		key = w.joiner.keyOf(r.Picked)
+	}
+	w.rows = append(w.rows, row{r.Raw, r.Kind, key != nil})
+	if key != nil {
+		w.add(key)
 	}
 	return nil
 }
 
 func (w *rowWorker) parse(column *table.Column) error {
-	w.rows, w.hashes = w.rows[:0], w.hashes[:0]
+	w.rows, w.hashes, w.joiner = w.rows[:0], w.hashes[:0], w.joiner[:0]
 	defer w.hashKeys()
 	return column.Read(w.chunk, w.take)
 }

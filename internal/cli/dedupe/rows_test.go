@@ -32,7 +32,7 @@ func TestRowsStayWhole(t *testing.T) {
 				}
 			}
 			o := stateless
-			o.Table = table.Options{Column: column, Say: func(string) {}}
+			o.Table = table.Options{Columns: []string{column}, Say: func(string) {}}
 			var got strings.Builder
 			if slowly {
 				testenv.Check(t, runOn(t.Context(), iotest.OneByteReader(strings.NewReader(in.String())), &got, o))

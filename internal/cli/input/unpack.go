@@ -1,26 +1,40 @@
 package input
 
 import (
-	"archive/zip"
 	"bytes"
 	"compress/bzip2"
 	"errors"
 	"fmt"
 	"io"
-	"slices"
-	"strings"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 	"github.com/mikelolasagasti/xz"
+
+	"github.com/bloomline/bloomline/internal/parse/lines"
 )
 
+// maxWindow is the zstd program's own limit. It also bounds xz's dictionary, and
+// so what a small input can make us allocate.
+const maxWindow = 128 << 20
+
+// The bytes that each format begins with, in which "?" stands for any byte.
 const (
-	// The zstd program's own limit. It also bounds xz's dictionary, and so what a small input can make us allocate.
-	maxWindow = 128 << 20
-	// A zip's directory is at its end, so one from a pipe is held in memory.
-	maxPipedZip = 512 << 20
+	zipMagic        = "PK\x03\x04"
+	gzipMagic       = "\x1f\x8b"
+	zstdMagic       = "\x28\xb5\x2f\xfd"
+	pzstdMagic      = "\x50\x2a\x4d\x18"
+	xzMagic         = "\xfd7zXZ\x00"
+	bzip2Magic      = "BZh?1AY&SY"
+	emptyBzip2Magic = "BZh?\x17rE8P\x90"
 )
+
+// BeginsArchive reports whether data begins as a compressed input does.
+func BeginsArchive(data []byte) bool {
+	var r lines.Reader
+	r.From(bytes.NewReader(data))
+	return r.Begins(zipMagic, gzipMagic, zstdMagic, pzstdMagic, xzMagic, bzip2Magic)
+}
 
 // decoders serve one input after another, or their windows would pile up as garbage.
 type decoders struct {
@@ -59,20 +73,20 @@ var foreignFormats = []struct{ magic, name string }{
 // unpack goes by the first bytes and not the name, since feeds call a zip .gz.
 // whole is the input's file, or nil if it is a pipe.
 func (s Source) unpack(r *Reader, shared decoders, whole *io.SectionReader) (err error) {
-	if r.Begins("PK\x03\x04") {
+	if r.Begins(zipMagic) {
 		if err := s.unzip(r, whole); err != nil {
 			return err
 		}
 	}
 	var unpacked io.Reader
 	switch {
-	case r.Begins("\x1f\x8b"):
+	case r.Begins(gzipMagic):
 		unpacked, err = gzip.NewReader(r.Buffer)
-	case r.Begins("\x28\xb5\x2f\xfd", "\x50\x2a\x4d\x18"): // pzstd begins with the latter
+	case r.Begins(zstdMagic, pzstdMagic):
 		unpacked, err = shared.zstd, shared.zstd.Reset(r.Buffer)
-	case r.Begins("\xfd7zXZ\x00"):
+	case r.Begins(xzMagic):
 		unpacked, err = shared.xz, shared.xz.Reset(r.Buffer)
-	case r.Begins("BZh?1AY&SY", "BZh?\x17rE8P\x90"): // the latter is empty
+	case r.Begins(bzip2Magic, emptyBzip2Magic):
 		unpacked = bzip2.NewReader(r.Buffer)
 	}
 	if err != nil {
@@ -86,39 +100,6 @@ func (s Source) unpack(r *Reader, shared decoders, whole *io.SectionReader) (err
 		}
 	}
 	return nil
-}
-
-func (s Source) unzip(r *Reader, whole *io.SectionReader) error {
-	if whole == nil {
-		data, err := io.ReadAll(io.LimitReader(r.Buffer, int64(s.pipedZip())+1))
-		if err != nil {
-			return err
-		} else if len(data) > s.pipedZip() {
-			return fmt.Errorf("a zip of more than %d MiB cannot be read from a pipe; name its file", s.pipedZip()>>20)
-		}
-		whole = io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data)))
-	}
-	archive, err := zip.NewReader(whole, whole.Size())
-	if err != nil {
-		return fmt.Errorf("the zip is damaged or cut short: %w", err)
-	}
-	files := slices.DeleteFunc(archive.File, func(f *zip.File) bool {
-		return f.FileInfo().IsDir() || strings.HasPrefix(f.Name, "__MACOSX/")
-	})
-	switch {
-	case slices.ContainsFunc(files, func(f *zip.File) bool { return f.Name == "[Content_Types].xml" || f.Name == "mimetype" }):
-		return errors.New("this is a spreadsheet or a document; save it as CSV")
-	case len(files) != 1:
-		return fmt.Errorf("this zip holds %d files; take the one to read with `unzip -p`", len(files))
-	case files[0].Flags&1 != 0:
-		return errors.New("this zip is encrypted; read it with `unzip -p`")
-	}
-	member, err := files[0].Open()
-	if err == nil {
-		r.From(explained{s, member})
-		r.Stored = true
-	}
-	return err
 }
 
 // explained puts a decompressor's errors in a user's words.

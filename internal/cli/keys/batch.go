@@ -3,6 +3,7 @@ package keys
 import (
 	"bytes"
 	"fmt"
+	"iter"
 	"slices"
 
 	"github.com/bloomline/bloomline/internal/cli/input"
@@ -10,8 +11,8 @@ import (
 	"github.com/bloomline/bloomline/internal/parse/lines"
 )
 
-// BatchSize is the most keys in a Batch: enough to hide memory latency, and
-// few enough to stay in the first-level cache.
+// BatchSize is the most lines or rows in a Batch: enough to hide memory latency,
+// and few enough to stay in the first-level cache.
 const BatchSize = len(core.Window{})
 
 // Batch is some keys of one input. It is valid during Take, and the bytes that it
@@ -28,6 +29,9 @@ type Batch struct {
 	rows  []row
 	dense bool // no line between the keys was left out
 
+	sharesLines bool  // some line or row has several keys, which are next to each other
+	keyless     []row // the rows whose cells are all empty
+
 	isFirst bool   // it is at the top of the input
 	heading string // the header of whole lines, which comes again where files were joined
 }
@@ -37,6 +41,13 @@ type row struct {
 	text []byte
 	cell []byte // the key before it was trimmed
 }
+
+// reset empties a batch of rows, and keeps its memory.
+func (b *Batch) reset(name string) {
+	*b = Batch{Name: name, Keys: b.Keys[:0], rows: b.rows[:0], keyless: b.keyless[:0]}
+}
+
+func (b *Batch) isFull() bool { return len(b.Keys)+len(b.keyless) >= BatchSize }
 
 func (b *Batch) offset(i int) int { return cap(b.chunk.Data) - cap(b.Keys[i]) }
 
@@ -67,7 +78,46 @@ func (b *Batch) span(first, last int) []byte {
 	return data[start:end]
 }
 
-// AppendTexts appends Text and an LF for each key whose flag is wanted.
+// OneKeyALine reports whether each line or row has exactly one key.
+func (b *Batch) OneKeyALine() bool { return !b.sharesLines && len(b.keyless) == 0 }
+
+// lineEnd returns the first key after i that is not on its line or row.
+func (b *Batch) lineEnd(i int) int {
+	end := i + 1
+	if b.chunk == nil {
+		for end < len(b.Keys) && b.rows[end].line == b.rows[i].line {
+			end++
+		}
+		return end
+	}
+	for end < len(b.Keys) && bytes.IndexByte(b.chunk.Data[b.offset(end-1):b.offset(end)], '\n') < 0 {
+		end++
+	}
+	return end
+}
+
+// Lines yields the text of each line or row in order, and whether any of its keys was found.
+func (b *Batch) Lines(found []bool) iter.Seq2[[]byte, bool] {
+	return func(yield func([]byte, bool) bool) {
+		keyless := b.keyless
+		for i := 0; i < len(found) || len(keyless) > 0; {
+			if len(keyless) > 0 && (i == len(found) || keyless[0].line < b.rows[i].line) {
+				if !yield(keyless[0].text, false) {
+					return
+				}
+				keyless = keyless[1:]
+				continue
+			}
+			end := b.lineEnd(i)
+			if !yield(b.Text(i), slices.Contains(found[i:end], true)) {
+				return
+			}
+			i = end
+		}
+	}
+}
+
+// AppendTexts appends Text and an LF for each key whose flag is wanted. It needs OneKeyALine.
 func (b *Batch) AppendTexts(dst []byte, flags []bool, wanted bool) []byte {
 	// Listing them first takes no branch that depends on a flag.
 	var chosen [BatchSize + 1]uint16
@@ -108,4 +158,13 @@ func (b *Batch) drop(i, end int) {
 	if b.Keys, b.dense = slices.Delete(b.Keys, i, end), false; b.chunk == nil {
 		b.rows = slices.Delete(b.rows, i, end)
 	}
+}
+
+// dropFrom leaves out the line or row of key i, and all after it.
+func (b *Batch) dropFrom(i int) {
+	for i > 0 && b.lineEnd(i-1) > i {
+		i--
+	}
+	b.keyless = slices.DeleteFunc(b.keyless, func(r row) bool { return r.line > b.rows[i].line })
+	b.drop(i, len(b.Keys))
 }

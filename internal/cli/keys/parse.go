@@ -33,11 +33,12 @@ func (invalid *Invalid) RefuseMost(keys uint64) error {
 // Parse appends b's keys to dst. It drops from b the comments, headers and skipped
 // lines, and all from an error on, so that b stays in step with the results.
 func Parse[K any](dst []K, b *Batch, parse keytext.Parser[K], invalid *Invalid) ([]K, error) {
+	before := len(dst)
 	for i := 0; i < len(b.Keys); {
 		if key, err := parse(b.Keys[i]); err == nil {
 			dst, i = append(dst, key), i+1
 		} else if err := invalid.judge(b, i, err); err != nil {
-			return dst, err
+			return dst[:before+len(b.Keys)], err
 		}
 	}
 	return dst, nil
@@ -51,7 +52,7 @@ func (b *Batch) Hash(dst []uint64, hash keytext.Hasher, fetch *core.Table, inval
 		hashes, err := hash((*core.Window)(dst[len(dst):cap(dst)]), b.Keys[len(dst)-before:], fetch)
 		if dst = dst[:len(dst)+len(hashes)]; err != nil {
 			if err := invalid.judge(b, len(dst)-before, errors.Unwrap(err)); err != nil {
-				return dst, err
+				return dst[:before+len(b.Keys)], err
 			}
 		}
 	}
@@ -76,8 +77,10 @@ func (invalid *Invalid) judge(b *Batch, i int, reason error) (err error) {
 	default:
 		err = fmt.Errorf("%s: %.80q %w", b.Where(i), key, reason)
 	}
-	if b.drop(i, i+1); err != nil {
-		b.drop(i, len(b.Keys))
+	if err != nil {
+		b.dropFrom(i)
+	} else {
+		b.drop(i, i+1)
 	}
 	return err
 }

@@ -2,6 +2,7 @@
 package keys
 
 import (
+	"errors"
 	"unicode/utf8"
 
 	"github.com/bloomline/bloomline/internal/cli/input"
@@ -22,25 +23,35 @@ type Consumer interface {
 type Inputs struct {
 	Source    input.Source
 	Names     []string
-	Column    string // a table's column by name or number; empty for whole lines
+	Columns   []string // a table's columns by name or number; none for whole lines
 	Delimiter table.Delimiter
 	Parses    func(key []byte) bool // tells a key from a header's cell; nil if any text is a key
 	OnlyRows  bool                  // leave out the comments and titles that could also be rows
 	Warn      func(format string, args ...any)
+	End       func() error // is called after each input's last Commit; may be nil
 }
 
 // Read hands every key of every input to consumers.
 func (in Inputs) Read(newConsumer func() Consumer) error {
 	return in.Source.Each(in.Names, func(r *input.Reader) error {
-		if err := r.RefuseBinary(); err != nil {
+		if err := in.read(r, newConsumer); err != nil || in.End == nil {
 			return err
 		}
-		encoding := &encodingWatch{warn: in.Warn}
-		if in.Column != "" {
-			return in.readColumn(r, newConsumer(), encoding)
-		}
-		heading := headingOf(r.Head())
-		return r.Process(func() input.Worker { return &lineWorker{Consumer: newConsumer(), encoding: encoding, heading: heading} })
+		return in.End()
+	})
+}
+
+func (in Inputs) read(r *input.Reader, newConsumer func() Consumer) error {
+	if err := r.RefuseBinary(); err != nil {
+		return err
+	}
+	encoding := &encodingWatch{warn: in.Warn}
+	if len(in.Columns) > 0 {
+		return in.readColumns(r, newConsumer(), encoding)
+	}
+	heading := headingOf(r.Head())
+	return r.Process(func() input.Worker {
+		return &lineWorker{Consumer: newConsumer(), encoding: encoding, heading: heading}
 	})
 }
 
@@ -51,17 +62,27 @@ type encodingWatch struct {
 	warned bool
 }
 
-func (w *encodingWatch) look(c *input.Chunk) {
+// look fails if that line is the start of an archive, as after `cat a.txt b.gz`.
+func (w *encodingWatch) look(c *input.Chunk) error {
 	if w.warned || utf8.Valid(c.Data) {
-		return
+		return nil
 	}
 	for number, line := range c.Lines() {
-		if w.warned = !utf8.Valid(line); w.warned {
-			w.warn("%s:%d: the line is not UTF-8; keys are compared byte for byte, so convert the file if it is text in another encoding", c.Name, number)
-			return
+		if utf8.Valid(line) {
+			continue
 		}
+		if input.BeginsArchive(line) {
+			return c.At(number, errJoinedArchive)
+		}
+		w.warned = true
+		w.warn("%s:%d: the line is not UTF-8; keys are compared byte for byte, "+
+			"so convert the file if it is text in another encoding", c.Name, number)
+		break
 	}
+	return nil
 }
+
+var errJoinedArchive = errors.New("compressed data follows the text here; give each file as an input of its own")
 
 type lineWorker struct {
 	Consumer
@@ -75,7 +96,9 @@ type lineWorker struct {
 
 func (w *lineWorker) Commit() error {
 	if w.suspect != nil {
-		w.encoding.look(w.suspect)
+		if err := w.encoding.look(w.suspect); err != nil {
+			return err
+		}
 	}
 	return w.Consumer.Commit()
 }

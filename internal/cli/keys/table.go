@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"slices"
 	"sync/atomic"
 
 	"github.com/bloomline/bloomline/internal/cli/input"
@@ -11,13 +12,13 @@ import (
 	"github.com/bloomline/bloomline/internal/parse/table"
 )
 
-func (in Inputs) readColumn(r *input.Reader, consumer Consumer, encoding *encodingWatch) error {
+func (in Inputs) readColumns(r *input.Reader, consumer Consumer, encoding *encodingWatch) error {
 	var isKey func([]byte) bool
 	if in.Parses != nil { // a mistyped key is no header either
 		isKey = func(cell []byte) bool { return in.Parses(cell) || !isWords(cell) }
 	}
 	say := func(layout string) { in.Warn("%s: %s", r.Name, layout) }
-	column, err := table.NewColumn(table.Options{Column: in.Column, Delimiter: in.Delimiter, IsKey: isKey, Say: say})
+	column, err := table.NewColumn(table.Options{Columns: in.Columns, Delimiter: in.Delimiter, IsKey: isKey, Say: say})
 	if err != nil {
 		return err
 	}
@@ -45,33 +46,44 @@ type tableReader struct {
 type tableWorker struct {
 	*tableReader
 	chunk  *input.Chunk
-	ahead  Batch // of any size
+	ahead  []Batch
 	parsed bool
 }
 
-// maxAhead bounds the rows that a worker holds, and so its memory.
-const maxAhead = 32 << 10
+// maxAhead bounds the batches that a worker holds, and so its memory.
+const maxAhead = 128
 
 var errTooMany = errors.New("too many rows to hold")
 
 func (w *tableWorker) Work(c *input.Chunk) error {
-	w.chunk, w.parsed, w.ahead = c, false, Batch{Keys: w.ahead.Keys[:0], rows: w.ahead.rows[:0]}
+	w.chunk, w.parsed, w.ahead = c, false, w.ahead[:0]
 	if model := w.settled.Load(); model != nil {
 		column := model.Fork()
-		err := column.Read(c, func(row *table.Row) error {
-			if w.add(&w.ahead, row); len(w.ahead.Keys) > maxAhead {
-				return errTooMany
-			}
-			return nil
-		})
-		w.parsed = err == nil && column.Settled()
+		w.parsed = column.Read(c, w.hold) == nil && column.Settled()
 	}
 	return nil
 }
 
+// hold keeps a row until Commit.
+func (w *tableWorker) hold(row *table.Row) error {
+	n := len(w.ahead)
+	if n == 0 || w.ahead[n-1].isFull() {
+		if n == maxAhead {
+			return errTooMany
+		}
+		n++
+		w.ahead = slices.Grow(w.ahead, 1)[:n] // which keeps the memory of an earlier chunk's batch
+		w.ahead[n-1].reset(w.chunk.Name)
+	}
+	w.add(&w.ahead[n-1], row)
+	return nil
+}
+
 func (w *tableWorker) Commit() error {
-	w.encoding.look(w.chunk)
-	var err error
+	err := w.encoding.look(w.chunk)
+	if err != nil {
+		return err
+	}
 	if w.parsed && w.column.Settled() {
 		err = w.takeParsed()
 	} else if err = w.read(w.chunk); w.column.Settled() {
@@ -81,11 +93,8 @@ func (w *tableWorker) Commit() error {
 }
 
 func (w *tableWorker) takeParsed() error {
-	for at := 0; at < len(w.ahead.Keys); at += BatchSize {
-		end := min(at+BatchSize, len(w.ahead.Keys))
-		w.batch.Keys, w.batch.rows = append(w.batch.Keys, w.ahead.Keys[at:end]...), append(w.batch.rows, w.ahead.rows[at:end]...)
-		w.batch.Trimmed = w.ahead.Trimmed
-		if err := w.flush(); err != nil {
+	for i := range w.ahead {
+		if err := w.hand(&w.ahead[i]); err != nil {
 			return err
 		}
 	}
@@ -98,7 +107,7 @@ func (t *tableReader) read(c *input.Chunk) error {
 }
 
 func (t *tableReader) take(row *table.Row) error {
-	if len(t.batch.Keys) == BatchSize {
+	if t.batch.isFull() {
 		if err := t.flush(); err != nil {
 			return err
 		}
@@ -108,15 +117,36 @@ func (t *tableReader) take(row *table.Row) error {
 }
 
 func (t *tableReader) flush() error {
-	t.batch.isFirst = len(t.batch.rows) > 0 && t.batch.rows[0].line <= searchedLines
-	err := t.consumer.Take(&t.batch)
-	t.batch.Keys, t.batch.rows, t.batch.Trimmed = t.batch.Keys[:0], t.batch.rows[:0], false
-	return err
+	defer t.batch.reset(t.batch.Name)
+	return t.hand(&t.batch)
 }
 
+func (t *tableReader) hand(b *Batch) error {
+	b.isFirst = len(b.rows) > 0 && b.rows[0].line <= searchedLines
+	return t.consumer.Take(b)
+}
+
+// add puts the keys of a row into b. A comment or a title that could be a row gives those that parse.
 func (t *tableReader) add(b *Batch, r *table.Row) {
-	if in := &t.inputs; len(r.Value) > 0 && (r.Kind == table.Data || !in.OnlyRows && (in.Parses == nil || in.Parses(r.Value))) {
-		b.Keys, b.rows = append(b.Keys, r.Value), append(b.rows, row{r.Line, bytes.TrimSuffix(lines.Unmarked(r.Raw), []byte("\n")), r.Cell})
-		b.Trimmed = b.Trimmed || len(r.Cell) > len(r.Value)
+	in, isRow := &t.inputs, r.Kind == table.Data
+	if len(r.Picked) == 0 || !isRow && in.OnlyRows {
+		return
+	}
+	text := bytes.TrimSuffix(lines.Unmarked(r.Raw), []byte("\n"))
+	before := len(b.Keys)
+	for _, cell := range r.Picked {
+		key := bytes.TrimSpace(cell)
+		if len(key) == 0 || !isRow && in.Parses != nil && !in.Parses(key) {
+			continue
+		}
+		b.Keys = append(b.Keys, key)
+		b.rows = append(b.rows, row{r.Line, text, cell})
+		b.Trimmed = b.Trimmed || len(cell) > len(key)
+	}
+	switch keys := len(b.Keys) - before; {
+	case keys > 1:
+		b.sharesLines = true
+	case keys == 0 && isRow:
+		b.keyless = append(b.keyless, row{line: r.Line, text: text})
 	}
 }

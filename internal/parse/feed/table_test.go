@@ -33,10 +33,10 @@ func savedTable(random *rand.Rand) (text string, column int, want []string) {
 
 // takeColumn reads a table as build does from a slow pipe.
 func takeColumn(text, column string) (got []string, err error) {
-	c, err := table.NewColumn(table.Options{Column: column, IsKey: func(cell []byte) bool { return isAddr(string(cell)) }})
+	c, err := table.NewColumn(table.Options{Columns: []string{column}, IsKey: func(cell []byte) bool { return isAddr(string(cell)) }})
 	visit := func(row *table.Row) error {
 		if row.Kind == table.Data {
-			got = append(got, string(row.Value))
+			got = append(got, strings.TrimSpace(string(row.Picked[0])))
 		}
 		return nil
 	}

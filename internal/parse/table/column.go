@@ -14,30 +14,46 @@ import (
 // judged anew until this many rows have come.
 const sniffedRows = 20
 
-// Options say which column to take.
+// Options say which columns to take.
 type Options struct {
-	Column    string // a name, a number from 1, or a key of JSON Lines
+	Columns   []string // each is a name, a number from 1, or a key of JSON Lines
 	Delimiter Delimiter
 	IsKey     func(cell []byte) bool // tells a row's cell from a header's; nil if any text is a key
 	Say       func(layout string)    // is told once what was worked out from the data; may be nil
 }
 
-// Column takes one column of a table, or one key of JSON Lines, from a stream.
+// Column takes some columns of a table, or some keys of JSON Lines, from a stream.
 type Column struct {
 	Options
-	index    int
-	numbered bool
+	indexes  []int  // of each of Columns; -1 for a name until the header is found
+	lead     int    // which of Columns finds the header: the first with a name, if there is one
+	numbered bool   // none has a name
 	head     []byte // the input so far, until its layout is certain
 	certain  bool
 	table    *Table // nil until the head is read, and for JSON
 	isJSON   bool
-	keyless  int // records before the first with the key; -1 after it
+	unseen   []string // the keys that no record has had so far; replaced, never changed
+	records  int      // counted until every key has been seen
 }
 
 // NewColumn returns a Column for one input.
 func NewColumn(o Options) (*Column, error) {
-	index, err := Index(nil, o.Column)
-	return &Column{Options: o, index: index, numbered: index >= 0}, err
+	c := &Column{Options: o, unseen: o.Columns}
+	err := c.locate(nil)
+	firstNamed := slices.Index(c.indexes, -1)
+	c.lead, c.numbered = max(firstNamed, 0), firstNamed < 0
+	return c, err
+}
+
+// locate finds each column among a header's names.
+func (c *Column) locate(names []string) (err error) {
+	c.indexes = make([]int, len(c.Columns))
+	for i, column := range c.Columns {
+		if c.indexes[i], err = Index(names, column); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Read visits the rows that a chunk completes. Together with End's, their Raw
@@ -53,7 +69,7 @@ func (c *Column) End(name string, visit func(*Row) error) error {
 
 // Settled reports whether c is between rows, and no later line can change the layout.
 func (c *Column) Settled() bool {
-	return c.isJSON && c.keyless < 0 || !c.isJSON && c.certain && c.table.open == nil
+	return c.isJSON && len(c.unseen) == 0 || !c.isJSON && c.certain && c.table.open == nil
 }
 
 // Fork returns a reader for any later rows of a settled c, which another goroutine may use.
@@ -111,10 +127,10 @@ func (c *Column) layOut(head *lines.Chunk, isLast bool) (err error) {
 	isEnough := isLast || len(rows) > maxTitles || len(head.Data) > lines.MaxLine
 	if query := (Query{c.Delimiter, c.isRow}); c.table != nil && hasOddQuotes(head.Data) {
 		t = c.table // the lines of an open cell would pass for rows
-	} else if c.numbered || len(rows) == 0 && isEnough && query.Named(head, c.Column) == nil {
+	} else if c.numbered || len(rows) == 0 && isEnough && query.Named(head, c.Columns[c.lead]) == nil {
 		t, err = query.Unnamed(head)
-	} else if t = query.Named(head, c.Column); t != nil {
-		if c.index, err = Index(t.Names, c.Column); t.Rival > 0 {
+	} else if t = query.Named(head, c.Columns[c.lead]); t != nil {
+		if err = c.locate(t.Names); t.Rival > 0 {
 			err = fmt.Errorf("lines %d and %d could each be the header; give the column's number", t.HeaderLine, t.Rival)
 		}
 	} else if isEnough {
@@ -122,8 +138,8 @@ func (c *Column) layOut(head *lines.Chunk, isLast bool) (err error) {
 	}
 	if err != nil || t == nil || !t.HasRows && !isEnough {
 		return err
-	} else if !t.HasRows && len(rows) > 0 && c.index >= t.Width {
-		return fmt.Errorf("the table has no column %d", c.index+1)
+	} else if last := slices.Max(c.indexes); !t.HasRows && len(rows) > 0 && last >= t.Width {
+		return fmt.Errorf("the table has no column %d", last+1)
 	}
 	c.table = cmp.Or(c.table, t)
 	c.table.Delimiter, c.table.Width = t.Delimiter, t.Width
@@ -139,16 +155,39 @@ func (c *Column) notFound(rows [][]byte) error {
 		return errors.New("this is not JSON Lines; give a record a line, as `jq -c` does, with '.[]' for an array")
 	}
 	at := slices.IndexFunc(rows, func(row []byte) bool { return bytes.ContainsAny(bytes.Trim(lines.Trim(row), delimiters), delimiters) })
-	return fmt.Errorf("no column is named %q; the header seems to be %.200q", c.Column, lines.Trim(rows[max(at, 0)]))
+	return fmt.Errorf("no column is named %q; the header seems to be %.200q", c.Columns[c.lead], lines.Trim(rows[max(at, 0)]))
 }
 
 func (c *Column) isRow(row *Row) bool {
-	if c.index < 0 || len(row.Cells) <= c.index {
+	if !c.hasCells(row) {
 		return false
-	} else if c.IsKey != nil {
-		return row.Kind == Data && isFilled(row.Cells[c.index]) && c.IsKey(bytes.TrimSpace(row.Cells[c.index]))
 	}
-	return row.Kind == Data || row.Kind == Comment && !isRemark(lines.Content(row.Raw))
+	if c.IsKey == nil {
+		return row.Kind == Data || row.Kind == Comment && !isRemark(lines.Content(row.Raw))
+	}
+	return row.Kind == Data && c.anyCell(row, func(cell []byte) bool { return len(cell) > 0 && c.IsKey(cell) })
+}
+
+// hasCells reports whether a row has a cell in each of the columns.
+func (c *Column) hasCells(row *Row) bool {
+	for _, index := range c.indexes {
+		if index < 0 || index >= len(row.Cells) {
+			return false
+		}
+	}
+	return true
+}
+
+// anyCell reports whether the trimmed cell of any of the columns passes a test.
+func (c *Column) anyCell(row *Row, test func(cell []byte) bool) bool {
+	return slices.ContainsFunc(c.indexes, func(index int) bool { return test(bytes.TrimSpace(row.Cells[index])) })
+}
+
+// take gives a row its Picked cells.
+func (c *Column) take(row *Row) {
+	for _, index := range c.indexes {
+		row.Picked = append(row.Picked, row.Cells[index])
+	}
 }
 
 func resemblesKey(cell []byte) bool {
@@ -158,30 +197,36 @@ func resemblesKey(cell []byte) bool {
 func (c *Column) pick(row *Row) error {
 	cells, t, text := row.Cells, c.table, lines.Content(row.Raw)
 	switch isWide := t.Width > 1 && len(cells) == t.Width; {
-	case c.index < 0 || len(cells) <= c.index:
+	case row.Kind == Data || !c.hasCells(row):
 	case row.Kind == Title && (isWide && filled(cells) == t.Width && !isSpaced(text) ||
-		(c.IsKey != nil || len(cells) == t.Width) && resemblesKey(bytes.TrimSpace(cells[c.index]))):
-		row.Cell, row.Value = cells[c.index], bytes.TrimSpace(cells[c.index]) // as where a table was sorted, header and all
+		(c.IsKey != nil || len(cells) == t.Width) && c.anyCell(row, resemblesKey)):
+		c.take(row) // as where a table was sorted, header and all
 	case row.Kind != Comment || row.Line < t.HeaderLine || bytes.HasPrefix(t.header, []byte("#fields")):
 	case !isRemark(text): // a key may begin as a comment does
 		row.Kind = Data
 	case isWide:
-		row.Cell, row.Value = cells[c.index], bytes.TrimSpace(cells[c.index])
+		c.take(row)
 	}
 	switch {
 	case row.Kind != Data:
 	case row.Err != nil:
 		return row.Err
-	case c.index < 0:
-		return fmt.Errorf("no column is named %q", c.Column)
-	case len(cells) <= c.index:
-		return fmt.Errorf("the row has no column %d: %.80q", c.index+1, text)
+	case !c.hasCells(row):
+		return c.missingCell(text)
 	case !c.numbered && len(cells) > t.Width && filled(cells[t.Width:]) > 0:
 		return fmt.Errorf("the row has %d cells and the header %d; put quotes round a cell that holds %q", len(cells), t.Width, t.Delimiter)
 	case (c.numbered || t.Width > 1) && row.Line > t.top && c.Delimiter == 0 && len(cells) == 1 && text[0] != '"' && bytes.ContainsAny(text, delimiters):
 		return fmt.Errorf("the row is not parted as those above it are: %w", ErrDelimiter)
 	default:
-		row.Cell, row.Value = cells[c.index], bytes.TrimSpace(cells[c.index])
+		c.take(row)
 	}
 	return nil
+}
+
+// missingCell says which of the columns a row lacks.
+func (c *Column) missingCell(row []byte) error {
+	if unknown := slices.Index(c.indexes, -1); unknown >= 0 {
+		return fmt.Errorf("no column is named %q", c.Columns[unknown])
+	}
+	return fmt.Errorf("the row has no column %d: %.80q", slices.Max(c.indexes)+1, row)
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -21,12 +22,12 @@ func isRecord(line []byte) bool {
 }
 
 func (c *Column) readJSON(chunk *lines.Chunk, isLast bool, visit func(*Row) error) error {
-	if isLast && len(chunk.Data) == 0 && c.keyless >= 0 {
-		return chunk.At(0, fmt.Errorf("no record has the key %q", c.Column))
+	if isLast && len(chunk.Data) == 0 && len(c.unseen) > 0 {
+		return chunk.At(0, fmt.Errorf("no record has the key %q", c.unseen[0]))
 	}
 	row := new(Row)
 	for number, line := range chunk.RawLines() {
-		*row = Row{Line: number, Raw: line, Kind: Comment}
+		*row = Row{Line: number, Raw: line, Kind: Comment, Picked: row.Picked[:0]}
 		if text := lines.Trim(line); len(text) > 0 && !IsComment(text) {
 			if err := c.pickJSON(row, text); err != nil {
 				return chunk.At(number, err)
@@ -43,36 +44,55 @@ func (c *Column) pickJSON(row *Row, text []byte) error {
 	if text[0] != '{' || !json.Valid(text) {
 		return fmt.Errorf("%.80q is not a JSON object", text)
 	}
-	value, err := member(gjson.ParseBytes(text), c.Column)
-	if c.keyless >= 0 {
-		c.countKeyless(value.Exists())
+	row.Kind = Data
+	record, wasSettled := gjson.ParseBytes(text), c.Settled()
+	for _, key := range c.Columns {
+		value, err := member(record, key)
+		if err != nil {
+			return err
+		} else if value.Type == gjson.JSON {
+			return fmt.Errorf("the key %q holds %.40s, which is not one value", key, value.Raw)
+		}
+		row.Picked = append(row.Picked, cellOf(value, text))
+		if value.Exists() && slices.Contains(c.unseen, key) {
+			c.unseen = slices.DeleteFunc(slices.Clone(c.unseen), func(other string) bool { return other == key })
+		}
 	}
-	switch row.Kind, row.Cell = Data, text[value.Index:][:len(value.Raw)]; {
-	case value.Type == gjson.JSON:
-		return fmt.Errorf("the key %q holds %.40s, which is not one value", c.Column, value.Raw)
-	case value.Type == gjson.Null:
-		row.Cell = nil
-	case value.Type != gjson.String:
-	// Half a surrogate pair decodes to U+FFFD, which would make one key of many.
-	case len(value.Str) == len(value.Raw)-2,
-		strings.Count(value.Str, "\ufffd") > strings.Count(value.Raw, "\ufffd")+strings.Count(strings.ToLower(value.Raw), `\ufffd`):
-		row.Cell = row.Cell[1 : len(row.Cell)-1]
-	default:
-		row.Cell = []byte(value.Str)
+	if !wasSettled {
+		c.countRecord()
 	}
-	row.Value = bytes.TrimSpace(row.Cell)
-	return err
+	return nil
 }
 
-func (c *Column) countKeyless(hasKey bool) {
-	note := "each line is a record of JSON"
-	if c.keyless++; hasKey {
-		c.keyless = -1
-	} else {
-		note = fmt.Sprintf("none of the first %d records has the key %q", c.keyless, c.Column)
+// cellOf returns the text of a value in a record. A missing value has none, like null.
+func cellOf(value gjson.Result, record []byte) []byte {
+	written := record[value.Index:][:len(value.Raw)]
+	switch {
+	case value.Type == gjson.Null:
+		return nil
+	case value.Type != gjson.String:
+		return written
+	// Half a surrogate pair decodes to U+FFFD, which would make one key of many.
+	case len(value.Str) == len(value.Raw)-2, hasLoneSurrogate(value):
+		return written[1 : len(written)-1]
 	}
-	if c.Say != nil && (hasKey || c.keyless == maxKeyless) {
-		c.Say(note)
+	return []byte(value.Str)
+}
+
+func hasLoneSurrogate(value gjson.Result) bool {
+	written := strings.Count(value.Raw, "\ufffd") + strings.Count(strings.ToLower(value.Raw), `\ufffd`)
+	return strings.Count(value.Str, "\ufffd") > written
+}
+
+// countRecord says when every key has been seen, or when one is long in coming.
+func (c *Column) countRecord() {
+	c.records++
+	switch {
+	case c.Say == nil:
+	case len(c.unseen) == 0:
+		c.Say("each line is a record of JSON")
+	case c.records == maxKeyless:
+		c.Say(fmt.Sprintf("none of the first %d records has the key %q", c.records, c.unseen[0]))
 	}
 }
 

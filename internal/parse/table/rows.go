@@ -34,8 +34,9 @@ type Row struct {
 	Kind  Kind
 	Err   error // why it has no cells
 
-	// The cell that a Column chose, and the same trimmed. A comment or a title has one if it could also be a row.
-	Cell, Value []byte
+	// Picked has the cell of each column that a Column takes, not trimmed. It is
+	// empty for a line that is no row, but for a comment or a title that could be one.
+	Picked [][]byte
 }
 
 // cutter is what a Table keeps from line to line.
@@ -101,7 +102,7 @@ func (t *Table) isTSV() bool { return t.Delimiter == '\t' && t.Width > 1 }
 // split cuts one whole row, and says what it is.
 func (t *Table) split(number int64, raw []byte) *Row {
 	text, row := lines.Content(raw), &t.row
-	*row = Row{Line: number, Raw: raw, Cells: t.cut(row.Cells[:0], text)}
+	*row = Row{Line: number, Raw: raw, Cells: t.cut(row.Cells[:0], text), Picked: row.Picked[:0]}
 	// encoding/csv copies each row, so it is given only those that need it.
 	if t.Delimiter != ' ' && bytes.IndexByte(text, '"') >= 0 && !unquote(row.Cells) &&
 		(!t.isTSV() || len(row.Cells) != t.Width || bytes.IndexByte(text, '\n') >= 0) {

@@ -16,14 +16,14 @@ func pick(column, text string) ([]string, error) { return pickAfter(text, column
 
 // pickAfter is given head at once, and the rest a line at a time.
 func pickAfter(head, column, text string) (values []string, err error) {
-	c, err := NewColumn(Options{Column: column})
+	c, err := NewColumn(Options{Columns: []string{column}})
 	if err != nil {
 		return nil, err
 	}
 	var raw []byte
 	visit := func(row *Row) error {
-		if raw = append(raw, row.Raw...); len(row.Value) > 0 {
-			values = append(values, string(row.Value))
+		if raw = append(raw, row.Raw...); len(row.Picked) > 0 && isFilled(row.Picked[0]) {
+			values = append(values, strings.TrimSpace(string(row.Picked[0])))
 		}
 		return nil
 	}
@@ -121,11 +121,11 @@ func TestAHeaderAboveKeysOfOneKind(t *testing.T) {
 		"1\n2\nunknown,see ticket\n3,x\n4,y\n": "1 2 3 4",
 		"id,name\nA17,x\n1,a\n":                "A17 1",
 	} {
-		c, _ := NewColumn(Options{Column: "1", IsKey: isNumber})
+		c, _ := NewColumn(Options{Columns: []string{"1"}, IsKey: isNumber})
 		var got []string
 		visit := func(row *Row) error {
-			if len(row.Value) > 0 {
-				got = append(got, string(row.Value))
+			if len(row.Picked) > 0 && isFilled(row.Picked[0]) {
+				got = append(got, strings.TrimSpace(string(row.Picked[0])))
 			}
 			return nil
 		}
@@ -199,7 +199,7 @@ func TestBadTablesNameTheCause(t *testing.T) {
 
 func TestAMissingKeyIsSaidBeforeTheEnd(t *testing.T) {
 	var said []string
-	c, err := NewColumn(Options{Column: "idd", Say: func(text string) { said = append(said, text) }})
+	c, err := NewColumn(Options{Columns: []string{"idd"}, Say: func(text string) { said = append(said, text) }})
 	if err == nil {
 		err = c.Read(&lines.Chunk{Line: 1, Data: bytes.Repeat([]byte("{\"id\":1}\n"), 3*maxKeyless)}, func(*Row) error { return nil })
 	}
