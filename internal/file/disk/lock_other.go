@@ -30,6 +30,7 @@ func IsDeleted(fs.FileInfo) bool { return false }
 
 func excludeWriters(string) (*os.File, error)                { return nil, errors.ErrUnsupported }
 func createTemp(string, fs.FileMode, bool) (*os.File, error) { return nil, errors.ErrUnsupported }
-func rename(*os.File, string) error                          { return errors.ErrUnsupported }
+func openLockFile(string, fs.FileMode) (*os.File, error)     { return nil, errors.ErrUnsupported }
+func rename(*os.File, string, func() error) error            { return errors.ErrUnsupported }
 func discard(*os.File)                                       {}
 func inheritOwner(*os.File, fs.FileInfo)                     {}

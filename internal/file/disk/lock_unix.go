@@ -127,7 +127,16 @@ func clearAbandoned(path string, wait bool) error {
 	return err
 }
 
-func rename(temp *os.File, path string) error { return os.Rename(temp.Name(), path) }
+// openLockFile opens none: the temporary file stays open and locked while it is renamed.
+func openLockFile(string, fs.FileMode) (*os.File, error) { return nil, nil }
+
+// rename moves temp to path, unless check fails.
+func rename(temp *os.File, path string, check func() error) error {
+	if err := check(); err != nil {
+		return err
+	}
+	return os.Rename(temp.Name(), path)
+}
 
 func discard(temp *os.File) {
 	os.Remove(temp.Name())

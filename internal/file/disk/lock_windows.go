@@ -33,6 +33,26 @@ func JoinWriters(string) (*os.File, error) {
 
 func excludeWriters(string) (*os.File, error) { return nil, nil }
 
+// openLockFile keeps other updates of path out until the result is closed, or returns ErrBusy.
+// The temporary file cannot do that here, since it must be closed to be renamed.
+//
+// The lock is the open file itself. Windows deletes it when it is closed or its process
+// ends, and refuses a second handle that asks for the same, because Go's handles do not share deletion.
+func openLockFile(path string, mode fs.FileMode) (*os.File, error) {
+	const flags = os.O_WRONLY | os.O_CREATE | windows.O_FILE_FLAG_DELETE_ON_CLOSE | windows.O_FILE_FLAG_OPEN_REPARSE_POINT
+	// A file that is being deleted gives the same error as a folder that may not be written, but not for long.
+	const patience = time.Second
+	for start := time.Now(); ; time.Sleep(10 * time.Millisecond) {
+		lock, err := os.OpenFile(tempPath(path)+".lock", flags, mode)
+		if errors.Is(err, windows.ERROR_SHARING_VIOLATION) {
+			return nil, ErrBusy
+		}
+		if !errors.Is(err, windows.ERROR_ACCESS_DENIED) || time.Since(start) > patience {
+			return lock, err
+		}
+	}
+}
+
 // createTemp needs no lock: Windows will not delete a file that is open.
 func createTemp(path string, mode fs.FileMode, wait bool) (*os.File, error) {
 	for {
@@ -53,19 +73,19 @@ func createTemp(path string, mode fs.FileMode, wait bool) (*os.File, error) {
 
 // rename must close first: Windows will not rename a file that is open either.
 // Nor will it replace one, so a reader's or a virus scanner's visit is waited out.
-func rename(temp *os.File, path string) error {
+// Each attempt follows a check, since the visitor may have written the file.
+func rename(temp *os.File, path string, check func() error) error {
 	const patience = 5 * time.Second
+	if err := temp.Close(); err != nil {
+		return err
+	}
 	for start := time.Now(); ; time.Sleep(20 * time.Millisecond) {
-		if err := temp.Close(); err != nil {
+		if err := check(); err != nil {
 			return err
 		}
 		err := os.Rename(temp.Name(), path)
 		passing := errors.Is(err, windows.ERROR_ACCESS_DENIED) || errors.Is(err, windows.ERROR_SHARING_VIOLATION)
 		if !passing || time.Since(start) > patience {
-			return err
-		}
-		// While it is open, no other update takes it for abandoned.
-		if temp, err = os.Open(temp.Name()); err != nil {
 			return err
 		}
 	}

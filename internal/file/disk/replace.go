@@ -30,6 +30,7 @@ var (
 // Its temporary file has a fixed name and is locked, which makes updates of one
 // path take turns, and lets the next one clear away what a killed one left. On
 // Linux it has that name only for a moment at each end, with a claim in between.
+// On Windows a second file is the lock.
 type Update struct {
 	path string
 	mode fs.FileMode
@@ -38,6 +39,7 @@ type Update struct {
 	temp    *os.File   // nil once the update is over
 	unnamed bool       // of temp
 	claim   *claim
+	lock    *os.File    // nil but on Windows
 	old     *os.File    // locked against shared writers; nil if there is none to lock
 	seen    fs.FileInfo // the file that is to be replaced; nil if there was none
 }
@@ -86,6 +88,9 @@ func begin(path string, wait bool) (*Update, error) {
 }
 
 func (u *Update) acquire(wait bool) (err error) {
+	if u.lock, err = openLockFile(u.path, u.mode); err != nil {
+		return err
+	}
 	if u.claim = claimOn(u.path); u.claim.isTaken() {
 		return ErrBusy
 	}
@@ -98,7 +103,7 @@ func (u *Update) acquire(wait bool) (err error) {
 	if u.old, err = excludeWriters(u.path); err != nil {
 		return err
 	}
-	u.seen, _ = os.Stat(u.path)
+	u.look()
 	u.dropName()
 	return nil
 }
@@ -229,10 +234,7 @@ func (u *Update) publish() error {
 		}
 		u.unnamed = false
 	}
-	if now, err := os.Stat(u.path); err == nil && !Unchanged(u.seen, now) {
-		return ErrChanged
-	}
-	if err := rename(u.temp, u.path); err != nil {
+	if err := rename(u.temp, u.path, u.checkUnchanged); err != nil {
 		return err
 	}
 	// The temporary file is the file now, and its lock keeps others out as the old one's did.
@@ -240,7 +242,21 @@ func (u *Update) publish() error {
 		UnlockAndClose(u.old)
 	}
 	u.old, u.temp = u.temp, nil
+	u.look()
+	return nil
+}
+
+// look notes which file is at the path now.
+func (u *Update) look() {
 	u.seen, _ = os.Stat(u.path)
+	os.SameFile(u.seen, u.seen) // on Windows, the first comparison is what reads the file's identity
+}
+
+// checkUnchanged returns ErrChanged if the path holds another file than at the last look.
+func (u *Update) checkUnchanged() error {
+	if now, err := os.Stat(u.path); err == nil && !Unchanged(u.seen, now) {
+		return ErrChanged
+	}
 	return nil
 }
 
@@ -263,5 +279,8 @@ func (u *Update) Abort() {
 		discard(u.temp)
 	}
 	u.claim.release()
-	u.temp, u.unnamed, u.old, u.claim = nil, false, nil, nil
+	if u.lock != nil {
+		u.lock.Close()
+	}
+	u.temp, u.unnamed, u.old, u.claim, u.lock = nil, false, nil, nil, nil
 }
