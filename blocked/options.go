@@ -48,6 +48,13 @@ func WithSeed(seed uint64) Option { return core.WithSeed(seed) }
 // filter's file records it.
 func IgnoreCase() Option { return core.IgnoreCase() }
 
+// HexKeys makes a filter of digests, as `bloomline build --keys hex` does. The
+// filter's file records it, so the command reads its input as hexadecimal.
+//
+// A key is a digest's bytes. A string or slice may also be its text, which is an
+// even number of hexadecimal digits from 16 to 128, in either case.
+func HexKeys() Option { return core.HexKeys() }
+
 // CapacityFor sizes a filter from a memory budget: it returns the largest
 // capacity for which New, at this rate, takes at most so many bytes.
 func CapacityFor(bytes uint64, rate float64) (uint64, error) { return core.CapacityFor(bytes, rate) }

@@ -46,16 +46,18 @@ type Follower[T io.Closer] struct {
 	stop    chan struct{}
 	polling sync.WaitGroup
 
-	mu      sync.Mutex // guards the rest, and makes reloads take turns
-	seen    file.Stamp // of the last file tried, good or bad
-	retryAt time.Time  // when to try a bad one again; zero if it was good
-	size    uint64     // of the current file
+	mu      sync.Mutex   // guards the rest, and makes reloads take turns
+	seen    file.Stamp   // of the last file tried, good or bad
+	retryAt time.Time    // when to try a bad one again; zero if it was good
+	size    uint64       // of the current file
+	hashing file.Hashing // of the current file
 	closed  bool
 }
 
 // Follow opens path with any kind's Open, such as Open[string] or
 // blocklist.Open, and opens it again whenever it changes. A damaged, empty or
-// missing replacement leaves the old file answering.
+// missing replacement leaves the old file answering. So does one that would miss
+// members, with ErrKeyKind: it has another kind of key, or no longer ignores case.
 //
 // Sealed files up to 256 MiB are held in private memory, so writing over them in
 // place does no harm. Larger and live ones are mapped, unless open always copies:
@@ -127,9 +129,19 @@ func (f *Follower[T]) load(stamp file.Stamp) error {
 			o.CopyUpTo = followCopyLimit
 		}
 	}
-	next, err := f.open(f.path, append([]Option{copySmall}, f.opts...)...)
+	var hashing file.Hashing
+	sameKeys := func(o *file.Options) {
+		o.Accept = func(h file.Header) error {
+			if hashing = h.Hashing; f.current.Load() == nil {
+				return nil
+			}
+			return h.Replaces(f.hashing)
+		}
+	}
+	opts := append([]Option{copySmall, sameKeys}, f.opts...)
+	next, err := f.open(f.path, opts...)
 	if errors.Is(err, ErrTooLarge) {
-		next, err = f.open(f.path, f.opts...) // a mapping may fit where a copy does not
+		next, err = f.open(f.path, opts[1:]...) // a mapping may fit where a copy does not
 	}
 	f.seen, f.retryAt = stamp, time.Time{}
 	if err != nil {
@@ -142,7 +154,7 @@ func (f *Follower[T]) load(stamp file.Stamp) error {
 	// Closing the old one would change the answers of lookups that are under way.
 	f.current.Store(&next)
 	mem.Dropped(f.size)
-	f.size = stamp.Size()
+	f.size, f.hashing = stamp.Size(), hashing
 	return nil
 }
 

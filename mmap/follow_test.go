@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/bloomline/bloomline/blocked"
 	"github.com/bloomline/bloomline/internal/file"
 	"github.com/bloomline/bloomline/internal/mem"
 	"github.com/bloomline/bloomline/internal/test/testenv"
@@ -138,4 +139,31 @@ func TestFollowMapsAFileThatItCannotCopy(t *testing.T) {
 	testenv.Check(t, err)
 	answersRightly(t, f.Current())
 	testenv.Check(t, f.Close())
+}
+
+func TestAReplacementThatWouldMissMembersIsRefused(t *testing.T) {
+	plain, folded, hex := blocked.WithSeed(1), blocked.IgnoreCase(), blocked.HexKeys()
+	for name, c := range map[string]struct {
+		old, next blocked.Option
+		want      error
+	}{
+		"text to hex":      {plain, hex, mmap.ErrKeyKind},
+		"hex to text":      {hex, plain, mmap.ErrKeyKind},
+		"case now kept":    {folded, plain, mmap.ErrKeyKind},
+		"case now ignored": {plain, folded, nil},
+	} {
+		old, errOld := blocked.New[string](10, 1e-9, c.old)
+		next, errNext := blocked.New[string](10, 1e-9, c.next)
+		testenv.Check(t, errors.Join(errOld, errNext))
+		old.Add("member")
+		path := saved(t, old)
+		f, err := mmap.Follow(path, mmap.Open[string], mmap.PollEvery(time.Hour))
+		testenv.Check(t, errors.Join(err, mmap.Save(path, next)))
+		for range 2 {
+			if err := f.Reload(); !errors.Is(err, c.want) || f.Current().Contains("member") != (c.want != nil) {
+				t.Errorf("%s: %v", name, err)
+			}
+		}
+		testenv.Check(t, f.Close())
+	}
 }

@@ -52,6 +52,7 @@ type generation struct {
 	Keys        string  `json:"keys"`
 	IgnoreCase  bool    `json:"ignore_case"`
 	Seed        uint64  `json:"seed,string"` // many JSON readers round large numbers
+	Lengths     uint8   `json:"digest_lengths,omitempty"`
 	Lines       int     `json:"lines"`
 	Blocks      uint64  `json:"blocks"`
 	ShardBlocks uint64  `json:"shard_blocks"`
@@ -75,6 +76,8 @@ func (s *store) newGeneration(shape core.Shape, hashing file.Hashing) *generatio
 		ID: randomID(), IgnoreCase: hashing.IgnoreCase, Seed: hashing.Seed, ShardBlocks: s.shardBlocks,
 		Lines: shape.Lines, Blocks: shape.Blocks, Capacity: shape.Capacity, Rate: shape.Rate,
 		Serial: time.Now().UnixMicro(),
+		// Any handle may add a digest of any length.
+		Lengths: uint8(hashing.Lengths.With(file.AnyLength)),
 	}
 	for name, kind := range keyKinds {
 		if kind == hashing.Keys {
@@ -85,7 +88,7 @@ func (s *store) newGeneration(shape core.Shape, hashing file.Hashing) *generatio
 }
 
 func (g *generation) hashing() file.Hashing {
-	return file.Hashing{Keys: keyKinds[g.Keys], IgnoreCase: g.IgnoreCase, Seed: g.Seed}
+	return file.Hashing{Keys: keyKinds[g.Keys], IgnoreCase: g.IgnoreCase, Lengths: file.Lengths(g.Lengths), Seed: g.Seed}
 }
 
 func (g *generation) shards() shardSet { return shardSet{g.ID, int((g.Blocks-1)/g.ShardBlocks + 1)} }
@@ -116,6 +119,7 @@ func (g *generation) satisfies(wanted *generation, seeded bool) error {
 func (g *generation) valid() bool {
 	_, known := keyKinds[g.Keys]
 	return known && validID.MatchString(g.ID) &&
+		(g.Lengths == 0 || g.Keys == "hex" && file.Lengths(g.Lengths) == file.AnyLength) &&
 		g.Lines >= 1 && g.Lines <= core.MaxLines &&
 		g.ShardBlocks >= 1 && g.ShardBlocks <= maxShardBlocks &&
 		g.Blocks >= 1 && g.Blocks <= maxShards*g.ShardBlocks &&

@@ -155,7 +155,7 @@ func (f *Filter[K]) ContainsBatch(ctx context.Context, keys []K, found []bool) (
 		size := roundProbes / v.Lines
 		return inParallel((len(keys)+size-1)/size, func(i int) error {
 			part := keys[i*size : min(len(keys), (i+1)*size)]
-			return f.store.testProbes(ctx, v.history, v.probesOf(part), found[i*size:])
+			return f.test(ctx, v, part, found[i*size:])
 		})
 	})
 	for i := range found {
@@ -164,6 +164,21 @@ func (f *Filter[K]) ContainsBatch(ctx context.Context, keys []K, found []bool) (
 		}
 	}
 	return count, err
+}
+
+// test looks up one round of keys.
+func (f *Filter[K]) test(ctx context.Context, v *view[K], keys []K, found []bool) error {
+	err := f.store.testProbes(ctx, v.history, v.probesOf(keys), found)
+	second := v.hasher.Undecoded()
+	if err != nil || second == nil {
+		return err
+	}
+	undecoded, again := &view[K]{v.history, *second}, make([]bool, len(keys))
+	err = f.store.testProbes(ctx, v.history, undecoded.probesOf(keys), again)
+	for i := range keys {
+		found[i] = found[i] || again[i]
+	}
+	return err
 }
 
 // Refill repairs a filter whose lookups return [ErrLost] because Redis went back to

@@ -104,7 +104,7 @@ func (b *body[K]) WriteTo(w io.Writer) (int64, error) {
 	if b.filter == nil {
 		return 0, errZero
 	}
-	return b.filter.WriteTo(w)
+	return b.filter.Write(w, file.Header{Hashing: b.hasher.Hashing()})
 }
 
 func (b *body[K]) close() error {

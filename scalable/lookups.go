@@ -47,10 +47,13 @@ func bodyOf[K blocked.Key](stored *file.File, open func(*file.File) (*scalable.F
 func (b *body[K]) hasGrown() bool { return b.layers != nil && b.layers.Len() > 1 }
 
 func (b *body[K]) contains(key K) bool {
-	if b.hasGrown() {
-		return b.layers.Contains(b.first.Hash(key))
+	if !b.hasGrown() {
+		return b.first.Contains(key)
 	}
-	return b.first.Contains(key)
+	if second := b.first.Undecoded(); second != nil && b.layers.Contains(second.Hash(key)) {
+		return true
+	}
+	return b.layers.Contains(b.first.Hash(key))
 }
 
 func (b *body[K]) containsBatch(keys []K, found []bool) (hits int) {
@@ -62,7 +65,7 @@ func (b *body[K]) containsBatch(keys []K, found []bool) (hits int) {
 	for done := 0; done < len(keys); done += len(window) {
 		hits += b.layers.ContainsBatch(b.first.Stage(&window, keys[done:], nil), found[done:])
 	}
-	return hits
+	return hits + b.first.FindUndecoded(keys, found, b.layers.Contains)
 }
 
 func (b *body[K]) info() Info {
@@ -84,7 +87,7 @@ func (b *body[K]) WriteTo(w io.Writer) (int64, error) {
 	if b.layers == nil {
 		return b.first.WriteTo(w) // which says that it is a zero value
 	}
-	return b.layers.WriteTo(w)
+	return b.layers.Write(w, file.Header{Hashing: b.first.Hashing()})
 }
 
 func (b *body[K]) close() error {

@@ -26,8 +26,13 @@ Examples:
 
 func (c *addCmd) Run(e *env) error {
 	err := e.update(c.File, func(f *kinds.Filter) error {
-		if err := c.addTo(e, f); err != nil {
+		wasEmpty := f.Keys == file.Hex && f.IsEmpty()
+		lengths, err := c.addTo(e, f)
+		if err != nil {
 			return err
+		}
+		if f.Lengths = f.Lengths.With(lengths); wasEmpty {
+			f.Lengths = recorded(f.Keys, lengths)
 		}
 		return f.Settle()
 	})

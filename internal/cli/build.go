@@ -98,9 +98,22 @@ func (c *buildCmd) build(e *env, out *output) error {
 	case c.Static:
 		return c.buildStatic(e, out, h, limit)
 	case shape.Blocks > 0 && fits(shape, limit):
-		return c.fill(out, h, shape, func(f *kinds.Filter) error { return c.addTo(e, f) })
+		return c.fill(out, h, shape, func(f *kinds.Filter) error {
+			lengths, err := c.addTo(e, f)
+			f.Lengths = recorded(h.Keys, lengths)
+			return err
+		})
 	}
 	return c.buildFromSpool(e, out, h, shape, limit)
+}
+
+// recorded returns the lengths that a new filter records. An empty one is left
+// for programs to fill, with digests of any length.
+func recorded(kind file.KeyKind, seen file.Lengths) file.Lengths {
+	if kind == file.Hex && seen == 0 {
+		return file.AnyLength
+	}
+	return seen
 }
 
 // fill makes the filter in memory, and writes it.
@@ -193,9 +206,11 @@ func (c *buildCmd) buildFromSpool(e *env, out *output, h file.Header, shape core
 	held := spool.New(spool.Limit{Dir: limit.Dir, Memory: cmp.Or(limit.Memory/2, countingMemory)})
 	defer held.Close()
 	// The order of the replay shows in a count of keys, which only a filter built by ranges lacks.
-	if err := c.hashes(e, h.Hashing, keys.Sink{Add: held.Add, Concurrent: shape.Blocks*core.BlockSize > countedBytes}); err != nil {
+	lengths, err := c.hashes(e, h.Hashing, keys.Sink{Add: held.Add, Concurrent: shape.Blocks*core.BlockSize > countedBytes})
+	if err != nil {
 		return err
 	}
+	h.Lengths = recorded(h.Keys, lengths)
 	if shape.Blocks == 0 {
 		distinct, least := held.Distinct(), uint64(leastCapacity)
 		if c.Grow {

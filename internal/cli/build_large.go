@@ -76,9 +76,11 @@ func (c *buildCmd) buildStatic(e *env, out *output, h file.Header, limit spool.L
 		return err
 	}
 	defer b.Close()
-	if err := c.hashes(e, h.Hashing, keys.Sink{Add: b.Add, Concurrent: true}); err != nil {
+	lengths, err := c.hashes(e, h.Hashing, keys.Sink{Add: b.Add, Concurrent: true})
+	if err != nil {
 		return err
 	}
+	b.SetLengths(recorded(h.Keys, lengths))
 	if b.Len() == 0 {
 		if err := c.refuseEmpty(out); err != nil {
 			return err

@@ -11,8 +11,9 @@ import (
 type checkCmd struct {
 	File string `arg:"" help:"A filter or a blocklist."`
 	selection
-	Follow bool    `help:"Move to the new file whenever it is replaced."`
-	Guava  *string `enum:"int,long,utf8,utf16" placeholder:"FUNNEL" help:"The file is a Guava BloomFilter made with this funnel: int, long, utf8 or utf16."`
+	Follow  bool    `help:"Move to the new file whenever it is replaced."`
+	Guava   *string `enum:"int,long,utf8,utf16" placeholder:"FUNNEL" help:"The file is a Guava BloomFilter made with this funnel: int, long, utf8 or utf16."`
+	Literal bool    `help:"Look up whole lines even if they seem to be rows of a table or records of JSON."`
 	keyFlags
 }
 
@@ -44,9 +45,18 @@ func (c *checkCmd) Run(e *env) error {
 	defer closeFile()
 	p := c.printer(e)
 	return p.finish(c.read(e, p.inputs, func(in keys.Inputs, invalid *keys.Invalid) error {
+		var top cellSample
 		in.Parses = current().parses()
+		in.End = func() error {
+			top = cellSample{}
+			return nil
+		}
+		samples := !c.Literal && len(in.Columns) == 0 && takesAnyText(current())
 		return in.Read(func() keys.Consumer {
-			return &checker{checkCmd: c, current: current, printer: p, picks: p.newPicks(), scratch: scratch{invalid: invalid}}
+			return &checker{
+				checkCmd: c, current: current, printer: p, picks: p.newPicks(),
+				scratch: scratch{invalid: invalid}, samples: samples, top: &top,
+			}
 		})
 	}))
 }
@@ -58,6 +68,10 @@ type checker struct {
 	picks   *picks
 	scratch scratch
 	written asWritten
+
+	samples bool        // whether the top of an input is tested for being a table
+	sample  cellSample  // since the last Commit
+	top     *cellSample // of the whole input; for Commit alone
 }
 
 func (c *checker) Take(b *keys.Batch) error {
@@ -81,9 +95,19 @@ func (c *checker) match(b *keys.Batch) ([]bool, error) {
 			return nil, err
 		}
 	}
+	if err == nil && c.samples && b.IsTop() {
+		if err := c.sample.take(m, b, found); err != nil {
+			return nil, err
+		}
+	}
 	return found, err
 }
 
 func (c *checker) Commit() error {
+	sample := c.sample
+	c.sample = cellSample{}
+	if err := c.top.extend(sample); err != nil {
+		return err
+	}
 	return c.printer.print(c.picks)
 }

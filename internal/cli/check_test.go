@@ -139,3 +139,21 @@ func checkGuava[K any](t *testing.T, name string, funnel guava.Funnel[K], key K,
 	testenv.Check(t, os.Truncate(path, 100))
 	attempt(line, "check", "--guava", name, path).expectError(t, path)
 }
+
+func TestCheckKeepsTheOldFileOverOneOfOtherKeys(t *testing.T) {
+	const digest = "00112233AABBCCDD"
+	for _, c := range [][2]string{{"--keys=text", "--keys=hex"}, {"--keys=hex", "--keys=text"}, {"-i", "--keys=text"}} {
+		path := filterPath(t)
+		succeed(t, digest, "build", "-o", path, c[0])
+		p := startPiped(t, "check", "--follow", path)
+		p.send(digest + "\n")
+		within(t, p.stdout)
+		succeed(t, "ffffffffffffffff", "build", "-o", path, c[1])
+		if warning := within(t, p.stderr); !strings.Contains(warning, "still answering from the old file") {
+			t.Errorf("%q: %s", c, warning)
+		}
+		if p.send(digest + "\n"); within(t, p.stdout) != digest {
+			t.Errorf("%q: the member is lost", c)
+		}
+	}
+}

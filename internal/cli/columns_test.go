@@ -2,8 +2,10 @@ package cli
 
 import (
 	"fmt"
+	"io"
 	"strings"
 	"testing"
+	"testing/iotest"
 )
 
 func TestEachColumnsCellIsAKey(t *testing.T) {
@@ -78,5 +80,71 @@ func TestDedupeMakesOneKeyOfSeveralCells(t *testing.T) {
 	const nulls = "id\tn\n\\N\t1\n\\N\t2\n"
 	if got := succeed(t, nulls, "dedupe", "--column", "id"); got != nulls {
 		t.Errorf("it printed %q", got)
+	}
+}
+
+func rowsOf(format string, first, end int) string {
+	var rows strings.Builder
+	for i := first; i < end; i++ {
+		fmt.Fprintf(&rows, format+"\n", i)
+	}
+	return rows.String()
+}
+
+func TestBuildRefusesATableAsWholeLines(t *testing.T) {
+	const row = "user%d@example.org,Ann,2024"
+	path := filterPath(t)
+	for _, table := range []string{
+		rowsOf(row, 0, 2),
+		rowsOf(row, 0, 50_000),
+		"Customers\n# exported today\n\nemail,name,year\r\n" + rowsOf(row+"\r", 0, 5),
+		rowsOf("user%d@example.org\tAnn", 0, 3) + "bob@example.org\t\n",
+		rowsOf("user%d@example.org;Lee, Ann", 0, 3),
+		rowsOf("user%d@example.org|", 0, 3),
+	} {
+		attempt(table, "build", "-o", path).expectError(t, "--column")
+		succeed(t, table, "build", "-o", path, "--literal")
+		attempt(table, "add", path).expectError(t, "--column")
+		expectAllFound(t, path, table)
+
+		var stderr strings.Builder
+		slowly := iotest.OneByteReader(strings.NewReader(table[:min(len(table), 8000)]))
+		if Main([]string{"build", "-o", path}, slowly, io.Discard, &stderr) != exitError {
+			t.Errorf("%.50q passes from a slow pipe", table)
+		}
+	}
+	for _, list := range []string{
+		"Lee, Ann\n",
+		"https://example.org/?a=1,2\nhttps://example.org/?a=3,4\nhttps://example.org/\n",
+		rowsOf("\tuser%d\t", 0, 5),
+		mailboxes(0, 200) + rowsOf(row, 0, 5),
+	} {
+		succeed(t, list, "build", "-o", path)
+	}
+}
+
+func TestCheckRefusesATableAsWholeLines(t *testing.T) {
+	path := filterPath(t)
+	succeed(t, mailboxes(0, 1000), "build", "-o", path, "-p", "1e-9")
+	for format, column := range map[string]string{
+		"user%d@example.org,Ann,2024":                 "--column 1",
+		`"Lee, Ann";"user%d@example.org"`:             "--column 2",
+		"7\tuser%d@example.org":                       "--column 2",
+		`{"id":7,"to":{"mail":"user%d@example.org"}}`: "--column to.mail",
+	} {
+		table := "a header\n" + rowsOf(format, 0, 300)
+		got := attempt(table, "check", "-v", path)
+		if got.expectError(t, column); got.stdout != "" {
+			t.Errorf("it printed %.50q first", got.stdout)
+		}
+		if succeed(t, table, "check", "-v", "--literal", path) != table {
+			t.Errorf("%s with --literal", format)
+		}
+
+		ofLines := filterPath(t)
+		succeed(t, rowsOf(format, 200, 300), "build", "-o", ofLines, "--literal", "-p", "1e-9")
+		if succeed(t, table, "check", ofLines) != rowsOf(format, 200, 300) {
+			t.Errorf("%s against a filter of whole lines", format)
+		}
 	}
 }

@@ -56,21 +56,27 @@ type newKeyFlags struct {
 	Literal bool `help:"Take lines as text keys even if they look like a feed of addresses, digests with notes, CSV or JSON."`
 }
 
-func (k newKeyFlags) hashes(e *env, hashing file.Hashing, sink keys.Sink) error {
+// hashes gives sink the hashes of all keys, and returns the lengths of any digests.
+func (k newKeyFlags) hashes(e *env, hashing file.Hashing, sink keys.Sink) (lengths file.Lengths, err error) {
 	if e.inputs.Memory != 0 {
 		defer debug.FreeOSMemory() // the next step needs what unpacking took
 	}
-	return k.read(e, e.inputs, func(in keys.Inputs, invalid *keys.Invalid) error {
-		return in.Hashes(hashing, k.Literal, invalid, sink)
+	err = k.read(e, e.inputs, func(in keys.Inputs, invalid *keys.Invalid) (err error) {
+		lengths, err = in.Hashes(hashing, k.Literal, invalid, sink)
+		return err
 	})
+	return lengths, err
 }
 
-func (k newKeyFlags) addTo(e *env, f *kinds.Filter) error {
+// addTo adds all keys to f, and returns the lengths of any digests.
+func (k newKeyFlags) addTo(e *env, f *kinds.Filter) (lengths file.Lengths, err error) {
 	// A small filter gains nothing, and its file counts its keys, which must not vary with their order.
 	if t := f.Table(); t == nil || t.Blocks*core.BlockSize <= countedBytes {
 		return k.hashes(e, f.Hashing, keys.Sink{Add: f.Add})
 	}
-	return f.FillInParallel(func(add func([]uint64) error) error {
-		return k.hashes(e, f.Hashing, keys.Sink{Add: add, Concurrent: true})
+	err = f.FillInParallel(func(add func([]uint64) error) (err error) {
+		lengths, err = k.hashes(e, f.Hashing, keys.Sink{Add: add, Concurrent: true})
+		return err
 	})
+	return lengths, err
 }

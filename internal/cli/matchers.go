@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -30,7 +31,7 @@ type matcher interface {
 // scratch is one goroutine's memory for matching.
 type scratch struct {
 	invalid *keys.Invalid
-	hashes  []uint64
+	hashed  keys.Hashed
 	found   []bool
 }
 
@@ -62,26 +63,27 @@ func openMatcher(path string, opts ...mmap.Option) (matcher, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	hasher, err := keytext.NewHasher(f.Hashing)
+	hasher, err := keys.NewHasher(f.Hashing)
 	return filterMatcher{f, hasher, f.Table()}, file.Named(path, err)
 }
 
 type filterMatcher struct {
 	*kinds.Filter
-	hasher     keytext.Hasher
+	hasher     *keys.Hasher
 	prefetched *core.Table // nil unless the filter is plain
 }
 
-func (m filterMatcher) parses() func([]byte) bool { return keys.Parses(m.Keys, m.hasher) }
+func (m filterMatcher) parses() func([]byte) bool { return m.hasher.Parses() }
 
 func (m filterMatcher) match(b *keys.Batch, s *scratch) ([]bool, error) {
-	var parseErr error
-	s.hashes, parseErr = b.Hash(s.hashes[:0], m.hasher, m.prefetched, s.invalid)
-	found := s.answers(len(s.hashes))
-	if err := m.LookupKeys(b.Keys, s.hashes, found); err != nil {
+	s.hashed.Hashes = s.hashed.Hashes[:0]
+	parseErr := m.hasher.Hash(&s.hashed, b, m.prefetched, s.invalid)
+	found := s.answers(len(b.Keys))
+	if err := m.LookupKeys(b.Keys, s.hashed.Hashes, found); err != nil {
 		return nil, err
 	}
-	return found, parseErr
+	found, err := s.hashed.RefuseOtherLengths(b, found, m.Lengths, s.invalid)
+	return found, cmp.Or(err, parseErr)
 }
 
 var errMisfit = errors.New("is not one address or name; choose a column with --column, or look inside lines with `bloomline scan`")

@@ -7,7 +7,6 @@ import (
 	"github.com/bloomline/bloomline/internal/cli/keys"
 	"github.com/bloomline/bloomline/internal/file"
 	"github.com/bloomline/bloomline/internal/kinds"
-	"github.com/bloomline/bloomline/internal/parse/keytext"
 )
 
 type removeCmd struct {
@@ -37,12 +36,12 @@ func (c *removeCmd) Run(e *env) error {
 		if f.Kind != file.Counting {
 			return fmt.Errorf("%s holds a %s, from which keys cannot be removed; make one that allows it with `bloomline build --counting`", c.File, f.Kind)
 		}
-		hasher, err := keytext.NewHasher(f.Hashing)
+		hasher, err := keys.NewHasher(f.Hashing)
 		if err != nil {
 			return err
 		}
 		err = c.read(e, e.inputs, func(in keys.Inputs, invalid *keys.Invalid) error {
-			in.Parses, in.OnlyRows = keys.Parses(f.Keys, hasher), true // a key that is removed by mistake is lost
+			in.Parses, in.OnlyRows = hasher.Parses(), true // a key that is removed by mistake is lost
 			err := in.Read(func() keys.Consumer { return &remover{filter: f, hasher: hasher, invalid: invalid, absent: &absent} })
 			return cmp.Or(err, invalid.RefuseMost(absent.asked))
 		})
@@ -67,23 +66,23 @@ type absences struct {
 // remover keeps each key beside its hash, to name the first that is absent.
 type remover struct {
 	filter  *kinds.Filter
-	hasher  keytext.Hasher
+	hasher  *keys.Hasher
 	invalid *keys.Invalid
 	absent  *absences
 
 	batches []*keys.Batch
-	hashes  []uint64
+	hashed  keys.Hashed
 }
 
 func (r *remover) Take(b *keys.Batch) (err error) {
-	r.hashes, err = b.Hash(r.hashes, r.hasher, nil, r.invalid)
+	err = r.hasher.Hash(&r.hashed, b, nil, r.invalid)
 	r.batches = append(r.batches, b.Clone())
 	return err
 }
 
 func (r *remover) Commit() error {
-	r.absent.asked += uint64(len(r.hashes))
-	for i, removed := range r.filter.Remove(r.hashes) {
+	r.absent.asked += uint64(len(r.hashed.Hashes))
+	for i, removed := range r.filter.Remove(r.hashed.Hashes) {
 		if removed {
 			continue
 		}
@@ -95,6 +94,6 @@ func (r *remover) Commit() error {
 			r.absent.first = fmt.Sprintf("%.80q at %s", rest[0].Keys[i], rest[0].Where(i))
 		}
 	}
-	r.hashes, r.batches = r.hashes[:0], r.batches[:0]
+	r.hashed.Hashes, r.batches = r.hashed.Hashes[:0], r.batches[:0]
 	return nil
 }

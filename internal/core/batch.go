@@ -14,7 +14,7 @@ func (f *Filter[K]) ContainsBatch(keys []K, found []bool) int {
 		hits := asm.ContainsInts(t.blocks(), t.Lines, f.ints, words(keys), found)
 		return t.unlessClosed(hits, found[:len(keys)])
 	}
-	return f.staged(keys, found, lookUp, nil)
+	return f.staged(keys, found, lookUp, nil) + f.FindUndecoded(keys, found, t.Contains)
 }
 
 // AddBatch adds keys for a lone writer.

@@ -31,6 +31,7 @@ const (
 	address
 	array
 	foldedArray
+	digestText // a string or slice in a hex filter; no kernel hashes it
 )
 
 func formOf[K Key]() form {
@@ -70,6 +71,8 @@ type hasher struct {
 	size       uintptr // of a key
 	secret
 	hashing file.Hashing
+
+	undecoded *hasher // see Undecoded
 }
 
 // NewHasher returns ErrKeyKind unless K is of the kind that h is for, since
@@ -85,8 +88,10 @@ func NewHasher[K Key](h file.Hashing) (Hasher[K], error) {
 		form = foldedText
 	case h.IgnoreCase && form == array:
 		form = foldedArray
+	case h.Keys == file.Hex && form == text:
+		form = digestText
 	}
-	return Hasher[K]{sharedHasher(form, reflect.TypeFor[K]().Size(), h)}, nil
+	return Hasher[K]{sharedHasher(form, reflect.TypeFor[K]().Size(), TakingKeys[K](h))}, nil
 }
 
 // recentHashers lets small filters of one seed share what would be most of their memory.
@@ -98,8 +103,11 @@ func sharedHasher(form form, size uintptr, hashing file.Hashing) *hasher {
 	if h == nil || h.form != form || h.size != size || h.hashing != hashing {
 		h = &hasher{form: form, size: size, hashing: hashing}
 		h.seed(hashing.Seed)
-		if useKernels && (form != address || addrIsWords) {
+		if useKernels && form != digestText && (form != address || addrIsWords) {
 			h.kernelForm = form
+		}
+		if form == digestText && hashing.Lengths == 0 {
+			h.undecoded = sharedHasher(text, size, hashing)
 		}
 		slot.Store(h)
 	}
@@ -118,6 +126,8 @@ func (h *hasher) hash(key unsafe.Pointer) uint64 {
 		return xxh3.HashStringSeed(*(*string)(key), h.hashing.Seed)
 	case foldedText:
 		return h.hashFolded(*(*string)(key))
+	case digestText:
+		return h.hashDigest(*(*string)(key))
 	case array:
 		return xxh3.HashStringSeed(unsafe.String((*byte)(key), h.size), h.hashing.Seed)
 	case foldedArray:

@@ -10,7 +10,14 @@ import "unsafe"
 type anyFilter = Filter[uint64]
 
 func containsKeyGo(f *anyFilter, key unsafe.Pointer) bool {
-	return f.Table == nil || f.Table.Contains(f.hash(key))
+	if f.Table == nil {
+		return true
+	}
+	found := f.Table.Contains(f.hash(key))
+	if f.undecoded != nil && !found {
+		return f.Table.Contains(f.undecoded.hash(key))
+	}
+	return found
 }
 
 func addKeyGo(f *anyFilter, key unsafe.Pointer) bool {

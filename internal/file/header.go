@@ -36,11 +36,29 @@ const (
 
 var le = binary.LittleEndian
 
-// Hashing is all that decides a key's hash.
+// Hashing is all that decides a key's hash, and what is known of the keys.
 type Hashing struct {
 	Keys       KeyKind
 	IgnoreCase bool
+	Lengths    Lengths
 	Seed       uint64
+}
+
+// SameHashes reports whether every key has the same hash under both.
+func (h Hashing) SameHashes(other Hashing) bool {
+	return h.Keys == other.Keys && h.IgnoreCase == other.IgnoreCase && h.Seed == other.Seed
+}
+
+// Replaces returns ErrKeyKind if a file with this hashing would miss keys that
+// are asked for as they were of the old one.
+func (h Hashing) Replaces(old Hashing) error {
+	switch {
+	case h.Keys != old.Keys:
+		return fmt.Errorf("%w: its key kind is %s, and the old file's is %s", ErrKeyKind, h.Keys, old.Keys)
+	case old.IgnoreCase && !h.IgnoreCase:
+		return fmt.Errorf("%w: it does not ignore letter case, and the old file does", ErrKeyKind)
+	}
+	return nil
 }
 
 // Header describes a file's contents.
@@ -75,8 +93,9 @@ func encodePrefix(h Header, sections []uint64) ([]byte, error) {
 	copy(prefix, magic)
 	le.PutUint16(prefix[atVersion:], version)
 	prefix[atKind], prefix[atKeys], prefix[atLines] = byte(h.Kind), byte(h.Keys), byte(h.Lines)
+	prefix[atFlags] = byte(h.Lengths)
 	if h.IgnoreCase {
-		prefix[atFlags] = flagIgnoreCase
+		prefix[atFlags] |= flagIgnoreCase
 	}
 	le.PutUint16(prefix[atSections:], uint16(len(sections)))
 	le.PutUint64(prefix[atSeed:], h.Seed)
@@ -102,7 +121,7 @@ func prefixSize(data []byte) (int, error) {
 		return 0, fmt.Errorf("%w: format version %d, and this release reads up to %d", ErrVersion, stored, version)
 	case le.Uint64(data[atChecksum:]) != xxh3.Hash(data[:atChecksum]):
 		return 0, fmt.Errorf("%w of the header", ErrChecksum)
-	case stored == 0 || data[atFlags]&^flagIgnoreCase != 0 || KeyKind(data[atKeys]) > Hex:
+	case stored == 0 || KeyKind(data[atKeys]) > Hex || KeyKind(data[atKeys]) != Hex && data[atFlags] > flagIgnoreCase:
 		return 0, fmt.Errorf("%w: unknown version, flag or key kind", ErrMalformed)
 	}
 	return headerSize + 8*int(le.Uint16(data[atSections:])), nil
@@ -139,8 +158,13 @@ func parseLayout(data []byte) (layout, error) {
 		return layout{}, fmt.Errorf("%w of the section table", ErrChecksum)
 	}
 	l := layout{prefix: data[:size:size], Header: Header{
-		Kind:     Kind(data[atKind]),
-		Hashing:  Hashing{KeyKind(data[atKeys]), data[atFlags]&flagIgnoreCase != 0, le.Uint64(data[atSeed:])},
+		Kind: Kind(data[atKind]),
+		Hashing: Hashing{
+			Keys:       KeyKind(data[atKeys]),
+			IgnoreCase: data[atFlags]&flagIgnoreCase != 0,
+			Lengths:    Lengths(data[atFlags] &^ flagIgnoreCase),
+			Seed:       le.Uint64(data[atSeed:]),
+		},
 		Lines:    int(data[atLines]),
 		Capacity: le.Uint64(data[atCapacity:]),
 		Rate:     math.Float64frombits(le.Uint64(data[atRate:])),

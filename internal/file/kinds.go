@@ -44,7 +44,7 @@ const (
 	Text KeyKind = 1
 	Int  KeyKind = 2
 	IP   KeyKind = 3
-	Hex  KeyKind = 4 // text that the command reads as hexadecimal digits
+	Hex  KeyKind = 4 // digests, as their bytes or in hexadecimal
 )
 
 // Hashed returns the kind whose hash k has.

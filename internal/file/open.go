@@ -18,6 +18,8 @@ type Options struct {
 	SkipVerify bool
 	// CopyUpTo is the size up to which a sealed file is copied, not mapped.
 	CopyUpTo uint64
+	// Accept, if set, may refuse a file by its header.
+	Accept func(Header) error
 
 	Interval time.Duration
 	OnReload func(error)
@@ -94,6 +96,11 @@ func load(fd *os.File, o Options, writable bool) (*File, error) {
 	}
 	if err := l.fills(uint64(info.Size())); err != nil {
 		return nil, err
+	}
+	if o.Accept != nil {
+		if err := o.Accept(l.Header); err != nil {
+			return nil, err
+		}
 	}
 	trailer, err := readTrailer(fd, info.Size())
 	for attempt := 1; err == nil; attempt++ {

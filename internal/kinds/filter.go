@@ -190,6 +190,12 @@ func (f *Filter) Stats() (s Stats, err error) {
 	return s, err
 }
 
+// IsEmpty reports whether no bit is set.
+func (f *Filter) IsEmpty() bool {
+	stats, err := f.Stats()
+	return err == nil && stats.Rate == 0
+}
+
 // Scalable returns a filter from Open as layers, which share its bits. A plain
 // or counting filter is one layer that never grows. Other kinds give ErrKind.
 func (f *Filter) Scalable() (layers *scalable.Filter, err error) {

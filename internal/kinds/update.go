@@ -7,6 +7,7 @@ import (
 
 	"github.com/bloomline/bloomline/internal/core"
 	"github.com/bloomline/bloomline/internal/file"
+	"github.com/bloomline/bloomline/internal/file/disk"
 )
 
 // Watcher shows the progress of a long read.
@@ -63,6 +64,9 @@ func UpdateShared(path string, change func(*Filter) error) (err error) {
 	if err := change(private); err != nil {
 		return err
 	}
+	if !live.Lengths.Includes(private.Lengths) {
+		return fmt.Errorf("%s: %w, so it cannot take digests of a new length", path, disk.ErrInUse)
+	}
 	// The others may have used up the capacity meanwhile.
 	if err := private.union(live); err != nil {
 		return err
@@ -76,6 +80,9 @@ func UpdateShared(path string, change func(*Filter) error) (err error) {
 // union adds the keys of a matching plain filter, to which programs may be adding.
 func (f *Filter) union(other *Filter) error {
 	f.Count = max(f.Count, other.Count) // the two may hold the same keys
+	if f.Lengths = f.Lengths.With(other.Lengths); other.Lengths == 0 {
+		f.Lengths = 0
+	}
 	return other.read(func() error { return f.tables()[0].Union(other.tables()[0]) })
 }
 

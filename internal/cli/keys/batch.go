@@ -29,8 +29,9 @@ type Batch struct {
 	rows  []row
 	dense bool // no line between the keys was left out
 
-	sharesLines bool  // some line or row has several keys, which are next to each other
-	keyless     []row // the rows whose cells are all empty
+	sharesLines  bool  // some line or row has several keys, which are next to each other
+	unterminated bool  // it ends the input, without a line break
+	keyless      []row // the rows whose cells are all empty
 
 	isFirst bool   // it is at the top of the input
 	heading string // the header of whole lines, which comes again where files were joined
@@ -151,6 +152,17 @@ func (b *Batch) Clone() *Batch {
 	clone := *b
 	clone.Keys, clone.rows = slices.Clone(b.Keys), slices.Clone(b.rows)
 	return &clone
+}
+
+// IsTop reports whether b begins among the first lines of its input.
+func (b *Batch) IsTop() bool { return b.isFirst }
+
+// insertAfter gives the line or row of key i one more key, which is a part of that one.
+func (b *Batch) insertAfter(i int, key []byte) {
+	b.Keys, b.sharesLines = slices.Insert(b.Keys, i+1, key), true
+	if b.chunk == nil {
+		b.rows = slices.Insert(b.rows, i+1, b.rows[i])
+	}
 }
 
 // drop leaves out the keys from i up to end.

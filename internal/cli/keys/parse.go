@@ -5,10 +5,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"sync/atomic"
 
-	"github.com/bloomline/bloomline/internal/core"
 	"github.com/bloomline/bloomline/internal/parse/keytext"
 	"github.com/bloomline/bloomline/internal/parse/lines"
 	"github.com/bloomline/bloomline/internal/parse/table"
@@ -39,21 +37,6 @@ func Parse[K any](dst []K, b *Batch, parse keytext.Parser[K], invalid *Invalid) 
 			dst, i = append(dst, key), i+1
 		} else if err := invalid.judge(b, i, err); err != nil {
 			return dst[:before+len(b.Keys)], err
-		}
-	}
-	return dst, nil
-}
-
-// Hash appends the hashes of b's keys to dst, and treats b as Parse does.
-// If there is a table, it fetches their blocks meanwhile.
-func (b *Batch) Hash(dst []uint64, hash keytext.Hasher, fetch *core.Table, invalid *Invalid) ([]uint64, error) {
-	for before := len(dst); len(dst)-before < len(b.Keys); {
-		dst = slices.Grow(dst, BatchSize)
-		hashes, err := hash((*core.Window)(dst[len(dst):cap(dst)]), b.Keys[len(dst)-before:], fetch)
-		if dst = dst[:len(dst)+len(hashes)]; err != nil {
-			if err := invalid.judge(b, len(dst)-before, errors.Unwrap(err)); err != nil {
-				return dst[:before+len(b.Keys)], err
-			}
 		}
 	}
 	return dst, nil

@@ -116,6 +116,7 @@ func (w *lineWorker) Work(c *input.Chunk) error {
 			w.ends[0], n = uint32(len(c.Data)), 1
 		}
 		w.batch = Batch{Name: c.Name, chunk: c, heading: w.heading, isFirst: c.Line <= searchedLines && start == 0}
+		w.batch.unterminated = int(w.ends[n-1]) == len(c.Data)
 		if !plain || !wasPlain || !w.cutPlain(c.Data, uint32(start), w.ends[:n]) {
 			w.cut(c.Data, start, w.ends[:n])
 		}

@@ -133,6 +133,7 @@ func (t *tableReader) add(b *Batch, r *table.Row) {
 		return
 	}
 	text := bytes.TrimSuffix(lines.Unmarked(r.Raw), []byte("\n"))
+	b.unterminated = !bytes.HasSuffix(r.Raw, []byte("\n"))
 	before := len(b.Keys)
 	for _, cell := range r.Picked {
 		key := bytes.TrimSpace(cell)

@@ -18,6 +18,11 @@ const headWords = 2
 
 // WriteTo writes the filter's file. Adds may go on meanwhile.
 func (f *Filter) WriteTo(w io.Writer) (int64, error) {
+	return f.Write(w, file.Header{Hashing: f.Hashing})
+}
+
+// Write is WriteTo with the hashing of h. The filter makes the rest of the header.
+func (f *Filter) Write(w io.Writer, h file.Header) (int64, error) {
 	q, now := f.hold()
 	defer f.release()
 	if err := f.Err(); err != nil {
@@ -34,11 +39,8 @@ func (f *Filter) WriteTo(w io.Writer) (int64, error) {
 			sections, owners = append(sections, table.Bytes()), append(owners, table.Region())
 		}
 	}
-	return file.Write(w, file.Header{Kind: file.Rolling, Hashing: f.Hashing, Capacity: f.Capacity, Rate: f.Rate}, sections, owners...)
+	return file.Write(w, file.Header{Kind: file.Rolling, Hashing: h.Hashing, Capacity: f.Capacity, Rate: f.Rate}, sections, owners...)
 }
-
-// Write is WriteTo: the filter makes its own header.
-func (f *Filter) Write(w io.Writer, _ file.Header) (int64, error) { return f.WriteTo(w) }
 
 // View returns the filter in a file, for lookups. It reads none of the bits.
 func View(stored *file.File) (*Filter, error) {

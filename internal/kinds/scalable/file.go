@@ -11,6 +11,11 @@ import (
 
 // WriteTo writes the filter's file: the layout, then each layer's bits. Adds may go on meanwhile.
 func (f *Filter) WriteTo(w io.Writer) (int64, error) {
+	return f.Write(w, file.Header{Hashing: f.hashing})
+}
+
+// Write is WriteTo with the hashing of h. The filter keeps its own counts, and so makes the rest of the header.
+func (f *Filter) Write(w io.Writer, h file.Header) (int64, error) {
 	list := f.list()
 	layout := f.describe(list)
 	sections := [][]byte{layout.Append(nil)}
@@ -19,14 +24,11 @@ func (f *Filter) WriteTo(w io.Writer) (int64, error) {
 		sections, owners = append(sections, l.Bytes()), append(owners, l.Region())
 	}
 	header := file.Header{
-		Kind: file.Scalable, Hashing: f.hashing, Lines: list[len(list)-1].Lines,
+		Kind: file.Scalable, Hashing: h.Hashing, Lines: list[len(list)-1].Lines,
 		Capacity: layout.Capacity(), Rate: layout.Rate, Count: layout.Count(),
 	}
 	return file.Write(w, header, sections, owners...)
 }
-
-// Write is WriteTo: the filter keeps its own counts, and so makes its own header.
-func (f *Filter) Write(w io.Writer, _ file.Header) (int64, error) { return f.WriteTo(w) }
 
 // View returns the filter in a file, for lookups. It reads none of the bits.
 func View(stored *file.File) (*Filter, error) {

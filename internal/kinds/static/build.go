@@ -35,6 +35,9 @@ func NewBuilder(hashing file.Hashing, rate float64, limit spool.Limit) (*Builder
 // Add adds hashes, from any goroutine.
 func (b *Builder) Add(hashes []uint64) error { return b.hashes.Add(hashes) }
 
+// SetLengths records the lengths of the digests that were added.
+func (b *Builder) SetLengths(lengths file.Lengths) { b.header.Lengths = lengths }
+
 // Len returns the number of hashes, repeats included, until Solve.
 func (b *Builder) Len() uint64 { return b.hashes.Len() }
 

@@ -27,16 +27,8 @@ func newKeyError(text []byte, reason error) error {
 	return &KeyError{fmt.Sprintf("%.80s", text), reason}
 }
 
-// NewHasher returns the hasher for a filter's keys as files write them.
+// NewHasher returns the hasher for a filter's keys. A digest may be its bytes or its text, with no note.
 func NewHasher(hashing file.Hashing) (Hasher, error) {
-	if hashing.Keys == file.Hex {
-		return decoding(hashing)
-	}
-	return NewItemHasher(hashing)
-}
-
-// NewItemHasher is NewHasher for the items of Redis clients, who send a digest as its bytes.
-func NewItemHasher(hashing file.Hashing) (Hasher, error) {
 	switch hashing.Keys {
 	case file.Int:
 		return parsing(hashing, Int)

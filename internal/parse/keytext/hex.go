@@ -4,52 +4,52 @@ import (
 	"bytes"
 	"encoding/hex"
 	"errors"
-	"sync"
+	"strings"
 
 	"github.com/bloomline/bloomline/internal/core"
 	"github.com/bloomline/bloomline/internal/file"
 )
 
-// A shorter run of digits is more likely a word or a number.
-const leastDigest, longestDigest = 8, 64
-
 // ErrHex is the error of Hex.
 var ErrHex = errors.New("is not a digest, which is an even number of hexadecimal digits from 16 to 128")
 
-// Hex decodes the digest that text begins with into buffer. What follows a colon,
-// white space or a table's delimiter is a note. BSD and OpenSSL write "SHA1 (file) = digest".
-func Hex(buffer *[longestDigest]byte, text []byte) ([]byte, error) {
+// DigestSeparators may stand between a digest and a note, or another digest.
+const DigestSeparators = ": \t,;|\"'="
+
+// Hex decodes the digest that text begins with into buffer, and returns what follows it.
+// It also reads "SHA1 (file) = digest", as BSD and OpenSSL write.
+func Hex(buffer *[core.LongestDigest]byte, text []byte) (digest, rest []byte, err error) {
 	text = bytes.TrimPrefix(text, []byte(`\`)) // as sha1sum marks a name with escapes
-	n, _ := hex.Decode(buffer[:], text[:min(len(text), 2*longestDigest)&^1])
-	if n < leastDigest || 2*n < len(text) && bytes.IndexByte([]byte(": \t,;|"), text[2*n]) < 0 {
-		at := bytes.LastIndex(text, []byte("= "))
-		if at < 0 || !bytes.HasSuffix(bytes.TrimSuffix(text[:at], []byte(" ")), []byte(")")) {
-			return nil, ErrHex
-		}
-		digits := text[at+2:]
-		if n, _ = hex.Decode(buffer[:], digits[:min(len(digits), 2*longestDigest)]); n < leastDigest || 2*n < len(digits) {
-			return nil, ErrHex
-		}
+	n, _ := hex.Decode(buffer[:], text[:min(len(text), 2*core.LongestDigest)&^1])
+	rest = text[2*n:]
+	if n >= core.ShortestDigest && (len(rest) == 0 || strings.IndexByte(DigestSeparators, rest[0]) >= 0) {
+		return buffer[:n], rest, nil
 	}
-	return buffer[:n], nil
+	at := bytes.LastIndex(text, []byte("= "))
+	if at < 0 || !bytes.HasSuffix(bytes.TrimSuffix(text[:at], []byte(" ")), []byte(")")) {
+		return nil, nil, ErrHex
+	}
+	if digest = core.DecodeDigest(buffer, text[at+2:]); digest == nil {
+		return nil, nil, ErrHex
+	}
+	return digest, nil, nil
 }
 
-type digests struct {
-	bytes [len(core.Window{})][longestDigest]byte
-	keys  [len(core.Window{})][]byte
-}
-
-func decoding(hashing file.Hashing) (Hasher, error) {
-	hasher, err := core.NewHasher[[]byte](hashing)
-	pool := &sync.Pool{New: func() any { return new(digests) }}
-	return func(w *core.Window, texts [][]byte, t *core.Table) (_ []uint64, err error) {
-		d := pool.Get().(*digests)
-		defer pool.Put(d)
-		for i, text := range texts[:min(len(texts), len(w))] {
-			if d.keys[i], err = Hex(&d.bytes[i], text); err != nil {
-				return hasher.Stage(w, d.keys[:i], t), newKeyError(text, err)
-			}
+// NextDigest returns rest from its first digest on, or nil if it is only a note.
+// A long number or a salt is no digest, so only a field counts that has a usual
+// digest's length, or that of the digest before.
+func NextDigest(rest []byte, sizeBefore int) []byte {
+	var buffer [core.LongestDigest]byte
+	for len(rest) >= 2*core.ShortestDigest {
+		end := bytes.IndexAny(rest, DigestSeparators)
+		if end < 0 {
+			end = len(rest)
 		}
-		return hasher.Stage(w, d.keys[:min(len(texts), len(w))], t), nil
-	}, err
+		size := len(core.DecodeDigest(&buffer, rest[:end]))
+		if size == sizeBefore || file.LengthOf(size) != file.OtherLength {
+			return rest
+		}
+		rest = rest[min(end+1, len(rest)):]
+	}
+	return nil
 }

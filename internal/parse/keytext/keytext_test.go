@@ -5,12 +5,10 @@ import (
 	"math/big"
 	"net/netip"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
 	"github.com/bloomline/bloomline/internal/core"
-	"github.com/bloomline/bloomline/internal/file"
 )
 
 func FuzzKeys(f *testing.F) {
@@ -23,30 +21,21 @@ func FuzzKeys(f *testing.F) {
 		if got, err := Int([]byte(text)); (err == nil) != ok || ok && got != want.Uint64() && int64(got) != want.Int64() {
 			t.Errorf("Int(%q) = %d, %v", text, got, err)
 		}
-		digits := regexp.MustCompile(`^\\?((?:[[:xdigit:]]{2}){8,64})(?:$|[: \t,;|])`).FindStringSubmatch(text)
+		digits := regexp.MustCompile(`^\\?((?:[[:xdigit:]]{2}){8,64})(?:$|[: \t,;|"'=])`).FindStringSubmatch(text)
 		if digits == nil {
 			digits = regexp.MustCompile(`\) ?= ((?:[[:xdigit:]]{2}){8,64})$`).FindStringSubmatch(text)
 		}
-		if got, err := Hex(new([longestDigest]byte), []byte(text)); (err == nil) != (digits != nil) || err == nil && !strings.EqualFold(hex.EncodeToString(got), digits[1]) {
+		if got, _, err := Hex(new([core.LongestDigest]byte), []byte(text)); (err == nil) != (digits != nil) || err == nil && !strings.EqualFold(hex.EncodeToString(got), digits[1]) {
 			t.Errorf("Hex(%q) = %x, %v", text, got, err)
+		}
+		if next := NextDigest([]byte(text), core.ShortestDigest); next != nil {
+			if _, _, err := Hex(new([core.LongestDigest]byte), next); err != nil || !strings.HasSuffix(text, string(next)) {
+				t.Errorf("NextDigest(%q) = %q", text, next)
+			}
 		}
 		got, err := IP([]byte(text))
 		if want, bad := netip.ParseAddr(text); bad == nil && !strings.Contains(text, "%") && (err != nil || got != want.Unmap()) {
 			t.Errorf("IP(%q) = %v, %v", text, got, err)
 		}
 	})
-}
-
-func TestClientsSendADigestAsItsBytes(t *testing.T) {
-	hashing := file.Hashing{Keys: file.Hex, Seed: 7}
-	lines, errLines := NewHasher(hashing)
-	items, errItems := NewItemHasher(hashing)
-	if errLines != nil || errItems != nil {
-		t.Fatal(errLines, errItems)
-	}
-	written, errLines := lines(new(core.Window), [][]byte{[]byte("00112233AABBccdd:7")}, nil)
-	sent, errItems := items(new(core.Window), [][]byte{[]byte("\x00\x11\x22\x33\xaa\xbb\xcc\xdd")}, nil)
-	if errLines != nil || errItems != nil || len(sent) != 1 || !slices.Equal(written, sent) {
-		t.Errorf("%x, %v; and as bytes %x, %v", written, errLines, sent, errItems)
-	}
 }

@@ -114,7 +114,7 @@ func (s *Store) Import(name, path string) error {
 			return s.DB(0).copyIn([]byte(name), src)
 		case e.file == nil && e.covers(src.layers):
 			return nil
-		case e.file == nil && !known && e.filter.Hashing() == src.filter.Hashing():
+		case e.file == nil && !known && e.filter.Hashing().SameHashes(src.filter.Hashing()):
 			// Only the seed tells that it came from this file, if the folder is older than the record of imports.
 			s.config.Log.Warn("the file has keys that the name's filter lacks; "+importAnew, "name", name, "file", path)
 			return nil
@@ -159,7 +159,7 @@ func (l layers) covers(part layers) bool {
 			return true
 		}
 	}
-	if l.filter.Hashing() != part.filter.Hashing() || l.filter.Len() < part.filter.Len() {
+	if !l.filter.Hashing().SameHashes(part.filter.Hashing()) || l.filter.Len() < part.filter.Len() {
 		return false
 	}
 	for i, p := range part.filter.Tables() {

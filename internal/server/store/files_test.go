@@ -1,6 +1,8 @@
 package store
 
 import (
+	"bytes"
+	"crypto/sha1"
 	"errors"
 	"fmt"
 	"io"
@@ -198,4 +200,29 @@ func FuzzLoad(f *testing.F) {
 			t.Fatal(err)
 		}
 	})
+}
+
+func TestClientsSendADigestAsItsTextOrItsBytes(t *testing.T) {
+	t.Chdir(t.TempDir())
+	f, err := blocked.New[string](10, 1e-9, blocked.HexKeys())
+	testenv.Check(t, err)
+	f.Add("\x00\x11\x22\x33\xaa\xbb\xcc\xdd")
+	c, path := openTemp(t), save(t, "digests", f)
+	items := words("\x00\x11\x22\x33\xaa\xbb\xcc\xdd 00112233aabbccdd 00112233AABBCCDD")
+	testenv.Check(t, errors.Join(c.Serve("served", path), c.Import("imported", path)))
+	c.holds("served", items)
+	c.fill("imported", Spec{}, words("FFFFFFFFFFFFFFFF"))
+	c.restarts(func() {
+		c.holds("imported", append(items, bytes.Repeat([]byte{0xff}, 8)))
+		if c.live([]byte("imported")).filter.Hashing().Lengths == 0 {
+			t.Error("it passes for a filter that may hold undecoded text, at twice the rate")
+		}
+	})
+}
+
+// The file holds the SHA-1 of 0 as bytes, and that of 100 as text, which the release that made it did not decode.
+func TestAnOldHexFilterKeepsItemsThatWereAddedAsText(t *testing.T) {
+	c := openTemp(t)
+	testenv.Check(t, c.Import("f", "../../cli/testdata/hex-v1.blf"))
+	c.restarts(func() { c.holds("f", words(fmt.Sprintf("%x %x", sha1.Sum([]byte("0")), sha1.Sum([]byte("100"))))) })
 }

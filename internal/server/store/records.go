@@ -67,6 +67,7 @@ const (
 
 	flagIgnoreCase = 1
 	flagBase       = 2
+	flagDecodes    = 3 // a hex filter that has never taken a digest's text as it is written
 )
 
 func (d description) appendTo(dst []byte) []byte {
@@ -75,6 +76,8 @@ func (d description) appendTo(dst []byte) []byte {
 		flags = flagIgnoreCase
 	} else if d.base != nil {
 		flags = flagBase
+	} else if d.Lengths != 0 {
+		flags = flagDecodes
 	}
 	dst = le.AppendUint64(append(dst, byte(d.Keys), flags), d.Seed)
 	if d.base != nil {
@@ -84,10 +87,13 @@ func (d description) appendTo(dst []byte) []byte {
 }
 
 func parseDescription(stored []byte) (d description, err error) {
-	if len(stored) < hashingBytes+4 || stored[1] > flagBase {
+	if len(stored) < hashingBytes+4 || stored[1] > flagDecodes {
 		return d, errMalformed
 	}
 	d.Hashing = file.Hashing{Keys: file.KeyKind(stored[0]), IgnoreCase: stored[1] == flagIgnoreCase, Seed: le.Uint64(stored[2:])}
+	if stored[1] == flagDecodes && d.Keys == file.Hex {
+		d.Lengths = file.AnyLength // Clients may add any.
+	}
 	rest := stored[hashingBytes:]
 	if stored[1] == flagBase {
 		size := le.Uint32(rest)

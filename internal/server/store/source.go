@@ -13,7 +13,8 @@ import (
 type source struct {
 	layers   // none for a file of a kind that has no Bloom layers
 	hash     keytext.Hasher
-	mapped   *kinds.Filter // nil unless the bits are a file's
+	digests  core.Hasher[[]byte] // zero unless the keys are hex
+	mapped   *kinds.Filter       // nil unless the bits are a file's
 	fileSize uint64
 	serial   uint64 // tells it from a source of the same seed that takes its place
 }
@@ -21,8 +22,12 @@ type source struct {
 var serials atomic.Uint64
 
 func newSource(hashing file.Hashing) (source, error) {
-	hash, err := keytext.NewItemHasher(hashing)
-	return source{hash: hash, serial: serials.Add(1)}, err
+	s := source{serial: serials.Add(1)}
+	var err error
+	if s.hash, err = keytext.NewHasher(hashing); err == nil && hashing.Keys == file.Hex {
+		s.digests, err = core.NewHasher[[]byte](hashing)
+	}
+	return s, err
 }
 
 // stage hashes a window of items, up to one that is not of the filter's kind.
@@ -35,14 +40,17 @@ func (s *source) stage(w *core.Window, items [][]byte) ([]uint64, error) {
 
 // lookup fails if the bits' file was overwritten under it.
 func (s *source) lookup(items [][]byte, hashes []uint64, found []bool) error {
-	if s.mapped != nil {
-		return s.mapped.LookupKeys(items, hashes, found)
-	}
-	s.contains(items, hashes, found)
-	return nil
+	return s.guard(func() error {
+		if s.filter == nil {
+			return s.mapped.LookupKeys(items, hashes, found)
+		}
+		s.contains(items, hashes, found)
+		s.digests.FindUndecoded(items, found, s.filter.Contains)
+		return nil
+	})
 }
 
-// guard runs any other read of the bits.
+// guard runs a read of the bits.
 func (s *source) guard(read func() error) error {
 	if s.mapped == nil {
 		return read()

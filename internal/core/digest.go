@@ -1,0 +1,82 @@
+package core
+
+import (
+	"encoding/hex"
+	"reflect"
+	"unsafe"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/bloomline/bloomline/internal/file"
+)
+
+// A hex filter holds the bytes of digests. A program may also give it a digest's
+// hexadecimal text, so a string or slice that spells a digest is decoded before it
+// is hashed. An array never is.
+
+// The sizes of a digest, in bytes. A shorter run of digits is more likely a word or a number.
+const (
+	ShortestDigest = 8
+	LongestDigest  = 64
+)
+
+// DecodeDigest returns the digest that all of text spells, in buffer, or else nil.
+func DecodeDigest(buffer *[LongestDigest]byte, text []byte) []byte {
+	if len(text) < 2*ShortestDigest || len(text) > 2*LongestDigest {
+		return nil
+	}
+	n, err := hex.Decode(buffer[:], text)
+	if err != nil {
+		return nil
+	}
+	return buffer[:n]
+}
+
+func (h *hasher) hashDigest(key string) uint64 {
+	var buffer [LongestDigest]byte
+	if digest := DecodeDigest(&buffer, unsafe.Slice(unsafe.StringData(key), len(key))); digest != nil {
+		return xxh3.HashSeed(digest, h.hashing.Seed)
+	}
+	return xxh3.HashStringSeed(key, h.hashing.Seed)
+}
+
+// lengthsOf returns the lengths that digests of a type can have.
+func lengthsOf[K Key]() file.Lengths {
+	if formOf[K]() == array {
+		return file.LengthOf(int(reflect.TypeFor[K]().Size()))
+	}
+	return file.AnyLength
+}
+
+// TakingKeys returns what a stored filter records once a program may add keys of type K to it.
+func TakingKeys[K Key](h file.Hashing) file.Hashing {
+	h.Lengths = h.Lengths.With(lengthsOf[K]())
+	return h
+}
+
+// Undecoded returns a second hasher whose hashes a lookup must try too, or nil.
+//
+// The release that recorded no lengths did not decode text either, so its filters
+// may hold keys that programs added as text. Those must still be found.
+func (h *Hasher[K]) Undecoded() *Hasher[K] {
+	if h.hasher == nil || h.undecoded == nil {
+		return nil
+	}
+	return &Hasher[K]{h.undecoded}
+}
+
+// FindUndecoded asks again for each key that was not found, if there is an
+// Undecoded hasher. It returns how many more were found.
+func (h *Hasher[K]) FindUndecoded(keys []K, found []bool, contains func(hash uint64) bool) (hits int) {
+	second := h.Undecoded()
+	if second == nil {
+		return 0
+	}
+	for i := range keys {
+		if !found[i] && contains(second.Hash(keys[i])) {
+			found[i] = true
+			hits++
+		}
+	}
+	return hits
+}
