@@ -1,5 +1,5 @@
 // Package counting is a Bloom filter from which keys can be removed. It takes
-// five times the memory of a plain filter, and its lookups are about as fast.
+// about twice the memory of a plain filter, and its lookups are as fast.
 //
 // Remove a key only as often as it was added. No counting filter can tell a
 // false positive from a member, and removing one can make added keys vanish.
@@ -44,7 +44,7 @@ func Read[K blocked.Key](r io.Reader) (*Filter[K], error) {
 		return nil, err
 	}
 	f := new(Filter[K])
-	if err := f.reader.load(stored); err != nil {
+	if err := f.reader.load(stored, counting.Of); err != nil {
 		return nil, err
 	}
 	return f, nil
@@ -94,7 +94,8 @@ func (f *Filter[K]) ContainsBatch(keys []K, found []bool) int {
 	return f.reader.ContainsBatch(keys, found)
 }
 
-// Info describes the filter. Its Bytes include the counters.
+// Info describes the filter. Its Bytes include the counters, and so change a
+// little as keys come and go.
 func (f *Filter[K]) Info() blocked.Info { return f.reader.Info() }
 
 // EstimatedCount estimates how many distinct keys are present. It reads every bit.
@@ -111,5 +112,6 @@ func (f *Filter[K]) WriteTo(w io.Writer) (int64, error) { return f.reader.WriteT
 func (f *Filter[K]) Plain() io.WriterTo { return f.reader.Plain() }
 
 // Close gives a large filter's memory back now, without waiting for the garbage
-// collector. Every key may then be present, and none can be removed.
+// collector. Every key may then be present, and none can be removed. It waits for
+// a save to end.
 func (f *Filter[K]) Close() error { return f.reader.Close() }

@@ -140,7 +140,7 @@ func TestRateAndSizeAfterTurnover(t *testing.T) {
 			t.Errorf("rate %g: estimated %d keys at %g", rate, f.EstimatedCount(), f.EstimatedRate())
 		}
 		size, plainSize := len(testenv.Bytes(t, f)), len(plainOf(t, f.Info(), nil))
-		if size > 5*plainSize || size-int(f.Info().Bytes) > 256 {
+		if size > 9*plainSize/2 || size-int(f.Info().Bytes) > 256 {
 			t.Errorf("rate %g: %d bytes (Info says %d) against a plain filter's %d", rate, size, f.Info().Bytes, plainSize)
 		}
 	}

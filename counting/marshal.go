@@ -3,6 +3,7 @@ package counting
 import (
 	"github.com/bloomline/bloomline/internal/core"
 	"github.com/bloomline/bloomline/internal/file"
+	"github.com/bloomline/bloomline/internal/kinds/counting"
 )
 
 // MarshalBinary returns the bytes of the filter's file.
@@ -18,7 +19,7 @@ func (f *Filter[K]) UnmarshalBinary(data []byte) error {
 	if err != nil {
 		return err
 	}
-	return f.reader.load(stored)
+	return f.reader.load(stored, counting.Of)
 }
 
 // MarshalText returns the filter's file in base64, as encoding/json writes it.

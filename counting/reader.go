@@ -25,18 +25,19 @@ func Open[K blocked.Key](path string, opts ...mmap.Option) (*Reader[K], error) {
 		return nil, err
 	}
 	r := &Reader[K]{file: stored}
-	if err := r.load(stored); err != nil {
+	if err := r.load(stored, counting.View); err != nil {
 		return nil, file.Named(path, err)
 	}
 	return r, nil
 }
 
-func (r *Reader[K]) load(stored *file.File) error {
-	table, err := counting.Of(stored)
+// load takes charge of the stored file, and closes it unless the table lies in it.
+func (r *Reader[K]) load(stored *file.File, open func(*file.File) (*counting.Table, error)) error {
+	table, err := open(stored)
 	if err == nil {
 		err = r.init(table, stored.Hashing)
 	}
-	if err != nil {
+	if err != nil || table.Bits().Region() != stored.Region {
 		stored.Region.Close()
 	}
 	return err
@@ -63,7 +64,9 @@ func (r *Reader[K]) ContainsBatch(keys []K, found []bool) int {
 // Info describes the filter. Its Bytes include the counters.
 func (r *Reader[K]) Info() blocked.Info {
 	info := blocked.Info(r.plain.Info())
-	info.Bytes *= counting.Overhead
+	if r.table != nil {
+		info.Bytes = r.table.Size()
+	}
 	return info
 }
 
@@ -81,7 +84,7 @@ func (r *Reader[K]) WriteTo(w io.Writer) (int64, error) {
 	return r.table.Write(w, r.table.Header(r.plain.Hashing()))
 }
 
-// Plain exports the filter without its counters, in a fifth of the size, for
+// Plain exports the filter without its counters, in half the size or less, for
 // mmap.Save to write and mmap.Open or blocked.Read to read. Each write has
 // every key that is present throughout it.
 func (r *Reader[K]) Plain() io.WriterTo { return plain{&r.plain} }
@@ -97,4 +100,9 @@ func (r *Reader[K]) Intact() error { return r.file.Intact() }
 
 // Close gives a large filter's memory back now, without waiting for the garbage
 // collector. Every key may then be present.
-func (r *Reader[K]) Close() error { return r.plain.Close() }
+func (r *Reader[K]) Close() error {
+	if r.table == nil {
+		return nil
+	}
+	return r.table.Close()
+}

@@ -34,7 +34,7 @@ type buildCmd struct {
 	Seed       *number `placeholder:"N" help:"Seed of the hash, for a repeatable file. Default: random."`
 	Like       string  `placeholder:"FILE" help:"Take all of these settings from another filter, so that the two can be merged."`
 	Grow       bool    `xor:"kind,memory" help:"Make a filter that grows as keys are added, and keeps its rate."`
-	Counting   bool    `xor:"kind,memory" help:"Make a filter from which keys can be removed, in five times the space."`
+	Counting   bool    `xor:"kind,memory" help:"Make a filter from which keys can be removed, in about twice the space."`
 	Static     bool    `xor:"kind" help:"Make a filter to which no key can be added, in two thirds of the space."`
 	MaxMemory  size    `xor:"memory" placeholder:"SIZE" help:"Stay within this much memory, such as 500MB, by holding the keys on disk. For plain and static filters."`
 	newKeyFlags

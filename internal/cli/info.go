@@ -5,6 +5,7 @@ import (
 	"github.com/bloomline/bloomline/blocklist"
 	"github.com/bloomline/bloomline/internal/file"
 	"github.com/bloomline/bloomline/internal/kinds"
+	"github.com/bloomline/bloomline/internal/kinds/counting"
 	"github.com/bloomline/bloomline/internal/kinds/rolling"
 	"github.com/bloomline/bloomline/internal/kinds/scalable"
 	"github.com/bloomline/bloomline/internal/kinds/static"
@@ -69,6 +70,9 @@ func inspectFilter(path string) (facts, error) {
 	stats, err := f.Stats()
 	size := sizeOf(f.Kind, stats.Layers...)
 	size.Rate = f.Rate
+	if t, ok := f.Store.(*counting.Table); ok {
+		size.setBytes(t.Size())
+	}
 	all := filterFacts{
 		Kind: kindNames[f.Kind], kind: f.Kind, Keys: f.Keys.String(), IgnoreCase: f.IgnoreCase, Seed: f.Seed,
 		sizeFacts: size, Layers: len(stats.Layers), EstimatedCount: stats.Count, EstimatedRate: stats.Rate,

@@ -18,7 +18,8 @@ type planCmd struct {
 }
 
 func (*planCmd) Help() string {
-	return `The size is that of the file, and of the memory that it takes.
+	return `The size is that of the file, and of the memory that it takes. A counting filter's is for
+a full one in which each key was added once. Repeats make it larger.
 
 Examples:
 
@@ -74,8 +75,13 @@ func sizeOf(kind file.Kind, layers ...core.Shape) (f sizeFacts) {
 		f.Blocks += shape.Blocks
 		f.Rate, f.Lines = shape.Rate, shape.Lines
 	}
-	f.BitsPerKey = float64(f.Bytes) * 8 / float64(f.Capacity)
+	f.setBytes(f.Bytes)
 	return f
+}
+
+func (f *sizeFacts) setBytes(bytes uint64) {
+	f.Bytes = bytes
+	f.BitsPerKey = float64(bytes) * 8 / float64(f.Capacity)
 }
 
 func (f sizeFacts) describe(r *report) {

@@ -17,7 +17,7 @@ import (
 
 const (
 	magic       = "\x89BLOOM\r\n"
-	version     = 1
+	version     = 2 // the highest that this release reads
 	headerSize  = 64
 	alignment   = 64
 	trailerSize = 8
@@ -91,7 +91,7 @@ func encodePrefix(h Header, sections []uint64) ([]byte, error) {
 		prefix = le.AppendUint64(prefix, size)
 	}
 	copy(prefix, magic)
-	le.PutUint16(prefix[atVersion:], version)
+	le.PutUint16(prefix[atVersion:], versionOf(h.Kind, len(sections)))
 	prefix[atKind], prefix[atKeys], prefix[atLines] = byte(h.Kind), byte(h.Keys), byte(h.Lines)
 	prefix[atFlags] = byte(h.Lengths)
 	if h.IgnoreCase {

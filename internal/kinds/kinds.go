@@ -38,8 +38,7 @@ type row struct {
 	change func(*file.File) (Store, error)               // nil if the kind is read-only
 	blank  func(file.Hashing, core.Shape) (Store, error) // nil if it cannot start empty
 
-	unbounded bool   // it takes keys beyond its capacity
-	extra     uint64 // bytes beside each byte of its tables
+	unbounded bool // it takes keys beyond its capacity
 }
 
 var rows = map[file.Kind]row{
@@ -58,7 +57,7 @@ var rows = map[file.Kind]row{
 	file.RedisBloom: {view: opener(redisbloom.View)},
 	file.Static:     {view: opener(static.Of)},
 	file.Counting: {
-		view: opener(counting.Of), change: opener(counting.Of), extra: counting.Overhead - 1,
+		view: opener(counting.View), change: opener(counting.Of),
 		blank: func(_ file.Hashing, s core.Shape) (Store, error) { return counting.New(s) },
 	},
 }
@@ -67,9 +66,12 @@ func opener[S Store](open func(*file.File) (S, error)) func(*file.File) (Store, 
 	return func(f *file.File) (Store, error) { return open(f) }
 }
 
-// Size returns the memory that a table of this shape takes in a filter of this kind.
+// Size returns the memory that a table of this shape takes in a full filter of this kind.
 func Size(kind file.Kind, shape core.Shape) uint64 {
-	return shape.Blocks * core.BlockSize * (1 + rows[kind].extra)
+	if kind == file.Counting {
+		return counting.PlannedSize(shape)
+	}
+	return shape.Blocks * core.BlockSize
 }
 
 // plain is the kind that is one table and nothing else.
