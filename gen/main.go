@@ -6,7 +6,7 @@ package main
 //go:generate go run . -out ../asm/static_amd64.s ../asm static
 //go:generate go run . -out ../internal/core/kernels_amd64.s ../internal/core
 //go:generate go run . -out ../internal/core/static_amd64.s ../internal/core static
-//go:generate go run . -out ../internal/kinds/counting/codes_amd64.s ../internal/kinds/counting
+//go:generate go run . -out ../internal/kinds/counting/kernels_amd64.s ../internal/kinds/counting
 //go:generate go run . -out ../internal/parse/lines/ends_amd64.s ../internal/parse/lines
 
 import (

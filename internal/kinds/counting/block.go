@@ -50,14 +50,14 @@ func (t *Table) lowerCounters(hash uint64) {
 		var c counters
 		c.decode(block, codes)
 		c.lower(block, &positions)
-		c.encode(block, codes)
+		c.encode(codes)
 		return
 	}
 	l := linkOf(codes)
 	entry := t.side.entry(l)
 	entry.lower(block, &positions)
 	if entry.fitCodes() {
-		entry.encode(block, codes)
+		entry.encode(codes)
 		t.side.release(l)
 	}
 }
@@ -65,7 +65,7 @@ func (t *Table) lowerCounters(hash uint64) {
 // store sets the counters of a block that is not in the side table.
 func (t *Table) store(index uint64, c *counters) {
 	if c.fitCodes() {
-		c.encode(&t.blocks[index], &t.codes[index])
+		c.encode(&t.codes[index])
 	} else {
 		t.codes[index] = t.side.put(c).codes()
 	}

@@ -5,7 +5,6 @@ import (
 
 	"github.com/bloomline/bloomline/asm"
 	"github.com/bloomline/bloomline/internal/core"
-	"github.com/bloomline/bloomline/internal/mem"
 )
 
 const (
@@ -123,38 +122,9 @@ func (t *Table) inGroups(hashes []uint64, change func(from, to int)) {
 		t.mu.Lock()
 		for from := turn; from < end && !t.closed; from += group {
 			t.prefetch(groupAt(from + 2*group))
-			t.prefetchEntries(groupAt(from + group))
+			t.prefetchLinked(groupAt(from + group))
 			change(from, min(from+group, end))
 		}
 		t.mu.Unlock()
-	}
-}
-
-// isCached reports whether the table is so small that prefetches would only cost time.
-func (t *Table) isCached() bool { return 2*t.bits.Blocks <= asm.CachedBlocks }
-
-// prefetch starts to fetch the blocks and codes of each hash. It needs no lock.
-func (t *Table) prefetch(hashes []uint64) {
-	if !t.isCached() {
-		asm.Prefetch(t.blocks, t.bits.Lines, hashes)
-		asm.Prefetch(t.codes, t.bits.Lines, hashes)
-	}
-}
-
-// prefetchEntries starts to fetch the side table entries of each hash, if enough
-// blocks have one to repay the search.
-func (t *Table) prefetchEntries(hashes []uint64) {
-	if t.isCached() || t.side.used.Load() < t.bits.Blocks/16 {
-		return
-	}
-	eachQuarter := []uint64{0, 1 << 62, 2 << 62, 3 << 62} // the hashes of an entry's four cache lines
-	for _, hash := range hashes {
-		for range t.bits.Lines {
-			index, _ := asm.Locate(t.bits.Blocks, hash)
-			if codes := &t.codes[index]; isInSideTable(codes) && linkOf(codes) != noEntry {
-				asm.Prefetch(mem.View[asm.Block](t.side.entry(linkOf(codes))[:]), 1, eachQuarter)
-			}
-			hash = asm.NextLine(hash)
-		}
 	}
 }

@@ -125,30 +125,42 @@ func (c *counters) stick(block *asm.Block) {
 
 // decode sets the counters to those that a block's codes hold.
 func (c *counters) decode(block, codes *asm.Block) {
+	var counts [2 * countersSize]uint8
 	for i := range block {
-		var counts [64]uint8
 		code, previousEnd := little(codes[i]), -1
 		for word := little(block[i]); word != 0; word &= word - 1 {
 			end := bits.TrailingZeros64(code)
-			counts[bits.TrailingZeros64(word)] = uint8(end - previousEnd)
+			counts[64*i+bits.TrailingZeros64(word)] = uint8(end - previousEnd)
 			code, previousEnd = code&(code-1), end
 		}
-		for j := 0; j < len(counts); j += 2 {
-			c[i*wordCountersSize+j/2] = counts[j] | counts[j+1]<<4
-		}
+	}
+	for i := 0; i < len(c); i += 4 { // eight bytes become eight halves
+		eight := binary.LittleEndian.Uint64(counts[2*i:])
+		eight = (eight | eight>>4) & 0x00ff00ff00ff00ff
+		eight = (eight | eight>>8) & 0x0000ffff0000ffff
+		binary.LittleEndian.PutUint32(c[i:], uint32(eight|eight>>16))
 	}
 }
 
 // encode sets a block's codes to the counters, which must fit.
-func (c *counters) encode(block, codes *asm.Block) {
-	for i := range block {
+func (c *counters) encode(codes *asm.Block) {
+	for i := range codes {
 		var code uint64
-		var length uint8
-		for word := little(block[i]); word != 0; word &= word - 1 {
-			pair, shift := c.at(i, uint8(bits.TrailingZeros64(word)))
-			length += *pair >> shift & Stuck
-			code |= 1 << ((length - 1) & 63)
+		var length uint32
+		for _, pair := range c[i*wordCountersSize:][:wordCountersSize] {
+			code |= uint64(pairCodes[pair].runs) << (length & 63)
+			length += pairCodes[pair].length
 		}
 		codes[i] = little(code)
 	}
 }
+
+// pairCodes holds the code of each byte of two counters.
+var pairCodes = func() (codes [256]struct{ runs, length uint32 }) {
+	for pair := range uint32(len(codes)) {
+		low, high := pair&Stuck, pair>>4
+		codes[pair].runs = 1<<low>>1 | 1<<high>>1<<low
+		codes[pair].length = low + high
+	}
+	return codes
+}()
