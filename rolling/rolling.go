@@ -18,6 +18,10 @@ import (
 // 64-bit hashes would break the rate. At a rate of 1e-9 that is 460 million.
 var ErrFull = scalable.ErrFull
 
+// ErrLate reports an event that is more than a window before the newest. Either it or the
+// newest has a wrong time, and after a time far in the future the filter would never forget again.
+var ErrLate = rolling.ErrLate
+
 // Filter is a rolling filter. An add fails, and leaves its key out, if there is no
 // memory for it ([blocked.ErrTooLarge]), or with [ErrFull].
 //
@@ -27,15 +31,43 @@ type Filter[K blocked.Key] struct{ body body[K] }
 // New returns an empty filter that expects capacity keys in each window. More
 // still fit: they take more memory while they last, and the rate holds.
 func New[K blocked.Key](window time.Duration, capacity uint64, rate float64, opts ...blocked.Option) (*Filter[K], error) {
-	hashing, err := core.NewHashing[K](opts)
-	if err != nil {
+	return create[K](rolling.Settings{Window: window, Capacity: capacity, Rate: rate}, opts)
+}
+
+// NewEventTime is New for a filter that reads no clock. Its time moves only with
+// [Filter.Advance], also while it is stored, so a log can be replayed at any speed.
+func NewEventTime[K blocked.Key](
+	window time.Duration, capacity uint64, rate float64, opts ...blocked.Option,
+) (*Filter[K], error) {
+	return create[K](rolling.Settings{Window: window, Capacity: capacity, Rate: rate, EventTime: true}, opts)
+}
+
+func create[K blocked.Key](settings rolling.Settings, opts []blocked.Option) (_ *Filter[K], err error) {
+	if settings.Hashing, err = core.NewHashing[K](opts); err != nil {
 		return nil, err
 	}
-	b, err := newBody[K](rolling.New(rolling.Settings{Hashing: hashing, Window: window, Capacity: capacity, Rate: rate}))
+	b, err := newBody[K](rolling.New(settings))
 	if err != nil {
 		return nil, err
 	}
 	return &Filter[K]{b}, nil
+}
+
+// Advance moves a filter from [NewEventTime] on to the time of an event. Call it before
+// the event's add or lookup. Keys added before the first call count as of that call's time.
+//
+// An earlier time than the newest changes nothing, so a late event counts as of the newest.
+// Advance returns [ErrLate] if it is more than a window earlier, [blocked.ErrInvalid] for a
+// time outside 1970 to 2099 or a filter on the machine's clock, and mmap.ErrClosed.
+func (f *Filter[K]) Advance(event time.Time) error {
+	if f.body.filter == nil {
+		return errZero
+	}
+	at, err := rolling.Nanoseconds(event)
+	if err != nil {
+		return err
+	}
+	return f.body.filter.Advance(at)
 }
 
 // Read reads and verifies what WriteTo wrote. Its keys are older by the time since then.

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"os"
 	"os/signal"
 	"syscall"
@@ -14,6 +15,7 @@ import (
 type dedupeCmd struct {
 	State      string          `placeholder:"FILE" help:"Remember lines across runs in this file, which is made if missing."`
 	Window     duration        `placeholder:"TIME" help:"Print a line again once this long has passed, such as 90s, 1h or 7d."`
+	Time       string          `placeholder:"NAME|N" help:"Measure the window by each row's time, in this column: RFC 3339, or Unix seconds or milliseconds."`
 	Column     []string        `sep:"none" placeholder:"NAME|N" help:"Compare only this column of a table, by its header or its number from 1, or this key of JSON Lines. If it is repeated, the cells together are the key."`
 	Delimiter  table.Delimiter `placeholder:"CHAR" help:"What parts the table's cells: a character, tab or space."`
 	IgnoreCase bool            `short:"i" help:"Ignore letter case."`
@@ -34,13 +36,17 @@ Examples:
     bloomline dedupe urls.txt.gz > unique.txt
     tail -F links.log | bloomline dedupe --state seen.blf >> queue.txt
     tail -F events.jsonl | bloomline dedupe --window 1h --column id
+    bloomline dedupe --window 1h --time ts --column id yesterday.csv
     bloomline dedupe -i --column email people.csv`
 }
 
 func (c *dedupeCmd) Run(e *env) error {
-	columns, err := chosenColumns(c.Column, c.Delimiter)
-	if err != nil {
-		return err
+	columns := chosenColumns(c.Column)
+	switch {
+	case c.Time != "" && c.Window == 0:
+		return errors.New("--time needs --window")
+	case c.Delimiter != 0 && len(columns) == 0 && c.Time == "":
+		return errors.New("--delimiter needs --column or --time")
 	}
 	ctx := context.Background()
 	if c.State != "" {
@@ -49,7 +55,8 @@ func (c *dedupeCmd) Run(e *env) error {
 		defer stop()
 	}
 	options := dedupe.Options{
-		State: c.State, Capacity: uint64(c.Capacity), Rate: float64(c.Rate), Window: time.Duration(c.Window), IgnoreCase: c.IgnoreCase,
+		State: c.State, Capacity: uint64(c.Capacity), Rate: float64(c.Rate), Window: time.Duration(c.Window),
+		Time: c.Time, IgnoreCase: c.IgnoreCase,
 		Table: table.Options{Columns: columns, Delimiter: c.Delimiter, Say: func(layout string) { e.warnf("%s", layout) }},
 	}
 	printed, err := dedupe.Run(ctx, e.inputsBesideOutput(), c.Inputs, e.stdout, options)

@@ -26,12 +26,12 @@ type keyFlags struct {
 
 // read hands the inputs to work, and afterwards reports what was skipped.
 func (k keyFlags) read(e *env, source input.Source, work func(keys.Inputs, *keys.Invalid) error) error {
-	columns, err := chosenColumns(k.Column, k.Delimiter)
-	if err != nil {
-		return err
+	columns := chosenColumns(k.Column)
+	if k.Delimiter != 0 && len(columns) == 0 {
+		return errors.New("--delimiter needs --column")
 	}
 	invalid := &keys.Invalid{Skip: k.SkipInvalid}
-	err = work(keys.Inputs{Source: source, Names: k.Inputs, Columns: columns, Delimiter: k.Delimiter, Warn: e.warnf}, invalid)
+	err := work(keys.Inputs{Source: source, Names: k.Inputs, Columns: columns, Delimiter: k.Delimiter, Warn: e.warnf}, invalid)
 	if heading := invalid.Heading.Load(); heading != nil && err == nil {
 		e.warnf("%s is taken for a header", *heading)
 	}
@@ -42,12 +42,8 @@ func (k keyFlags) read(e *env, source input.Source, work func(keys.Inputs, *keys
 }
 
 // chosenColumns returns the values of --column. An empty one, as from an unset variable, chooses nothing.
-func chosenColumns(values []string, delimiter table.Delimiter) ([]string, error) {
-	columns := slices.DeleteFunc(slices.Clone(values), func(value string) bool { return value == "" })
-	if delimiter != 0 && len(columns) == 0 {
-		return nil, errors.New("--delimiter needs --column")
-	}
-	return columns, nil
+func chosenColumns(values []string) []string {
+	return slices.DeleteFunc(slices.Clone(values), func(value string) bool { return value == "" })
 }
 
 // newKeyFlags is for each command that puts keys into a filter.

@@ -17,7 +17,7 @@ import (
 	"github.com/bloomline/bloomline/internal/test/testenv"
 )
 
-var testHeader = Header{Scalable, Hashing{Keys: Text, IgnoreCase: true, Seed: 7}, 2, 1000, 0.01, 5}
+var testHeader = Header{Scalable, Hashing{Keys: Text, IgnoreCase: true, Seed: 7}, 2, 1000, 0.01, 5, 0}
 
 type contents [][]byte
 

@@ -70,6 +70,17 @@ type Header struct {
 	Rate     float64
 	// Count is how many distinct keys the file is known to hold, at least.
 	Count uint64
+	// MinVersion is for writing. It is the format version that brought the kind's layout, if that is above 1.
+	MinVersion uint16
+}
+
+// version returns the lowest format version that has a file's layout, so that an
+// older release refuses only what it cannot read.
+func (h Header) version() uint16 {
+	if h.Lengths != 0 {
+		return max(h.MinVersion, 2)
+	}
+	return max(h.MinVersion, 1)
 }
 
 // layout is what the start of a file says of the rest.
@@ -91,7 +102,7 @@ func encodePrefix(h Header, sections []uint64) ([]byte, error) {
 		prefix = le.AppendUint64(prefix, size)
 	}
 	copy(prefix, magic)
-	le.PutUint16(prefix[atVersion:], versionOf(h.Kind, len(sections)))
+	le.PutUint16(prefix[atVersion:], h.version())
 	prefix[atKind], prefix[atKeys], prefix[atLines] = byte(h.Kind), byte(h.Keys), byte(h.Lines)
 	prefix[atFlags] = byte(h.Lengths)
 	if h.IgnoreCase {

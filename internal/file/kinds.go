@@ -36,16 +36,6 @@ func (k Kind) String() string {
 	return fmt.Sprintf("file of unknown kind %d", uint8(k))
 }
 
-// versionOf returns the lowest format version that has a file's layout, so that an
-// older release refuses only what it cannot read. Version 2 gave the counting
-// filter its third section.
-func versionOf(kind Kind, sections int) uint16 {
-	if kind == Counting && sections > 2 {
-		return 2
-	}
-	return 1
-}
-
 // KeyKind says how a key becomes the bytes that are hashed.
 type KeyKind uint8
 

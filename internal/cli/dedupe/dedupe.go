@@ -7,10 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/bloomline/bloomline/internal/cli/input"
 	"github.com/bloomline/bloomline/internal/core"
+	"github.com/bloomline/bloomline/internal/kinds/rolling"
 	"github.com/bloomline/bloomline/internal/parse/table"
 )
 
@@ -20,6 +22,7 @@ type Options struct {
 	Capacity   uint64        // the distinct lines that a new filter expects, in all or in a window
 	Rate       float64       // the highest acceptable chance of dropping a new line
 	Window     time.Duration // after which a line is new again; 0 for never
+	Time       string        // the column that has each row's time; empty for the machine's clock
 	IgnoreCase bool
 	Table      table.Options // with Columns, rows are compared by those
 }
@@ -37,8 +40,9 @@ type run struct {
 	hasher core.Hasher[[]byte]
 	out    io.Writer
 	table  table.Options
-	header []byte // the one that was printed; for commits alone
-	state  *state // nil if there is none
+	header []byte    // the one that was printed; for commits alone
+	state  *state    // nil if there is none
+	times  *timeline // nil unless the rows have times, which are then the last of the table's Columns
 
 	// turn is a lock that can be waited for with a limit. It guards what follows.
 	turn    chan struct{}
@@ -63,6 +67,11 @@ func Run(ctx context.Context, inputs input.Source, names []string, out io.Writer
 	}
 	if r.hasher, err = core.NewHasher[[]byte](r.filter.hashing); err != nil {
 		return false, err
+	}
+	if o.Time != "" {
+		r.times = newTimeline(r.filter.rolling)
+		r.table.Columns = append(slices.Clip(o.Table.Columns), o.Time)
+		r.table.IsKey = func(cell []byte) bool { return isDigits(cell[:1]) } // which finds a numbered column's header
 	}
 	done := make(chan error, 1)
 	go func() { done <- inputs.EachRaw(names, r.read) }()
@@ -91,7 +100,10 @@ func (r *run) supervise(ctx context.Context, done <-chan error) (printed bool, e
 		case <-due:
 			turn = r.turn
 		case turn <- struct{}{}:
-			err := r.save()
+			var err error
+			if !r.times.isInDoubt() {
+				err = r.save()
+			}
 			turn, due = nil, time.After(interval(r.filter))
 			<-r.turn
 			if err != nil {
@@ -106,14 +118,15 @@ func (r *run) supervise(ctx context.Context, done <-chan error) (printed bool, e
 }
 
 // print adds at most a piece of hashes, and writes what render makes of the answers.
-func (r *run) print(hashes []uint64, render func(isNew []bool) []byte) error {
+// With a timeline, each hash has its time.
+func (r *run) print(hashes []uint64, times []int64, render func(isNew []bool) []byte) error {
 	r.turn <- struct{}{}
 	defer func() { <-r.turn }()
 	if r.halted != nil {
 		return r.halted
 	}
 	// If the filter cannot grow, the lines that it took are still printed.
-	count, growErr := r.filter.AddIfAbsentBatch(hashes, r.isNew[:])
+	count, growErr := r.filter.add(hashes, times, r.isNew[:])
 	if text := render(r.isNew[:len(hashes)]); len(text) > 0 {
 		if text[len(text)-1] != '\n' {
 			text = append(text, '\n') // or the next input, or run, would continue this line
@@ -135,6 +148,10 @@ func (r *run) finish(cause error) (printed bool, err error) {
 	}
 	if r.halted != nil {
 		return r.printed > 0 || r.keyless, r.halted
+	}
+	if r.times.isInDoubt() && errors.Is(cause, rolling.ErrLate) {
+		r.haltOn(cause)
+		return true, r.halted
 	}
 	err = errors.Join(cause, r.save())
 	r.halted = errors.New("the run is over")

@@ -16,6 +16,15 @@ type filter struct {
 	bits
 	hashing file.Hashing
 	size    func() uint64
+	rolling *rolling.Filter // nil without a window
+}
+
+// add sets added[i] to whether hashes[i] is new, as of times[i] if there are times.
+func (f *filter) add(hashes []uint64, times []int64, added []bool) (int, error) {
+	if len(times) > 0 {
+		return f.rolling.AddIfAbsentAt(hashes, times, added)
+	}
+	return f.AddIfAbsentBatch(hashes, added)
 }
 
 type bits interface {
@@ -27,14 +36,14 @@ func ofScalable(f *scalable.Filter, err error) (*filter, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &filter{f, f.Hashing(), func() uint64 { return f.Layout().Size() }}, nil
+	return &filter{f, f.Hashing(), func() uint64 { return f.Layout().Size() }, nil}, nil
 }
 
 func ofRolling(f *rolling.Filter, err error) (*filter, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &filter{f, f.Hashing, f.Bytes}, nil
+	return &filter{f, f.Hashing, f.Bytes, f}, nil
 }
 
 func newFilter(o Options) (*filter, error) {
@@ -45,7 +54,9 @@ func newFilter(o Options) (*filter, error) {
 	if hashing.IgnoreCase = o.IgnoreCase; o.Window == 0 {
 		return ofScalable(scalable.New(hashing, o.Capacity, o.Rate))
 	}
-	return ofRolling(rolling.New(rolling.Settings{Hashing: hashing, Window: o.Window, Capacity: o.Capacity, Rate: o.Rate}))
+	return ofRolling(rolling.New(rolling.Settings{
+		Hashing: hashing, Window: o.Window, Capacity: o.Capacity, Rate: o.Rate, EventTime: o.Time != "",
+	}))
 }
 
 // filterOf refuses a state that would not do what the options ask.
@@ -74,8 +85,14 @@ func openKind(stored *file.File, o Options) (*filter, error) {
 	}
 	defer stored.Region.Close()
 	f, err := rolling.Copy(stored)
-	if err == nil && f.Window != o.Window {
+	switch {
+	case err != nil:
+	case f.Window != o.Window:
 		err = fmt.Errorf("it was made with --window %v; give that, or start a new state", f.Window)
+	case f.EventTime && o.Time == "":
+		err = errors.New("it was made with --time; give that, or start a new state")
+	case !f.EventTime && o.Time != "":
+		err = errors.New("it was made without --time; leave that out, or start a new state")
 	}
 	return ofRolling(f, err)
 }

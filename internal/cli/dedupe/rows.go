@@ -38,9 +38,10 @@ type tableInput struct {
 }
 
 type row struct {
-	raw    []byte
-	kind   table.Kind
-	hasKey bool
+	raw        []byte
+	kind       table.Kind
+	hasKey     bool
+	line, time int64
 }
 
 // rowWorker parses ahead, on the bet that its chunk begins and ends between rows.
@@ -52,18 +53,42 @@ type rowWorker struct {
 	joiner joiner
 	parsed bool
 	text   []byte
+	times  []int64
 }
 
-func (w *rowWorker) take(r *table.Row) error {
+func (w *rowWorker) take(r *table.Row) (err error) {
+	kept := row{raw: r.Raw, kind: r.Kind, line: r.Line}
 	var key []byte
-	if r.Kind == table.Data {
+	switch {
+	case r.Kind != table.Data:
+	case w.run.times == nil:
 		key = w.joiner.keyOf(r.Picked)
+	default:
+		if key, kept.time, err = w.keyAndTime(r); err != nil {
+			return err
+		}
 	}
-	w.rows = append(w.rows, row{r.Raw, r.Kind, key != nil})
-	if key != nil {
+	if kept.hasKey = key != nil; kept.hasKey {
 		w.add(key)
 	}
+	w.rows = append(w.rows, kept)
 	return nil
+}
+
+// keyAndTime takes the whole row for the key if the time is its only column. A row with no key needs no time.
+func (w *rowWorker) keyAndTime(r *table.Row) (key []byte, at int64, err error) {
+	last := len(r.Picked) - 1
+	if key = lines.Content(r.Raw); last > 0 {
+		key = w.joiner.keyOf(r.Picked[:last])
+	}
+	if key == nil {
+		return nil, 0, nil
+	}
+	text := bytes.TrimSpace(r.Picked[last])
+	if at, err = parseTime(text); err != nil {
+		return nil, 0, fmt.Errorf("%s:%d: %.80q %w", w.input.name, r.Line, text, err)
+	}
+	return key, at, nil
 }
 
 func (w *rowWorker) parse(column *table.Column) error {
@@ -96,18 +121,39 @@ func (w *rowWorker) print() error {
 	headerErr := w.dropHeaders()
 	hashes := w.hashes
 	for rows := range slices.Chunk(w.rows, piece) {
+		rows, lateErr := w.takeTimes(rows)
 		keys := 0
 		for _, r := range rows {
 			if r.hasKey {
 				keys++
 			}
 		}
-		if err := w.run.print(hashes[:keys], func(isNew []bool) []byte { return w.newRows(isNew, rows) }); err != nil {
+		err := w.run.print(hashes[:keys], w.times, func(isNew []bool) []byte { return w.newRows(isNew, rows) })
+		if err := cmp.Or(err, lateErr); err != nil {
 			return err
 		}
 		hashes = hashes[keys:]
 	}
 	return headerErr
+}
+
+// takeTimes sets w.times for the rows with keys, if rows have times. It cuts the rows short at a late one.
+func (w *rowWorker) takeTimes(rows []row) ([]row, error) {
+	if w.run.times == nil {
+		return rows, nil
+	}
+	w.times = w.times[:0]
+	for i, r := range rows {
+		if !r.hasKey {
+			continue
+		}
+		at, err := w.run.times.take(w.input.name, r)
+		if err != nil {
+			return rows[:i], err
+		}
+		w.times = append(w.times, at)
+	}
+	return rows, nil
 }
 
 // dropHeaders empties each header but the run's first, and the titles above it. It

@@ -57,7 +57,7 @@ func content(line []byte) []byte {
 func (w *lineWorker) Commit() error {
 	starts := w.starts
 	for hashes := range slices.Chunk(w.hashes, piece) {
-		if err := w.run.print(hashes, func(isNew []bool) []byte { return w.newLines(isNew, starts) }); err != nil {
+		if err := w.run.print(hashes, nil, func(isNew []bool) []byte { return w.newLines(isNew, starts) }); err != nil {
 			return err
 		}
 		starts = starts[len(hashes):]

@@ -106,6 +106,9 @@ func areCodesOf(codes, block *asm.Block) bool {
 // Write writes the table's file. Adds and removals wait meanwhile. A table from
 // View writes the sections that it came with.
 func (t *Table) Write(w io.Writer, h file.Header) (int64, error) {
+	if !isVersion1(t.stored) {
+		h.MinVersion = 2
+	}
 	if t.stored != nil {
 		return file.Write(w, h, t.stored, t.bits.Region())
 	}

@@ -14,6 +14,8 @@ import (
 // The first section is 64-bit words: the window, the time of day, and each
 // generation's age then. Ages, since the filter's clock never steps and the time
 // of day may. Each generation's sections follow, as a scalable filter has them.
+//
+// A filter with EventTime stores its window negated, and its newest time as the time of day.
 const headWords = 2
 
 // WriteTo writes the filter's file. Adds may go on meanwhile.
@@ -23,13 +25,21 @@ func (f *Filter) WriteTo(w io.Writer) (int64, error) {
 
 // Write is WriteTo with the hashing of h. The filter makes the rest of the header.
 func (f *Filter) Write(w io.Writer, h file.Header) (int64, error) {
+	f.events.mu.Lock() // so that the ages and the newest time are of one moment
 	q, now := f.hold()
+	newest := f.events.newest
+	f.events.mu.Unlock()
 	defer f.release()
 	if err := f.Err(); err != nil {
 		return 0, err
 	}
 	le := binary.LittleEndian
-	sections := [][]byte{le.AppendUint64(le.AppendUint64(nil, uint64(f.Window)), uint64(time.Now().UnixNano()))}
+	header := file.Header{Kind: file.Rolling, Hashing: h.Hashing, Capacity: f.Capacity, Rate: f.Rate}
+	window, written := f.Window, time.Now().UnixNano()
+	if f.EventTime {
+		window, written, header.MinVersion = -f.Window, newest, 2
+	}
+	sections := [][]byte{le.AppendUint64(le.AppendUint64(nil, uint64(window)), uint64(written))}
 	var owners []*mem.Region
 	for i, g := range q.filters {
 		layout := g.Layout()
@@ -39,7 +49,7 @@ func (f *Filter) Write(w io.Writer, h file.Header) (int64, error) {
 			sections, owners = append(sections, table.Bytes()), append(owners, table.Region())
 		}
 	}
-	return file.Write(w, file.Header{Kind: file.Rolling, Hashing: h.Hashing, Capacity: f.Capacity, Rate: f.Rate}, sections, owners...)
+	return file.Write(w, header, sections, owners...)
 }
 
 // View returns the filter in a file, for lookups. It reads none of the bits.
@@ -80,12 +90,15 @@ func parse(stored *file.File, open func(*file.File) (*scalable.Filter, error)) (
 		return nil, fmt.Errorf("%w: a list of generations of %d bytes", file.ErrMalformed, len(head))
 	}
 	word := func(i int) int64 { return int64(binary.LittleEndian.Uint64(head[8*i:])) }
-	f, err := New(Settings{stored.Hashing, time.Duration(word(0)), stored.Capacity, stored.Rate})
+	window := time.Duration(word(0))
+	f, err := New(Settings{stored.Hashing, window.Abs(), stored.Capacity, stored.Rate, window < 0})
 	if err != nil {
 		return nil, fmt.Errorf("%w: %s", file.ErrMalformed, err.Error())
 	}
-	// A time of day that has stepped back counts as no time, and forgets nothing.
-	onDisk := min(max(f.start.Sub(time.Unix(0, word(1))), 0), f.life())
+	onDisk, err := f.resume(word(1))
+	if err != nil {
+		return nil, err
+	}
 	q, tooOld := f.queue.Load(), f.life()
 	for i := range count {
 		age := time.Duration(word(headWords + i))
@@ -111,4 +124,17 @@ func parse(stored *file.File, open func(*file.File) (*scalable.Filter, error)) (
 		return nil, fmt.Errorf("%w: %d sections belong to no generation", file.ErrMalformed, len(rest))
 	}
 	return f, nil
+}
+
+// resume takes the time that a file was written at, and returns how much of the time since then counts.
+func (f *Filter) resume(written int64) (time.Duration, error) {
+	if !f.EventTime {
+		// A time of day that has stepped back counts as no time, and forgets nothing.
+		return min(max(f.machine.start.Sub(time.Unix(0, written)), 0), f.life()), nil
+	}
+	if _, err := Nanoseconds(time.Unix(0, written)); err != nil && written != NoTime {
+		return 0, fmt.Errorf("%w: %s", file.ErrMalformed, err.Error())
+	}
+	f.events.newest = written
+	return 0, nil
 }

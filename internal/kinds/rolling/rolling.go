@@ -35,9 +35,10 @@ const (
 // Settings are what a filter is made with.
 type Settings struct {
 	file.Hashing
-	Window   time.Duration
-	Capacity uint64 // the keys expected in one window
-	Rate     float64
+	Window    time.Duration
+	Capacity  uint64 // the keys expected in one window
+	Rate      float64
+	EventTime bool // the caller advances the time, in place of the machine's clock
 }
 
 // plan returns the layout of a generation that expects so many keys.
@@ -72,8 +73,9 @@ type queue struct {
 // Filter is a rolling filter. It is safe from any goroutine, and lookups never wait.
 type Filter struct {
 	Settings
-	start  time.Time   // its monotonic reading is the zero of the filter's clock
-	mapped *mem.Region // of every generation, if the filter is a view of a file
+	machine machineClock
+	events  eventClock
+	mapped  *mem.Region // of every generation, if the filter is a view of a file
 
 	queue  atomic.Pointer[queue]
 	closed atomic.Bool
@@ -88,12 +90,19 @@ func New(s Settings) (*Filter, error) {
 	if err := s.check(); err != nil {
 		return nil, err
 	}
-	f := &Filter{Settings: s, start: time.Now()}
+	f := &Filter{Settings: s, events: eventClock{newest: NoTime}}
+	f.machine.begin()
 	f.queue.Store(&queue{})
 	return f, nil
 }
 
-func (f *Filter) now() time.Duration { return time.Since(f.start) }
+// now reads the filter's clock, which was at zero when the filter was made or read.
+func (f *Filter) now() time.Duration {
+	if f.EventTime {
+		return time.Duration(f.events.elapsed.Load())
+	}
+	return f.machine.now()
+}
 
 // live returns the generations of q that are not yet due to be dropped.
 func (f *Filter) live(q *queue, now time.Duration) queue {

@@ -1,0 +1,89 @@
+package dedupe
+
+import (
+	"bytes"
+	"errors"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/bloomline/bloomline/internal/kinds/rolling"
+)
+
+// Each completes the sentence `"text" ...`.
+var (
+	errTime = errors.New("is not a time in RFC 3339 with a zone, such as 2026-03-01T09:30:00Z, " +
+		"or in Unix seconds or milliseconds")
+	errTimeRange = errors.New("is not a time from 1970 to 2099, in RFC 3339 or in Unix seconds or milliseconds")
+	errDate      = errors.New("could be a date or a Unix time; write it in RFC 3339")
+)
+
+// leastMilliseconds is in 1973 as milliseconds, and far past the latest time as seconds.
+const leastMilliseconds = 1e11
+
+// parseTime returns the nanoseconds since 1970.
+func parseTime(text []byte) (int64, error) {
+	parse := parseUnix
+	if bytes.IndexByte(text, ':') >= 0 {
+		parse = parseRFC3339
+	}
+	t, err := parse(text)
+	if err != nil {
+		return 0, err
+	}
+	at, err := rolling.Nanoseconds(t)
+	if err != nil {
+		return 0, errTimeRange
+	}
+	return at, nil
+}
+
+// parseRFC3339 also takes what the RFC allows and package time does not: small
+// letters, and a space after the date.
+func parseRFC3339(text []byte) (t time.Time, _ error) {
+	if t.UnmarshalText(text) == nil {
+		return t, nil
+	}
+	if t.UnmarshalText(bytes.Replace(bytes.ToUpper(text), []byte(" "), []byte("T"), 1)) == nil {
+		return t, nil
+	}
+	return t, errTime
+}
+
+// parseUnix reads seconds or milliseconds, with or without a fraction.
+func parseUnix(text []byte) (time.Time, error) {
+	whole, fraction, _ := bytes.Cut(text, []byte("."))
+	if len(whole) == 0 || !isDigits(whole) || !isDigits(fraction) {
+		return time.Time{}, errTime
+	}
+	count, err := strconv.ParseInt(string(whole), 10, 64)
+	if err != nil {
+		return time.Time{}, errTimeRange
+	} else if isCompactDate(whole) {
+		return time.Time{}, errDate
+	}
+	t, unit := time.Unix(count, 0), time.Second
+	if count >= leastMilliseconds {
+		t, unit = time.UnixMilli(count), time.Millisecond
+	}
+	var part time.Duration
+	for _, digit := range fraction {
+		unit /= 10
+		part += time.Duration(digit-'0') * unit
+	}
+	return t.Add(part), nil
+}
+
+func isDigits(text []byte) bool {
+	return !slices.ContainsFunc(text, func(c byte) bool { return c < '0' || c > '9' })
+}
+
+// isCompactDate knows 20260301 and 202603010930, which as Unix times would fall in the 1970s.
+func isCompactDate(digits []byte) bool {
+	const layout = "200601021504"
+	if len(digits) != len("20060102") && len(digits) != len(layout) || !bytes.HasPrefix(digits, []byte("20")) {
+		return false
+	}
+	_, err := time.Parse(layout[:len(digits)], string(digits))
+	return err == nil
+}

@@ -1,0 +1,5 @@
+package rolling
+
+import "golang.org/x/sys/unix"
+
+const awakeClock, totalClock = unix.CLOCK_MONOTONIC, unix.CLOCK_BOOTTIME
