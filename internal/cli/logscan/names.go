@@ -4,10 +4,10 @@ import (
 	"bytes"
 	"iter"
 	"slices"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/bloomline/bloomline/internal/parse/addrtext"
+	"github.com/bloomline/bloomline/internal/parse/domain"
 )
 
 // maxMailbox bounds the part before the @. The standard's 64 bytes are often
@@ -125,10 +125,6 @@ func mailboxStarts(text []byte, at int) iter.Seq[int] {
 	}
 }
 
-func isNameRune(r rune) bool {
-	return unicode.IsLetter(r) || unicode.IsMark(r) || unicode.IsDigit(r)
-}
-
 // nameStart is c.start, with the letters of every script as further members.
 func nameStart(text []byte, i int, c *class) int {
 	for {
@@ -136,7 +132,7 @@ func nameStart(text []byte, i int, c *class) int {
 			return i
 		}
 		r, size := utf8.DecodeLastRune(text[:i])
-		if !isNameRune(r) {
+		if !domain.IsLetterOrDigit(r) {
 			return i
 		}
 		i -= size
@@ -161,7 +157,7 @@ func nameEnd(text []byte, i int, c *class) int {
 			return i
 		}
 		r, size := utf8.DecodeRune(text[i:])
-		if !isNameRune(r) {
+		if !domain.IsLetterOrDigit(r) {
 			return i
 		}
 		i += size

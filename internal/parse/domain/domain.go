@@ -10,9 +10,6 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
-
-	"golang.org/x/net/idna"
-	"golang.org/x/text/unicode/norm"
 )
 
 const (
@@ -25,10 +22,6 @@ const (
 
 // Buffer holds a folded name, so that ASCII names need no allocation.
 type Buffer [maxMailbox + 2]byte
-
-// Real lists hold names with underscores and hyphens that registries would refuse.
-var profile = idna.New(idna.MapForLookup(), idna.Transitional(false),
-	idna.StrictDomainName(false), idna.ValidateLabels(false))
 
 // Fold returns name in lower case, with its domain in Punycode and without a
 // final dot. It refuses nothing, since a malformed name under a listed domain is
@@ -76,30 +69,6 @@ func classesIn(name []byte) (seen byte) {
 		return upper
 	}
 	return 0
-}
-
-func foldInternational(name string) []byte {
-	at := strings.LastIndexByte(name, '@') + 1
-	local, domain := name[:at], name[at:]
-	if len(domain) > maxInternational {
-		domain = strings.Map(dropInvisible, domain) // or they could push a listed domain out
-	}
-	if len(domain) > maxInternational {
-		domain = domain[len(domain)-maxInternational:]
-	}
-	// A label that cannot be converted comes back as it was, and matches no entry.
-	domain, _ = profile.ToASCII(domain)
-	return []byte(norm.NFC.String(strings.ToLower(local)) + domain)
-}
-
-// dropInvisible drops the characters that IDNA maps to nothing, such as a soft hyphen.
-func dropInvisible(r rune) rune {
-	if r >= utf8.RuneSelf {
-		if mapped, _ := profile.ToUnicode(string(r)); mapped == "" {
-			return -1
-		}
-	}
-	return r
 }
 
 // Bits of class. Setting upper's bit in a capital letter gives the small one.
@@ -206,7 +175,7 @@ func checkInternational(domain string) error {
 	if strings.IndexFunc(domain, func(r rune) bool { return r >= utf8.RuneSelf }) < 0 {
 		return nil
 	}
-	if _, err := profile.ToASCII(domain); err != nil {
+	if _, valid := toASCII(domain); !valid {
 		return errors.New("it is not a valid international name")
 	}
 	return nil
