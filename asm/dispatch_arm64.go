@@ -2,27 +2,35 @@
 
 package asm
 
+import "golang.org/x/sys/cpu"
+
 const (
 	useKernels = true // NEON is part of every arm64 CPU that Go supports
 
 	shortestBatch = 1
 )
 
+// useLSE picks the atomic instructions of Armv8.1 over loops of exclusive loads and stores.
+// Only assembly reads it. The comment in gen/arm64/atomic.go proves their memory ordering.
+var useLSE = cpu.ARM64.HasATOMICS
+
+var _, _ = useLSE, addAtomicGo
+
 func kernelName() string { return "neon" }
 
-// The atomic adds stay in Go, which picks between the two kinds of atomic
-// instruction that arm64 CPUs have.
-func addAtomic(blocks []Block, lines int, hash uint64) bool { return addAtomicGo(blocks, lines, hash) }
+//go:noescape
+func addAtomic(blocks []Block, lines int, hash uint64) bool
+
+//go:noescape
+func addHashesAtomic(blocks []Block, keys []uint64, block int)
+
+//go:noescape
+func addIntsAtomic(blocks []Block, keys []uint64, block int, flip uint64)
 
 func addBlockAtomic(blocks []Block, keys []uint64, from source) {
-	var group [32]uint64
-	for len(keys) > 0 {
-		hashes := group[:min(len(keys), len(group))]
-		for i := range hashes {
-			hashes[i] = from.hash(keys[i])
-		}
-		prefetchHashes(blocks, 1, hashes)
-		addBlockGo(blocks, hashes, source{}, true)
-		keys = keys[len(hashes):]
+	if from.ints == nil {
+		addHashesAtomic(blocks, keys, from.block)
+		return
 	}
+	addIntsAtomic(blocks, keys, from.block, from.ints.flip)
 }

@@ -1,4 +1,4 @@
-//go:build !amd64 || purego || race
+//go:build !(amd64 || arm64) || purego || race
 
 package core
 
@@ -14,8 +14,7 @@ func (*hasher) hashGroups([]uint64, unsafe.Pointer) int { return 0 }
 
 func (*sorter) sortGroups([]uint64) int { return 0 }
 
-func (h *hasher) hashSomeTexts(_ []uint64, _, later unsafe.Pointer, unhashed uint64, _ []asm.Block) uint64 {
-	prefetchTexts(later, h.size, unhashed)
+func (*hasher) hashSomeTexts(_ []uint64, _, _ unsafe.Pointer, unhashed uint64, _ []asm.Block) uint64 {
 	return unhashed
 }
 
