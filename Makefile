@@ -8,7 +8,8 @@ FUZZTIME ?= 100000x
 # each runs a command in every one of some modules.
 each = set -e; for module in $(1); do (cd $$module && $(2)); done
 
-.PHONY: build demo test test-variants long fuzz lint generate bench bench-full bench-arm64 bench-report bench-parts
+.PHONY: build demo test test-variants long fuzz lint generate bench bench-full bench-report bench-parts
+.PHONY: bench-arm64 count-arm64 model-arm64
 
 build:
 	go build -o bin/bloomline ./cmd/bloomline
@@ -22,7 +23,7 @@ demo: build
 test:
 	@mkdir -p build && : >"$(SKIPS)"
 	@export BLOOMLINE_SKIP_LOG="$(SKIPS)"; $(call each,. examples,go test -count=1 -vet=off ./...)
-	@cd bench && go test -count=1 -vet=off ./report
+	@cd bench && go test -count=1 -vet=off ./report ./filters ./arm64
 	@$(MAKE) --no-print-directory test-variants
 	@if [ -s "$(SKIPS)" ]; then echo "Skipped:"; sort -u "$(SKIPS)" | sed 's/^/  /'; else echo "Nothing was skipped."; fi
 
@@ -55,7 +56,7 @@ lint:
 	cd bench && GOARCH=arm64 go vet $(QUICKLY) ./filters
 
 generate:
-	cd gen && go generate
+	cd gen && go generate ./...
 
 # BOOST names the folder that holds boost/bloom.hpp; BENCHFLAGS can narrow the run.
 bench:
@@ -74,6 +75,15 @@ bench-arm64:
 	grep -q '^kernel: neon' build/bench-arm64.txt
 	cd bench && go run ./report <../build/bench-arm64.txt >/dev/null
 	@rm build/bench-arm64.txt
+
+# Counts instructions under emulators, for arm64 and AVX2, in a small filter and a large one. These are not times.
+count-arm64:
+	cd bench && go run ./arm64 -capacity 200000
+	cd bench && go run ./arm64 -capacity 10000000
+
+# Models the cycles of those instructions with llvm-mca. These are not times either.
+model-arm64:
+	cd bench && go run ./arm64 -model
 
 # Writes the last run into the docs.
 bench-report:
