@@ -76,7 +76,7 @@ func (s *sideTable) take() link {
 		return l
 	}
 	if s.unused == noEntry && s.refusal == nil {
-		s.refusal = s.growTo(s.capacity + max(s.capacity/8, s.limit/256, 1))
+		s.refusal = s.growTo(s.capacity + s.nextChunk())
 	}
 	l := s.unused
 	if l != noEntry {
@@ -86,6 +86,16 @@ func (s *sideTable) take() link {
 		}
 	}
 	return l
+}
+
+// nextChunk returns how many entries to grow by. Memory limits see only chunks of a
+// huge page or more, since smaller ones come from the heap. So all but the first few are that large.
+func (s *sideTable) nextChunk() uint64 {
+	const hugePage = mem.HugePage / countersSize
+	if s.capacity >= 2*hugePage {
+		return max(s.capacity/8, hugePage)
+	}
+	return max(s.capacity/8, s.limit/256, 1)
 }
 
 // release gives an entry back.
