@@ -212,7 +212,8 @@ func (k *codeKernel) loadConstants() {
 	k.firstBytes = constant(byteData("firstBytes", 32, func(i int) int { return i & 8 }))
 	if !k.isWide() {
 		k.lowNibbles = constant(repeated("lowNibbles", 0x0f0f0f0f0f0f0f0f))
-		k.nibbleCounts = k.inRegister(byteData("nibbleCounts", 32, func(i int) int { return bits.OnesCount(uint(i % 16)) }))
+		nibbleCounts := byteData("nibbleCounts", 32, func(i int) int { return bits.OnesCount(uint(i % 16)) })
+		k.nibbleCounts = k.inRegister(nibbleCounts)
 	}
 }
 

@@ -126,7 +126,9 @@ func BenchmarkPlain(b *testing.B) {
 // which none is, and at which a key has two blocks.
 func BenchmarkRates(b *testing.B) {
 	for _, n := range sizes {
-		race(b, randomKeys(1, n), countingBatches(b, n, 0.03), countingBatches(b, n, 0.001), countingBatches(b, n, 1e-6))
+		for _, rate := range []float64{0.03, 0.001, 1e-6} {
+			race(b, randomKeys(1, n), countingBatches(b, n, rate))
+		}
 	}
 }
 

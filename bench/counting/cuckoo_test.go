@@ -9,7 +9,7 @@ import (
 )
 
 // Both cuckoo filters have a power of two of slots. These sizes fill 90% of them.
-// Fuller filters are smaller, but their adds slow down, and fail at about 95%.
+// Fuller filters are smaller, but their adds slow down and begin to fail.
 var cuckooSizes = []int{9 << 18 / 10, 9 << 23 / 10}
 
 // BenchmarkCuckoo sets each cuckoo filter beside a counting filter of its rate.
@@ -29,6 +29,8 @@ func (k *keyBuffer) of(key uint64) []byte {
 	return k[:]
 }
 
+// Each peer has loops of its own, so that its calls are direct.
+//
 //go:noinline
 func eightBitCuckoo(n int) contender {
 	f, buffer := seiflotfy.NewFilter(uint(n)), new(keyBuffer)

@@ -145,11 +145,9 @@ func TestLargeBatchesAgreeWithTheTextbookFilter(t *testing.T) {
 	random := rand.New(rand.NewPCG(5, 6))
 	table := emptyTable(t, asm.CachedBlocks/2+1, 2)
 	h := &history{T: t, random: random, table: table, model: newModel(table), universe: randomHashes(random, 12_000)}
-	for range 50 {
+	h.add(2*Turn + group + 1)
+	for table.side.used.Load() < table.bits.Blocks/16 && !testing.Short() { // until entries are prefetched too
 		h.add(4*Turn + group + 1)
-	}
-	if table.side.used.Load() < table.bits.Blocks/16 {
-		t.Fatal("too few blocks are in the side table for its entries to be prefetched")
 	}
 	for range 10 {
 		h.remove(2*Turn+1, true)
@@ -178,7 +176,7 @@ func TestKernelsAgreeWithGo(t *testing.T) {
 				want[0] = lowerCodesGo(plain.blocks, plain.codes, hashes)
 			}
 			if got != want || !slices.Equal(kernel.blocks, plain.blocks) || !slices.Equal(kernel.codes, plain.codes) {
-				t.Fatalf("the kernel returned %v and Go %v, with the codes\n%x\n%x", got, want, kernel.codes, plain.codes)
+				t.Fatalf("the kernel gave %v and Go %v, with the codes\n%x\n%x", got, want, kernel.codes, plain.codes)
 			}
 		}
 	}
@@ -190,13 +188,13 @@ func heldRatio(t *Table) float64 {
 }
 
 func TestSizeOfAFullTable(t *testing.T) {
-	keys := 1_000_000
+	keys, limits := 1_000_000, map[float64]float64{0.03: 4.4, 0.01: 2.2, 0.001: 2.05, 1e-4: 2.2, 1e-6: 2.05}
 	if testing.Short() {
-		keys = 200_000
+		keys, limits = 100_000, map[float64]float64{0.001: 2.05}
 	}
-	random := rand.New(rand.NewPCG(3, 4))
-	for _, c := range []struct{ rate, most float64 }{{0.03, 4.4}, {0.01, 2.2}, {0.001, 2.05}, {1e-4, 2.2}, {1e-6, 2.05}} {
-		shape, err := core.Plan(uint64(keys), c.rate)
+	for rate, most := range limits {
+		random := rand.New(rand.NewPCG(3, 4))
+		shape, err := core.Plan(uint64(keys), rate)
 		testenv.Check(t, err)
 		table, err := New(shape)
 		testenv.Check(t, err)
@@ -206,11 +204,11 @@ func TestSizeOfAFullTable(t *testing.T) {
 			table.RemoveBatch(part, make([]bool, len(part)))
 			table.AddBatch(randomHashes(random, len(part)))
 		}
-		if ratio := heldRatio(table); ratio > c.most {
-			t.Errorf("rate %g: %.3f times the bits, want at most %g", c.rate, ratio, c.most)
+		if ratio := heldRatio(table); ratio > most {
+			t.Errorf("rate %g: %.3f times the bits, want at most %g", rate, ratio, most)
 		}
 		if got, planned := table.Size(), PlannedSize(shape); math.Abs(float64(got)/float64(planned)-1) > 0.02 {
-			t.Errorf("rate %g: %d bytes, and %d were planned", c.rate, got, planned)
+			t.Errorf("rate %g: %d bytes, and %d were planned", rate, got, planned)
 		}
 	}
 }

@@ -120,7 +120,8 @@ func (t *Table) Write(w io.Writer, h file.Header) (int64, error) {
 	size := t.bits.Blocks * core.BlockSize
 	sizes := []uint64{size, size, t.side.used.Load() * countersSize}
 	writers := []func(io.Writer) error{t.writeBits, t.writeCodes, t.writeEntries}
-	return file.Stream(w, h, sizes, func(section int, w io.Writer) error { return writers[section](w) }, t.bits.Region())
+	fill := func(section int, w io.Writer) error { return writers[section](w) }
+	return file.Stream(w, h, sizes, fill, t.bits.Region())
 }
 
 func (t *Table) writeBits(w io.Writer) error {

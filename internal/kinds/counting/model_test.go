@@ -102,6 +102,7 @@ func (m *model) file(t testing.TB, sections [][]byte) []byte {
 	t.Helper()
 	var buf bytes.Buffer
 	header := file.Header{Kind: file.Counting, Hashing: textKeys, Lines: m.Lines, Capacity: m.Capacity, Rate: m.Rate}
+	header.MinVersion = uint16(len(sections) - 1) // version 2 brought the third section
 	_, err := file.Write(&buf, header, sections)
 	testenv.Check(t, err)
 	return buf.Bytes()
