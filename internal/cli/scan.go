@@ -123,9 +123,8 @@ type lineScan struct {
 
 	set       *blocklist.Set // of the last chunk
 	withNames bool
-	line      scanned // its number is right only with --line-number
-	output    []byte
-	binary    error // about the last chunk
+	output    scanOutput // its number is right only with --line-number
+	binary    error      // about the last chunk
 }
 
 func (s *lineScan) Work(chunk *input.Chunk) error {
@@ -140,15 +139,38 @@ func (s *lineScan) Work(chunk *input.Chunk) error {
 			return s.binary
 		}
 	}
-	s.line = scanned{input: chunk.Name, number: chunk.Line}
-	text, done := chunk.Data, 0
-	for line := range s.scanner.Scan(text, s.set, s.withNames) {
-		s.pass(text[done:line.Start])
-		s.offer(text[line.Start:line.End], line.Hits)
-		done = min(line.End+1, len(text))
+	s.output = scanOutput{set: s.set, input: chunk.Name, number: chunk.Line, text: s.output.text}
+	if s.printsLines() {
+		s.output.scanFormat = s.scanFormat
 	}
-	s.pass(text[done:])
+	s.selectLines(chunk.Data)
 	return nil
+}
+
+// selectLines offers the lines of text. It looks only for the ends of those that have hits.
+func (s *lineScan) selectLines(text []byte) {
+	hits := s.scanner.Scan(text, s.set, s.withNames)
+	if s.output.OnlyMatching {
+		hits = logscan.Distinct(hits)
+	}
+	var line []byte // of the latest hit
+	next := 0       // where the line after it starts
+	for hit := range hits {
+		if hit.At >= next {
+			if line != nil {
+				s.offer(line, true)
+			}
+			start := bytes.LastIndexByte(text[:hit.At], '\n') + 1
+			s.pass(text[next:start])
+			line, _, _ = bytes.Cut(text[start:], []byte("\n"))
+			next = min(start+len(line)+1, len(text))
+		}
+		s.output.add(hit)
+	}
+	if line != nil {
+		s.offer(line, true)
+	}
+	s.pass(text[next:])
 }
 
 var errBinary = errors.New("this has NUL bytes, as binary data or UTF-16 without a byte-order mark does; give UTF-8 text, pcap or pcapng")
@@ -162,19 +184,14 @@ func (s *lineScan) Commit() error {
 func (s *lineScan) pass(text []byte) {
 	if s.Invert {
 		for line := range bytes.Lines(text) {
-			s.offer(bytes.TrimSuffix(line, []byte("\n")), nil)
+			s.offer(bytes.TrimSuffix(line, []byte("\n")), false)
 		}
 	} else if s.LineNumber {
-		s.line.number += int64(bytes.Count(text, []byte("\n")))
+		s.output.number += int64(bytes.Count(text, []byte("\n")))
 	}
 }
 
-func (s *lineScan) offer(text []byte, hits []logscan.Hit) {
-	if s.scanFormat != (scanFormat{}) && s.printsLines() {
-		s.line.text, s.line.hits = text, hits
-		s.output = s.appendTo(s.output[:0], s.set, s.line)
-		text = s.output
-	}
-	s.picks.offer(text, hits != nil)
-	s.line.number++
+func (s *lineScan) offer(line []byte, matched bool) {
+	s.picks.offer(s.output.finish(line), matched)
+	s.output.number++
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"net/netip"
 	"slices"
 	"strconv"
 
@@ -17,62 +16,76 @@ type scanFormat struct {
 	Lists        bool `help:"Put the lists that matched, and a tab, before what is printed."`
 }
 
-// A scanned is a line, or a packet's summary, with what is listed in it.
-type scanned struct {
+// scanOutput builds what is printed for one line or packet. It takes the hits one at a time and keeps none.
+type scanOutput struct {
+	scanFormat
+	set    *blocklist.Set
 	input  string
-	number int64
-	text   []byte
-	hits   []logscan.Hit
+	number int64 // of the line or packet
+
+	lists []string // that have matched and are not in text yet, sorted
+	text  []byte
 }
 
-// appendTo appends the output for s, without its last LF.
-func (f scanFormat) appendTo(out []byte, set *blocklist.Set, s scanned) []byte {
-	if !f.OnlyMatching {
-		return append(f.appendPrefix(out, set, s), s.text...)
+// add takes the next hit of the line.
+func (o *scanOutput) add(hit logscan.Hit) {
+	if o.Lists {
+		o.addLists(hit)
 	}
-	for i, hits := 0, logscan.Distinct(s.hits); i < len(hits); i++ {
-		if i > 0 {
-			out = append(out, '\n')
-		}
-		s.hits = hits[i : i+1]
-		out = hits[i].Addr.Unmap().AppendTo(append(f.appendPrefix(out, set, s), hits[i].Name...))
+	if !o.OnlyMatching {
+		return
 	}
-	return out
+	if len(o.text) > 0 {
+		o.text = append(o.text, '\n')
+	}
+	o.appendPrefix()
+	o.text = hit.Addr.Unmap().AppendTo(append(o.text, hit.Name...))
 }
 
-func (f scanFormat) appendPrefix(out []byte, set *blocklist.Set, s scanned) []byte {
-	if f.WithFilename {
-		out = append(append(out, s.input...), ':')
-	}
-	if f.LineNumber {
-		out = append(strconv.AppendInt(out, s.number, 10), ':')
-	}
-	if !f.Lists {
-		return out
-	}
+func (o *scanOutput) addLists(hit logscan.Hit) {
 	var lists []string
-	for _, hit := range s.hits {
-		if hit.Name != nil {
-			lists = append(lists, set.NameLists(string(hit.Name))...)
-		} else {
-			lists = append(lists, set.AddrLists(hit.Addr)...)
+	if hit.Name != nil {
+		lists = o.set.NameLists(string(hit.Name))
+	} else {
+		lists = o.set.AddrLists(hit.Addr)
+	}
+	for _, name := range lists {
+		if i, found := slices.BinarySearch(o.lists, name); !found {
+			o.lists = slices.Insert(o.lists, i, name)
 		}
 	}
-	slices.Sort(lists)
-	for i, name := range slices.Compact(lists) {
-		if i > 0 {
-			out = append(out, ',')
-		}
-		out = append(out, printable(name)...)
-	}
-	return append(out, '\t')
 }
 
-func listedAmong(set *blocklist.Set, addrs ...netip.Addr) (hits []logscan.Hit) {
-	for _, addr := range addrs {
-		if set.ContainsAddr(addr) {
-			hits = append(hits, logscan.Hit{Addr: addr})
-		}
+// finish returns the output for line, without its last LF. It is valid until the next call of a method.
+func (o *scanOutput) finish(line []byte) []byte {
+	if o.scanFormat == (scanFormat{}) {
+		return line
 	}
-	return hits
+	if !o.OnlyMatching {
+		o.appendPrefix()
+		o.text = append(o.text, line...)
+	}
+	text := o.text
+	o.text = o.text[:0]
+	return text
+}
+
+func (o *scanOutput) appendPrefix() {
+	if o.WithFilename {
+		o.text = append(append(o.text, o.input...), ':')
+	}
+	if o.LineNumber {
+		o.text = append(strconv.AppendInt(o.text, o.number, 10), ':')
+	}
+	if !o.Lists {
+		return
+	}
+	for i, name := range o.lists {
+		if i > 0 {
+			o.text = append(o.text, ',')
+		}
+		o.text = append(o.text, printable(name)...)
+	}
+	o.text = append(o.text, '\t')
+	o.lists = o.lists[:0]
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"github.com/bloomline/bloomline/blocklist"
 	"github.com/bloomline/bloomline/internal/cli/capture"
 	"github.com/bloomline/bloomline/internal/cli/input"
+	"github.com/bloomline/bloomline/internal/cli/logscan"
 )
 
 // packetScan selects packets from one capture after another.
@@ -21,7 +23,8 @@ type packetScan struct {
 	printer *printer
 	picks   *picks
 
-	summary, output []byte
+	summary []byte
+	output  scanOutput
 
 	writer *capture.Writer // nil until --write has a capture to take after
 	file   *os.File
@@ -72,15 +75,27 @@ func (s *packetScan) offer(name string, packet *capture.Packet) error {
 	if matched == s.Invert {
 		return nil
 	}
+	var text []byte
 	if s.picks.printsLines() {
-		s.summary = packet.AppendSummary(s.summary[:0])
-		s.output = s.appendTo(s.output[:0], set, scanned{name, packet.Number, s.summary, listedAmong(set, packet.Source, packet.Destination)})
+		text = s.describe(name, packet, set)
 	}
-	s.picks.offer(s.output, matched)
+	s.picks.offer(text, matched)
 	if s.writer == nil {
 		return nil
 	}
 	return s.writer.Write(packet)
+}
+
+// describe returns what is printed for a packet.
+func (s *packetScan) describe(name string, packet *capture.Packet, set *blocklist.Set) []byte {
+	s.output = scanOutput{scanFormat: s.scanFormat, set: set, input: name, number: packet.Number, text: s.output.text}
+	for _, addr := range []netip.Addr{packet.Source, packet.Destination} {
+		if set.ContainsAddr(addr) {
+			s.output.add(logscan.Hit{Addr: addr})
+		}
+	}
+	s.summary = packet.AppendSummary(s.summary[:0])
+	return s.output.finish(s.summary)
 }
 
 func (s *packetScan) startWriting(first *capture.Reader) (err error) {

@@ -58,10 +58,10 @@ func anchors(this, next marks) (dots, colons uint64) {
 	return dots, colons | this.colons&ahead(this.colons, next.colons, 1)
 }
 
-// appendAnchors appends the offset of each anchor in text.
-func appendAnchors(offsets []int, text []byte) []int {
-	this := markStride(text)
-	for base := 0; base < len(text); base += stride {
+// appendAnchors appends the offset of each anchor in the strides from one offset up to another.
+func appendAnchors(offsets []int, text []byte, from, to int) []int {
+	this := markStride(text[from:])
+	for base := from; base < to; base += stride {
 		next := markStride(text[min(base+stride, len(text)):])
 		dots, colons := anchors(this, next)
 		for found := dots | colons; found != 0; found &= found - 1 {

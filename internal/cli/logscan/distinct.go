@@ -2,32 +2,59 @@ package logscan
 
 import (
 	"bytes"
+	"iter"
 	"net/netip"
 )
 
-// Distinct drops, in place, the hits of a line that are second readings of the
-// same bytes: as written and percent-decoded, or with and without a label=.
-func Distinct(hits []Hit) []Hit {
+// Distinct drops the hits that are second readings of the same bytes: as
+// written and percent-decoded, or with and without a label=.
+func Distinct(hits iter.Seq[Hit]) iter.Seq[Hit] { return withoutRereadings(withoutLabelled(hits)) }
+
+// withoutLabelled drops from=joe@mail.example if joe@mail.example follows.
+func withoutLabelled(hits iter.Seq[Hit]) iter.Seq[Hit] {
+	return func(yield func(Hit) bool) {
+		var held Hit
+		holding := false
+		for hit := range hits {
+			if holding && !isLabelled(held, hit) && !yield(held) {
+				return
+			}
+			held, holding = hit, true
+		}
+		if holding {
+			yield(held)
+		}
+	}
+}
+
+func isLabelled(hit, bare Hit) bool {
+	if len(bare.Name) == 0 || bare.At >= hit.At+len(hit.Name) {
+		return false
+	}
+	label, ok := bytes.CutSuffix(hit.Name, bare.Name)
+	return ok && bytes.HasSuffix(bytes.TrimRight(label, "'."), []byte("="))
+}
+
+// withoutRereadings drops a plain hit inside a percent-encoded value that gave the same hit when it was decoded.
+func withoutRereadings(hits iter.Seq[Hit]) iter.Seq[Hit] {
 	type text struct {
 		addr netip.Addr
 		name string
 	}
-	decodedUntil, kept := map[text]int{}, hits[:0]
-	for i, hit := range hits {
-		if i+1 < len(hits) && hits[i+1].at < hit.at+len(hit.Name) && isLabelled(hit.Name, hits[i+1].Name) {
-			continue
+	return func(yield func(Hit) bool) {
+		decoded, valueEnd := map[text]bool{}, 0 // of the latest value
+		for hit := range hits {
+			if hit.decodedEnd > valueEnd {
+				decoded, valueEnd = map[text]bool{}, hit.decodedEnd
+			}
+			if hit.decodedEnd > 0 {
+				decoded[text{hit.Addr, string(hit.Name)}] = true
+			} else if hit.At < valueEnd && decoded[text{hit.Addr, string(hit.Name)}] {
+				continue
+			}
+			if !yield(hit) {
+				return
+			}
 		}
-		if key := (text{hit.Addr, string(hit.Name)}); hit.decodedEnd > 0 {
-			decodedUntil[key] = hit.decodedEnd
-		} else if hit.at < decodedUntil[key] {
-			continue
-		}
-		kept = append(kept, hit)
 	}
-	return kept
-}
-
-func isLabelled(name, bare []byte) bool {
-	label, ok := bytes.CutSuffix(name, bare)
-	return ok && len(bare) > 0 && bytes.HasSuffix(bytes.TrimRight(label, "'."), []byte("="))
 }

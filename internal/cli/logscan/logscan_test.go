@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"net/netip"
 	"net/url"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -22,13 +23,11 @@ func (everything) ContainsAddrs(addrs []netip.Addr, found []bool) int {
 }
 
 func finds(text string, wantNames bool) (found []string) {
-	for line := range new(Scanner).Scan([]byte(text), everything{}, wantNames) {
-		for _, hit := range line.Hits {
-			if hit.Name != nil {
-				found = append(found, string(hit.Name))
-			} else if !wantNames {
-				found = append(found, hit.Addr.String())
-			}
+	for hit := range new(Scanner).Scan([]byte(text), everything{}, wantNames) {
+		if hit.Name != nil {
+			found = append(found, string(hit.Name))
+		} else if !wantNames {
+			found = append(found, hit.Addr.String())
 		}
 	}
 	return slices.Compact(found)
@@ -93,6 +92,15 @@ var addressCases = map[string]string{
 	`"-" "Mozilla/5.0 ${jndi:ldap://198.51.100.7/a}"`:       v4,
 	`\/Lookup\/8.8.8.8 %2FLookup%2F9.9.9.9`:                 "8.8.8.8 9.9.9.9",
 
+	"Administrator/192.0.2.10 Alice/10.0.0.5 WIN-7/8.8.8.8":           "192.0.2.10 10.0.0.5 8.8.8.8",
+	`"logon" "Administrator/192.0.2.10"`:                              "192.0.2.10",
+	"Mozilla/5.0 (KHTML, like Gecko) Shop/1.2.3.4,Admin/192.0.2.10":   "192.0.2.10",
+	"Mozilla/5.0+(Linux)+Shop/1.2.3.4 - Administrator/192.0.2.10":     "192.0.2.10",
+	"[Mozilla/5.0 (Linux)] Admin/192.0.2.10 ua=curl/8|Admin/10.0.0.5": "192.0.2.10 10.0.0.5",
+	`"-" "Mozilla/5.0 Chrome/192.0.2.10" "ua":"a, Shop/192.0.2.10"`:   "",
+	`"https://shop.example/" "Shop/192.0.2.10"`:                       "",
+	"Mozilla/5.0 (iPhone) [FBAN/FBIOS;FBAV/192.0.2.10;FBBV/1]":        "",
+
 	"invalid user subversion 8.8.8.8 port 4242": "8.8.8.8",
 	"tls version= 8.8.8.8:443":                  "8.8.8.8",
 	`"GET /api/version" "8.8.8.8"`:              "8.8.8.8",
@@ -132,6 +140,31 @@ func TestFindsAddresses(t *testing.T) {
 				break
 			}
 		}
+	}
+}
+
+func TestFindsAddressesAtTheEdgeOfAWindow(t *testing.T) {
+	const line = `198.51.100.7 2001:db8:1:2:3:4:5:6 "-" "Shop/7.45.0.112" 203.0.113.9`
+	for back := range len(line) + 1 {
+		got := strings.Join(finds(strings.Repeat(" ", window-back)+line, false), " ")
+		if want := "198.51.100.7 2001:db8:1:2:3:4:5:6 203.0.113.9"; got != want {
+			t.Errorf("%d bytes before the edge: found %q, want %q", back, got, want)
+		}
+	}
+}
+
+func TestMemoryDoesNotGrowWithTheHitsOfALine(t *testing.T) {
+	const repeats = 100_000
+	text := []byte(strings.Repeat("198.51.100.7,2001:db8::1,spam.example,", repeats))
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	hits := 0
+	for range Distinct(new(Scanner).Scan(text, everything{}, true)) {
+		hits++
+	}
+	runtime.ReadMemStats(&after)
+	if allocated := after.TotalAlloc - before.TotalAlloc; hits != 3*repeats || allocated > 2<<20 {
+		t.Errorf("%d hits took %d bytes", hits, allocated)
 	}
 }
 
@@ -211,8 +244,8 @@ func FuzzScan(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		var everywhere, got []string
-		for _, addr := range new(Scanner).addresses([]byte(text)) {
-			got = append(got, addr.String())
+		for hit := range new(addressSearch).listed([]byte(text), everything{}) {
+			got = append(got, hit.Addr.String())
 		}
 		for i, end, raw := 0, 0, []byte(text); i < len(raw); i++ {
 			var addr netip.Addr

@@ -47,17 +47,23 @@ func cutSlash(text []byte) (before []byte, found bool) {
 
 // isProduct reports whether text ends in the name of a program whose version is
 // quad. A missed address is the worse error, so that takes evidence: users,
-// hosts and folders also come before a slash.
+// hosts and folders also come before a slash, with or without capitals.
 func isProduct(text []byte, quad netip.Addr) bool {
 	start := min(skipEscape(text, productByte.start(text, len(text))), len(text))
 	before, name := text[:start], text[start:]
-	if _, inPath := cutSlash(before); inPath || !letter.at(name, digit.end(name, 0)) || isPlace(name) {
+	if _, inPath := cutSlash(before); inPath || !letter.at(name, digit.end(name, 0)) {
 		return false
 	}
-	if isRelease(quad) && (hasCapital(name) || string(name) == "openresty") {
+	return isRelease(quad) && isWellKnown(name) || !isPlace(name) && inUserAgent(before)
+}
+
+// isWellKnown reports whether name is a common browser or server that has four numbers in its version.
+func isWellKnown(name []byte) bool {
+	switch string(name) {
+	case "Chrome", "Chromium", "HeadlessChrome", "CriOS", "Edg", "EdgA", "EdgiOS", "OPR", "Firefox", "openresty":
 		return true
 	}
-	return inUserAgent(before)
+	return bytes.HasSuffix(name, []byte("Browser"))
 }
 
 // isPlace reports whether name is a host as Java prints it (db.example/198.51.100.7),
@@ -77,10 +83,61 @@ func inUserAgent(text []byte) bool {
 	text = text[max(len(text)-maxAgent, 0):]
 	start := bytes.LastIndexAny(text, "\"\t\n=") + 1
 	before, field := text[:start], text[start:]
-	label := labelBefore(before)
-	return bytes.HasSuffix(before, []byte(`" "`)) || // as in the combined log format
-		bytes.Contains(field, []byte("Mozilla")) || bytes.Contains(field, []byte("User-Agent:")) ||
-		isWord(label, "ua") || hasSuffixFold(label, "useragent") || hasSuffixFold(label, "user_agent") || hasSuffixFold(label, "user-agent")
+	labelled := isAgentLabel(labelBefore(before))
+	if followsReferrer(before) || labelled && bytes.HasSuffix(before, []byte(`"`)) {
+		return true // the closing quote is still to come
+	}
+	for _, opening := range []string{"Mozilla", "User-Agent:"} {
+		if at := bytes.LastIndex(field, []byte(opening)); at >= 0 {
+			return !hasFieldEnd(field[at:])
+		}
+	}
+	return labelled && !hasFieldEnd(field)
+}
+
+func isAgentLabel(label []byte) bool {
+	return isWord(label, "ua") || hasSuffixFold(label, "useragent") ||
+		hasSuffixFold(label, "user_agent") || hasSuffixFold(label, "user-agent")
+}
+
+// followsReferrer reports whether text ends as the combined log format does where
+// the user agent begins: with a quoted URL or dash, a space, and a quote.
+func followsReferrer(text []byte) bool {
+	text, found := bytes.CutSuffix(text, []byte(`" "`))
+	if !found {
+		return false
+	}
+	quote := bytes.LastIndexByte(text, '"')
+	referrer := text[quote+1:]
+	if bytes.ContainsAny(referrer, " \n") {
+		return false
+	}
+	tooLongToSee := len(referrer) > maxAgent/2
+	return len(referrer) == 0 || string(referrer) == "-" || bytes.Contains(referrer, []byte("://")) || tooLongToSee
+}
+
+// hasFieldEnd reports whether a user agent without quotes, with which text begins, ends
+// within text. It does at a delimiter outside brackets, and at a space if it spells its own
+// spaces as + or %20, as IIS does.
+func hasFieldEnd(text []byte) bool {
+	firstWord, _, hasSpace := bytes.Cut(text, []byte(" "))
+	if hasSpace && bytes.ContainsAny(firstWord, "+%") {
+		return true
+	}
+	depth := 0
+	for _, c := range text {
+		switch c {
+		case '(', '[':
+			depth++
+		case ')', ']':
+			depth--
+		case ',', ';', '|':
+			if depth <= 0 {
+				return true
+			}
+		}
+	}
+	return depth < 0
 }
 
 // labelBefore drops what parts a label from its value.

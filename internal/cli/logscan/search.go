@@ -1,0 +1,61 @@
+package logscan
+
+import (
+	"iter"
+	"net/netip"
+	"slices"
+)
+
+// window is how many bytes of text give one batch of addresses. It is a multiple of stride.
+const window = 64 << 10
+
+// addressSearch finds the addresses that are written plainly, and looks them up in batches.
+type addressSearch struct {
+	anchors []int
+	ipv6End int // where the last run of colons that was read ends
+
+	// The batch.
+	addrs   []netip.Addr
+	offsets []int
+	found   []bool
+}
+
+// listed yields the addresses in text that are in set.
+func (s *addressSearch) listed(text []byte, set Set) iter.Seq[Hit] {
+	return func(yield func(Hit) bool) {
+		s.ipv6End = 0
+		for from := 0; from < len(text); from += window {
+			if s.lookUpWindow(text, from, set) == 0 {
+				continue
+			}
+			for i, listed := range s.found {
+				if listed && !yield(Hit{Addr: s.addrs[i], At: s.offsets[i]}) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// lookUpWindow makes a batch of the addresses that have their anchors in one window,
+// and returns how many of them are listed. An address may reach past the window.
+func (s *addressSearch) lookUpWindow(text []byte, from int, set Set) int {
+	s.anchors = appendAnchors(s.anchors[:0], text, from, min(from+window, len(text)))
+	s.addrs, s.offsets = s.addrs[:0], s.offsets[:0]
+	for _, anchor := range s.anchors {
+		var addr netip.Addr
+		if text[anchor] == '.' {
+			addr = ipv4At(text, anchor)
+		} else if anchor >= s.ipv6End {
+			addr, s.ipv6End = ipv6At(text, anchor)
+		}
+		if addr.IsValid() {
+			s.addrs, s.offsets = append(s.addrs, addr), append(s.offsets, anchor)
+		}
+	}
+	if len(s.addrs) == 0 {
+		return 0
+	}
+	s.found = slices.Grow(s.found[:0], len(s.addrs))[:len(s.addrs)]
+	return set.ContainsAddrs(s.addrs, s.found)
+}
