@@ -11,7 +11,9 @@ func openAdblock(p *parser) func(string) error {
 	var forBrowsers, hasExceptions bool
 	conditions := 0 // how many !#if are open
 	p.atEnd = func() error {
-		p.rules = slices.DeleteFunc(p.rules, func(r rule) bool { return len(cancelled) > 0 && cancelled[r] || p.Allow && hasExceptions && !r.allows })
+		p.rules = slices.DeleteFunc(p.rules, func(r rule) bool {
+			return len(cancelled) > 0 && cancelled[r.identity()] || p.Allow && hasExceptions && !r.allows
+		})
 		return nil
 	}
 	return func(line string) error {

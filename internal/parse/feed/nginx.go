@@ -5,6 +5,7 @@ import "strings"
 // openNginx reads "deny X;" and "allow X;", of which the first that matches decides.
 func openNginx(p *parser) func(string) error {
 	over := false // a rule for all leaves none for later ones
+	rank := int32(0)
 	return func(line string) (err error) {
 		rest := beforeHash(line)
 		if strings.ContainsAny(rest, "{}") || strings.HasPrefix(rest, "include") {
@@ -21,7 +22,8 @@ func openNginx(p *parser) func(string) error {
 			case words[1] == "all":
 				over, err = true, p.ruleForAll(words[0] == "deny")
 			default:
-				err = p.addAddresses(verdict{words[0] == "allow", -int32(len(p.rules))}, words[1])
+				rank--
+				err = p.addAddresses(verdict{words[0] == "allow", rank}, words[1])
 			}
 		}
 		return wholeLine(err, rest)

@@ -16,21 +16,6 @@ type verdict struct {
 
 var blocks, allows, overrules = verdict{}, verdict{allows: true}, verdict{allows: true, rank: 1}
 
-// rule is an entry that is held. There may be millions, so it keeps only the text.
-type rule struct {
-	text, set string
-	kind      kind
-	verdict
-}
-
-func (r rule) entry() entry {
-	if r.kind == name {
-		return entry{text: r.text}
-	}
-	e, _ := parseEntry(r.text)
-	return e
-}
-
 // add takes each text as an entry. A line is taken whole or not at all.
 func (p *parser) add(v verdict, texts ...string) error {
 	var few [2]entry
@@ -62,10 +47,7 @@ func (p *parser) addEntry(v verdict, e entry) error {
 	case p.RefuseEverything && !v.allows && e.first.IsUnspecified() && !e.last.Next().IsValid():
 		return fatal{ErrEverything}
 	case p.holds:
-		if len(p.rules) == cap(p.rules) { // append would grow it by only a quarter
-			p.rules = slices.Grow(p.rules, len(p.rules))
-		}
-		p.rules = append(p.rules, rule{e.text, p.set, e.kind(), v})
+		p.hold(rule{text: e.text, set: p.set, kind: e.kind(), verdict: v})
 		return nil
 	case v.allows && !p.Allow:
 		return errException
