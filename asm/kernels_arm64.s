@@ -299,12 +299,188 @@ TEXT ·containsHashes(SB), 0, $1024-72
 	LSR     $3, R25
 	CBZ     R25, grouped4
 	MOVD    $ring-1024(SP), R22
-	MOVD    $-8, R24
+	MOVD    R22, R23
+	MOVD    R22, R10
+	MOVD    $0, R24
 
-step1:
-	AND     $7, R24, R23
-	ADD     R23<<7, R22, R23
-	TBNZ    $63, R24, locate2
+fill1:
+	LDP.P   16(R2), (R8, R9)
+	CBNZ    R7, laterBlock6
+
+hashed5:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 0(R10)
+	STP     (R19, R20), 64(R10)
+	LDP.P   16(R2), (R8, R9)
+	CBNZ    R7, laterBlock8
+
+hashed7:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 16(R10)
+	STP     (R19, R20), 80(R10)
+	LDP.P   16(R2), (R8, R9)
+	CBNZ    R7, laterBlock10
+
+hashed9:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 32(R10)
+	STP     (R19, R20), 96(R10)
+	LDP.P   16(R2), (R8, R9)
+	CBNZ    R7, laterBlock12
+
+hashed11:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 48(R10)
+	STP     (R19, R20), 112(R10)
+	ADD     $128, R10
+	ADD     $1, R24
+	SUB     $1, R25
+	CBZ     R25, drain3
+	CMP     $7, R24
+	BNE     fill1
+
+steady2:
+	VLD1    0(R23), [V8.B16, V9.B16, V10.B16, V11.B16]
+	LDP.P   16(R2), (R8, R9)
+	CBNZ    R7, laterBlock14
+
+hashed13:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 0(R10)
+	STP     (R19, R20), 64(R10)
+	LDP     64(R23), (R19, R20)
+	VUSHR   $3, V8.B16, V24.B16
+	VBIF    V22.B16, V21.B16, V24.B16
+	VLD1    0(R19), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B8, [V0.B16, V1.B16, V2.B16, V3.B16], V12.B8
+	VLD1    0(R20), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B16, [V0.B16, V1.B16, V2.B16, V3.B16], V25.B16
+	VMOV    V25.D[1], V12.D[1]
+	WORD    $0x4e681eda // BIC.16B V8, V22, V26
+	WORD    $0x6e3a458c // USHL.16B V26, V12, V12
+	LDP.P   16(R2), (R8, R9)
+	CBNZ    R7, laterBlock16
+
+hashed15:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 16(R10)
+	STP     (R19, R20), 80(R10)
+	LDP     80(R23), (R19, R20)
+	VUSHR   $3, V9.B16, V24.B16
+	VBIF    V22.B16, V21.B16, V24.B16
+	VLD1    0(R19), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B8, [V0.B16, V1.B16, V2.B16, V3.B16], V13.B8
+	VLD1    0(R20), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B16, [V0.B16, V1.B16, V2.B16, V3.B16], V25.B16
+	VMOV    V25.D[1], V13.D[1]
+	WORD    $0x4e691eda // BIC.16B V9, V22, V26
+	WORD    $0x6e3a45ad // USHL.16B V26, V13, V13
+	LDP.P   16(R2), (R8, R9)
+	CBNZ    R7, laterBlock18
+
+hashed17:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 32(R10)
+	STP     (R19, R20), 96(R10)
+	LDP     96(R23), (R19, R20)
+	VUSHR   $3, V10.B16, V24.B16
+	VBIF    V22.B16, V21.B16, V24.B16
+	VLD1    0(R19), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B8, [V0.B16, V1.B16, V2.B16, V3.B16], V14.B8
+	VLD1    0(R20), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B16, [V0.B16, V1.B16, V2.B16, V3.B16], V25.B16
+	VMOV    V25.D[1], V14.D[1]
+	WORD    $0x4e6a1eda // BIC.16B V10, V22, V26
+	WORD    $0x6e3a45ce // USHL.16B V26, V14, V14
+	LDP.P   16(R2), (R8, R9)
+	CBNZ    R7, laterBlock20
+
+hashed19:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 48(R10)
+	STP     (R19, R20), 112(R10)
+	LDP     112(R23), (R19, R20)
+	VUSHR   $3, V11.B16, V24.B16
+	VBIF    V22.B16, V21.B16, V24.B16
+	VLD1    0(R19), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B8, [V0.B16, V1.B16, V2.B16, V3.B16], V15.B8
+	VLD1    0(R20), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B16, [V0.B16, V1.B16, V2.B16, V3.B16], V25.B16
+	VMOV    V25.D[1], V15.D[1]
+	WORD    $0x4e6b1eda // BIC.16B V11, V22, V26
+	WORD    $0x6e3a45ef // USHL.16B V26, V15, V15
+	WORD    $0x6e2dad8c // UMINP.16B V13, V12, V12
+	WORD    $0x6e2fadce // UMINP.16B V15, V14, V14
+	WORD    $0x6e2ead8c // UMINP.16B V14, V12, V12
+	WORD    $0x6e2cad8c // UMINP.16B V12, V12, V12
+	VUSHR   $7, V12.B8, V12.B8
+	FMOVD.P F12, 8(R21)
+	VUADDW  V12.B8, V27.H8, V27.H8
+	MOVD    R23, R10
+	SUB     R22, R23
+	ADD     $128, R23
+	AND     $1023, R23
+	ADD     R22, R23
+	SUB     $1, R25
+	CBNZ    R25, steady2
+
+drain3:
 	VLD1    0(R23), [V8.B16, V9.B16, V10.B16, V11.B16]
 	LDP     64(R23), (R19, R20)
 	VUSHR   $3, V8.B16, V24.B16
@@ -353,76 +529,25 @@ step1:
 	VUSHR   $7, V12.B8, V12.B8
 	FMOVD.P F12, 8(R21)
 	VUADDW  V12.B8, V27.H8, V27.H8
-
-locate2:
-	SUBS    $1, R25
-	BMI     next3
-	LDP     0(R2), (R8, R9)
-	LDP     16(R2), (R10, R11)
-	LDP     32(R2), (R12, R13)
-	LDP     48(R2), (R14, R15)
-	ADD     $64, R2
-	CBNZ    R7, laterBlock6
-
-hashed5:
-	UMULH   R1, R8, R19
-	ADD     R19<<6, R0, R19
-	PRFM    0(R19), PLDL1KEEP
-	MUL     R4, R8
-	UMULH   R1, R9, R20
-	ADD     R20<<6, R0, R20
-	PRFM    0(R20), PLDL1KEEP
-	MUL     R4, R9
-	STP     (R8, R9), 0(R23)
-	STP     (R19, R20), 64(R23)
-	UMULH   R1, R10, R19
-	ADD     R19<<6, R0, R19
-	PRFM    0(R19), PLDL1KEEP
-	MUL     R4, R10
-	UMULH   R1, R11, R20
-	ADD     R20<<6, R0, R20
-	PRFM    0(R20), PLDL1KEEP
-	MUL     R4, R11
-	STP     (R10, R11), 16(R23)
-	STP     (R19, R20), 80(R23)
-	UMULH   R1, R12, R19
-	ADD     R19<<6, R0, R19
-	PRFM    0(R19), PLDL1KEEP
-	MUL     R4, R12
-	UMULH   R1, R13, R20
-	ADD     R20<<6, R0, R20
-	PRFM    0(R20), PLDL1KEEP
-	MUL     R4, R13
-	STP     (R12, R13), 32(R23)
-	STP     (R19, R20), 96(R23)
-	UMULH   R1, R14, R19
-	ADD     R19<<6, R0, R19
-	PRFM    0(R19), PLDL1KEEP
-	MUL     R4, R14
-	UMULH   R1, R15, R20
-	ADD     R20<<6, R0, R20
-	PRFM    0(R20), PLDL1KEEP
-	MUL     R4, R15
-	STP     (R14, R15), 48(R23)
-	STP     (R19, R20), 112(R23)
-
-next3:
-	ADD     $1, R24
-	CMN     $8, R25
-	BNE     step1
+	SUB     R22, R23
+	ADD     $128, R23
+	AND     $1023, R23
+	ADD     R22, R23
+	SUB     $1, R24
+	CBNZ    R24, drain3
 
 grouped4:
 	VUADDLV V27.H8, V27
 	FMOVS   F27, R24
 	MOVD    keys_len+32(FP), R25
 	AND     $7, R25
-	CBZ     R25, done8
+	CBZ     R25, done22
 
-key7:
+key21:
 	MOVD.P  8(R2), R8
-	CBNZ    R7, laterBlock10
+	CBNZ    R7, laterBlock24
 
-hashed9:
+hashed23:
 	UMULH   R1, R8, R16
 	ADD     R16<<6, R0, R16
 	MUL     R4, R8, R17
@@ -439,16 +564,16 @@ hashed9:
 	MOVB.P  R9, 1(R21)
 	ADD     R9, R24
 	SUB     $1, R25
-	CBNZ    R25, key7
+	CBNZ    R25, key21
 
-done8:
+done22:
 	MOVD    R24, ret+64(FP)
 	RET
 
 laterBlock6:
 	MOVD    R7, R20
 
-again11:
+again25:
 	MOVD    32(R3), R19
 	EOR     R8>>32, R8
 	MUL     R19, R8
@@ -456,39 +581,126 @@ again11:
 	EOR     R9>>32, R9
 	MUL     R19, R9
 	EOR     R9>>32, R9
-	EOR     R10>>32, R10
-	MUL     R19, R10
-	EOR     R10>>32, R10
-	EOR     R11>>32, R11
-	MUL     R19, R11
-	EOR     R11>>32, R11
-	EOR     R12>>32, R12
-	MUL     R19, R12
-	EOR     R12>>32, R12
-	EOR     R13>>32, R13
-	MUL     R19, R13
-	EOR     R13>>32, R13
-	EOR     R14>>32, R14
-	MUL     R19, R14
-	EOR     R14>>32, R14
-	EOR     R15>>32, R15
-	MUL     R19, R15
-	EOR     R15>>32, R15
 	SUBS    $1, R20
-	BGT     again11
+	BGT     again25
 	B       hashed5
+
+laterBlock8:
+	MOVD    R7, R20
+
+again26:
+	MOVD    32(R3), R19
+	EOR     R8>>32, R8
+	MUL     R19, R8
+	EOR     R8>>32, R8
+	EOR     R9>>32, R9
+	MUL     R19, R9
+	EOR     R9>>32, R9
+	SUBS    $1, R20
+	BGT     again26
+	B       hashed7
 
 laterBlock10:
 	MOVD    R7, R20
 
-again12:
+again27:
+	MOVD    32(R3), R19
+	EOR     R8>>32, R8
+	MUL     R19, R8
+	EOR     R8>>32, R8
+	EOR     R9>>32, R9
+	MUL     R19, R9
+	EOR     R9>>32, R9
+	SUBS    $1, R20
+	BGT     again27
+	B       hashed9
+
+laterBlock12:
+	MOVD    R7, R20
+
+again28:
+	MOVD    32(R3), R19
+	EOR     R8>>32, R8
+	MUL     R19, R8
+	EOR     R8>>32, R8
+	EOR     R9>>32, R9
+	MUL     R19, R9
+	EOR     R9>>32, R9
+	SUBS    $1, R20
+	BGT     again28
+	B       hashed11
+
+laterBlock14:
+	MOVD    R7, R20
+
+again29:
+	MOVD    32(R3), R19
+	EOR     R8>>32, R8
+	MUL     R19, R8
+	EOR     R8>>32, R8
+	EOR     R9>>32, R9
+	MUL     R19, R9
+	EOR     R9>>32, R9
+	SUBS    $1, R20
+	BGT     again29
+	B       hashed13
+
+laterBlock16:
+	MOVD    R7, R20
+
+again30:
+	MOVD    32(R3), R19
+	EOR     R8>>32, R8
+	MUL     R19, R8
+	EOR     R8>>32, R8
+	EOR     R9>>32, R9
+	MUL     R19, R9
+	EOR     R9>>32, R9
+	SUBS    $1, R20
+	BGT     again30
+	B       hashed15
+
+laterBlock18:
+	MOVD    R7, R20
+
+again31:
+	MOVD    32(R3), R19
+	EOR     R8>>32, R8
+	MUL     R19, R8
+	EOR     R8>>32, R8
+	EOR     R9>>32, R9
+	MUL     R19, R9
+	EOR     R9>>32, R9
+	SUBS    $1, R20
+	BGT     again31
+	B       hashed17
+
+laterBlock20:
+	MOVD    R7, R20
+
+again32:
+	MOVD    32(R3), R19
+	EOR     R8>>32, R8
+	MUL     R19, R8
+	EOR     R8>>32, R8
+	EOR     R9>>32, R9
+	MUL     R19, R9
+	EOR     R9>>32, R9
+	SUBS    $1, R20
+	BGT     again32
+	B       hashed19
+
+laterBlock24:
+	MOVD    R7, R20
+
+again33:
 	MOVD    32(R3), R19
 	EOR     R8>>32, R8
 	MUL     R19, R8
 	EOR     R8>>32, R8
 	SUBS    $1, R20
-	BGT     again12
-	B       hashed9
+	BGT     again33
+	B       hashed23
 
 TEXT ·addNewHashes(SB), 0, $1024-72
 	LDP     blocks_base+0(FP), (R0, R1)
@@ -507,12 +719,301 @@ TEXT ·addNewHashes(SB), 0, $1024-72
 	LSR     $3, R25
 	CBZ     R25, grouped4
 	MOVD    $ring-1024(SP), R22
-	MOVD    $-8, R24
+	MOVD    R22, R23
+	MOVD    R22, R10
+	MOVD    $0, R24
 
-step1:
-	AND     $7, R24, R23
-	ADD     R23<<7, R22, R23
-	TBNZ    $63, R24, locate2
+fill1:
+	LDP.P   16(R2), (R8, R9)
+	CBNZ    R7, laterBlock6
+
+hashed5:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 0(R10)
+	STP     (R19, R20), 64(R10)
+	LDP.P   16(R2), (R8, R9)
+	CBNZ    R7, laterBlock8
+
+hashed7:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 16(R10)
+	STP     (R19, R20), 80(R10)
+	LDP.P   16(R2), (R8, R9)
+	CBNZ    R7, laterBlock10
+
+hashed9:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 32(R10)
+	STP     (R19, R20), 96(R10)
+	LDP.P   16(R2), (R8, R9)
+	CBNZ    R7, laterBlock12
+
+hashed11:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 48(R10)
+	STP     (R19, R20), 112(R10)
+	ADD     $128, R10
+	ADD     $1, R24
+	SUB     $1, R25
+	CBZ     R25, drain3
+	CMP     $7, R24
+	BNE     fill1
+
+steady2:
+	VLD1    0(R23), [V8.B16, V9.B16, V10.B16, V11.B16]
+	LDP.P   16(R2), (R8, R9)
+	CBNZ    R7, laterBlock14
+
+hashed13:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 0(R10)
+	STP     (R19, R20), 64(R10)
+	LDP     64(R23), (R19, R20)
+	VUSHR   $3, V8.B16, V24.B16
+	VBIF    V22.B16, V21.B16, V24.B16
+	VAND    V23.B16, V8.B16, V26.B16
+	VLD1    0(R19), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B8, [V0.B16, V1.B16, V2.B16, V3.B16], V12.B8
+	VTBL    V16.B16, [V26.B16], V4.B16
+	WORD    $0x6ee44684 // USHL.2D V4, V20, V4
+	VORR    V0.B16, V4.B16, V4.B16
+	VTBL    V17.B16, [V26.B16], V5.B16
+	WORD    $0x6ee54685 // USHL.2D V5, V20, V5
+	VORR    V1.B16, V5.B16, V5.B16
+	VTBL    V18.B16, [V26.B16], V6.B16
+	WORD    $0x6ee64686 // USHL.2D V6, V20, V6
+	VORR    V2.B16, V6.B16, V6.B16
+	VTBL    V19.B16, [V26.B16], V7.B16
+	WORD    $0x6ee74687 // USHL.2D V7, V20, V7
+	VORR    V3.B16, V7.B16, V7.B16
+	VST1    [V4.B16, V5.B16, V6.B16, V7.B16], 0(R19)
+	VLD1    0(R20), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B16, [V0.B16, V1.B16, V2.B16, V3.B16], V25.B16
+	VMOV    V25.D[1], V12.D[1]
+	VDUP    V26.D[1], V26.D2
+	VTBL    V16.B16, [V26.B16], V4.B16
+	WORD    $0x6ee44684 // USHL.2D V4, V20, V4
+	VORR    V0.B16, V4.B16, V4.B16
+	VTBL    V17.B16, [V26.B16], V5.B16
+	WORD    $0x6ee54685 // USHL.2D V5, V20, V5
+	VORR    V1.B16, V5.B16, V5.B16
+	VTBL    V18.B16, [V26.B16], V6.B16
+	WORD    $0x6ee64686 // USHL.2D V6, V20, V6
+	VORR    V2.B16, V6.B16, V6.B16
+	VTBL    V19.B16, [V26.B16], V7.B16
+	WORD    $0x6ee74687 // USHL.2D V7, V20, V7
+	VORR    V3.B16, V7.B16, V7.B16
+	VST1    [V4.B16, V5.B16, V6.B16, V7.B16], 0(R20)
+	WORD    $0x4e681eda // BIC.16B V8, V22, V26
+	WORD    $0x6e3a458c // USHL.16B V26, V12, V12
+	LDP.P   16(R2), (R8, R9)
+	CBNZ    R7, laterBlock16
+
+hashed15:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 16(R10)
+	STP     (R19, R20), 80(R10)
+	LDP     80(R23), (R19, R20)
+	VUSHR   $3, V9.B16, V24.B16
+	VBIF    V22.B16, V21.B16, V24.B16
+	VAND    V23.B16, V9.B16, V26.B16
+	VLD1    0(R19), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B8, [V0.B16, V1.B16, V2.B16, V3.B16], V13.B8
+	VTBL    V16.B16, [V26.B16], V4.B16
+	WORD    $0x6ee44684 // USHL.2D V4, V20, V4
+	VORR    V0.B16, V4.B16, V4.B16
+	VTBL    V17.B16, [V26.B16], V5.B16
+	WORD    $0x6ee54685 // USHL.2D V5, V20, V5
+	VORR    V1.B16, V5.B16, V5.B16
+	VTBL    V18.B16, [V26.B16], V6.B16
+	WORD    $0x6ee64686 // USHL.2D V6, V20, V6
+	VORR    V2.B16, V6.B16, V6.B16
+	VTBL    V19.B16, [V26.B16], V7.B16
+	WORD    $0x6ee74687 // USHL.2D V7, V20, V7
+	VORR    V3.B16, V7.B16, V7.B16
+	VST1    [V4.B16, V5.B16, V6.B16, V7.B16], 0(R19)
+	VLD1    0(R20), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B16, [V0.B16, V1.B16, V2.B16, V3.B16], V25.B16
+	VMOV    V25.D[1], V13.D[1]
+	VDUP    V26.D[1], V26.D2
+	VTBL    V16.B16, [V26.B16], V4.B16
+	WORD    $0x6ee44684 // USHL.2D V4, V20, V4
+	VORR    V0.B16, V4.B16, V4.B16
+	VTBL    V17.B16, [V26.B16], V5.B16
+	WORD    $0x6ee54685 // USHL.2D V5, V20, V5
+	VORR    V1.B16, V5.B16, V5.B16
+	VTBL    V18.B16, [V26.B16], V6.B16
+	WORD    $0x6ee64686 // USHL.2D V6, V20, V6
+	VORR    V2.B16, V6.B16, V6.B16
+	VTBL    V19.B16, [V26.B16], V7.B16
+	WORD    $0x6ee74687 // USHL.2D V7, V20, V7
+	VORR    V3.B16, V7.B16, V7.B16
+	VST1    [V4.B16, V5.B16, V6.B16, V7.B16], 0(R20)
+	WORD    $0x4e691eda // BIC.16B V9, V22, V26
+	WORD    $0x6e3a45ad // USHL.16B V26, V13, V13
+	LDP.P   16(R2), (R8, R9)
+	CBNZ    R7, laterBlock18
+
+hashed17:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 32(R10)
+	STP     (R19, R20), 96(R10)
+	LDP     96(R23), (R19, R20)
+	VUSHR   $3, V10.B16, V24.B16
+	VBIF    V22.B16, V21.B16, V24.B16
+	VAND    V23.B16, V10.B16, V26.B16
+	VLD1    0(R19), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B8, [V0.B16, V1.B16, V2.B16, V3.B16], V14.B8
+	VTBL    V16.B16, [V26.B16], V4.B16
+	WORD    $0x6ee44684 // USHL.2D V4, V20, V4
+	VORR    V0.B16, V4.B16, V4.B16
+	VTBL    V17.B16, [V26.B16], V5.B16
+	WORD    $0x6ee54685 // USHL.2D V5, V20, V5
+	VORR    V1.B16, V5.B16, V5.B16
+	VTBL    V18.B16, [V26.B16], V6.B16
+	WORD    $0x6ee64686 // USHL.2D V6, V20, V6
+	VORR    V2.B16, V6.B16, V6.B16
+	VTBL    V19.B16, [V26.B16], V7.B16
+	WORD    $0x6ee74687 // USHL.2D V7, V20, V7
+	VORR    V3.B16, V7.B16, V7.B16
+	VST1    [V4.B16, V5.B16, V6.B16, V7.B16], 0(R19)
+	VLD1    0(R20), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B16, [V0.B16, V1.B16, V2.B16, V3.B16], V25.B16
+	VMOV    V25.D[1], V14.D[1]
+	VDUP    V26.D[1], V26.D2
+	VTBL    V16.B16, [V26.B16], V4.B16
+	WORD    $0x6ee44684 // USHL.2D V4, V20, V4
+	VORR    V0.B16, V4.B16, V4.B16
+	VTBL    V17.B16, [V26.B16], V5.B16
+	WORD    $0x6ee54685 // USHL.2D V5, V20, V5
+	VORR    V1.B16, V5.B16, V5.B16
+	VTBL    V18.B16, [V26.B16], V6.B16
+	WORD    $0x6ee64686 // USHL.2D V6, V20, V6
+	VORR    V2.B16, V6.B16, V6.B16
+	VTBL    V19.B16, [V26.B16], V7.B16
+	WORD    $0x6ee74687 // USHL.2D V7, V20, V7
+	VORR    V3.B16, V7.B16, V7.B16
+	VST1    [V4.B16, V5.B16, V6.B16, V7.B16], 0(R20)
+	WORD    $0x4e6a1eda // BIC.16B V10, V22, V26
+	WORD    $0x6e3a45ce // USHL.16B V26, V14, V14
+	LDP.P   16(R2), (R8, R9)
+	CBNZ    R7, laterBlock20
+
+hashed19:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 48(R10)
+	STP     (R19, R20), 112(R10)
+	LDP     112(R23), (R19, R20)
+	VUSHR   $3, V11.B16, V24.B16
+	VBIF    V22.B16, V21.B16, V24.B16
+	VAND    V23.B16, V11.B16, V26.B16
+	VLD1    0(R19), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B8, [V0.B16, V1.B16, V2.B16, V3.B16], V15.B8
+	VTBL    V16.B16, [V26.B16], V4.B16
+	WORD    $0x6ee44684 // USHL.2D V4, V20, V4
+	VORR    V0.B16, V4.B16, V4.B16
+	VTBL    V17.B16, [V26.B16], V5.B16
+	WORD    $0x6ee54685 // USHL.2D V5, V20, V5
+	VORR    V1.B16, V5.B16, V5.B16
+	VTBL    V18.B16, [V26.B16], V6.B16
+	WORD    $0x6ee64686 // USHL.2D V6, V20, V6
+	VORR    V2.B16, V6.B16, V6.B16
+	VTBL    V19.B16, [V26.B16], V7.B16
+	WORD    $0x6ee74687 // USHL.2D V7, V20, V7
+	VORR    V3.B16, V7.B16, V7.B16
+	VST1    [V4.B16, V5.B16, V6.B16, V7.B16], 0(R19)
+	VLD1    0(R20), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B16, [V0.B16, V1.B16, V2.B16, V3.B16], V25.B16
+	VMOV    V25.D[1], V15.D[1]
+	VDUP    V26.D[1], V26.D2
+	VTBL    V16.B16, [V26.B16], V4.B16
+	WORD    $0x6ee44684 // USHL.2D V4, V20, V4
+	VORR    V0.B16, V4.B16, V4.B16
+	VTBL    V17.B16, [V26.B16], V5.B16
+	WORD    $0x6ee54685 // USHL.2D V5, V20, V5
+	VORR    V1.B16, V5.B16, V5.B16
+	VTBL    V18.B16, [V26.B16], V6.B16
+	WORD    $0x6ee64686 // USHL.2D V6, V20, V6
+	VORR    V2.B16, V6.B16, V6.B16
+	VTBL    V19.B16, [V26.B16], V7.B16
+	WORD    $0x6ee74687 // USHL.2D V7, V20, V7
+	VORR    V3.B16, V7.B16, V7.B16
+	VST1    [V4.B16, V5.B16, V6.B16, V7.B16], 0(R20)
+	WORD    $0x4e6b1eda // BIC.16B V11, V22, V26
+	WORD    $0x6e3a45ef // USHL.16B V26, V15, V15
+	WORD    $0x6e2dad8c // UMINP.16B V13, V12, V12
+	WORD    $0x6e2fadce // UMINP.16B V15, V14, V14
+	WORD    $0x6e2ead8c // UMINP.16B V14, V12, V12
+	WORD    $0x6e2cad8c // UMINP.16B V12, V12, V12
+	WORD    $0x6e20598c // MVN.16B V12, V12
+	VUSHR   $7, V12.B8, V12.B8
+	FMOVD.P F12, 8(R21)
+	VUADDW  V12.B8, V27.H8, V27.H8
+	MOVD    R23, R10
+	SUB     R22, R23
+	ADD     $128, R23
+	AND     $1023, R23
+	ADD     R22, R23
+	SUB     $1, R25
+	CBNZ    R25, steady2
+
+drain3:
 	VLD1    0(R23), [V8.B16, V9.B16, V10.B16, V11.B16]
 	LDP     64(R23), (R19, R20)
 	VUSHR   $3, V8.B16, V24.B16
@@ -674,76 +1175,25 @@ step1:
 	VUSHR   $7, V12.B8, V12.B8
 	FMOVD.P F12, 8(R21)
 	VUADDW  V12.B8, V27.H8, V27.H8
-
-locate2:
-	SUBS    $1, R25
-	BMI     next3
-	LDP     0(R2), (R8, R9)
-	LDP     16(R2), (R10, R11)
-	LDP     32(R2), (R12, R13)
-	LDP     48(R2), (R14, R15)
-	ADD     $64, R2
-	CBNZ    R7, laterBlock6
-
-hashed5:
-	UMULH   R1, R8, R19
-	ADD     R19<<6, R0, R19
-	PRFM    0(R19), PLDL1KEEP
-	MUL     R4, R8
-	UMULH   R1, R9, R20
-	ADD     R20<<6, R0, R20
-	PRFM    0(R20), PLDL1KEEP
-	MUL     R4, R9
-	STP     (R8, R9), 0(R23)
-	STP     (R19, R20), 64(R23)
-	UMULH   R1, R10, R19
-	ADD     R19<<6, R0, R19
-	PRFM    0(R19), PLDL1KEEP
-	MUL     R4, R10
-	UMULH   R1, R11, R20
-	ADD     R20<<6, R0, R20
-	PRFM    0(R20), PLDL1KEEP
-	MUL     R4, R11
-	STP     (R10, R11), 16(R23)
-	STP     (R19, R20), 80(R23)
-	UMULH   R1, R12, R19
-	ADD     R19<<6, R0, R19
-	PRFM    0(R19), PLDL1KEEP
-	MUL     R4, R12
-	UMULH   R1, R13, R20
-	ADD     R20<<6, R0, R20
-	PRFM    0(R20), PLDL1KEEP
-	MUL     R4, R13
-	STP     (R12, R13), 32(R23)
-	STP     (R19, R20), 96(R23)
-	UMULH   R1, R14, R19
-	ADD     R19<<6, R0, R19
-	PRFM    0(R19), PLDL1KEEP
-	MUL     R4, R14
-	UMULH   R1, R15, R20
-	ADD     R20<<6, R0, R20
-	PRFM    0(R20), PLDL1KEEP
-	MUL     R4, R15
-	STP     (R14, R15), 48(R23)
-	STP     (R19, R20), 112(R23)
-
-next3:
-	ADD     $1, R24
-	CMN     $8, R25
-	BNE     step1
+	SUB     R22, R23
+	ADD     $128, R23
+	AND     $1023, R23
+	ADD     R22, R23
+	SUB     $1, R24
+	CBNZ    R24, drain3
 
 grouped4:
 	VUADDLV V27.H8, V27
 	FMOVS   F27, R24
 	MOVD    keys_len+32(FP), R25
 	AND     $7, R25
-	CBZ     R25, done8
+	CBZ     R25, done22
 
-key7:
+key21:
 	MOVD.P  8(R2), R8
-	CBNZ    R7, laterBlock10
+	CBNZ    R7, laterBlock24
 
-hashed9:
+hashed23:
 	UMULH   R1, R8, R16
 	ADD     R16<<6, R0, R16
 	MUL     R4, R8, R17
@@ -775,16 +1225,16 @@ hashed9:
 	MOVB.P  R9, 1(R21)
 	ADD     R9, R24
 	SUB     $1, R25
-	CBNZ    R25, key7
+	CBNZ    R25, key21
 
-done8:
+done22:
 	MOVD    R24, ret+64(FP)
 	RET
 
 laterBlock6:
 	MOVD    R7, R20
 
-again11:
+again25:
 	MOVD    32(R3), R19
 	EOR     R8>>32, R8
 	MUL     R19, R8
@@ -792,39 +1242,126 @@ again11:
 	EOR     R9>>32, R9
 	MUL     R19, R9
 	EOR     R9>>32, R9
-	EOR     R10>>32, R10
-	MUL     R19, R10
-	EOR     R10>>32, R10
-	EOR     R11>>32, R11
-	MUL     R19, R11
-	EOR     R11>>32, R11
-	EOR     R12>>32, R12
-	MUL     R19, R12
-	EOR     R12>>32, R12
-	EOR     R13>>32, R13
-	MUL     R19, R13
-	EOR     R13>>32, R13
-	EOR     R14>>32, R14
-	MUL     R19, R14
-	EOR     R14>>32, R14
-	EOR     R15>>32, R15
-	MUL     R19, R15
-	EOR     R15>>32, R15
 	SUBS    $1, R20
-	BGT     again11
+	BGT     again25
 	B       hashed5
+
+laterBlock8:
+	MOVD    R7, R20
+
+again26:
+	MOVD    32(R3), R19
+	EOR     R8>>32, R8
+	MUL     R19, R8
+	EOR     R8>>32, R8
+	EOR     R9>>32, R9
+	MUL     R19, R9
+	EOR     R9>>32, R9
+	SUBS    $1, R20
+	BGT     again26
+	B       hashed7
 
 laterBlock10:
 	MOVD    R7, R20
 
-again12:
+again27:
+	MOVD    32(R3), R19
+	EOR     R8>>32, R8
+	MUL     R19, R8
+	EOR     R8>>32, R8
+	EOR     R9>>32, R9
+	MUL     R19, R9
+	EOR     R9>>32, R9
+	SUBS    $1, R20
+	BGT     again27
+	B       hashed9
+
+laterBlock12:
+	MOVD    R7, R20
+
+again28:
+	MOVD    32(R3), R19
+	EOR     R8>>32, R8
+	MUL     R19, R8
+	EOR     R8>>32, R8
+	EOR     R9>>32, R9
+	MUL     R19, R9
+	EOR     R9>>32, R9
+	SUBS    $1, R20
+	BGT     again28
+	B       hashed11
+
+laterBlock14:
+	MOVD    R7, R20
+
+again29:
+	MOVD    32(R3), R19
+	EOR     R8>>32, R8
+	MUL     R19, R8
+	EOR     R8>>32, R8
+	EOR     R9>>32, R9
+	MUL     R19, R9
+	EOR     R9>>32, R9
+	SUBS    $1, R20
+	BGT     again29
+	B       hashed13
+
+laterBlock16:
+	MOVD    R7, R20
+
+again30:
+	MOVD    32(R3), R19
+	EOR     R8>>32, R8
+	MUL     R19, R8
+	EOR     R8>>32, R8
+	EOR     R9>>32, R9
+	MUL     R19, R9
+	EOR     R9>>32, R9
+	SUBS    $1, R20
+	BGT     again30
+	B       hashed15
+
+laterBlock18:
+	MOVD    R7, R20
+
+again31:
+	MOVD    32(R3), R19
+	EOR     R8>>32, R8
+	MUL     R19, R8
+	EOR     R8>>32, R8
+	EOR     R9>>32, R9
+	MUL     R19, R9
+	EOR     R9>>32, R9
+	SUBS    $1, R20
+	BGT     again31
+	B       hashed17
+
+laterBlock20:
+	MOVD    R7, R20
+
+again32:
+	MOVD    32(R3), R19
+	EOR     R8>>32, R8
+	MUL     R19, R8
+	EOR     R8>>32, R8
+	EOR     R9>>32, R9
+	MUL     R19, R9
+	EOR     R9>>32, R9
+	SUBS    $1, R20
+	BGT     again32
+	B       hashed19
+
+laterBlock24:
+	MOVD    R7, R20
+
+again33:
 	MOVD    32(R3), R19
 	EOR     R8>>32, R8
 	MUL     R19, R8
 	EOR     R8>>32, R8
 	SUBS    $1, R20
-	BGT     again12
-	B       hashed9
+	BGT     again33
+	B       hashed23
 
 TEXT ·addHashes(SB), 0, $1024-56
 	LDP     blocks_base+0(FP), (R0, R1)
@@ -840,12 +1377,265 @@ TEXT ·addHashes(SB), 0, $1024-56
 	LSR     $3, R25
 	CBZ     R25, grouped4
 	MOVD    $ring-1024(SP), R22
-	MOVD    $-8, R24
+	MOVD    R22, R23
+	MOVD    R22, R10
+	MOVD    $0, R24
 
-step1:
-	AND     $7, R24, R23
-	ADD     R23<<7, R22, R23
-	TBNZ    $63, R24, locate2
+fill1:
+	LDP.P   16(R2), (R8, R9)
+	CBNZ    R7, laterBlock6
+
+hashed5:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 0(R10)
+	STP     (R19, R20), 64(R10)
+	LDP.P   16(R2), (R8, R9)
+	CBNZ    R7, laterBlock8
+
+hashed7:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 16(R10)
+	STP     (R19, R20), 80(R10)
+	LDP.P   16(R2), (R8, R9)
+	CBNZ    R7, laterBlock10
+
+hashed9:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 32(R10)
+	STP     (R19, R20), 96(R10)
+	LDP.P   16(R2), (R8, R9)
+	CBNZ    R7, laterBlock12
+
+hashed11:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 48(R10)
+	STP     (R19, R20), 112(R10)
+	ADD     $128, R10
+	ADD     $1, R24
+	SUB     $1, R25
+	CBZ     R25, drain3
+	CMP     $7, R24
+	BNE     fill1
+
+steady2:
+	VLD1    0(R23), [V8.B16, V9.B16, V10.B16, V11.B16]
+	LDP.P   16(R2), (R8, R9)
+	CBNZ    R7, laterBlock14
+
+hashed13:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 0(R10)
+	STP     (R19, R20), 64(R10)
+	LDP     64(R23), (R19, R20)
+	VAND    V23.B16, V8.B16, V26.B16
+	VLD1    0(R19), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V16.B16, [V26.B16], V4.B16
+	WORD    $0x6ee44684 // USHL.2D V4, V20, V4
+	VORR    V0.B16, V4.B16, V4.B16
+	VTBL    V17.B16, [V26.B16], V5.B16
+	WORD    $0x6ee54685 // USHL.2D V5, V20, V5
+	VORR    V1.B16, V5.B16, V5.B16
+	VTBL    V18.B16, [V26.B16], V6.B16
+	WORD    $0x6ee64686 // USHL.2D V6, V20, V6
+	VORR    V2.B16, V6.B16, V6.B16
+	VTBL    V19.B16, [V26.B16], V7.B16
+	WORD    $0x6ee74687 // USHL.2D V7, V20, V7
+	VORR    V3.B16, V7.B16, V7.B16
+	VST1    [V4.B16, V5.B16, V6.B16, V7.B16], 0(R19)
+	VLD1    0(R20), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VDUP    V26.D[1], V26.D2
+	VTBL    V16.B16, [V26.B16], V4.B16
+	WORD    $0x6ee44684 // USHL.2D V4, V20, V4
+	VORR    V0.B16, V4.B16, V4.B16
+	VTBL    V17.B16, [V26.B16], V5.B16
+	WORD    $0x6ee54685 // USHL.2D V5, V20, V5
+	VORR    V1.B16, V5.B16, V5.B16
+	VTBL    V18.B16, [V26.B16], V6.B16
+	WORD    $0x6ee64686 // USHL.2D V6, V20, V6
+	VORR    V2.B16, V6.B16, V6.B16
+	VTBL    V19.B16, [V26.B16], V7.B16
+	WORD    $0x6ee74687 // USHL.2D V7, V20, V7
+	VORR    V3.B16, V7.B16, V7.B16
+	VST1    [V4.B16, V5.B16, V6.B16, V7.B16], 0(R20)
+	LDP.P   16(R2), (R8, R9)
+	CBNZ    R7, laterBlock16
+
+hashed15:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 16(R10)
+	STP     (R19, R20), 80(R10)
+	LDP     80(R23), (R19, R20)
+	VAND    V23.B16, V9.B16, V26.B16
+	VLD1    0(R19), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V16.B16, [V26.B16], V4.B16
+	WORD    $0x6ee44684 // USHL.2D V4, V20, V4
+	VORR    V0.B16, V4.B16, V4.B16
+	VTBL    V17.B16, [V26.B16], V5.B16
+	WORD    $0x6ee54685 // USHL.2D V5, V20, V5
+	VORR    V1.B16, V5.B16, V5.B16
+	VTBL    V18.B16, [V26.B16], V6.B16
+	WORD    $0x6ee64686 // USHL.2D V6, V20, V6
+	VORR    V2.B16, V6.B16, V6.B16
+	VTBL    V19.B16, [V26.B16], V7.B16
+	WORD    $0x6ee74687 // USHL.2D V7, V20, V7
+	VORR    V3.B16, V7.B16, V7.B16
+	VST1    [V4.B16, V5.B16, V6.B16, V7.B16], 0(R19)
+	VLD1    0(R20), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VDUP    V26.D[1], V26.D2
+	VTBL    V16.B16, [V26.B16], V4.B16
+	WORD    $0x6ee44684 // USHL.2D V4, V20, V4
+	VORR    V0.B16, V4.B16, V4.B16
+	VTBL    V17.B16, [V26.B16], V5.B16
+	WORD    $0x6ee54685 // USHL.2D V5, V20, V5
+	VORR    V1.B16, V5.B16, V5.B16
+	VTBL    V18.B16, [V26.B16], V6.B16
+	WORD    $0x6ee64686 // USHL.2D V6, V20, V6
+	VORR    V2.B16, V6.B16, V6.B16
+	VTBL    V19.B16, [V26.B16], V7.B16
+	WORD    $0x6ee74687 // USHL.2D V7, V20, V7
+	VORR    V3.B16, V7.B16, V7.B16
+	VST1    [V4.B16, V5.B16, V6.B16, V7.B16], 0(R20)
+	LDP.P   16(R2), (R8, R9)
+	CBNZ    R7, laterBlock18
+
+hashed17:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 32(R10)
+	STP     (R19, R20), 96(R10)
+	LDP     96(R23), (R19, R20)
+	VAND    V23.B16, V10.B16, V26.B16
+	VLD1    0(R19), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V16.B16, [V26.B16], V4.B16
+	WORD    $0x6ee44684 // USHL.2D V4, V20, V4
+	VORR    V0.B16, V4.B16, V4.B16
+	VTBL    V17.B16, [V26.B16], V5.B16
+	WORD    $0x6ee54685 // USHL.2D V5, V20, V5
+	VORR    V1.B16, V5.B16, V5.B16
+	VTBL    V18.B16, [V26.B16], V6.B16
+	WORD    $0x6ee64686 // USHL.2D V6, V20, V6
+	VORR    V2.B16, V6.B16, V6.B16
+	VTBL    V19.B16, [V26.B16], V7.B16
+	WORD    $0x6ee74687 // USHL.2D V7, V20, V7
+	VORR    V3.B16, V7.B16, V7.B16
+	VST1    [V4.B16, V5.B16, V6.B16, V7.B16], 0(R19)
+	VLD1    0(R20), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VDUP    V26.D[1], V26.D2
+	VTBL    V16.B16, [V26.B16], V4.B16
+	WORD    $0x6ee44684 // USHL.2D V4, V20, V4
+	VORR    V0.B16, V4.B16, V4.B16
+	VTBL    V17.B16, [V26.B16], V5.B16
+	WORD    $0x6ee54685 // USHL.2D V5, V20, V5
+	VORR    V1.B16, V5.B16, V5.B16
+	VTBL    V18.B16, [V26.B16], V6.B16
+	WORD    $0x6ee64686 // USHL.2D V6, V20, V6
+	VORR    V2.B16, V6.B16, V6.B16
+	VTBL    V19.B16, [V26.B16], V7.B16
+	WORD    $0x6ee74687 // USHL.2D V7, V20, V7
+	VORR    V3.B16, V7.B16, V7.B16
+	VST1    [V4.B16, V5.B16, V6.B16, V7.B16], 0(R20)
+	LDP.P   16(R2), (R8, R9)
+	CBNZ    R7, laterBlock20
+
+hashed19:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 48(R10)
+	STP     (R19, R20), 112(R10)
+	LDP     112(R23), (R19, R20)
+	VAND    V23.B16, V11.B16, V26.B16
+	VLD1    0(R19), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V16.B16, [V26.B16], V4.B16
+	WORD    $0x6ee44684 // USHL.2D V4, V20, V4
+	VORR    V0.B16, V4.B16, V4.B16
+	VTBL    V17.B16, [V26.B16], V5.B16
+	WORD    $0x6ee54685 // USHL.2D V5, V20, V5
+	VORR    V1.B16, V5.B16, V5.B16
+	VTBL    V18.B16, [V26.B16], V6.B16
+	WORD    $0x6ee64686 // USHL.2D V6, V20, V6
+	VORR    V2.B16, V6.B16, V6.B16
+	VTBL    V19.B16, [V26.B16], V7.B16
+	WORD    $0x6ee74687 // USHL.2D V7, V20, V7
+	VORR    V3.B16, V7.B16, V7.B16
+	VST1    [V4.B16, V5.B16, V6.B16, V7.B16], 0(R19)
+	VLD1    0(R20), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VDUP    V26.D[1], V26.D2
+	VTBL    V16.B16, [V26.B16], V4.B16
+	WORD    $0x6ee44684 // USHL.2D V4, V20, V4
+	VORR    V0.B16, V4.B16, V4.B16
+	VTBL    V17.B16, [V26.B16], V5.B16
+	WORD    $0x6ee54685 // USHL.2D V5, V20, V5
+	VORR    V1.B16, V5.B16, V5.B16
+	VTBL    V18.B16, [V26.B16], V6.B16
+	WORD    $0x6ee64686 // USHL.2D V6, V20, V6
+	VORR    V2.B16, V6.B16, V6.B16
+	VTBL    V19.B16, [V26.B16], V7.B16
+	WORD    $0x6ee74687 // USHL.2D V7, V20, V7
+	VORR    V3.B16, V7.B16, V7.B16
+	VST1    [V4.B16, V5.B16, V6.B16, V7.B16], 0(R20)
+	MOVD    R23, R10
+	SUB     R22, R23
+	ADD     $128, R23
+	AND     $1023, R23
+	ADD     R22, R23
+	SUB     $1, R25
+	CBNZ    R25, steady2
+
+drain3:
 	VLD1    0(R23), [V8.B16, V9.B16, V10.B16, V11.B16]
 	LDP     64(R23), (R19, R20)
 	VAND    V23.B16, V8.B16, V26.B16
@@ -971,74 +1761,23 @@ step1:
 	WORD    $0x6ee74687 // USHL.2D V7, V20, V7
 	VORR    V3.B16, V7.B16, V7.B16
 	VST1    [V4.B16, V5.B16, V6.B16, V7.B16], 0(R20)
-
-locate2:
-	SUBS    $1, R25
-	BMI     next3
-	LDP     0(R2), (R8, R9)
-	LDP     16(R2), (R10, R11)
-	LDP     32(R2), (R12, R13)
-	LDP     48(R2), (R14, R15)
-	ADD     $64, R2
-	CBNZ    R7, laterBlock6
-
-hashed5:
-	UMULH   R1, R8, R19
-	ADD     R19<<6, R0, R19
-	PRFM    0(R19), PLDL1KEEP
-	MUL     R4, R8
-	UMULH   R1, R9, R20
-	ADD     R20<<6, R0, R20
-	PRFM    0(R20), PLDL1KEEP
-	MUL     R4, R9
-	STP     (R8, R9), 0(R23)
-	STP     (R19, R20), 64(R23)
-	UMULH   R1, R10, R19
-	ADD     R19<<6, R0, R19
-	PRFM    0(R19), PLDL1KEEP
-	MUL     R4, R10
-	UMULH   R1, R11, R20
-	ADD     R20<<6, R0, R20
-	PRFM    0(R20), PLDL1KEEP
-	MUL     R4, R11
-	STP     (R10, R11), 16(R23)
-	STP     (R19, R20), 80(R23)
-	UMULH   R1, R12, R19
-	ADD     R19<<6, R0, R19
-	PRFM    0(R19), PLDL1KEEP
-	MUL     R4, R12
-	UMULH   R1, R13, R20
-	ADD     R20<<6, R0, R20
-	PRFM    0(R20), PLDL1KEEP
-	MUL     R4, R13
-	STP     (R12, R13), 32(R23)
-	STP     (R19, R20), 96(R23)
-	UMULH   R1, R14, R19
-	ADD     R19<<6, R0, R19
-	PRFM    0(R19), PLDL1KEEP
-	MUL     R4, R14
-	UMULH   R1, R15, R20
-	ADD     R20<<6, R0, R20
-	PRFM    0(R20), PLDL1KEEP
-	MUL     R4, R15
-	STP     (R14, R15), 48(R23)
-	STP     (R19, R20), 112(R23)
-
-next3:
-	ADD     $1, R24
-	CMN     $8, R25
-	BNE     step1
+	SUB     R22, R23
+	ADD     $128, R23
+	AND     $1023, R23
+	ADD     R22, R23
+	SUB     $1, R24
+	CBNZ    R24, drain3
 
 grouped4:
 	MOVD    keys_len+32(FP), R25
 	AND     $7, R25
-	CBZ     R25, done8
+	CBZ     R25, done22
 
-key7:
+key21:
 	MOVD.P  8(R2), R8
-	CBNZ    R7, laterBlock10
+	CBNZ    R7, laterBlock24
 
-hashed9:
+hashed23:
 	UMULH   R1, R8, R16
 	ADD     R16<<6, R0, R16
 	MUL     R4, R8, R17
@@ -1059,15 +1798,15 @@ hashed9:
 	VORR    V3.B16, V7.B16, V7.B16
 	VST1    [V4.B16, V5.B16, V6.B16, V7.B16], 0(R16)
 	SUB     $1, R25
-	CBNZ    R25, key7
+	CBNZ    R25, key21
 
-done8:
+done22:
 	RET
 
 laterBlock6:
 	MOVD    R7, R20
 
-again11:
+again25:
 	MOVD    32(R3), R19
 	EOR     R8>>32, R8
 	MUL     R19, R8
@@ -1075,39 +1814,126 @@ again11:
 	EOR     R9>>32, R9
 	MUL     R19, R9
 	EOR     R9>>32, R9
-	EOR     R10>>32, R10
-	MUL     R19, R10
-	EOR     R10>>32, R10
-	EOR     R11>>32, R11
-	MUL     R19, R11
-	EOR     R11>>32, R11
-	EOR     R12>>32, R12
-	MUL     R19, R12
-	EOR     R12>>32, R12
-	EOR     R13>>32, R13
-	MUL     R19, R13
-	EOR     R13>>32, R13
-	EOR     R14>>32, R14
-	MUL     R19, R14
-	EOR     R14>>32, R14
-	EOR     R15>>32, R15
-	MUL     R19, R15
-	EOR     R15>>32, R15
 	SUBS    $1, R20
-	BGT     again11
+	BGT     again25
 	B       hashed5
+
+laterBlock8:
+	MOVD    R7, R20
+
+again26:
+	MOVD    32(R3), R19
+	EOR     R8>>32, R8
+	MUL     R19, R8
+	EOR     R8>>32, R8
+	EOR     R9>>32, R9
+	MUL     R19, R9
+	EOR     R9>>32, R9
+	SUBS    $1, R20
+	BGT     again26
+	B       hashed7
 
 laterBlock10:
 	MOVD    R7, R20
 
-again12:
+again27:
+	MOVD    32(R3), R19
+	EOR     R8>>32, R8
+	MUL     R19, R8
+	EOR     R8>>32, R8
+	EOR     R9>>32, R9
+	MUL     R19, R9
+	EOR     R9>>32, R9
+	SUBS    $1, R20
+	BGT     again27
+	B       hashed9
+
+laterBlock12:
+	MOVD    R7, R20
+
+again28:
+	MOVD    32(R3), R19
+	EOR     R8>>32, R8
+	MUL     R19, R8
+	EOR     R8>>32, R8
+	EOR     R9>>32, R9
+	MUL     R19, R9
+	EOR     R9>>32, R9
+	SUBS    $1, R20
+	BGT     again28
+	B       hashed11
+
+laterBlock14:
+	MOVD    R7, R20
+
+again29:
+	MOVD    32(R3), R19
+	EOR     R8>>32, R8
+	MUL     R19, R8
+	EOR     R8>>32, R8
+	EOR     R9>>32, R9
+	MUL     R19, R9
+	EOR     R9>>32, R9
+	SUBS    $1, R20
+	BGT     again29
+	B       hashed13
+
+laterBlock16:
+	MOVD    R7, R20
+
+again30:
+	MOVD    32(R3), R19
+	EOR     R8>>32, R8
+	MUL     R19, R8
+	EOR     R8>>32, R8
+	EOR     R9>>32, R9
+	MUL     R19, R9
+	EOR     R9>>32, R9
+	SUBS    $1, R20
+	BGT     again30
+	B       hashed15
+
+laterBlock18:
+	MOVD    R7, R20
+
+again31:
+	MOVD    32(R3), R19
+	EOR     R8>>32, R8
+	MUL     R19, R8
+	EOR     R8>>32, R8
+	EOR     R9>>32, R9
+	MUL     R19, R9
+	EOR     R9>>32, R9
+	SUBS    $1, R20
+	BGT     again31
+	B       hashed17
+
+laterBlock20:
+	MOVD    R7, R20
+
+again32:
+	MOVD    32(R3), R19
+	EOR     R8>>32, R8
+	MUL     R19, R8
+	EOR     R8>>32, R8
+	EOR     R9>>32, R9
+	MUL     R19, R9
+	EOR     R9>>32, R9
+	SUBS    $1, R20
+	BGT     again32
+	B       hashed19
+
+laterBlock24:
+	MOVD    R7, R20
+
+again33:
 	MOVD    32(R3), R19
 	EOR     R8>>32, R8
 	MUL     R19, R8
 	EOR     R8>>32, R8
 	SUBS    $1, R20
-	BGT     again12
-	B       hashed9
+	BGT     again33
+	B       hashed23
 
 TEXT ·addHashesAtomic(SB), 0, $1024-56
 	LDP     blocks_base+0(FP), (R0, R1)
@@ -1119,12 +1945,233 @@ TEXT ·addHashesAtomic(SB), 0, $1024-56
 	LSR     $3, R25
 	CBZ     R25, grouped4
 	MOVD    $ring-1024(SP), R22
-	MOVD    $-8, R24
+	MOVD    R22, R23
+	MOVD    R22, R10
+	MOVD    $0, R24
 
-step1:
-	AND     $7, R24, R23
-	ADD     R23<<7, R22, R23
-	TBNZ    $63, R24, locate2
+fill1:
+	LDP.P   16(R2), (R8, R9)
+	CBNZ    R7, laterBlock6
+
+hashed5:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 0(R10)
+	STP     (R19, R20), 64(R10)
+	LDP.P   16(R2), (R8, R9)
+	CBNZ    R7, laterBlock8
+
+hashed7:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 16(R10)
+	STP     (R19, R20), 80(R10)
+	LDP.P   16(R2), (R8, R9)
+	CBNZ    R7, laterBlock10
+
+hashed9:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 32(R10)
+	STP     (R19, R20), 96(R10)
+	LDP.P   16(R2), (R8, R9)
+	CBNZ    R7, laterBlock12
+
+hashed11:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 48(R10)
+	STP     (R19, R20), 112(R10)
+	ADD     $128, R10
+	ADD     $1, R24
+	SUB     $1, R25
+	CBZ     R25, drain3
+	CMP     $7, R24
+	BNE     fill1
+
+steady2:
+	VLD1    0(R23), [V8.B16, V9.B16, V10.B16, V11.B16]
+	LDP.P   16(R2), (R8, R9)
+	CBNZ    R7, laterBlock14
+
+hashed13:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 0(R10)
+	STP     (R19, R20), 64(R10)
+	LDP     64(R23), (R19, R20)
+	VUSHR   $3, V8.B16, V24.B16
+	VBIF    V22.B16, V21.B16, V24.B16
+	VLD1    0(R19), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B8, [V0.B16, V1.B16, V2.B16, V3.B16], V12.B8
+	VLD1    0(R20), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B16, [V0.B16, V1.B16, V2.B16, V3.B16], V25.B16
+	VMOV    V25.D[1], V12.D[1]
+	WORD    $0x4e681eda // BIC.16B V8, V22, V26
+	WORD    $0x6e3a458c // USHL.16B V26, V12, V12
+	LDP.P   16(R2), (R8, R9)
+	CBNZ    R7, laterBlock16
+
+hashed15:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 16(R10)
+	STP     (R19, R20), 80(R10)
+	LDP     80(R23), (R19, R20)
+	VUSHR   $3, V9.B16, V24.B16
+	VBIF    V22.B16, V21.B16, V24.B16
+	VLD1    0(R19), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B8, [V0.B16, V1.B16, V2.B16, V3.B16], V13.B8
+	VLD1    0(R20), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B16, [V0.B16, V1.B16, V2.B16, V3.B16], V25.B16
+	VMOV    V25.D[1], V13.D[1]
+	WORD    $0x4e691eda // BIC.16B V9, V22, V26
+	WORD    $0x6e3a45ad // USHL.16B V26, V13, V13
+	LDP.P   16(R2), (R8, R9)
+	CBNZ    R7, laterBlock18
+
+hashed17:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 32(R10)
+	STP     (R19, R20), 96(R10)
+	LDP     96(R23), (R19, R20)
+	VUSHR   $3, V10.B16, V24.B16
+	VBIF    V22.B16, V21.B16, V24.B16
+	VLD1    0(R19), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B8, [V0.B16, V1.B16, V2.B16, V3.B16], V14.B8
+	VLD1    0(R20), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B16, [V0.B16, V1.B16, V2.B16, V3.B16], V25.B16
+	VMOV    V25.D[1], V14.D[1]
+	WORD    $0x4e6a1eda // BIC.16B V10, V22, V26
+	WORD    $0x6e3a45ce // USHL.16B V26, V14, V14
+	LDP.P   16(R2), (R8, R9)
+	CBNZ    R7, laterBlock20
+
+hashed19:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 48(R10)
+	STP     (R19, R20), 112(R10)
+	LDP     112(R23), (R19, R20)
+	VUSHR   $3, V11.B16, V24.B16
+	VBIF    V22.B16, V21.B16, V24.B16
+	VLD1    0(R19), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B8, [V0.B16, V1.B16, V2.B16, V3.B16], V15.B8
+	VLD1    0(R20), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B16, [V0.B16, V1.B16, V2.B16, V3.B16], V25.B16
+	VMOV    V25.D[1], V15.D[1]
+	WORD    $0x4e6b1eda // BIC.16B V11, V22, V26
+	WORD    $0x6e3a45ef // USHL.16B V26, V15, V15
+	WORD    $0x6e2dad8c // UMINP.16B V13, V12, V12
+	WORD    $0x6e2fadce // UMINP.16B V15, V14, V14
+	WORD    $0x6e2ead8c // UMINP.16B V14, V12, V12
+	WORD    $0x6e2cad8c // UMINP.16B V12, V12, V12
+	WORD    $0x6e20598c // MVN.16B V12, V12
+	VUSHR   $7, V12.B8, V12.B8
+	FMOVD   F12, R14
+	MOVD    R23, R15
+	MOVD    $1, R11
+	MOVBU   ·useLSE(SB), R13
+
+missing21:
+	MOVD.P  8(R15), R17
+	TBZ     $0, R14, nextMissing22
+	MOVD    56(R15), R16
+	CBZ     R13, exclusive24
+	LSL     R17, R11, R19
+	LDORD   R19, 0(R16), ZR
+	LSR     $8, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+	LDORD   R19, 0(R16), ZR
+	LSR     $16, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+	LDORD   R19, 0(R16), ZR
+	LSR     $24, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+	LDORD   R19, 0(R16), ZR
+	LSR     $32, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+	LDORD   R19, 0(R16), ZR
+	LSR     $40, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+	LDORD   R19, 0(R16), ZR
+	LSR     $48, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+	LDORD   R19, 0(R16), ZR
+	LSR     $56, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+	LDORD   R19, 0(R16), ZR
+
+set23:
+
+nextMissing22:
+	LSR     $8, R14
+	CBNZ    R14, missing21
+	MOVD    R23, R10
+	SUB     R22, R23
+	ADD     $128, R23
+	AND     $1023, R23
+	ADD     R22, R23
+	SUB     $1, R25
+	CBNZ    R25, steady2
+
+drain3:
 	VLD1    0(R23), [V8.B16, V9.B16, V10.B16, V11.B16]
 	LDP     64(R23), (R19, R20)
 	VUSHR   $3, V8.B16, V24.B16
@@ -1177,11 +2224,11 @@ step1:
 	MOVD    $1, R11
 	MOVBU   ·useLSE(SB), R13
 
-missing5:
+missing25:
 	MOVD.P  8(R15), R17
-	TBZ     $0, R14, nextMissing6
+	TBZ     $0, R14, nextMissing26
 	MOVD    56(R15), R16
-	CBZ     R13, exclusive8
+	CBZ     R13, exclusive28
 	LSL     R17, R11, R19
 	LDORD   R19, 0(R16), ZR
 	LSR     $8, R17, R19
@@ -1213,79 +2260,28 @@ missing5:
 	LSL     R19, R11, R19
 	LDORD   R19, 0(R16), ZR
 
-set7:
+set27:
 
-nextMissing6:
+nextMissing26:
 	LSR     $8, R14
-	CBNZ    R14, missing5
-
-locate2:
-	SUBS    $1, R25
-	BMI     next3
-	LDP     0(R2), (R8, R9)
-	LDP     16(R2), (R10, R11)
-	LDP     32(R2), (R12, R13)
-	LDP     48(R2), (R14, R15)
-	ADD     $64, R2
-	CBNZ    R7, laterBlock10
-
-hashed9:
-	UMULH   R1, R8, R19
-	ADD     R19<<6, R0, R19
-	PRFM    0(R19), PLDL1KEEP
-	MUL     R4, R8
-	UMULH   R1, R9, R20
-	ADD     R20<<6, R0, R20
-	PRFM    0(R20), PLDL1KEEP
-	MUL     R4, R9
-	STP     (R8, R9), 0(R23)
-	STP     (R19, R20), 64(R23)
-	UMULH   R1, R10, R19
-	ADD     R19<<6, R0, R19
-	PRFM    0(R19), PLDL1KEEP
-	MUL     R4, R10
-	UMULH   R1, R11, R20
-	ADD     R20<<6, R0, R20
-	PRFM    0(R20), PLDL1KEEP
-	MUL     R4, R11
-	STP     (R10, R11), 16(R23)
-	STP     (R19, R20), 80(R23)
-	UMULH   R1, R12, R19
-	ADD     R19<<6, R0, R19
-	PRFM    0(R19), PLDL1KEEP
-	MUL     R4, R12
-	UMULH   R1, R13, R20
-	ADD     R20<<6, R0, R20
-	PRFM    0(R20), PLDL1KEEP
-	MUL     R4, R13
-	STP     (R12, R13), 32(R23)
-	STP     (R19, R20), 96(R23)
-	UMULH   R1, R14, R19
-	ADD     R19<<6, R0, R19
-	PRFM    0(R19), PLDL1KEEP
-	MUL     R4, R14
-	UMULH   R1, R15, R20
-	ADD     R20<<6, R0, R20
-	PRFM    0(R20), PLDL1KEEP
-	MUL     R4, R15
-	STP     (R14, R15), 48(R23)
-	STP     (R19, R20), 112(R23)
-
-next3:
-	ADD     $1, R24
-	CMN     $8, R25
-	BNE     step1
+	CBNZ    R14, missing25
+	SUB     R22, R23
+	ADD     $128, R23
+	AND     $1023, R23
+	ADD     R22, R23
+	SUB     $1, R24
+	CBNZ    R24, drain3
 
 grouped4:
 	MOVD    keys_len+32(FP), R25
 	AND     $7, R25
-	CBZ     R25, done12
+	CBZ     R25, done30
 
-key11:
+key29:
 	MOVD.P  8(R2), R8
-	CBNZ    R7, laterBlock14
+	CBNZ    R7, laterBlock32
 
-hashed13:
+hashed31:
 	UMULH   R1, R8, R16
 	ADD     R16<<6, R0, R16
 	MUL     R4, R8, R17
@@ -1299,10 +2295,10 @@ hashed13:
 	WORD    $0x2e31a98c // UMINV.8B V12, V12
 	FMOVS   F12, R9
 	LSR     $7, R9
-	CBNZ    R9, present15
+	CBNZ    R9, present33
 	MOVD    $1, R11
 	MOVBU   ·useLSE(SB), R13
-	CBZ     R13, exclusive17
+	CBZ     R13, exclusive35
 	LSL     R17, R11, R19
 	LDORD   R19, 0(R16), ZR
 	LSR     $8, R17, R19
@@ -1334,93 +2330,20 @@ hashed13:
 	LSL     R19, R11, R19
 	LDORD   R19, 0(R16), ZR
 
-set16:
+set34:
 
-present15:
+present33:
 	SUB     $1, R25
-	CBNZ    R25, key11
+	CBNZ    R25, key29
 
-done12:
+done30:
 	DMB     $0xb
 	RET
 
-exclusive8:
-	LSL     R17, R11, R19
-
-retry18:
-	LDXR    0(R16), R20
-	ORR     R19, R20
-	STXR    R20, 0(R16), R12
-	CBNZ    R12, retry18
-	LSR     $8, R17, R19
-	ADD     $8, R16
-	LSL     R19, R11, R19
-
-retry19:
-	LDXR    0(R16), R20
-	ORR     R19, R20
-	STXR    R20, 0(R16), R12
-	CBNZ    R12, retry19
-	LSR     $16, R17, R19
-	ADD     $8, R16
-	LSL     R19, R11, R19
-
-retry20:
-	LDXR    0(R16), R20
-	ORR     R19, R20
-	STXR    R20, 0(R16), R12
-	CBNZ    R12, retry20
-	LSR     $24, R17, R19
-	ADD     $8, R16
-	LSL     R19, R11, R19
-
-retry21:
-	LDXR    0(R16), R20
-	ORR     R19, R20
-	STXR    R20, 0(R16), R12
-	CBNZ    R12, retry21
-	LSR     $32, R17, R19
-	ADD     $8, R16
-	LSL     R19, R11, R19
-
-retry22:
-	LDXR    0(R16), R20
-	ORR     R19, R20
-	STXR    R20, 0(R16), R12
-	CBNZ    R12, retry22
-	LSR     $40, R17, R19
-	ADD     $8, R16
-	LSL     R19, R11, R19
-
-retry23:
-	LDXR    0(R16), R20
-	ORR     R19, R20
-	STXR    R20, 0(R16), R12
-	CBNZ    R12, retry23
-	LSR     $48, R17, R19
-	ADD     $8, R16
-	LSL     R19, R11, R19
-
-retry24:
-	LDXR    0(R16), R20
-	ORR     R19, R20
-	STXR    R20, 0(R16), R12
-	CBNZ    R12, retry24
-	LSR     $56, R17, R19
-	ADD     $8, R16
-	LSL     R19, R11, R19
-
-retry25:
-	LDXR    0(R16), R20
-	ORR     R19, R20
-	STXR    R20, 0(R16), R12
-	CBNZ    R12, retry25
-	B       set7
-
-laterBlock10:
+laterBlock6:
 	MOVD    R7, R20
 
-again26:
+again36:
 	MOVD    32(R3), R19
 	EOR     R8>>32, R8
 	MUL     R19, R8
@@ -1428,112 +2351,345 @@ again26:
 	EOR     R9>>32, R9
 	MUL     R19, R9
 	EOR     R9>>32, R9
-	EOR     R10>>32, R10
-	MUL     R19, R10
-	EOR     R10>>32, R10
-	EOR     R11>>32, R11
-	MUL     R19, R11
-	EOR     R11>>32, R11
-	EOR     R12>>32, R12
-	MUL     R19, R12
-	EOR     R12>>32, R12
-	EOR     R13>>32, R13
-	MUL     R19, R13
-	EOR     R13>>32, R13
-	EOR     R14>>32, R14
-	MUL     R19, R14
-	EOR     R14>>32, R14
-	EOR     R15>>32, R15
-	MUL     R19, R15
-	EOR     R15>>32, R15
 	SUBS    $1, R20
-	BGT     again26
+	BGT     again36
+	B       hashed5
+
+laterBlock8:
+	MOVD    R7, R20
+
+again37:
+	MOVD    32(R3), R19
+	EOR     R8>>32, R8
+	MUL     R19, R8
+	EOR     R8>>32, R8
+	EOR     R9>>32, R9
+	MUL     R19, R9
+	EOR     R9>>32, R9
+	SUBS    $1, R20
+	BGT     again37
+	B       hashed7
+
+laterBlock10:
+	MOVD    R7, R20
+
+again38:
+	MOVD    32(R3), R19
+	EOR     R8>>32, R8
+	MUL     R19, R8
+	EOR     R8>>32, R8
+	EOR     R9>>32, R9
+	MUL     R19, R9
+	EOR     R9>>32, R9
+	SUBS    $1, R20
+	BGT     again38
 	B       hashed9
+
+laterBlock12:
+	MOVD    R7, R20
+
+again39:
+	MOVD    32(R3), R19
+	EOR     R8>>32, R8
+	MUL     R19, R8
+	EOR     R8>>32, R8
+	EOR     R9>>32, R9
+	MUL     R19, R9
+	EOR     R9>>32, R9
+	SUBS    $1, R20
+	BGT     again39
+	B       hashed11
 
 laterBlock14:
 	MOVD    R7, R20
 
-again27:
+again40:
+	MOVD    32(R3), R19
+	EOR     R8>>32, R8
+	MUL     R19, R8
+	EOR     R8>>32, R8
+	EOR     R9>>32, R9
+	MUL     R19, R9
+	EOR     R9>>32, R9
+	SUBS    $1, R20
+	BGT     again40
+	B       hashed13
+
+laterBlock16:
+	MOVD    R7, R20
+
+again41:
+	MOVD    32(R3), R19
+	EOR     R8>>32, R8
+	MUL     R19, R8
+	EOR     R8>>32, R8
+	EOR     R9>>32, R9
+	MUL     R19, R9
+	EOR     R9>>32, R9
+	SUBS    $1, R20
+	BGT     again41
+	B       hashed15
+
+laterBlock18:
+	MOVD    R7, R20
+
+again42:
+	MOVD    32(R3), R19
+	EOR     R8>>32, R8
+	MUL     R19, R8
+	EOR     R8>>32, R8
+	EOR     R9>>32, R9
+	MUL     R19, R9
+	EOR     R9>>32, R9
+	SUBS    $1, R20
+	BGT     again42
+	B       hashed17
+
+laterBlock20:
+	MOVD    R7, R20
+
+again43:
+	MOVD    32(R3), R19
+	EOR     R8>>32, R8
+	MUL     R19, R8
+	EOR     R8>>32, R8
+	EOR     R9>>32, R9
+	MUL     R19, R9
+	EOR     R9>>32, R9
+	SUBS    $1, R20
+	BGT     again43
+	B       hashed19
+
+exclusive24:
+	LSL     R17, R11, R19
+
+retry44:
+	LDXR    0(R16), R20
+	ORR     R19, R20
+	STXR    R20, 0(R16), R12
+	CBNZ    R12, retry44
+	LSR     $8, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+
+retry45:
+	LDXR    0(R16), R20
+	ORR     R19, R20
+	STXR    R20, 0(R16), R12
+	CBNZ    R12, retry45
+	LSR     $16, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+
+retry46:
+	LDXR    0(R16), R20
+	ORR     R19, R20
+	STXR    R20, 0(R16), R12
+	CBNZ    R12, retry46
+	LSR     $24, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+
+retry47:
+	LDXR    0(R16), R20
+	ORR     R19, R20
+	STXR    R20, 0(R16), R12
+	CBNZ    R12, retry47
+	LSR     $32, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+
+retry48:
+	LDXR    0(R16), R20
+	ORR     R19, R20
+	STXR    R20, 0(R16), R12
+	CBNZ    R12, retry48
+	LSR     $40, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+
+retry49:
+	LDXR    0(R16), R20
+	ORR     R19, R20
+	STXR    R20, 0(R16), R12
+	CBNZ    R12, retry49
+	LSR     $48, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+
+retry50:
+	LDXR    0(R16), R20
+	ORR     R19, R20
+	STXR    R20, 0(R16), R12
+	CBNZ    R12, retry50
+	LSR     $56, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+
+retry51:
+	LDXR    0(R16), R20
+	ORR     R19, R20
+	STXR    R20, 0(R16), R12
+	CBNZ    R12, retry51
+	B       set23
+
+exclusive28:
+	LSL     R17, R11, R19
+
+retry52:
+	LDXR    0(R16), R20
+	ORR     R19, R20
+	STXR    R20, 0(R16), R12
+	CBNZ    R12, retry52
+	LSR     $8, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+
+retry53:
+	LDXR    0(R16), R20
+	ORR     R19, R20
+	STXR    R20, 0(R16), R12
+	CBNZ    R12, retry53
+	LSR     $16, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+
+retry54:
+	LDXR    0(R16), R20
+	ORR     R19, R20
+	STXR    R20, 0(R16), R12
+	CBNZ    R12, retry54
+	LSR     $24, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+
+retry55:
+	LDXR    0(R16), R20
+	ORR     R19, R20
+	STXR    R20, 0(R16), R12
+	CBNZ    R12, retry55
+	LSR     $32, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+
+retry56:
+	LDXR    0(R16), R20
+	ORR     R19, R20
+	STXR    R20, 0(R16), R12
+	CBNZ    R12, retry56
+	LSR     $40, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+
+retry57:
+	LDXR    0(R16), R20
+	ORR     R19, R20
+	STXR    R20, 0(R16), R12
+	CBNZ    R12, retry57
+	LSR     $48, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+
+retry58:
+	LDXR    0(R16), R20
+	ORR     R19, R20
+	STXR    R20, 0(R16), R12
+	CBNZ    R12, retry58
+	LSR     $56, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+
+retry59:
+	LDXR    0(R16), R20
+	ORR     R19, R20
+	STXR    R20, 0(R16), R12
+	CBNZ    R12, retry59
+	B       set27
+
+laterBlock32:
+	MOVD    R7, R20
+
+again60:
 	MOVD    32(R3), R19
 	EOR     R8>>32, R8
 	MUL     R19, R8
 	EOR     R8>>32, R8
 	SUBS    $1, R20
-	BGT     again27
-	B       hashed13
+	BGT     again60
+	B       hashed31
 
-exclusive17:
+exclusive35:
 	LSL     R17, R11, R19
 
-retry28:
+retry61:
 	LDXR    0(R16), R20
 	ORR     R19, R20
 	STXR    R20, 0(R16), R12
-	CBNZ    R12, retry28
+	CBNZ    R12, retry61
 	LSR     $8, R17, R19
 	ADD     $8, R16
 	LSL     R19, R11, R19
 
-retry29:
+retry62:
 	LDXR    0(R16), R20
 	ORR     R19, R20
 	STXR    R20, 0(R16), R12
-	CBNZ    R12, retry29
+	CBNZ    R12, retry62
 	LSR     $16, R17, R19
 	ADD     $8, R16
 	LSL     R19, R11, R19
 
-retry30:
+retry63:
 	LDXR    0(R16), R20
 	ORR     R19, R20
 	STXR    R20, 0(R16), R12
-	CBNZ    R12, retry30
+	CBNZ    R12, retry63
 	LSR     $24, R17, R19
 	ADD     $8, R16
 	LSL     R19, R11, R19
 
-retry31:
+retry64:
 	LDXR    0(R16), R20
 	ORR     R19, R20
 	STXR    R20, 0(R16), R12
-	CBNZ    R12, retry31
+	CBNZ    R12, retry64
 	LSR     $32, R17, R19
 	ADD     $8, R16
 	LSL     R19, R11, R19
 
-retry32:
+retry65:
 	LDXR    0(R16), R20
 	ORR     R19, R20
 	STXR    R20, 0(R16), R12
-	CBNZ    R12, retry32
+	CBNZ    R12, retry65
 	LSR     $40, R17, R19
 	ADD     $8, R16
 	LSL     R19, R11, R19
 
-retry33:
+retry66:
 	LDXR    0(R16), R20
 	ORR     R19, R20
 	STXR    R20, 0(R16), R12
-	CBNZ    R12, retry33
+	CBNZ    R12, retry66
 	LSR     $48, R17, R19
 	ADD     $8, R16
 	LSL     R19, R11, R19
 
-retry34:
+retry67:
 	LDXR    0(R16), R20
 	ORR     R19, R20
 	STXR    R20, 0(R16), R12
-	CBNZ    R12, retry34
+	CBNZ    R12, retry67
 	LSR     $56, R17, R19
 	ADD     $8, R16
 	LSL     R19, R11, R19
 
-retry35:
+retry68:
 	LDXR    0(R16), R20
 	ORR     R19, R20
 	STXR    R20, 0(R16), R12
-	CBNZ    R12, retry35
-	B       set16
+	CBNZ    R12, retry68
+	B       set34
 
 TEXT ·containsInts(SB), 0, $1024-80
 	LDP     blocks_base+0(FP), (R0, R1)
@@ -1549,12 +2705,316 @@ TEXT ·containsInts(SB), 0, $1024-80
 	LSR     $3, R25
 	CBZ     R25, grouped4
 	MOVD    $ring-1024(SP), R22
-	MOVD    $-8, R24
+	MOVD    R22, R23
+	MOVD    R22, R10
+	MOVD    $0, R24
 
-step1:
-	AND     $7, R24, R23
-	ADD     R23<<7, R22, R23
-	TBNZ    $63, R24, locate2
+fill1:
+	LDP.P   16(R2), (R8, R9)
+	EOR     R8@>32, R6, R8
+	EOR     R8@>15, R8, R19
+	EOR     R8@>40, R19, R8
+	MUL     R5, R8
+	ADD     R8>>35, R26, R19
+	EOR     R19, R8
+	MUL     R5, R8
+	EOR     R8>>28, R8
+	EOR     R9@>32, R6, R9
+	EOR     R9@>15, R9, R19
+	EOR     R9@>40, R19, R9
+	MUL     R5, R9
+	ADD     R9>>35, R26, R19
+	EOR     R19, R9
+	MUL     R5, R9
+	EOR     R9>>28, R9
+	CBNZ    R7, laterBlock6
+
+hashed5:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 0(R10)
+	STP     (R19, R20), 64(R10)
+	LDP.P   16(R2), (R8, R9)
+	EOR     R8@>32, R6, R8
+	EOR     R8@>15, R8, R19
+	EOR     R8@>40, R19, R8
+	MUL     R5, R8
+	ADD     R8>>35, R26, R19
+	EOR     R19, R8
+	MUL     R5, R8
+	EOR     R8>>28, R8
+	EOR     R9@>32, R6, R9
+	EOR     R9@>15, R9, R19
+	EOR     R9@>40, R19, R9
+	MUL     R5, R9
+	ADD     R9>>35, R26, R19
+	EOR     R19, R9
+	MUL     R5, R9
+	EOR     R9>>28, R9
+	CBNZ    R7, laterBlock8
+
+hashed7:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 16(R10)
+	STP     (R19, R20), 80(R10)
+	LDP.P   16(R2), (R8, R9)
+	EOR     R8@>32, R6, R8
+	EOR     R8@>15, R8, R19
+	EOR     R8@>40, R19, R8
+	MUL     R5, R8
+	ADD     R8>>35, R26, R19
+	EOR     R19, R8
+	MUL     R5, R8
+	EOR     R8>>28, R8
+	EOR     R9@>32, R6, R9
+	EOR     R9@>15, R9, R19
+	EOR     R9@>40, R19, R9
+	MUL     R5, R9
+	ADD     R9>>35, R26, R19
+	EOR     R19, R9
+	MUL     R5, R9
+	EOR     R9>>28, R9
+	CBNZ    R7, laterBlock10
+
+hashed9:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 32(R10)
+	STP     (R19, R20), 96(R10)
+	LDP.P   16(R2), (R8, R9)
+	EOR     R8@>32, R6, R8
+	EOR     R8@>15, R8, R19
+	EOR     R8@>40, R19, R8
+	MUL     R5, R8
+	ADD     R8>>35, R26, R19
+	EOR     R19, R8
+	MUL     R5, R8
+	EOR     R8>>28, R8
+	EOR     R9@>32, R6, R9
+	EOR     R9@>15, R9, R19
+	EOR     R9@>40, R19, R9
+	MUL     R5, R9
+	ADD     R9>>35, R26, R19
+	EOR     R19, R9
+	MUL     R5, R9
+	EOR     R9>>28, R9
+	CBNZ    R7, laterBlock12
+
+hashed11:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 48(R10)
+	STP     (R19, R20), 112(R10)
+	ADD     $128, R10
+	ADD     $1, R24
+	SUB     $1, R25
+	CBZ     R25, drain3
+	CMP     $7, R24
+	BNE     fill1
+
+steady2:
+	VLD1    0(R23), [V8.B16, V9.B16, V10.B16, V11.B16]
+	LDP.P   16(R2), (R8, R9)
+	EOR     R8@>32, R6, R8
+	EOR     R8@>15, R8, R19
+	EOR     R8@>40, R19, R8
+	MUL     R5, R8
+	ADD     R8>>35, R26, R19
+	EOR     R19, R8
+	MUL     R5, R8
+	EOR     R8>>28, R8
+	EOR     R9@>32, R6, R9
+	EOR     R9@>15, R9, R19
+	EOR     R9@>40, R19, R9
+	MUL     R5, R9
+	ADD     R9>>35, R26, R19
+	EOR     R19, R9
+	MUL     R5, R9
+	EOR     R9>>28, R9
+	CBNZ    R7, laterBlock14
+
+hashed13:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 0(R10)
+	STP     (R19, R20), 64(R10)
+	LDP     64(R23), (R19, R20)
+	VUSHR   $3, V8.B16, V24.B16
+	VBIF    V22.B16, V21.B16, V24.B16
+	VLD1    0(R19), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B8, [V0.B16, V1.B16, V2.B16, V3.B16], V12.B8
+	VLD1    0(R20), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B16, [V0.B16, V1.B16, V2.B16, V3.B16], V25.B16
+	VMOV    V25.D[1], V12.D[1]
+	WORD    $0x4e681eda // BIC.16B V8, V22, V26
+	WORD    $0x6e3a458c // USHL.16B V26, V12, V12
+	LDP.P   16(R2), (R8, R9)
+	EOR     R8@>32, R6, R8
+	EOR     R8@>15, R8, R19
+	EOR     R8@>40, R19, R8
+	MUL     R5, R8
+	ADD     R8>>35, R26, R19
+	EOR     R19, R8
+	MUL     R5, R8
+	EOR     R8>>28, R8
+	EOR     R9@>32, R6, R9
+	EOR     R9@>15, R9, R19
+	EOR     R9@>40, R19, R9
+	MUL     R5, R9
+	ADD     R9>>35, R26, R19
+	EOR     R19, R9
+	MUL     R5, R9
+	EOR     R9>>28, R9
+	CBNZ    R7, laterBlock16
+
+hashed15:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 16(R10)
+	STP     (R19, R20), 80(R10)
+	LDP     80(R23), (R19, R20)
+	VUSHR   $3, V9.B16, V24.B16
+	VBIF    V22.B16, V21.B16, V24.B16
+	VLD1    0(R19), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B8, [V0.B16, V1.B16, V2.B16, V3.B16], V13.B8
+	VLD1    0(R20), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B16, [V0.B16, V1.B16, V2.B16, V3.B16], V25.B16
+	VMOV    V25.D[1], V13.D[1]
+	WORD    $0x4e691eda // BIC.16B V9, V22, V26
+	WORD    $0x6e3a45ad // USHL.16B V26, V13, V13
+	LDP.P   16(R2), (R8, R9)
+	EOR     R8@>32, R6, R8
+	EOR     R8@>15, R8, R19
+	EOR     R8@>40, R19, R8
+	MUL     R5, R8
+	ADD     R8>>35, R26, R19
+	EOR     R19, R8
+	MUL     R5, R8
+	EOR     R8>>28, R8
+	EOR     R9@>32, R6, R9
+	EOR     R9@>15, R9, R19
+	EOR     R9@>40, R19, R9
+	MUL     R5, R9
+	ADD     R9>>35, R26, R19
+	EOR     R19, R9
+	MUL     R5, R9
+	EOR     R9>>28, R9
+	CBNZ    R7, laterBlock18
+
+hashed17:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 32(R10)
+	STP     (R19, R20), 96(R10)
+	LDP     96(R23), (R19, R20)
+	VUSHR   $3, V10.B16, V24.B16
+	VBIF    V22.B16, V21.B16, V24.B16
+	VLD1    0(R19), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B8, [V0.B16, V1.B16, V2.B16, V3.B16], V14.B8
+	VLD1    0(R20), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B16, [V0.B16, V1.B16, V2.B16, V3.B16], V25.B16
+	VMOV    V25.D[1], V14.D[1]
+	WORD    $0x4e6a1eda // BIC.16B V10, V22, V26
+	WORD    $0x6e3a45ce // USHL.16B V26, V14, V14
+	LDP.P   16(R2), (R8, R9)
+	EOR     R8@>32, R6, R8
+	EOR     R8@>15, R8, R19
+	EOR     R8@>40, R19, R8
+	MUL     R5, R8
+	ADD     R8>>35, R26, R19
+	EOR     R19, R8
+	MUL     R5, R8
+	EOR     R8>>28, R8
+	EOR     R9@>32, R6, R9
+	EOR     R9@>15, R9, R19
+	EOR     R9@>40, R19, R9
+	MUL     R5, R9
+	ADD     R9>>35, R26, R19
+	EOR     R19, R9
+	MUL     R5, R9
+	EOR     R9>>28, R9
+	CBNZ    R7, laterBlock20
+
+hashed19:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 48(R10)
+	STP     (R19, R20), 112(R10)
+	LDP     112(R23), (R19, R20)
+	VUSHR   $3, V11.B16, V24.B16
+	VBIF    V22.B16, V21.B16, V24.B16
+	VLD1    0(R19), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B8, [V0.B16, V1.B16, V2.B16, V3.B16], V15.B8
+	VLD1    0(R20), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B16, [V0.B16, V1.B16, V2.B16, V3.B16], V25.B16
+	VMOV    V25.D[1], V15.D[1]
+	WORD    $0x4e6b1eda // BIC.16B V11, V22, V26
+	WORD    $0x6e3a45ef // USHL.16B V26, V15, V15
+	WORD    $0x6e2dad8c // UMINP.16B V13, V12, V12
+	WORD    $0x6e2fadce // UMINP.16B V15, V14, V14
+	WORD    $0x6e2ead8c // UMINP.16B V14, V12, V12
+	WORD    $0x6e2cad8c // UMINP.16B V12, V12, V12
+	VUSHR   $7, V12.B8, V12.B8
+	FMOVD.P F12, 8(R21)
+	VUADDW  V12.B8, V27.H8, V27.H8
+	MOVD    R23, R10
+	SUB     R22, R23
+	ADD     $128, R23
+	AND     $1023, R23
+	ADD     R22, R23
+	SUB     $1, R25
+	CBNZ    R25, steady2
+
+drain3:
 	VLD1    0(R23), [V8.B16, V9.B16, V10.B16, V11.B16]
 	LDP     64(R23), (R19, R20)
 	VUSHR   $3, V8.B16, V24.B16
@@ -1603,136 +3063,21 @@ step1:
 	VUSHR   $7, V12.B8, V12.B8
 	FMOVD.P F12, 8(R21)
 	VUADDW  V12.B8, V27.H8, V27.H8
-
-locate2:
-	SUBS    $1, R25
-	BMI     next3
-	LDP     0(R2), (R8, R9)
-	LDP     16(R2), (R10, R11)
-	LDP     32(R2), (R12, R13)
-	LDP     48(R2), (R14, R15)
-	ADD     $64, R2
-	EOR     R8@>32, R6, R8
-	EOR     R8@>15, R8, R19
-	EOR     R8@>40, R19, R8
-	MUL     R5, R8
-	ADD     R8>>35, R26, R19
-	EOR     R19, R8
-	MUL     R5, R8
-	EOR     R8>>28, R8
-	EOR     R9@>32, R6, R9
-	EOR     R9@>15, R9, R19
-	EOR     R9@>40, R19, R9
-	MUL     R5, R9
-	ADD     R9>>35, R26, R19
-	EOR     R19, R9
-	MUL     R5, R9
-	EOR     R9>>28, R9
-	EOR     R10@>32, R6, R10
-	EOR     R10@>15, R10, R19
-	EOR     R10@>40, R19, R10
-	MUL     R5, R10
-	ADD     R10>>35, R26, R19
-	EOR     R19, R10
-	MUL     R5, R10
-	EOR     R10>>28, R10
-	EOR     R11@>32, R6, R11
-	EOR     R11@>15, R11, R19
-	EOR     R11@>40, R19, R11
-	MUL     R5, R11
-	ADD     R11>>35, R26, R19
-	EOR     R19, R11
-	MUL     R5, R11
-	EOR     R11>>28, R11
-	EOR     R12@>32, R6, R12
-	EOR     R12@>15, R12, R19
-	EOR     R12@>40, R19, R12
-	MUL     R5, R12
-	ADD     R12>>35, R26, R19
-	EOR     R19, R12
-	MUL     R5, R12
-	EOR     R12>>28, R12
-	EOR     R13@>32, R6, R13
-	EOR     R13@>15, R13, R19
-	EOR     R13@>40, R19, R13
-	MUL     R5, R13
-	ADD     R13>>35, R26, R19
-	EOR     R19, R13
-	MUL     R5, R13
-	EOR     R13>>28, R13
-	EOR     R14@>32, R6, R14
-	EOR     R14@>15, R14, R19
-	EOR     R14@>40, R19, R14
-	MUL     R5, R14
-	ADD     R14>>35, R26, R19
-	EOR     R19, R14
-	MUL     R5, R14
-	EOR     R14>>28, R14
-	EOR     R15@>32, R6, R15
-	EOR     R15@>15, R15, R19
-	EOR     R15@>40, R19, R15
-	MUL     R5, R15
-	ADD     R15>>35, R26, R19
-	EOR     R19, R15
-	MUL     R5, R15
-	EOR     R15>>28, R15
-	CBNZ    R7, laterBlock6
-
-hashed5:
-	UMULH   R1, R8, R19
-	ADD     R19<<6, R0, R19
-	PRFM    0(R19), PLDL1KEEP
-	MUL     R4, R8
-	UMULH   R1, R9, R20
-	ADD     R20<<6, R0, R20
-	PRFM    0(R20), PLDL1KEEP
-	MUL     R4, R9
-	STP     (R8, R9), 0(R23)
-	STP     (R19, R20), 64(R23)
-	UMULH   R1, R10, R19
-	ADD     R19<<6, R0, R19
-	PRFM    0(R19), PLDL1KEEP
-	MUL     R4, R10
-	UMULH   R1, R11, R20
-	ADD     R20<<6, R0, R20
-	PRFM    0(R20), PLDL1KEEP
-	MUL     R4, R11
-	STP     (R10, R11), 16(R23)
-	STP     (R19, R20), 80(R23)
-	UMULH   R1, R12, R19
-	ADD     R19<<6, R0, R19
-	PRFM    0(R19), PLDL1KEEP
-	MUL     R4, R12
-	UMULH   R1, R13, R20
-	ADD     R20<<6, R0, R20
-	PRFM    0(R20), PLDL1KEEP
-	MUL     R4, R13
-	STP     (R12, R13), 32(R23)
-	STP     (R19, R20), 96(R23)
-	UMULH   R1, R14, R19
-	ADD     R19<<6, R0, R19
-	PRFM    0(R19), PLDL1KEEP
-	MUL     R4, R14
-	UMULH   R1, R15, R20
-	ADD     R20<<6, R0, R20
-	PRFM    0(R20), PLDL1KEEP
-	MUL     R4, R15
-	STP     (R14, R15), 48(R23)
-	STP     (R19, R20), 112(R23)
-
-next3:
-	ADD     $1, R24
-	CMN     $8, R25
-	BNE     step1
+	SUB     R22, R23
+	ADD     $128, R23
+	AND     $1023, R23
+	ADD     R22, R23
+	SUB     $1, R24
+	CBNZ    R24, drain3
 
 grouped4:
 	VUADDLV V27.H8, V27
 	FMOVS   F27, R24
 	MOVD    keys_len+32(FP), R25
 	AND     $7, R25
-	CBZ     R25, done8
+	CBZ     R25, done22
 
-key7:
+key21:
 	MOVD.P  8(R2), R8
 	EOR     R8@>32, R6, R8
 	EOR     R8@>15, R8, R19
@@ -1742,9 +3087,9 @@ key7:
 	EOR     R19, R8
 	MUL     R5, R8
 	EOR     R8>>28, R8
-	CBNZ    R7, laterBlock10
+	CBNZ    R7, laterBlock24
 
-hashed9:
+hashed23:
 	UMULH   R1, R8, R16
 	ADD     R16<<6, R0, R16
 	MUL     R4, R8, R17
@@ -1761,16 +3106,16 @@ hashed9:
 	MOVB.P  R9, 1(R21)
 	ADD     R9, R24
 	SUB     $1, R25
-	CBNZ    R25, key7
+	CBNZ    R25, key21
 
-done8:
+done22:
 	MOVD    R24, ret+72(FP)
 	RET
 
 laterBlock6:
 	MOVD    R7, R20
 
-again11:
+again25:
 	MOVD    32(R3), R19
 	EOR     R8>>32, R8
 	MUL     R19, R8
@@ -1778,39 +3123,126 @@ again11:
 	EOR     R9>>32, R9
 	MUL     R19, R9
 	EOR     R9>>32, R9
-	EOR     R10>>32, R10
-	MUL     R19, R10
-	EOR     R10>>32, R10
-	EOR     R11>>32, R11
-	MUL     R19, R11
-	EOR     R11>>32, R11
-	EOR     R12>>32, R12
-	MUL     R19, R12
-	EOR     R12>>32, R12
-	EOR     R13>>32, R13
-	MUL     R19, R13
-	EOR     R13>>32, R13
-	EOR     R14>>32, R14
-	MUL     R19, R14
-	EOR     R14>>32, R14
-	EOR     R15>>32, R15
-	MUL     R19, R15
-	EOR     R15>>32, R15
 	SUBS    $1, R20
-	BGT     again11
+	BGT     again25
 	B       hashed5
+
+laterBlock8:
+	MOVD    R7, R20
+
+again26:
+	MOVD    32(R3), R19
+	EOR     R8>>32, R8
+	MUL     R19, R8
+	EOR     R8>>32, R8
+	EOR     R9>>32, R9
+	MUL     R19, R9
+	EOR     R9>>32, R9
+	SUBS    $1, R20
+	BGT     again26
+	B       hashed7
 
 laterBlock10:
 	MOVD    R7, R20
 
-again12:
+again27:
+	MOVD    32(R3), R19
+	EOR     R8>>32, R8
+	MUL     R19, R8
+	EOR     R8>>32, R8
+	EOR     R9>>32, R9
+	MUL     R19, R9
+	EOR     R9>>32, R9
+	SUBS    $1, R20
+	BGT     again27
+	B       hashed9
+
+laterBlock12:
+	MOVD    R7, R20
+
+again28:
+	MOVD    32(R3), R19
+	EOR     R8>>32, R8
+	MUL     R19, R8
+	EOR     R8>>32, R8
+	EOR     R9>>32, R9
+	MUL     R19, R9
+	EOR     R9>>32, R9
+	SUBS    $1, R20
+	BGT     again28
+	B       hashed11
+
+laterBlock14:
+	MOVD    R7, R20
+
+again29:
+	MOVD    32(R3), R19
+	EOR     R8>>32, R8
+	MUL     R19, R8
+	EOR     R8>>32, R8
+	EOR     R9>>32, R9
+	MUL     R19, R9
+	EOR     R9>>32, R9
+	SUBS    $1, R20
+	BGT     again29
+	B       hashed13
+
+laterBlock16:
+	MOVD    R7, R20
+
+again30:
+	MOVD    32(R3), R19
+	EOR     R8>>32, R8
+	MUL     R19, R8
+	EOR     R8>>32, R8
+	EOR     R9>>32, R9
+	MUL     R19, R9
+	EOR     R9>>32, R9
+	SUBS    $1, R20
+	BGT     again30
+	B       hashed15
+
+laterBlock18:
+	MOVD    R7, R20
+
+again31:
+	MOVD    32(R3), R19
+	EOR     R8>>32, R8
+	MUL     R19, R8
+	EOR     R8>>32, R8
+	EOR     R9>>32, R9
+	MUL     R19, R9
+	EOR     R9>>32, R9
+	SUBS    $1, R20
+	BGT     again31
+	B       hashed17
+
+laterBlock20:
+	MOVD    R7, R20
+
+again32:
+	MOVD    32(R3), R19
+	EOR     R8>>32, R8
+	MUL     R19, R8
+	EOR     R8>>32, R8
+	EOR     R9>>32, R9
+	MUL     R19, R9
+	EOR     R9>>32, R9
+	SUBS    $1, R20
+	BGT     again32
+	B       hashed19
+
+laterBlock24:
+	MOVD    R7, R20
+
+again33:
 	MOVD    32(R3), R19
 	EOR     R8>>32, R8
 	MUL     R19, R8
 	EOR     R8>>32, R8
 	SUBS    $1, R20
-	BGT     again12
-	B       hashed9
+	BGT     again33
+	B       hashed23
 
 TEXT ·addNewInts(SB), 0, $1024-80
 	LDP     blocks_base+0(FP), (R0, R1)
@@ -1831,12 +3263,429 @@ TEXT ·addNewInts(SB), 0, $1024-80
 	LSR     $3, R25
 	CBZ     R25, grouped4
 	MOVD    $ring-1024(SP), R22
-	MOVD    $-8, R24
+	MOVD    R22, R23
+	MOVD    R22, R10
+	MOVD    $0, R24
 
-step1:
-	AND     $7, R24, R23
-	ADD     R23<<7, R22, R23
-	TBNZ    $63, R24, locate2
+fill1:
+	LDP.P   16(R2), (R8, R9)
+	EOR     R8@>32, R6, R8
+	EOR     R8@>15, R8, R19
+	EOR     R8@>40, R19, R8
+	MUL     R5, R8
+	ADD     R8>>35, R26, R19
+	EOR     R19, R8
+	MUL     R5, R8
+	EOR     R8>>28, R8
+	EOR     R9@>32, R6, R9
+	EOR     R9@>15, R9, R19
+	EOR     R9@>40, R19, R9
+	MUL     R5, R9
+	ADD     R9>>35, R26, R19
+	EOR     R19, R9
+	MUL     R5, R9
+	EOR     R9>>28, R9
+	CBNZ    R7, laterBlock6
+
+hashed5:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 0(R10)
+	STP     (R19, R20), 64(R10)
+	LDP.P   16(R2), (R8, R9)
+	EOR     R8@>32, R6, R8
+	EOR     R8@>15, R8, R19
+	EOR     R8@>40, R19, R8
+	MUL     R5, R8
+	ADD     R8>>35, R26, R19
+	EOR     R19, R8
+	MUL     R5, R8
+	EOR     R8>>28, R8
+	EOR     R9@>32, R6, R9
+	EOR     R9@>15, R9, R19
+	EOR     R9@>40, R19, R9
+	MUL     R5, R9
+	ADD     R9>>35, R26, R19
+	EOR     R19, R9
+	MUL     R5, R9
+	EOR     R9>>28, R9
+	CBNZ    R7, laterBlock8
+
+hashed7:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 16(R10)
+	STP     (R19, R20), 80(R10)
+	LDP.P   16(R2), (R8, R9)
+	EOR     R8@>32, R6, R8
+	EOR     R8@>15, R8, R19
+	EOR     R8@>40, R19, R8
+	MUL     R5, R8
+	ADD     R8>>35, R26, R19
+	EOR     R19, R8
+	MUL     R5, R8
+	EOR     R8>>28, R8
+	EOR     R9@>32, R6, R9
+	EOR     R9@>15, R9, R19
+	EOR     R9@>40, R19, R9
+	MUL     R5, R9
+	ADD     R9>>35, R26, R19
+	EOR     R19, R9
+	MUL     R5, R9
+	EOR     R9>>28, R9
+	CBNZ    R7, laterBlock10
+
+hashed9:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 32(R10)
+	STP     (R19, R20), 96(R10)
+	LDP.P   16(R2), (R8, R9)
+	EOR     R8@>32, R6, R8
+	EOR     R8@>15, R8, R19
+	EOR     R8@>40, R19, R8
+	MUL     R5, R8
+	ADD     R8>>35, R26, R19
+	EOR     R19, R8
+	MUL     R5, R8
+	EOR     R8>>28, R8
+	EOR     R9@>32, R6, R9
+	EOR     R9@>15, R9, R19
+	EOR     R9@>40, R19, R9
+	MUL     R5, R9
+	ADD     R9>>35, R26, R19
+	EOR     R19, R9
+	MUL     R5, R9
+	EOR     R9>>28, R9
+	CBNZ    R7, laterBlock12
+
+hashed11:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 48(R10)
+	STP     (R19, R20), 112(R10)
+	ADD     $128, R10
+	ADD     $1, R24
+	SUB     $1, R25
+	CBZ     R25, drain3
+	CMP     $7, R24
+	BNE     fill1
+
+steady2:
+	VLD1    0(R23), [V8.B16, V9.B16, V10.B16, V11.B16]
+	LDP.P   16(R2), (R8, R9)
+	EOR     R8@>32, R6, R8
+	EOR     R8@>15, R8, R19
+	EOR     R8@>40, R19, R8
+	MUL     R5, R8
+	ADD     R8>>35, R26, R19
+	EOR     R19, R8
+	MUL     R5, R8
+	EOR     R8>>28, R8
+	EOR     R9@>32, R6, R9
+	EOR     R9@>15, R9, R19
+	EOR     R9@>40, R19, R9
+	MUL     R5, R9
+	ADD     R9>>35, R26, R19
+	EOR     R19, R9
+	MUL     R5, R9
+	EOR     R9>>28, R9
+	CBNZ    R7, laterBlock14
+
+hashed13:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 0(R10)
+	STP     (R19, R20), 64(R10)
+	LDP     64(R23), (R19, R20)
+	VUSHR   $3, V8.B16, V24.B16
+	VBIF    V22.B16, V21.B16, V24.B16
+	VAND    V23.B16, V8.B16, V26.B16
+	VLD1    0(R19), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B8, [V0.B16, V1.B16, V2.B16, V3.B16], V12.B8
+	VTBL    V16.B16, [V26.B16], V4.B16
+	WORD    $0x6ee44684 // USHL.2D V4, V20, V4
+	VORR    V0.B16, V4.B16, V4.B16
+	VTBL    V17.B16, [V26.B16], V5.B16
+	WORD    $0x6ee54685 // USHL.2D V5, V20, V5
+	VORR    V1.B16, V5.B16, V5.B16
+	VTBL    V18.B16, [V26.B16], V6.B16
+	WORD    $0x6ee64686 // USHL.2D V6, V20, V6
+	VORR    V2.B16, V6.B16, V6.B16
+	VTBL    V19.B16, [V26.B16], V7.B16
+	WORD    $0x6ee74687 // USHL.2D V7, V20, V7
+	VORR    V3.B16, V7.B16, V7.B16
+	VST1    [V4.B16, V5.B16, V6.B16, V7.B16], 0(R19)
+	VLD1    0(R20), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B16, [V0.B16, V1.B16, V2.B16, V3.B16], V25.B16
+	VMOV    V25.D[1], V12.D[1]
+	VDUP    V26.D[1], V26.D2
+	VTBL    V16.B16, [V26.B16], V4.B16
+	WORD    $0x6ee44684 // USHL.2D V4, V20, V4
+	VORR    V0.B16, V4.B16, V4.B16
+	VTBL    V17.B16, [V26.B16], V5.B16
+	WORD    $0x6ee54685 // USHL.2D V5, V20, V5
+	VORR    V1.B16, V5.B16, V5.B16
+	VTBL    V18.B16, [V26.B16], V6.B16
+	WORD    $0x6ee64686 // USHL.2D V6, V20, V6
+	VORR    V2.B16, V6.B16, V6.B16
+	VTBL    V19.B16, [V26.B16], V7.B16
+	WORD    $0x6ee74687 // USHL.2D V7, V20, V7
+	VORR    V3.B16, V7.B16, V7.B16
+	VST1    [V4.B16, V5.B16, V6.B16, V7.B16], 0(R20)
+	WORD    $0x4e681eda // BIC.16B V8, V22, V26
+	WORD    $0x6e3a458c // USHL.16B V26, V12, V12
+	LDP.P   16(R2), (R8, R9)
+	EOR     R8@>32, R6, R8
+	EOR     R8@>15, R8, R19
+	EOR     R8@>40, R19, R8
+	MUL     R5, R8
+	ADD     R8>>35, R26, R19
+	EOR     R19, R8
+	MUL     R5, R8
+	EOR     R8>>28, R8
+	EOR     R9@>32, R6, R9
+	EOR     R9@>15, R9, R19
+	EOR     R9@>40, R19, R9
+	MUL     R5, R9
+	ADD     R9>>35, R26, R19
+	EOR     R19, R9
+	MUL     R5, R9
+	EOR     R9>>28, R9
+	CBNZ    R7, laterBlock16
+
+hashed15:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 16(R10)
+	STP     (R19, R20), 80(R10)
+	LDP     80(R23), (R19, R20)
+	VUSHR   $3, V9.B16, V24.B16
+	VBIF    V22.B16, V21.B16, V24.B16
+	VAND    V23.B16, V9.B16, V26.B16
+	VLD1    0(R19), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B8, [V0.B16, V1.B16, V2.B16, V3.B16], V13.B8
+	VTBL    V16.B16, [V26.B16], V4.B16
+	WORD    $0x6ee44684 // USHL.2D V4, V20, V4
+	VORR    V0.B16, V4.B16, V4.B16
+	VTBL    V17.B16, [V26.B16], V5.B16
+	WORD    $0x6ee54685 // USHL.2D V5, V20, V5
+	VORR    V1.B16, V5.B16, V5.B16
+	VTBL    V18.B16, [V26.B16], V6.B16
+	WORD    $0x6ee64686 // USHL.2D V6, V20, V6
+	VORR    V2.B16, V6.B16, V6.B16
+	VTBL    V19.B16, [V26.B16], V7.B16
+	WORD    $0x6ee74687 // USHL.2D V7, V20, V7
+	VORR    V3.B16, V7.B16, V7.B16
+	VST1    [V4.B16, V5.B16, V6.B16, V7.B16], 0(R19)
+	VLD1    0(R20), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B16, [V0.B16, V1.B16, V2.B16, V3.B16], V25.B16
+	VMOV    V25.D[1], V13.D[1]
+	VDUP    V26.D[1], V26.D2
+	VTBL    V16.B16, [V26.B16], V4.B16
+	WORD    $0x6ee44684 // USHL.2D V4, V20, V4
+	VORR    V0.B16, V4.B16, V4.B16
+	VTBL    V17.B16, [V26.B16], V5.B16
+	WORD    $0x6ee54685 // USHL.2D V5, V20, V5
+	VORR    V1.B16, V5.B16, V5.B16
+	VTBL    V18.B16, [V26.B16], V6.B16
+	WORD    $0x6ee64686 // USHL.2D V6, V20, V6
+	VORR    V2.B16, V6.B16, V6.B16
+	VTBL    V19.B16, [V26.B16], V7.B16
+	WORD    $0x6ee74687 // USHL.2D V7, V20, V7
+	VORR    V3.B16, V7.B16, V7.B16
+	VST1    [V4.B16, V5.B16, V6.B16, V7.B16], 0(R20)
+	WORD    $0x4e691eda // BIC.16B V9, V22, V26
+	WORD    $0x6e3a45ad // USHL.16B V26, V13, V13
+	LDP.P   16(R2), (R8, R9)
+	EOR     R8@>32, R6, R8
+	EOR     R8@>15, R8, R19
+	EOR     R8@>40, R19, R8
+	MUL     R5, R8
+	ADD     R8>>35, R26, R19
+	EOR     R19, R8
+	MUL     R5, R8
+	EOR     R8>>28, R8
+	EOR     R9@>32, R6, R9
+	EOR     R9@>15, R9, R19
+	EOR     R9@>40, R19, R9
+	MUL     R5, R9
+	ADD     R9>>35, R26, R19
+	EOR     R19, R9
+	MUL     R5, R9
+	EOR     R9>>28, R9
+	CBNZ    R7, laterBlock18
+
+hashed17:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 32(R10)
+	STP     (R19, R20), 96(R10)
+	LDP     96(R23), (R19, R20)
+	VUSHR   $3, V10.B16, V24.B16
+	VBIF    V22.B16, V21.B16, V24.B16
+	VAND    V23.B16, V10.B16, V26.B16
+	VLD1    0(R19), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B8, [V0.B16, V1.B16, V2.B16, V3.B16], V14.B8
+	VTBL    V16.B16, [V26.B16], V4.B16
+	WORD    $0x6ee44684 // USHL.2D V4, V20, V4
+	VORR    V0.B16, V4.B16, V4.B16
+	VTBL    V17.B16, [V26.B16], V5.B16
+	WORD    $0x6ee54685 // USHL.2D V5, V20, V5
+	VORR    V1.B16, V5.B16, V5.B16
+	VTBL    V18.B16, [V26.B16], V6.B16
+	WORD    $0x6ee64686 // USHL.2D V6, V20, V6
+	VORR    V2.B16, V6.B16, V6.B16
+	VTBL    V19.B16, [V26.B16], V7.B16
+	WORD    $0x6ee74687 // USHL.2D V7, V20, V7
+	VORR    V3.B16, V7.B16, V7.B16
+	VST1    [V4.B16, V5.B16, V6.B16, V7.B16], 0(R19)
+	VLD1    0(R20), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B16, [V0.B16, V1.B16, V2.B16, V3.B16], V25.B16
+	VMOV    V25.D[1], V14.D[1]
+	VDUP    V26.D[1], V26.D2
+	VTBL    V16.B16, [V26.B16], V4.B16
+	WORD    $0x6ee44684 // USHL.2D V4, V20, V4
+	VORR    V0.B16, V4.B16, V4.B16
+	VTBL    V17.B16, [V26.B16], V5.B16
+	WORD    $0x6ee54685 // USHL.2D V5, V20, V5
+	VORR    V1.B16, V5.B16, V5.B16
+	VTBL    V18.B16, [V26.B16], V6.B16
+	WORD    $0x6ee64686 // USHL.2D V6, V20, V6
+	VORR    V2.B16, V6.B16, V6.B16
+	VTBL    V19.B16, [V26.B16], V7.B16
+	WORD    $0x6ee74687 // USHL.2D V7, V20, V7
+	VORR    V3.B16, V7.B16, V7.B16
+	VST1    [V4.B16, V5.B16, V6.B16, V7.B16], 0(R20)
+	WORD    $0x4e6a1eda // BIC.16B V10, V22, V26
+	WORD    $0x6e3a45ce // USHL.16B V26, V14, V14
+	LDP.P   16(R2), (R8, R9)
+	EOR     R8@>32, R6, R8
+	EOR     R8@>15, R8, R19
+	EOR     R8@>40, R19, R8
+	MUL     R5, R8
+	ADD     R8>>35, R26, R19
+	EOR     R19, R8
+	MUL     R5, R8
+	EOR     R8>>28, R8
+	EOR     R9@>32, R6, R9
+	EOR     R9@>15, R9, R19
+	EOR     R9@>40, R19, R9
+	MUL     R5, R9
+	ADD     R9>>35, R26, R19
+	EOR     R19, R9
+	MUL     R5, R9
+	EOR     R9>>28, R9
+	CBNZ    R7, laterBlock20
+
+hashed19:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 48(R10)
+	STP     (R19, R20), 112(R10)
+	LDP     112(R23), (R19, R20)
+	VUSHR   $3, V11.B16, V24.B16
+	VBIF    V22.B16, V21.B16, V24.B16
+	VAND    V23.B16, V11.B16, V26.B16
+	VLD1    0(R19), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B8, [V0.B16, V1.B16, V2.B16, V3.B16], V15.B8
+	VTBL    V16.B16, [V26.B16], V4.B16
+	WORD    $0x6ee44684 // USHL.2D V4, V20, V4
+	VORR    V0.B16, V4.B16, V4.B16
+	VTBL    V17.B16, [V26.B16], V5.B16
+	WORD    $0x6ee54685 // USHL.2D V5, V20, V5
+	VORR    V1.B16, V5.B16, V5.B16
+	VTBL    V18.B16, [V26.B16], V6.B16
+	WORD    $0x6ee64686 // USHL.2D V6, V20, V6
+	VORR    V2.B16, V6.B16, V6.B16
+	VTBL    V19.B16, [V26.B16], V7.B16
+	WORD    $0x6ee74687 // USHL.2D V7, V20, V7
+	VORR    V3.B16, V7.B16, V7.B16
+	VST1    [V4.B16, V5.B16, V6.B16, V7.B16], 0(R19)
+	VLD1    0(R20), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B16, [V0.B16, V1.B16, V2.B16, V3.B16], V25.B16
+	VMOV    V25.D[1], V15.D[1]
+	VDUP    V26.D[1], V26.D2
+	VTBL    V16.B16, [V26.B16], V4.B16
+	WORD    $0x6ee44684 // USHL.2D V4, V20, V4
+	VORR    V0.B16, V4.B16, V4.B16
+	VTBL    V17.B16, [V26.B16], V5.B16
+	WORD    $0x6ee54685 // USHL.2D V5, V20, V5
+	VORR    V1.B16, V5.B16, V5.B16
+	VTBL    V18.B16, [V26.B16], V6.B16
+	WORD    $0x6ee64686 // USHL.2D V6, V20, V6
+	VORR    V2.B16, V6.B16, V6.B16
+	VTBL    V19.B16, [V26.B16], V7.B16
+	WORD    $0x6ee74687 // USHL.2D V7, V20, V7
+	VORR    V3.B16, V7.B16, V7.B16
+	VST1    [V4.B16, V5.B16, V6.B16, V7.B16], 0(R20)
+	WORD    $0x4e6b1eda // BIC.16B V11, V22, V26
+	WORD    $0x6e3a45ef // USHL.16B V26, V15, V15
+	WORD    $0x6e2dad8c // UMINP.16B V13, V12, V12
+	WORD    $0x6e2fadce // UMINP.16B V15, V14, V14
+	WORD    $0x6e2ead8c // UMINP.16B V14, V12, V12
+	WORD    $0x6e2cad8c // UMINP.16B V12, V12, V12
+	WORD    $0x6e20598c // MVN.16B V12, V12
+	VUSHR   $7, V12.B8, V12.B8
+	FMOVD.P F12, 8(R21)
+	VUADDW  V12.B8, V27.H8, V27.H8
+	MOVD    R23, R10
+	SUB     R22, R23
+	ADD     $128, R23
+	AND     $1023, R23
+	ADD     R22, R23
+	SUB     $1, R25
+	CBNZ    R25, steady2
+
+drain3:
 	VLD1    0(R23), [V8.B16, V9.B16, V10.B16, V11.B16]
 	LDP     64(R23), (R19, R20)
 	VUSHR   $3, V8.B16, V24.B16
@@ -1998,136 +3847,21 @@ step1:
 	VUSHR   $7, V12.B8, V12.B8
 	FMOVD.P F12, 8(R21)
 	VUADDW  V12.B8, V27.H8, V27.H8
-
-locate2:
-	SUBS    $1, R25
-	BMI     next3
-	LDP     0(R2), (R8, R9)
-	LDP     16(R2), (R10, R11)
-	LDP     32(R2), (R12, R13)
-	LDP     48(R2), (R14, R15)
-	ADD     $64, R2
-	EOR     R8@>32, R6, R8
-	EOR     R8@>15, R8, R19
-	EOR     R8@>40, R19, R8
-	MUL     R5, R8
-	ADD     R8>>35, R26, R19
-	EOR     R19, R8
-	MUL     R5, R8
-	EOR     R8>>28, R8
-	EOR     R9@>32, R6, R9
-	EOR     R9@>15, R9, R19
-	EOR     R9@>40, R19, R9
-	MUL     R5, R9
-	ADD     R9>>35, R26, R19
-	EOR     R19, R9
-	MUL     R5, R9
-	EOR     R9>>28, R9
-	EOR     R10@>32, R6, R10
-	EOR     R10@>15, R10, R19
-	EOR     R10@>40, R19, R10
-	MUL     R5, R10
-	ADD     R10>>35, R26, R19
-	EOR     R19, R10
-	MUL     R5, R10
-	EOR     R10>>28, R10
-	EOR     R11@>32, R6, R11
-	EOR     R11@>15, R11, R19
-	EOR     R11@>40, R19, R11
-	MUL     R5, R11
-	ADD     R11>>35, R26, R19
-	EOR     R19, R11
-	MUL     R5, R11
-	EOR     R11>>28, R11
-	EOR     R12@>32, R6, R12
-	EOR     R12@>15, R12, R19
-	EOR     R12@>40, R19, R12
-	MUL     R5, R12
-	ADD     R12>>35, R26, R19
-	EOR     R19, R12
-	MUL     R5, R12
-	EOR     R12>>28, R12
-	EOR     R13@>32, R6, R13
-	EOR     R13@>15, R13, R19
-	EOR     R13@>40, R19, R13
-	MUL     R5, R13
-	ADD     R13>>35, R26, R19
-	EOR     R19, R13
-	MUL     R5, R13
-	EOR     R13>>28, R13
-	EOR     R14@>32, R6, R14
-	EOR     R14@>15, R14, R19
-	EOR     R14@>40, R19, R14
-	MUL     R5, R14
-	ADD     R14>>35, R26, R19
-	EOR     R19, R14
-	MUL     R5, R14
-	EOR     R14>>28, R14
-	EOR     R15@>32, R6, R15
-	EOR     R15@>15, R15, R19
-	EOR     R15@>40, R19, R15
-	MUL     R5, R15
-	ADD     R15>>35, R26, R19
-	EOR     R19, R15
-	MUL     R5, R15
-	EOR     R15>>28, R15
-	CBNZ    R7, laterBlock6
-
-hashed5:
-	UMULH   R1, R8, R19
-	ADD     R19<<6, R0, R19
-	PRFM    0(R19), PLDL1KEEP
-	MUL     R4, R8
-	UMULH   R1, R9, R20
-	ADD     R20<<6, R0, R20
-	PRFM    0(R20), PLDL1KEEP
-	MUL     R4, R9
-	STP     (R8, R9), 0(R23)
-	STP     (R19, R20), 64(R23)
-	UMULH   R1, R10, R19
-	ADD     R19<<6, R0, R19
-	PRFM    0(R19), PLDL1KEEP
-	MUL     R4, R10
-	UMULH   R1, R11, R20
-	ADD     R20<<6, R0, R20
-	PRFM    0(R20), PLDL1KEEP
-	MUL     R4, R11
-	STP     (R10, R11), 16(R23)
-	STP     (R19, R20), 80(R23)
-	UMULH   R1, R12, R19
-	ADD     R19<<6, R0, R19
-	PRFM    0(R19), PLDL1KEEP
-	MUL     R4, R12
-	UMULH   R1, R13, R20
-	ADD     R20<<6, R0, R20
-	PRFM    0(R20), PLDL1KEEP
-	MUL     R4, R13
-	STP     (R12, R13), 32(R23)
-	STP     (R19, R20), 96(R23)
-	UMULH   R1, R14, R19
-	ADD     R19<<6, R0, R19
-	PRFM    0(R19), PLDL1KEEP
-	MUL     R4, R14
-	UMULH   R1, R15, R20
-	ADD     R20<<6, R0, R20
-	PRFM    0(R20), PLDL1KEEP
-	MUL     R4, R15
-	STP     (R14, R15), 48(R23)
-	STP     (R19, R20), 112(R23)
-
-next3:
-	ADD     $1, R24
-	CMN     $8, R25
-	BNE     step1
+	SUB     R22, R23
+	ADD     $128, R23
+	AND     $1023, R23
+	ADD     R22, R23
+	SUB     $1, R24
+	CBNZ    R24, drain3
 
 grouped4:
 	VUADDLV V27.H8, V27
 	FMOVS   F27, R24
 	MOVD    keys_len+32(FP), R25
 	AND     $7, R25
-	CBZ     R25, done8
+	CBZ     R25, done22
 
-key7:
+key21:
 	MOVD.P  8(R2), R8
 	EOR     R8@>32, R6, R8
 	EOR     R8@>15, R8, R19
@@ -2137,9 +3871,9 @@ key7:
 	EOR     R19, R8
 	MUL     R5, R8
 	EOR     R8>>28, R8
-	CBNZ    R7, laterBlock10
+	CBNZ    R7, laterBlock24
 
-hashed9:
+hashed23:
 	UMULH   R1, R8, R16
 	ADD     R16<<6, R0, R16
 	MUL     R4, R8, R17
@@ -2171,16 +3905,16 @@ hashed9:
 	MOVB.P  R9, 1(R21)
 	ADD     R9, R24
 	SUB     $1, R25
-	CBNZ    R25, key7
+	CBNZ    R25, key21
 
-done8:
+done22:
 	MOVD    R24, ret+72(FP)
 	RET
 
 laterBlock6:
 	MOVD    R7, R20
 
-again11:
+again25:
 	MOVD    32(R3), R19
 	EOR     R8>>32, R8
 	MUL     R19, R8
@@ -2188,39 +3922,126 @@ again11:
 	EOR     R9>>32, R9
 	MUL     R19, R9
 	EOR     R9>>32, R9
-	EOR     R10>>32, R10
-	MUL     R19, R10
-	EOR     R10>>32, R10
-	EOR     R11>>32, R11
-	MUL     R19, R11
-	EOR     R11>>32, R11
-	EOR     R12>>32, R12
-	MUL     R19, R12
-	EOR     R12>>32, R12
-	EOR     R13>>32, R13
-	MUL     R19, R13
-	EOR     R13>>32, R13
-	EOR     R14>>32, R14
-	MUL     R19, R14
-	EOR     R14>>32, R14
-	EOR     R15>>32, R15
-	MUL     R19, R15
-	EOR     R15>>32, R15
 	SUBS    $1, R20
-	BGT     again11
+	BGT     again25
 	B       hashed5
+
+laterBlock8:
+	MOVD    R7, R20
+
+again26:
+	MOVD    32(R3), R19
+	EOR     R8>>32, R8
+	MUL     R19, R8
+	EOR     R8>>32, R8
+	EOR     R9>>32, R9
+	MUL     R19, R9
+	EOR     R9>>32, R9
+	SUBS    $1, R20
+	BGT     again26
+	B       hashed7
 
 laterBlock10:
 	MOVD    R7, R20
 
-again12:
+again27:
+	MOVD    32(R3), R19
+	EOR     R8>>32, R8
+	MUL     R19, R8
+	EOR     R8>>32, R8
+	EOR     R9>>32, R9
+	MUL     R19, R9
+	EOR     R9>>32, R9
+	SUBS    $1, R20
+	BGT     again27
+	B       hashed9
+
+laterBlock12:
+	MOVD    R7, R20
+
+again28:
+	MOVD    32(R3), R19
+	EOR     R8>>32, R8
+	MUL     R19, R8
+	EOR     R8>>32, R8
+	EOR     R9>>32, R9
+	MUL     R19, R9
+	EOR     R9>>32, R9
+	SUBS    $1, R20
+	BGT     again28
+	B       hashed11
+
+laterBlock14:
+	MOVD    R7, R20
+
+again29:
+	MOVD    32(R3), R19
+	EOR     R8>>32, R8
+	MUL     R19, R8
+	EOR     R8>>32, R8
+	EOR     R9>>32, R9
+	MUL     R19, R9
+	EOR     R9>>32, R9
+	SUBS    $1, R20
+	BGT     again29
+	B       hashed13
+
+laterBlock16:
+	MOVD    R7, R20
+
+again30:
+	MOVD    32(R3), R19
+	EOR     R8>>32, R8
+	MUL     R19, R8
+	EOR     R8>>32, R8
+	EOR     R9>>32, R9
+	MUL     R19, R9
+	EOR     R9>>32, R9
+	SUBS    $1, R20
+	BGT     again30
+	B       hashed15
+
+laterBlock18:
+	MOVD    R7, R20
+
+again31:
+	MOVD    32(R3), R19
+	EOR     R8>>32, R8
+	MUL     R19, R8
+	EOR     R8>>32, R8
+	EOR     R9>>32, R9
+	MUL     R19, R9
+	EOR     R9>>32, R9
+	SUBS    $1, R20
+	BGT     again31
+	B       hashed17
+
+laterBlock20:
+	MOVD    R7, R20
+
+again32:
+	MOVD    32(R3), R19
+	EOR     R8>>32, R8
+	MUL     R19, R8
+	EOR     R8>>32, R8
+	EOR     R9>>32, R9
+	MUL     R19, R9
+	EOR     R9>>32, R9
+	SUBS    $1, R20
+	BGT     again32
+	B       hashed19
+
+laterBlock24:
+	MOVD    R7, R20
+
+again33:
 	MOVD    32(R3), R19
 	EOR     R8>>32, R8
 	MUL     R19, R8
 	EOR     R8>>32, R8
 	SUBS    $1, R20
-	BGT     again12
-	B       hashed9
+	BGT     again33
+	B       hashed23
 
 TEXT ·addInts(SB), 0, $1024-64
 	LDP     blocks_base+0(FP), (R0, R1)
@@ -2238,12 +4059,393 @@ TEXT ·addInts(SB), 0, $1024-64
 	LSR     $3, R25
 	CBZ     R25, grouped4
 	MOVD    $ring-1024(SP), R22
-	MOVD    $-8, R24
+	MOVD    R22, R23
+	MOVD    R22, R10
+	MOVD    $0, R24
 
-step1:
-	AND     $7, R24, R23
-	ADD     R23<<7, R22, R23
-	TBNZ    $63, R24, locate2
+fill1:
+	LDP.P   16(R2), (R8, R9)
+	EOR     R8@>32, R6, R8
+	EOR     R8@>15, R8, R19
+	EOR     R8@>40, R19, R8
+	MUL     R5, R8
+	ADD     R8>>35, R26, R19
+	EOR     R19, R8
+	MUL     R5, R8
+	EOR     R8>>28, R8
+	EOR     R9@>32, R6, R9
+	EOR     R9@>15, R9, R19
+	EOR     R9@>40, R19, R9
+	MUL     R5, R9
+	ADD     R9>>35, R26, R19
+	EOR     R19, R9
+	MUL     R5, R9
+	EOR     R9>>28, R9
+	CBNZ    R7, laterBlock6
+
+hashed5:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 0(R10)
+	STP     (R19, R20), 64(R10)
+	LDP.P   16(R2), (R8, R9)
+	EOR     R8@>32, R6, R8
+	EOR     R8@>15, R8, R19
+	EOR     R8@>40, R19, R8
+	MUL     R5, R8
+	ADD     R8>>35, R26, R19
+	EOR     R19, R8
+	MUL     R5, R8
+	EOR     R8>>28, R8
+	EOR     R9@>32, R6, R9
+	EOR     R9@>15, R9, R19
+	EOR     R9@>40, R19, R9
+	MUL     R5, R9
+	ADD     R9>>35, R26, R19
+	EOR     R19, R9
+	MUL     R5, R9
+	EOR     R9>>28, R9
+	CBNZ    R7, laterBlock8
+
+hashed7:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 16(R10)
+	STP     (R19, R20), 80(R10)
+	LDP.P   16(R2), (R8, R9)
+	EOR     R8@>32, R6, R8
+	EOR     R8@>15, R8, R19
+	EOR     R8@>40, R19, R8
+	MUL     R5, R8
+	ADD     R8>>35, R26, R19
+	EOR     R19, R8
+	MUL     R5, R8
+	EOR     R8>>28, R8
+	EOR     R9@>32, R6, R9
+	EOR     R9@>15, R9, R19
+	EOR     R9@>40, R19, R9
+	MUL     R5, R9
+	ADD     R9>>35, R26, R19
+	EOR     R19, R9
+	MUL     R5, R9
+	EOR     R9>>28, R9
+	CBNZ    R7, laterBlock10
+
+hashed9:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 32(R10)
+	STP     (R19, R20), 96(R10)
+	LDP.P   16(R2), (R8, R9)
+	EOR     R8@>32, R6, R8
+	EOR     R8@>15, R8, R19
+	EOR     R8@>40, R19, R8
+	MUL     R5, R8
+	ADD     R8>>35, R26, R19
+	EOR     R19, R8
+	MUL     R5, R8
+	EOR     R8>>28, R8
+	EOR     R9@>32, R6, R9
+	EOR     R9@>15, R9, R19
+	EOR     R9@>40, R19, R9
+	MUL     R5, R9
+	ADD     R9>>35, R26, R19
+	EOR     R19, R9
+	MUL     R5, R9
+	EOR     R9>>28, R9
+	CBNZ    R7, laterBlock12
+
+hashed11:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 48(R10)
+	STP     (R19, R20), 112(R10)
+	ADD     $128, R10
+	ADD     $1, R24
+	SUB     $1, R25
+	CBZ     R25, drain3
+	CMP     $7, R24
+	BNE     fill1
+
+steady2:
+	VLD1    0(R23), [V8.B16, V9.B16, V10.B16, V11.B16]
+	LDP.P   16(R2), (R8, R9)
+	EOR     R8@>32, R6, R8
+	EOR     R8@>15, R8, R19
+	EOR     R8@>40, R19, R8
+	MUL     R5, R8
+	ADD     R8>>35, R26, R19
+	EOR     R19, R8
+	MUL     R5, R8
+	EOR     R8>>28, R8
+	EOR     R9@>32, R6, R9
+	EOR     R9@>15, R9, R19
+	EOR     R9@>40, R19, R9
+	MUL     R5, R9
+	ADD     R9>>35, R26, R19
+	EOR     R19, R9
+	MUL     R5, R9
+	EOR     R9>>28, R9
+	CBNZ    R7, laterBlock14
+
+hashed13:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 0(R10)
+	STP     (R19, R20), 64(R10)
+	LDP     64(R23), (R19, R20)
+	VAND    V23.B16, V8.B16, V26.B16
+	VLD1    0(R19), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V16.B16, [V26.B16], V4.B16
+	WORD    $0x6ee44684 // USHL.2D V4, V20, V4
+	VORR    V0.B16, V4.B16, V4.B16
+	VTBL    V17.B16, [V26.B16], V5.B16
+	WORD    $0x6ee54685 // USHL.2D V5, V20, V5
+	VORR    V1.B16, V5.B16, V5.B16
+	VTBL    V18.B16, [V26.B16], V6.B16
+	WORD    $0x6ee64686 // USHL.2D V6, V20, V6
+	VORR    V2.B16, V6.B16, V6.B16
+	VTBL    V19.B16, [V26.B16], V7.B16
+	WORD    $0x6ee74687 // USHL.2D V7, V20, V7
+	VORR    V3.B16, V7.B16, V7.B16
+	VST1    [V4.B16, V5.B16, V6.B16, V7.B16], 0(R19)
+	VLD1    0(R20), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VDUP    V26.D[1], V26.D2
+	VTBL    V16.B16, [V26.B16], V4.B16
+	WORD    $0x6ee44684 // USHL.2D V4, V20, V4
+	VORR    V0.B16, V4.B16, V4.B16
+	VTBL    V17.B16, [V26.B16], V5.B16
+	WORD    $0x6ee54685 // USHL.2D V5, V20, V5
+	VORR    V1.B16, V5.B16, V5.B16
+	VTBL    V18.B16, [V26.B16], V6.B16
+	WORD    $0x6ee64686 // USHL.2D V6, V20, V6
+	VORR    V2.B16, V6.B16, V6.B16
+	VTBL    V19.B16, [V26.B16], V7.B16
+	WORD    $0x6ee74687 // USHL.2D V7, V20, V7
+	VORR    V3.B16, V7.B16, V7.B16
+	VST1    [V4.B16, V5.B16, V6.B16, V7.B16], 0(R20)
+	LDP.P   16(R2), (R8, R9)
+	EOR     R8@>32, R6, R8
+	EOR     R8@>15, R8, R19
+	EOR     R8@>40, R19, R8
+	MUL     R5, R8
+	ADD     R8>>35, R26, R19
+	EOR     R19, R8
+	MUL     R5, R8
+	EOR     R8>>28, R8
+	EOR     R9@>32, R6, R9
+	EOR     R9@>15, R9, R19
+	EOR     R9@>40, R19, R9
+	MUL     R5, R9
+	ADD     R9>>35, R26, R19
+	EOR     R19, R9
+	MUL     R5, R9
+	EOR     R9>>28, R9
+	CBNZ    R7, laterBlock16
+
+hashed15:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 16(R10)
+	STP     (R19, R20), 80(R10)
+	LDP     80(R23), (R19, R20)
+	VAND    V23.B16, V9.B16, V26.B16
+	VLD1    0(R19), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V16.B16, [V26.B16], V4.B16
+	WORD    $0x6ee44684 // USHL.2D V4, V20, V4
+	VORR    V0.B16, V4.B16, V4.B16
+	VTBL    V17.B16, [V26.B16], V5.B16
+	WORD    $0x6ee54685 // USHL.2D V5, V20, V5
+	VORR    V1.B16, V5.B16, V5.B16
+	VTBL    V18.B16, [V26.B16], V6.B16
+	WORD    $0x6ee64686 // USHL.2D V6, V20, V6
+	VORR    V2.B16, V6.B16, V6.B16
+	VTBL    V19.B16, [V26.B16], V7.B16
+	WORD    $0x6ee74687 // USHL.2D V7, V20, V7
+	VORR    V3.B16, V7.B16, V7.B16
+	VST1    [V4.B16, V5.B16, V6.B16, V7.B16], 0(R19)
+	VLD1    0(R20), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VDUP    V26.D[1], V26.D2
+	VTBL    V16.B16, [V26.B16], V4.B16
+	WORD    $0x6ee44684 // USHL.2D V4, V20, V4
+	VORR    V0.B16, V4.B16, V4.B16
+	VTBL    V17.B16, [V26.B16], V5.B16
+	WORD    $0x6ee54685 // USHL.2D V5, V20, V5
+	VORR    V1.B16, V5.B16, V5.B16
+	VTBL    V18.B16, [V26.B16], V6.B16
+	WORD    $0x6ee64686 // USHL.2D V6, V20, V6
+	VORR    V2.B16, V6.B16, V6.B16
+	VTBL    V19.B16, [V26.B16], V7.B16
+	WORD    $0x6ee74687 // USHL.2D V7, V20, V7
+	VORR    V3.B16, V7.B16, V7.B16
+	VST1    [V4.B16, V5.B16, V6.B16, V7.B16], 0(R20)
+	LDP.P   16(R2), (R8, R9)
+	EOR     R8@>32, R6, R8
+	EOR     R8@>15, R8, R19
+	EOR     R8@>40, R19, R8
+	MUL     R5, R8
+	ADD     R8>>35, R26, R19
+	EOR     R19, R8
+	MUL     R5, R8
+	EOR     R8>>28, R8
+	EOR     R9@>32, R6, R9
+	EOR     R9@>15, R9, R19
+	EOR     R9@>40, R19, R9
+	MUL     R5, R9
+	ADD     R9>>35, R26, R19
+	EOR     R19, R9
+	MUL     R5, R9
+	EOR     R9>>28, R9
+	CBNZ    R7, laterBlock18
+
+hashed17:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 32(R10)
+	STP     (R19, R20), 96(R10)
+	LDP     96(R23), (R19, R20)
+	VAND    V23.B16, V10.B16, V26.B16
+	VLD1    0(R19), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V16.B16, [V26.B16], V4.B16
+	WORD    $0x6ee44684 // USHL.2D V4, V20, V4
+	VORR    V0.B16, V4.B16, V4.B16
+	VTBL    V17.B16, [V26.B16], V5.B16
+	WORD    $0x6ee54685 // USHL.2D V5, V20, V5
+	VORR    V1.B16, V5.B16, V5.B16
+	VTBL    V18.B16, [V26.B16], V6.B16
+	WORD    $0x6ee64686 // USHL.2D V6, V20, V6
+	VORR    V2.B16, V6.B16, V6.B16
+	VTBL    V19.B16, [V26.B16], V7.B16
+	WORD    $0x6ee74687 // USHL.2D V7, V20, V7
+	VORR    V3.B16, V7.B16, V7.B16
+	VST1    [V4.B16, V5.B16, V6.B16, V7.B16], 0(R19)
+	VLD1    0(R20), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VDUP    V26.D[1], V26.D2
+	VTBL    V16.B16, [V26.B16], V4.B16
+	WORD    $0x6ee44684 // USHL.2D V4, V20, V4
+	VORR    V0.B16, V4.B16, V4.B16
+	VTBL    V17.B16, [V26.B16], V5.B16
+	WORD    $0x6ee54685 // USHL.2D V5, V20, V5
+	VORR    V1.B16, V5.B16, V5.B16
+	VTBL    V18.B16, [V26.B16], V6.B16
+	WORD    $0x6ee64686 // USHL.2D V6, V20, V6
+	VORR    V2.B16, V6.B16, V6.B16
+	VTBL    V19.B16, [V26.B16], V7.B16
+	WORD    $0x6ee74687 // USHL.2D V7, V20, V7
+	VORR    V3.B16, V7.B16, V7.B16
+	VST1    [V4.B16, V5.B16, V6.B16, V7.B16], 0(R20)
+	LDP.P   16(R2), (R8, R9)
+	EOR     R8@>32, R6, R8
+	EOR     R8@>15, R8, R19
+	EOR     R8@>40, R19, R8
+	MUL     R5, R8
+	ADD     R8>>35, R26, R19
+	EOR     R19, R8
+	MUL     R5, R8
+	EOR     R8>>28, R8
+	EOR     R9@>32, R6, R9
+	EOR     R9@>15, R9, R19
+	EOR     R9@>40, R19, R9
+	MUL     R5, R9
+	ADD     R9>>35, R26, R19
+	EOR     R19, R9
+	MUL     R5, R9
+	EOR     R9>>28, R9
+	CBNZ    R7, laterBlock20
+
+hashed19:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 48(R10)
+	STP     (R19, R20), 112(R10)
+	LDP     112(R23), (R19, R20)
+	VAND    V23.B16, V11.B16, V26.B16
+	VLD1    0(R19), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V16.B16, [V26.B16], V4.B16
+	WORD    $0x6ee44684 // USHL.2D V4, V20, V4
+	VORR    V0.B16, V4.B16, V4.B16
+	VTBL    V17.B16, [V26.B16], V5.B16
+	WORD    $0x6ee54685 // USHL.2D V5, V20, V5
+	VORR    V1.B16, V5.B16, V5.B16
+	VTBL    V18.B16, [V26.B16], V6.B16
+	WORD    $0x6ee64686 // USHL.2D V6, V20, V6
+	VORR    V2.B16, V6.B16, V6.B16
+	VTBL    V19.B16, [V26.B16], V7.B16
+	WORD    $0x6ee74687 // USHL.2D V7, V20, V7
+	VORR    V3.B16, V7.B16, V7.B16
+	VST1    [V4.B16, V5.B16, V6.B16, V7.B16], 0(R19)
+	VLD1    0(R20), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VDUP    V26.D[1], V26.D2
+	VTBL    V16.B16, [V26.B16], V4.B16
+	WORD    $0x6ee44684 // USHL.2D V4, V20, V4
+	VORR    V0.B16, V4.B16, V4.B16
+	VTBL    V17.B16, [V26.B16], V5.B16
+	WORD    $0x6ee54685 // USHL.2D V5, V20, V5
+	VORR    V1.B16, V5.B16, V5.B16
+	VTBL    V18.B16, [V26.B16], V6.B16
+	WORD    $0x6ee64686 // USHL.2D V6, V20, V6
+	VORR    V2.B16, V6.B16, V6.B16
+	VTBL    V19.B16, [V26.B16], V7.B16
+	WORD    $0x6ee74687 // USHL.2D V7, V20, V7
+	VORR    V3.B16, V7.B16, V7.B16
+	VST1    [V4.B16, V5.B16, V6.B16, V7.B16], 0(R20)
+	MOVD    R23, R10
+	SUB     R22, R23
+	ADD     $128, R23
+	AND     $1023, R23
+	ADD     R22, R23
+	SUB     $1, R25
+	CBNZ    R25, steady2
+
+drain3:
 	VLD1    0(R23), [V8.B16, V9.B16, V10.B16, V11.B16]
 	LDP     64(R23), (R19, R20)
 	VAND    V23.B16, V8.B16, V26.B16
@@ -2369,134 +4571,19 @@ step1:
 	WORD    $0x6ee74687 // USHL.2D V7, V20, V7
 	VORR    V3.B16, V7.B16, V7.B16
 	VST1    [V4.B16, V5.B16, V6.B16, V7.B16], 0(R20)
-
-locate2:
-	SUBS    $1, R25
-	BMI     next3
-	LDP     0(R2), (R8, R9)
-	LDP     16(R2), (R10, R11)
-	LDP     32(R2), (R12, R13)
-	LDP     48(R2), (R14, R15)
-	ADD     $64, R2
-	EOR     R8@>32, R6, R8
-	EOR     R8@>15, R8, R19
-	EOR     R8@>40, R19, R8
-	MUL     R5, R8
-	ADD     R8>>35, R26, R19
-	EOR     R19, R8
-	MUL     R5, R8
-	EOR     R8>>28, R8
-	EOR     R9@>32, R6, R9
-	EOR     R9@>15, R9, R19
-	EOR     R9@>40, R19, R9
-	MUL     R5, R9
-	ADD     R9>>35, R26, R19
-	EOR     R19, R9
-	MUL     R5, R9
-	EOR     R9>>28, R9
-	EOR     R10@>32, R6, R10
-	EOR     R10@>15, R10, R19
-	EOR     R10@>40, R19, R10
-	MUL     R5, R10
-	ADD     R10>>35, R26, R19
-	EOR     R19, R10
-	MUL     R5, R10
-	EOR     R10>>28, R10
-	EOR     R11@>32, R6, R11
-	EOR     R11@>15, R11, R19
-	EOR     R11@>40, R19, R11
-	MUL     R5, R11
-	ADD     R11>>35, R26, R19
-	EOR     R19, R11
-	MUL     R5, R11
-	EOR     R11>>28, R11
-	EOR     R12@>32, R6, R12
-	EOR     R12@>15, R12, R19
-	EOR     R12@>40, R19, R12
-	MUL     R5, R12
-	ADD     R12>>35, R26, R19
-	EOR     R19, R12
-	MUL     R5, R12
-	EOR     R12>>28, R12
-	EOR     R13@>32, R6, R13
-	EOR     R13@>15, R13, R19
-	EOR     R13@>40, R19, R13
-	MUL     R5, R13
-	ADD     R13>>35, R26, R19
-	EOR     R19, R13
-	MUL     R5, R13
-	EOR     R13>>28, R13
-	EOR     R14@>32, R6, R14
-	EOR     R14@>15, R14, R19
-	EOR     R14@>40, R19, R14
-	MUL     R5, R14
-	ADD     R14>>35, R26, R19
-	EOR     R19, R14
-	MUL     R5, R14
-	EOR     R14>>28, R14
-	EOR     R15@>32, R6, R15
-	EOR     R15@>15, R15, R19
-	EOR     R15@>40, R19, R15
-	MUL     R5, R15
-	ADD     R15>>35, R26, R19
-	EOR     R19, R15
-	MUL     R5, R15
-	EOR     R15>>28, R15
-	CBNZ    R7, laterBlock6
-
-hashed5:
-	UMULH   R1, R8, R19
-	ADD     R19<<6, R0, R19
-	PRFM    0(R19), PLDL1KEEP
-	MUL     R4, R8
-	UMULH   R1, R9, R20
-	ADD     R20<<6, R0, R20
-	PRFM    0(R20), PLDL1KEEP
-	MUL     R4, R9
-	STP     (R8, R9), 0(R23)
-	STP     (R19, R20), 64(R23)
-	UMULH   R1, R10, R19
-	ADD     R19<<6, R0, R19
-	PRFM    0(R19), PLDL1KEEP
-	MUL     R4, R10
-	UMULH   R1, R11, R20
-	ADD     R20<<6, R0, R20
-	PRFM    0(R20), PLDL1KEEP
-	MUL     R4, R11
-	STP     (R10, R11), 16(R23)
-	STP     (R19, R20), 80(R23)
-	UMULH   R1, R12, R19
-	ADD     R19<<6, R0, R19
-	PRFM    0(R19), PLDL1KEEP
-	MUL     R4, R12
-	UMULH   R1, R13, R20
-	ADD     R20<<6, R0, R20
-	PRFM    0(R20), PLDL1KEEP
-	MUL     R4, R13
-	STP     (R12, R13), 32(R23)
-	STP     (R19, R20), 96(R23)
-	UMULH   R1, R14, R19
-	ADD     R19<<6, R0, R19
-	PRFM    0(R19), PLDL1KEEP
-	MUL     R4, R14
-	UMULH   R1, R15, R20
-	ADD     R20<<6, R0, R20
-	PRFM    0(R20), PLDL1KEEP
-	MUL     R4, R15
-	STP     (R14, R15), 48(R23)
-	STP     (R19, R20), 112(R23)
-
-next3:
-	ADD     $1, R24
-	CMN     $8, R25
-	BNE     step1
+	SUB     R22, R23
+	ADD     $128, R23
+	AND     $1023, R23
+	ADD     R22, R23
+	SUB     $1, R24
+	CBNZ    R24, drain3
 
 grouped4:
 	MOVD    keys_len+32(FP), R25
 	AND     $7, R25
-	CBZ     R25, done8
+	CBZ     R25, done22
 
-key7:
+key21:
 	MOVD.P  8(R2), R8
 	EOR     R8@>32, R6, R8
 	EOR     R8@>15, R8, R19
@@ -2506,9 +4593,9 @@ key7:
 	EOR     R19, R8
 	MUL     R5, R8
 	EOR     R8>>28, R8
-	CBNZ    R7, laterBlock10
+	CBNZ    R7, laterBlock24
 
-hashed9:
+hashed23:
 	UMULH   R1, R8, R16
 	ADD     R16<<6, R0, R16
 	MUL     R4, R8, R17
@@ -2529,15 +4616,15 @@ hashed9:
 	VORR    V3.B16, V7.B16, V7.B16
 	VST1    [V4.B16, V5.B16, V6.B16, V7.B16], 0(R16)
 	SUB     $1, R25
-	CBNZ    R25, key7
+	CBNZ    R25, key21
 
-done8:
+done22:
 	RET
 
 laterBlock6:
 	MOVD    R7, R20
 
-again11:
+again25:
 	MOVD    32(R3), R19
 	EOR     R8>>32, R8
 	MUL     R19, R8
@@ -2545,39 +4632,126 @@ again11:
 	EOR     R9>>32, R9
 	MUL     R19, R9
 	EOR     R9>>32, R9
-	EOR     R10>>32, R10
-	MUL     R19, R10
-	EOR     R10>>32, R10
-	EOR     R11>>32, R11
-	MUL     R19, R11
-	EOR     R11>>32, R11
-	EOR     R12>>32, R12
-	MUL     R19, R12
-	EOR     R12>>32, R12
-	EOR     R13>>32, R13
-	MUL     R19, R13
-	EOR     R13>>32, R13
-	EOR     R14>>32, R14
-	MUL     R19, R14
-	EOR     R14>>32, R14
-	EOR     R15>>32, R15
-	MUL     R19, R15
-	EOR     R15>>32, R15
 	SUBS    $1, R20
-	BGT     again11
+	BGT     again25
 	B       hashed5
+
+laterBlock8:
+	MOVD    R7, R20
+
+again26:
+	MOVD    32(R3), R19
+	EOR     R8>>32, R8
+	MUL     R19, R8
+	EOR     R8>>32, R8
+	EOR     R9>>32, R9
+	MUL     R19, R9
+	EOR     R9>>32, R9
+	SUBS    $1, R20
+	BGT     again26
+	B       hashed7
 
 laterBlock10:
 	MOVD    R7, R20
 
-again12:
+again27:
+	MOVD    32(R3), R19
+	EOR     R8>>32, R8
+	MUL     R19, R8
+	EOR     R8>>32, R8
+	EOR     R9>>32, R9
+	MUL     R19, R9
+	EOR     R9>>32, R9
+	SUBS    $1, R20
+	BGT     again27
+	B       hashed9
+
+laterBlock12:
+	MOVD    R7, R20
+
+again28:
+	MOVD    32(R3), R19
+	EOR     R8>>32, R8
+	MUL     R19, R8
+	EOR     R8>>32, R8
+	EOR     R9>>32, R9
+	MUL     R19, R9
+	EOR     R9>>32, R9
+	SUBS    $1, R20
+	BGT     again28
+	B       hashed11
+
+laterBlock14:
+	MOVD    R7, R20
+
+again29:
+	MOVD    32(R3), R19
+	EOR     R8>>32, R8
+	MUL     R19, R8
+	EOR     R8>>32, R8
+	EOR     R9>>32, R9
+	MUL     R19, R9
+	EOR     R9>>32, R9
+	SUBS    $1, R20
+	BGT     again29
+	B       hashed13
+
+laterBlock16:
+	MOVD    R7, R20
+
+again30:
+	MOVD    32(R3), R19
+	EOR     R8>>32, R8
+	MUL     R19, R8
+	EOR     R8>>32, R8
+	EOR     R9>>32, R9
+	MUL     R19, R9
+	EOR     R9>>32, R9
+	SUBS    $1, R20
+	BGT     again30
+	B       hashed15
+
+laterBlock18:
+	MOVD    R7, R20
+
+again31:
+	MOVD    32(R3), R19
+	EOR     R8>>32, R8
+	MUL     R19, R8
+	EOR     R8>>32, R8
+	EOR     R9>>32, R9
+	MUL     R19, R9
+	EOR     R9>>32, R9
+	SUBS    $1, R20
+	BGT     again31
+	B       hashed17
+
+laterBlock20:
+	MOVD    R7, R20
+
+again32:
+	MOVD    32(R3), R19
+	EOR     R8>>32, R8
+	MUL     R19, R8
+	EOR     R8>>32, R8
+	EOR     R9>>32, R9
+	MUL     R19, R9
+	EOR     R9>>32, R9
+	SUBS    $1, R20
+	BGT     again32
+	B       hashed19
+
+laterBlock24:
+	MOVD    R7, R20
+
+again33:
 	MOVD    32(R3), R19
 	EOR     R8>>32, R8
 	MUL     R19, R8
 	EOR     R8>>32, R8
 	SUBS    $1, R20
-	BGT     again12
-	B       hashed9
+	BGT     again33
+	B       hashed23
 
 TEXT ·addIntsAtomic(SB), 0, $1024-64
 	LDP     blocks_base+0(FP), (R0, R1)
@@ -2591,12 +4765,361 @@ TEXT ·addIntsAtomic(SB), 0, $1024-64
 	LSR     $3, R25
 	CBZ     R25, grouped4
 	MOVD    $ring-1024(SP), R22
-	MOVD    $-8, R24
+	MOVD    R22, R23
+	MOVD    R22, R10
+	MOVD    $0, R24
 
-step1:
-	AND     $7, R24, R23
-	ADD     R23<<7, R22, R23
-	TBNZ    $63, R24, locate2
+fill1:
+	LDP.P   16(R2), (R8, R9)
+	EOR     R8@>32, R6, R8
+	EOR     R8@>15, R8, R19
+	EOR     R8@>40, R19, R8
+	MUL     R5, R8
+	ADD     R8>>35, R26, R19
+	EOR     R19, R8
+	MUL     R5, R8
+	EOR     R8>>28, R8
+	EOR     R9@>32, R6, R9
+	EOR     R9@>15, R9, R19
+	EOR     R9@>40, R19, R9
+	MUL     R5, R9
+	ADD     R9>>35, R26, R19
+	EOR     R19, R9
+	MUL     R5, R9
+	EOR     R9>>28, R9
+	CBNZ    R7, laterBlock6
+
+hashed5:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 0(R10)
+	STP     (R19, R20), 64(R10)
+	LDP.P   16(R2), (R8, R9)
+	EOR     R8@>32, R6, R8
+	EOR     R8@>15, R8, R19
+	EOR     R8@>40, R19, R8
+	MUL     R5, R8
+	ADD     R8>>35, R26, R19
+	EOR     R19, R8
+	MUL     R5, R8
+	EOR     R8>>28, R8
+	EOR     R9@>32, R6, R9
+	EOR     R9@>15, R9, R19
+	EOR     R9@>40, R19, R9
+	MUL     R5, R9
+	ADD     R9>>35, R26, R19
+	EOR     R19, R9
+	MUL     R5, R9
+	EOR     R9>>28, R9
+	CBNZ    R7, laterBlock8
+
+hashed7:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 16(R10)
+	STP     (R19, R20), 80(R10)
+	LDP.P   16(R2), (R8, R9)
+	EOR     R8@>32, R6, R8
+	EOR     R8@>15, R8, R19
+	EOR     R8@>40, R19, R8
+	MUL     R5, R8
+	ADD     R8>>35, R26, R19
+	EOR     R19, R8
+	MUL     R5, R8
+	EOR     R8>>28, R8
+	EOR     R9@>32, R6, R9
+	EOR     R9@>15, R9, R19
+	EOR     R9@>40, R19, R9
+	MUL     R5, R9
+	ADD     R9>>35, R26, R19
+	EOR     R19, R9
+	MUL     R5, R9
+	EOR     R9>>28, R9
+	CBNZ    R7, laterBlock10
+
+hashed9:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 32(R10)
+	STP     (R19, R20), 96(R10)
+	LDP.P   16(R2), (R8, R9)
+	EOR     R8@>32, R6, R8
+	EOR     R8@>15, R8, R19
+	EOR     R8@>40, R19, R8
+	MUL     R5, R8
+	ADD     R8>>35, R26, R19
+	EOR     R19, R8
+	MUL     R5, R8
+	EOR     R8>>28, R8
+	EOR     R9@>32, R6, R9
+	EOR     R9@>15, R9, R19
+	EOR     R9@>40, R19, R9
+	MUL     R5, R9
+	ADD     R9>>35, R26, R19
+	EOR     R19, R9
+	MUL     R5, R9
+	EOR     R9>>28, R9
+	CBNZ    R7, laterBlock12
+
+hashed11:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 48(R10)
+	STP     (R19, R20), 112(R10)
+	ADD     $128, R10
+	ADD     $1, R24
+	SUB     $1, R25
+	CBZ     R25, drain3
+	CMP     $7, R24
+	BNE     fill1
+
+steady2:
+	VLD1    0(R23), [V8.B16, V9.B16, V10.B16, V11.B16]
+	LDP.P   16(R2), (R8, R9)
+	EOR     R8@>32, R6, R8
+	EOR     R8@>15, R8, R19
+	EOR     R8@>40, R19, R8
+	MUL     R5, R8
+	ADD     R8>>35, R26, R19
+	EOR     R19, R8
+	MUL     R5, R8
+	EOR     R8>>28, R8
+	EOR     R9@>32, R6, R9
+	EOR     R9@>15, R9, R19
+	EOR     R9@>40, R19, R9
+	MUL     R5, R9
+	ADD     R9>>35, R26, R19
+	EOR     R19, R9
+	MUL     R5, R9
+	EOR     R9>>28, R9
+	CBNZ    R7, laterBlock14
+
+hashed13:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 0(R10)
+	STP     (R19, R20), 64(R10)
+	LDP     64(R23), (R19, R20)
+	VUSHR   $3, V8.B16, V24.B16
+	VBIF    V22.B16, V21.B16, V24.B16
+	VLD1    0(R19), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B8, [V0.B16, V1.B16, V2.B16, V3.B16], V12.B8
+	VLD1    0(R20), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B16, [V0.B16, V1.B16, V2.B16, V3.B16], V25.B16
+	VMOV    V25.D[1], V12.D[1]
+	WORD    $0x4e681eda // BIC.16B V8, V22, V26
+	WORD    $0x6e3a458c // USHL.16B V26, V12, V12
+	LDP.P   16(R2), (R8, R9)
+	EOR     R8@>32, R6, R8
+	EOR     R8@>15, R8, R19
+	EOR     R8@>40, R19, R8
+	MUL     R5, R8
+	ADD     R8>>35, R26, R19
+	EOR     R19, R8
+	MUL     R5, R8
+	EOR     R8>>28, R8
+	EOR     R9@>32, R6, R9
+	EOR     R9@>15, R9, R19
+	EOR     R9@>40, R19, R9
+	MUL     R5, R9
+	ADD     R9>>35, R26, R19
+	EOR     R19, R9
+	MUL     R5, R9
+	EOR     R9>>28, R9
+	CBNZ    R7, laterBlock16
+
+hashed15:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 16(R10)
+	STP     (R19, R20), 80(R10)
+	LDP     80(R23), (R19, R20)
+	VUSHR   $3, V9.B16, V24.B16
+	VBIF    V22.B16, V21.B16, V24.B16
+	VLD1    0(R19), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B8, [V0.B16, V1.B16, V2.B16, V3.B16], V13.B8
+	VLD1    0(R20), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B16, [V0.B16, V1.B16, V2.B16, V3.B16], V25.B16
+	VMOV    V25.D[1], V13.D[1]
+	WORD    $0x4e691eda // BIC.16B V9, V22, V26
+	WORD    $0x6e3a45ad // USHL.16B V26, V13, V13
+	LDP.P   16(R2), (R8, R9)
+	EOR     R8@>32, R6, R8
+	EOR     R8@>15, R8, R19
+	EOR     R8@>40, R19, R8
+	MUL     R5, R8
+	ADD     R8>>35, R26, R19
+	EOR     R19, R8
+	MUL     R5, R8
+	EOR     R8>>28, R8
+	EOR     R9@>32, R6, R9
+	EOR     R9@>15, R9, R19
+	EOR     R9@>40, R19, R9
+	MUL     R5, R9
+	ADD     R9>>35, R26, R19
+	EOR     R19, R9
+	MUL     R5, R9
+	EOR     R9>>28, R9
+	CBNZ    R7, laterBlock18
+
+hashed17:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 32(R10)
+	STP     (R19, R20), 96(R10)
+	LDP     96(R23), (R19, R20)
+	VUSHR   $3, V10.B16, V24.B16
+	VBIF    V22.B16, V21.B16, V24.B16
+	VLD1    0(R19), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B8, [V0.B16, V1.B16, V2.B16, V3.B16], V14.B8
+	VLD1    0(R20), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B16, [V0.B16, V1.B16, V2.B16, V3.B16], V25.B16
+	VMOV    V25.D[1], V14.D[1]
+	WORD    $0x4e6a1eda // BIC.16B V10, V22, V26
+	WORD    $0x6e3a45ce // USHL.16B V26, V14, V14
+	LDP.P   16(R2), (R8, R9)
+	EOR     R8@>32, R6, R8
+	EOR     R8@>15, R8, R19
+	EOR     R8@>40, R19, R8
+	MUL     R5, R8
+	ADD     R8>>35, R26, R19
+	EOR     R19, R8
+	MUL     R5, R8
+	EOR     R8>>28, R8
+	EOR     R9@>32, R6, R9
+	EOR     R9@>15, R9, R19
+	EOR     R9@>40, R19, R9
+	MUL     R5, R9
+	ADD     R9>>35, R26, R19
+	EOR     R19, R9
+	MUL     R5, R9
+	EOR     R9>>28, R9
+	CBNZ    R7, laterBlock20
+
+hashed19:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 48(R10)
+	STP     (R19, R20), 112(R10)
+	LDP     112(R23), (R19, R20)
+	VUSHR   $3, V11.B16, V24.B16
+	VBIF    V22.B16, V21.B16, V24.B16
+	VLD1    0(R19), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B8, [V0.B16, V1.B16, V2.B16, V3.B16], V15.B8
+	VLD1    0(R20), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B16, [V0.B16, V1.B16, V2.B16, V3.B16], V25.B16
+	VMOV    V25.D[1], V15.D[1]
+	WORD    $0x4e6b1eda // BIC.16B V11, V22, V26
+	WORD    $0x6e3a45ef // USHL.16B V26, V15, V15
+	WORD    $0x6e2dad8c // UMINP.16B V13, V12, V12
+	WORD    $0x6e2fadce // UMINP.16B V15, V14, V14
+	WORD    $0x6e2ead8c // UMINP.16B V14, V12, V12
+	WORD    $0x6e2cad8c // UMINP.16B V12, V12, V12
+	WORD    $0x6e20598c // MVN.16B V12, V12
+	VUSHR   $7, V12.B8, V12.B8
+	FMOVD   F12, R14
+	MOVD    R23, R15
+	MOVD    $1, R11
+	MOVBU   ·useLSE(SB), R13
+
+missing21:
+	MOVD.P  8(R15), R17
+	TBZ     $0, R14, nextMissing22
+	MOVD    56(R15), R16
+	CBZ     R13, exclusive24
+	LSL     R17, R11, R19
+	LDORD   R19, 0(R16), ZR
+	LSR     $8, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+	LDORD   R19, 0(R16), ZR
+	LSR     $16, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+	LDORD   R19, 0(R16), ZR
+	LSR     $24, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+	LDORD   R19, 0(R16), ZR
+	LSR     $32, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+	LDORD   R19, 0(R16), ZR
+	LSR     $40, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+	LDORD   R19, 0(R16), ZR
+	LSR     $48, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+	LDORD   R19, 0(R16), ZR
+	LSR     $56, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+	LDORD   R19, 0(R16), ZR
+
+set23:
+
+nextMissing22:
+	LSR     $8, R14
+	CBNZ    R14, missing21
+	MOVD    R23, R10
+	SUB     R22, R23
+	ADD     $128, R23
+	AND     $1023, R23
+	ADD     R22, R23
+	SUB     $1, R25
+	CBNZ    R25, steady2
+
+drain3:
 	VLD1    0(R23), [V8.B16, V9.B16, V10.B16, V11.B16]
 	LDP     64(R23), (R19, R20)
 	VUSHR   $3, V8.B16, V24.B16
@@ -2649,11 +5172,11 @@ step1:
 	MOVD    $1, R11
 	MOVBU   ·useLSE(SB), R13
 
-missing5:
+missing25:
 	MOVD.P  8(R15), R17
-	TBZ     $0, R14, nextMissing6
+	TBZ     $0, R14, nextMissing26
 	MOVD    56(R15), R16
-	CBZ     R13, exclusive8
+	CBZ     R13, exclusive28
 	LSL     R17, R11, R19
 	LDORD   R19, 0(R16), ZR
 	LSR     $8, R17, R19
@@ -2685,139 +5208,24 @@ missing5:
 	LSL     R19, R11, R19
 	LDORD   R19, 0(R16), ZR
 
-set7:
+set27:
 
-nextMissing6:
+nextMissing26:
 	LSR     $8, R14
-	CBNZ    R14, missing5
-
-locate2:
-	SUBS    $1, R25
-	BMI     next3
-	LDP     0(R2), (R8, R9)
-	LDP     16(R2), (R10, R11)
-	LDP     32(R2), (R12, R13)
-	LDP     48(R2), (R14, R15)
-	ADD     $64, R2
-	EOR     R8@>32, R6, R8
-	EOR     R8@>15, R8, R19
-	EOR     R8@>40, R19, R8
-	MUL     R5, R8
-	ADD     R8>>35, R26, R19
-	EOR     R19, R8
-	MUL     R5, R8
-	EOR     R8>>28, R8
-	EOR     R9@>32, R6, R9
-	EOR     R9@>15, R9, R19
-	EOR     R9@>40, R19, R9
-	MUL     R5, R9
-	ADD     R9>>35, R26, R19
-	EOR     R19, R9
-	MUL     R5, R9
-	EOR     R9>>28, R9
-	EOR     R10@>32, R6, R10
-	EOR     R10@>15, R10, R19
-	EOR     R10@>40, R19, R10
-	MUL     R5, R10
-	ADD     R10>>35, R26, R19
-	EOR     R19, R10
-	MUL     R5, R10
-	EOR     R10>>28, R10
-	EOR     R11@>32, R6, R11
-	EOR     R11@>15, R11, R19
-	EOR     R11@>40, R19, R11
-	MUL     R5, R11
-	ADD     R11>>35, R26, R19
-	EOR     R19, R11
-	MUL     R5, R11
-	EOR     R11>>28, R11
-	EOR     R12@>32, R6, R12
-	EOR     R12@>15, R12, R19
-	EOR     R12@>40, R19, R12
-	MUL     R5, R12
-	ADD     R12>>35, R26, R19
-	EOR     R19, R12
-	MUL     R5, R12
-	EOR     R12>>28, R12
-	EOR     R13@>32, R6, R13
-	EOR     R13@>15, R13, R19
-	EOR     R13@>40, R19, R13
-	MUL     R5, R13
-	ADD     R13>>35, R26, R19
-	EOR     R19, R13
-	MUL     R5, R13
-	EOR     R13>>28, R13
-	EOR     R14@>32, R6, R14
-	EOR     R14@>15, R14, R19
-	EOR     R14@>40, R19, R14
-	MUL     R5, R14
-	ADD     R14>>35, R26, R19
-	EOR     R19, R14
-	MUL     R5, R14
-	EOR     R14>>28, R14
-	EOR     R15@>32, R6, R15
-	EOR     R15@>15, R15, R19
-	EOR     R15@>40, R19, R15
-	MUL     R5, R15
-	ADD     R15>>35, R26, R19
-	EOR     R19, R15
-	MUL     R5, R15
-	EOR     R15>>28, R15
-	CBNZ    R7, laterBlock10
-
-hashed9:
-	UMULH   R1, R8, R19
-	ADD     R19<<6, R0, R19
-	PRFM    0(R19), PLDL1KEEP
-	MUL     R4, R8
-	UMULH   R1, R9, R20
-	ADD     R20<<6, R0, R20
-	PRFM    0(R20), PLDL1KEEP
-	MUL     R4, R9
-	STP     (R8, R9), 0(R23)
-	STP     (R19, R20), 64(R23)
-	UMULH   R1, R10, R19
-	ADD     R19<<6, R0, R19
-	PRFM    0(R19), PLDL1KEEP
-	MUL     R4, R10
-	UMULH   R1, R11, R20
-	ADD     R20<<6, R0, R20
-	PRFM    0(R20), PLDL1KEEP
-	MUL     R4, R11
-	STP     (R10, R11), 16(R23)
-	STP     (R19, R20), 80(R23)
-	UMULH   R1, R12, R19
-	ADD     R19<<6, R0, R19
-	PRFM    0(R19), PLDL1KEEP
-	MUL     R4, R12
-	UMULH   R1, R13, R20
-	ADD     R20<<6, R0, R20
-	PRFM    0(R20), PLDL1KEEP
-	MUL     R4, R13
-	STP     (R12, R13), 32(R23)
-	STP     (R19, R20), 96(R23)
-	UMULH   R1, R14, R19
-	ADD     R19<<6, R0, R19
-	PRFM    0(R19), PLDL1KEEP
-	MUL     R4, R14
-	UMULH   R1, R15, R20
-	ADD     R20<<6, R0, R20
-	PRFM    0(R20), PLDL1KEEP
-	MUL     R4, R15
-	STP     (R14, R15), 48(R23)
-	STP     (R19, R20), 112(R23)
-
-next3:
-	ADD     $1, R24
-	CMN     $8, R25
-	BNE     step1
+	CBNZ    R14, missing25
+	SUB     R22, R23
+	ADD     $128, R23
+	AND     $1023, R23
+	ADD     R22, R23
+	SUB     $1, R24
+	CBNZ    R24, drain3
 
 grouped4:
 	MOVD    keys_len+32(FP), R25
 	AND     $7, R25
-	CBZ     R25, done12
+	CBZ     R25, done30
 
-key11:
+key29:
 	MOVD.P  8(R2), R8
 	EOR     R8@>32, R6, R8
 	EOR     R8@>15, R8, R19
@@ -2827,9 +5235,9 @@ key11:
 	EOR     R19, R8
 	MUL     R5, R8
 	EOR     R8>>28, R8
-	CBNZ    R7, laterBlock14
+	CBNZ    R7, laterBlock32
 
-hashed13:
+hashed31:
 	UMULH   R1, R8, R16
 	ADD     R16<<6, R0, R16
 	MUL     R4, R8, R17
@@ -2843,10 +5251,10 @@ hashed13:
 	WORD    $0x2e31a98c // UMINV.8B V12, V12
 	FMOVS   F12, R9
 	LSR     $7, R9
-	CBNZ    R9, present15
+	CBNZ    R9, present33
 	MOVD    $1, R11
 	MOVBU   ·useLSE(SB), R13
-	CBZ     R13, exclusive17
+	CBZ     R13, exclusive35
 	LSL     R17, R11, R19
 	LDORD   R19, 0(R16), ZR
 	LSR     $8, R17, R19
@@ -2878,93 +5286,20 @@ hashed13:
 	LSL     R19, R11, R19
 	LDORD   R19, 0(R16), ZR
 
-set16:
+set34:
 
-present15:
+present33:
 	SUB     $1, R25
-	CBNZ    R25, key11
+	CBNZ    R25, key29
 
-done12:
+done30:
 	DMB     $0xb
 	RET
 
-exclusive8:
-	LSL     R17, R11, R19
-
-retry18:
-	LDXR    0(R16), R20
-	ORR     R19, R20
-	STXR    R20, 0(R16), R12
-	CBNZ    R12, retry18
-	LSR     $8, R17, R19
-	ADD     $8, R16
-	LSL     R19, R11, R19
-
-retry19:
-	LDXR    0(R16), R20
-	ORR     R19, R20
-	STXR    R20, 0(R16), R12
-	CBNZ    R12, retry19
-	LSR     $16, R17, R19
-	ADD     $8, R16
-	LSL     R19, R11, R19
-
-retry20:
-	LDXR    0(R16), R20
-	ORR     R19, R20
-	STXR    R20, 0(R16), R12
-	CBNZ    R12, retry20
-	LSR     $24, R17, R19
-	ADD     $8, R16
-	LSL     R19, R11, R19
-
-retry21:
-	LDXR    0(R16), R20
-	ORR     R19, R20
-	STXR    R20, 0(R16), R12
-	CBNZ    R12, retry21
-	LSR     $32, R17, R19
-	ADD     $8, R16
-	LSL     R19, R11, R19
-
-retry22:
-	LDXR    0(R16), R20
-	ORR     R19, R20
-	STXR    R20, 0(R16), R12
-	CBNZ    R12, retry22
-	LSR     $40, R17, R19
-	ADD     $8, R16
-	LSL     R19, R11, R19
-
-retry23:
-	LDXR    0(R16), R20
-	ORR     R19, R20
-	STXR    R20, 0(R16), R12
-	CBNZ    R12, retry23
-	LSR     $48, R17, R19
-	ADD     $8, R16
-	LSL     R19, R11, R19
-
-retry24:
-	LDXR    0(R16), R20
-	ORR     R19, R20
-	STXR    R20, 0(R16), R12
-	CBNZ    R12, retry24
-	LSR     $56, R17, R19
-	ADD     $8, R16
-	LSL     R19, R11, R19
-
-retry25:
-	LDXR    0(R16), R20
-	ORR     R19, R20
-	STXR    R20, 0(R16), R12
-	CBNZ    R12, retry25
-	B       set7
-
-laterBlock10:
+laterBlock6:
 	MOVD    R7, R20
 
-again26:
+again36:
 	MOVD    32(R3), R19
 	EOR     R8>>32, R8
 	MUL     R19, R8
@@ -2972,112 +5307,345 @@ again26:
 	EOR     R9>>32, R9
 	MUL     R19, R9
 	EOR     R9>>32, R9
-	EOR     R10>>32, R10
-	MUL     R19, R10
-	EOR     R10>>32, R10
-	EOR     R11>>32, R11
-	MUL     R19, R11
-	EOR     R11>>32, R11
-	EOR     R12>>32, R12
-	MUL     R19, R12
-	EOR     R12>>32, R12
-	EOR     R13>>32, R13
-	MUL     R19, R13
-	EOR     R13>>32, R13
-	EOR     R14>>32, R14
-	MUL     R19, R14
-	EOR     R14>>32, R14
-	EOR     R15>>32, R15
-	MUL     R19, R15
-	EOR     R15>>32, R15
 	SUBS    $1, R20
-	BGT     again26
+	BGT     again36
+	B       hashed5
+
+laterBlock8:
+	MOVD    R7, R20
+
+again37:
+	MOVD    32(R3), R19
+	EOR     R8>>32, R8
+	MUL     R19, R8
+	EOR     R8>>32, R8
+	EOR     R9>>32, R9
+	MUL     R19, R9
+	EOR     R9>>32, R9
+	SUBS    $1, R20
+	BGT     again37
+	B       hashed7
+
+laterBlock10:
+	MOVD    R7, R20
+
+again38:
+	MOVD    32(R3), R19
+	EOR     R8>>32, R8
+	MUL     R19, R8
+	EOR     R8>>32, R8
+	EOR     R9>>32, R9
+	MUL     R19, R9
+	EOR     R9>>32, R9
+	SUBS    $1, R20
+	BGT     again38
 	B       hashed9
+
+laterBlock12:
+	MOVD    R7, R20
+
+again39:
+	MOVD    32(R3), R19
+	EOR     R8>>32, R8
+	MUL     R19, R8
+	EOR     R8>>32, R8
+	EOR     R9>>32, R9
+	MUL     R19, R9
+	EOR     R9>>32, R9
+	SUBS    $1, R20
+	BGT     again39
+	B       hashed11
 
 laterBlock14:
 	MOVD    R7, R20
 
-again27:
+again40:
+	MOVD    32(R3), R19
+	EOR     R8>>32, R8
+	MUL     R19, R8
+	EOR     R8>>32, R8
+	EOR     R9>>32, R9
+	MUL     R19, R9
+	EOR     R9>>32, R9
+	SUBS    $1, R20
+	BGT     again40
+	B       hashed13
+
+laterBlock16:
+	MOVD    R7, R20
+
+again41:
+	MOVD    32(R3), R19
+	EOR     R8>>32, R8
+	MUL     R19, R8
+	EOR     R8>>32, R8
+	EOR     R9>>32, R9
+	MUL     R19, R9
+	EOR     R9>>32, R9
+	SUBS    $1, R20
+	BGT     again41
+	B       hashed15
+
+laterBlock18:
+	MOVD    R7, R20
+
+again42:
+	MOVD    32(R3), R19
+	EOR     R8>>32, R8
+	MUL     R19, R8
+	EOR     R8>>32, R8
+	EOR     R9>>32, R9
+	MUL     R19, R9
+	EOR     R9>>32, R9
+	SUBS    $1, R20
+	BGT     again42
+	B       hashed17
+
+laterBlock20:
+	MOVD    R7, R20
+
+again43:
+	MOVD    32(R3), R19
+	EOR     R8>>32, R8
+	MUL     R19, R8
+	EOR     R8>>32, R8
+	EOR     R9>>32, R9
+	MUL     R19, R9
+	EOR     R9>>32, R9
+	SUBS    $1, R20
+	BGT     again43
+	B       hashed19
+
+exclusive24:
+	LSL     R17, R11, R19
+
+retry44:
+	LDXR    0(R16), R20
+	ORR     R19, R20
+	STXR    R20, 0(R16), R12
+	CBNZ    R12, retry44
+	LSR     $8, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+
+retry45:
+	LDXR    0(R16), R20
+	ORR     R19, R20
+	STXR    R20, 0(R16), R12
+	CBNZ    R12, retry45
+	LSR     $16, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+
+retry46:
+	LDXR    0(R16), R20
+	ORR     R19, R20
+	STXR    R20, 0(R16), R12
+	CBNZ    R12, retry46
+	LSR     $24, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+
+retry47:
+	LDXR    0(R16), R20
+	ORR     R19, R20
+	STXR    R20, 0(R16), R12
+	CBNZ    R12, retry47
+	LSR     $32, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+
+retry48:
+	LDXR    0(R16), R20
+	ORR     R19, R20
+	STXR    R20, 0(R16), R12
+	CBNZ    R12, retry48
+	LSR     $40, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+
+retry49:
+	LDXR    0(R16), R20
+	ORR     R19, R20
+	STXR    R20, 0(R16), R12
+	CBNZ    R12, retry49
+	LSR     $48, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+
+retry50:
+	LDXR    0(R16), R20
+	ORR     R19, R20
+	STXR    R20, 0(R16), R12
+	CBNZ    R12, retry50
+	LSR     $56, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+
+retry51:
+	LDXR    0(R16), R20
+	ORR     R19, R20
+	STXR    R20, 0(R16), R12
+	CBNZ    R12, retry51
+	B       set23
+
+exclusive28:
+	LSL     R17, R11, R19
+
+retry52:
+	LDXR    0(R16), R20
+	ORR     R19, R20
+	STXR    R20, 0(R16), R12
+	CBNZ    R12, retry52
+	LSR     $8, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+
+retry53:
+	LDXR    0(R16), R20
+	ORR     R19, R20
+	STXR    R20, 0(R16), R12
+	CBNZ    R12, retry53
+	LSR     $16, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+
+retry54:
+	LDXR    0(R16), R20
+	ORR     R19, R20
+	STXR    R20, 0(R16), R12
+	CBNZ    R12, retry54
+	LSR     $24, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+
+retry55:
+	LDXR    0(R16), R20
+	ORR     R19, R20
+	STXR    R20, 0(R16), R12
+	CBNZ    R12, retry55
+	LSR     $32, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+
+retry56:
+	LDXR    0(R16), R20
+	ORR     R19, R20
+	STXR    R20, 0(R16), R12
+	CBNZ    R12, retry56
+	LSR     $40, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+
+retry57:
+	LDXR    0(R16), R20
+	ORR     R19, R20
+	STXR    R20, 0(R16), R12
+	CBNZ    R12, retry57
+	LSR     $48, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+
+retry58:
+	LDXR    0(R16), R20
+	ORR     R19, R20
+	STXR    R20, 0(R16), R12
+	CBNZ    R12, retry58
+	LSR     $56, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+
+retry59:
+	LDXR    0(R16), R20
+	ORR     R19, R20
+	STXR    R20, 0(R16), R12
+	CBNZ    R12, retry59
+	B       set27
+
+laterBlock32:
+	MOVD    R7, R20
+
+again60:
 	MOVD    32(R3), R19
 	EOR     R8>>32, R8
 	MUL     R19, R8
 	EOR     R8>>32, R8
 	SUBS    $1, R20
-	BGT     again27
-	B       hashed13
+	BGT     again60
+	B       hashed31
 
-exclusive17:
+exclusive35:
 	LSL     R17, R11, R19
 
-retry28:
+retry61:
 	LDXR    0(R16), R20
 	ORR     R19, R20
 	STXR    R20, 0(R16), R12
-	CBNZ    R12, retry28
+	CBNZ    R12, retry61
 	LSR     $8, R17, R19
 	ADD     $8, R16
 	LSL     R19, R11, R19
 
-retry29:
+retry62:
 	LDXR    0(R16), R20
 	ORR     R19, R20
 	STXR    R20, 0(R16), R12
-	CBNZ    R12, retry29
+	CBNZ    R12, retry62
 	LSR     $16, R17, R19
 	ADD     $8, R16
 	LSL     R19, R11, R19
 
-retry30:
+retry63:
 	LDXR    0(R16), R20
 	ORR     R19, R20
 	STXR    R20, 0(R16), R12
-	CBNZ    R12, retry30
+	CBNZ    R12, retry63
 	LSR     $24, R17, R19
 	ADD     $8, R16
 	LSL     R19, R11, R19
 
-retry31:
+retry64:
 	LDXR    0(R16), R20
 	ORR     R19, R20
 	STXR    R20, 0(R16), R12
-	CBNZ    R12, retry31
+	CBNZ    R12, retry64
 	LSR     $32, R17, R19
 	ADD     $8, R16
 	LSL     R19, R11, R19
 
-retry32:
+retry65:
 	LDXR    0(R16), R20
 	ORR     R19, R20
 	STXR    R20, 0(R16), R12
-	CBNZ    R12, retry32
+	CBNZ    R12, retry65
 	LSR     $40, R17, R19
 	ADD     $8, R16
 	LSL     R19, R11, R19
 
-retry33:
+retry66:
 	LDXR    0(R16), R20
 	ORR     R19, R20
 	STXR    R20, 0(R16), R12
-	CBNZ    R12, retry33
+	CBNZ    R12, retry66
 	LSR     $48, R17, R19
 	ADD     $8, R16
 	LSL     R19, R11, R19
 
-retry34:
+retry67:
 	LDXR    0(R16), R20
 	ORR     R19, R20
 	STXR    R20, 0(R16), R12
-	CBNZ    R12, retry34
+	CBNZ    R12, retry67
 	LSR     $56, R17, R19
 	ADD     $8, R16
 	LSL     R19, R11, R19
 
-retry35:
+retry68:
 	LDXR    0(R16), R20
 	ORR     R19, R20
 	STXR    R20, 0(R16), R12
-	CBNZ    R12, retry35
-	B       set16
+	CBNZ    R12, retry68
+	B       set34
 
 TEXT ·prefetchHashes(SB), NOSPLIT|NOFRAME, $0-56
 	LDP     blocks_base+0(FP), (R0, R1)

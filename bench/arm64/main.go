@@ -14,6 +14,7 @@ import (
 
 var (
 	capacity = flag.String("capacity", "200000", "keys that the filters are sized for")
+	only     = flag.String("calls", "", "take only the calls whose names contain this text")
 	model    = flag.Bool("model", false, "model cycles with llvm-mca, instead of counting instructions")
 )
 
@@ -50,7 +51,7 @@ func (m machine) buildAndTrace(folder string) (program string, traces []trace, e
 	if program, err = m.build(folder); err != nil {
 		return "", nil, err
 	}
-	traces, err = m.trace(program, *capacity)
+	traces, err = m.trace(program, "-capacity", *capacity, "-calls", *only)
 	return program, traces, err
 }
 

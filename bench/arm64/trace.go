@@ -42,9 +42,10 @@ func (m machine) build(folder string) (string, error) {
 }
 
 // trace runs the program one instruction at a time, and returns the trace of each case.
-func (m machine) trace(program, capacity string) ([]trace, error) {
+func (m machine) trace(program string, flags ...string) ([]trace, error) {
 	run := exec.Command(m.emulator[0], m.emulator[1:]...)
-	run.Args = append(run.Args, "-d", "exec,nochain", program, "-capacity", capacity, "-kernel", m.kernel)
+	run.Args = append(run.Args, "-d", "exec,nochain", program, "-kernel", m.kernel)
+	run.Args = append(run.Args, flags...)
 	// qemu 8.1 renamed the first setting to the second.
 	run.Env = append(os.Environ(), "QEMU_SINGLESTEP=1", "QEMU_ONE_INSN_PER_TB=1", "GODEBUG=asyncpreemptoff=1")
 	var names bytes.Buffer

@@ -39,8 +39,6 @@ func prepareAtomics() {
 	op("MOVBU", "·useLSE(SB)", hasLSE)
 }
 
-const hasLSE operand = "R13"
-
 // setAtomically sets the bits that positions names in the block. It overwrites block.
 func setAtomically() {
 	done := newLabel("set")

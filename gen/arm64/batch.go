@@ -2,28 +2,29 @@ package main
 
 import "fmt"
 
-// A batch takes its keys in groups of eight. To locate a group is to hash its keys,
-// prefetch their blocks, and note the positions and addresses in a slot of a ring. Each
-// step of the loop first probes the group in its slot, which was located 64 keys ago, and
-// then locates a new group there. The keys after the last whole group go one at a time.
+// A batch takes its keys in groups of eight. To locate a group is to hash its keys, prefetch
+// their blocks, and note the positions and addresses in a slot of a ring. The main loop
+// locates one group while it probes the one that was located 56 keys before. It alternates
+// between them every two keys, since the first needs the multiplier and the second the
+// vector units. The keys after the last whole group go one at a time.
 const (
 	groupSize   = 8
-	ringSlots   = 8
-	slotShift   = 7
 	addressesAt = 8 * groupSize // They follow the positions in a slot.
-	ringBytes   = ringSlots << slotShift
+	slotBytes   = 16 * groupSize
+	groupsAhead = 7
+	ringBytes   = (groupsAhead + 1) * slotBytes
 )
 
 const (
-	answers  operand = "R21"
-	ring     operand = "R22"
-	slot     operand = "R23"
-	step     operand = "R24" // It is negative while the ring fills.
-	toLocate operand = "R25" // It counts groups, and is negative while the ring drains.
-	eight    operand = "R26"
+	otherHash operand = "R9"
+	freeSlot  operand = "R10"
+	answers   operand = "R21"
+	ring      operand = "R22"
+	slot      operand = "R23" // It holds the next group to probe.
+	located   operand = "R24" // It counts the groups in the ring.
+	toLocate  operand = "R25"
+	eight     operand = "R26"
 )
-
-var group = []operand{hash, "R9", "R10", "R11", "R12", "R13", "R14", "R15"}
 
 // source is what a batch's keys are.
 type source string
@@ -76,46 +77,59 @@ func batch(nameFormat string, from source, o operation) {
 }
 
 func wholeGroups(from source, o operation) {
-	loop, locate, next, done := newLabel("step"), newLabel("locate"), newLabel("next"), newLabel("grouped")
+	fill, steady, drain, done := newLabel("fill"), newLabel("steady"), newLabel("drain"), newLabel("grouped")
 	op("LSR", number(3), toLocate)
 	op("CBZ", toLocate, done)
 	op("MOVD", operandf("$ring-%d(SP)", ringBytes), ring)
-	op("MOVD", number(-ringSlots), step)
+	op("MOVD", ring, slot)
+	op("MOVD", ring, freeSlot)
+	op("MOVD", number(0), located)
 
-	label(loop)
-	op("AND", number(ringSlots-1), step, slot)
-	op("ADD", shiftedLeft(slot, slotShift), ring, slot)
-	op("TBNZ", number(63), step, locate)
-	probeGroup(o)
+	label(fill)
+	for i := range groupSize / 2 {
+		locatePair(from, i)
+	}
+	op("ADD", number(slotBytes), freeSlot)
+	op("ADD", number(1), located)
+	op("SUB", number(1), toLocate)
+	op("CBZ", toLocate, drain)
+	op("CMP", number(groupsAhead), located)
+	op("BNE", fill)
 
-	label(locate)
-	op("SUBS", number(1), toLocate)
-	op("BMI", next)
-	locateGroup(from)
+	label(steady)
+	probeGroup(o, func(i int) { locatePair(from, i) })
+	op("MOVD", slot, freeSlot)
+	nextSlot()
+	op("SUB", number(1), toLocate)
+	op("CBNZ", toLocate, steady)
 
-	label(next)
-	op("ADD", number(1), step)
-	op("CMN", number(ringSlots), toLocate)
-	op("BNE", loop)
+	label(drain)
+	probeGroup(o, func(int) {})
+	nextSlot()
+	op("SUB", number(1), located)
+	op("CBNZ", located, drain)
 	label(done)
 }
 
-func locateGroup(from source) {
-	for i := 0; i < groupSize; i += 2 {
-		op("LDP", at(keys, 8*i), pair(group[i], group[i+1]))
+func nextSlot() {
+	op("SUB", ring, slot)
+	op("ADD", number(slotBytes), slot)
+	op("AND", number(ringBytes-1), slot)
+	op("ADD", ring, slot)
+}
+
+// locatePair locates the next two keys, which are the group's pair i.
+func locatePair(from source, i int) {
+	hashes, addresses := []operand{hash, otherHash}, []operand{scratch, scratch2}
+	op("LDP.P", at(keys, 16), pair(hash, otherHash))
+	from.toHashes(hashes...)
+	for j, address := range addresses {
+		blockOf(hashes[j], address)
+		prefetch(address)
+		op("MUL", bitMixer, hashes[j])
 	}
-	op("ADD", number(8*groupSize), keys)
-	from.toHashes(group...)
-	for i := 0; i < groupSize; i += 2 {
-		addresses := []operand{scratch, scratch2}
-		for j, address := range addresses {
-			blockOf(group[i+j], address)
-			prefetch(address)
-			op("MUL", bitMixer, group[i+j])
-		}
-		op("STP", pair(group[i], group[i+1]), at(slot, 8*i))
-		op("STP", pair(addresses[0], addresses[1]), at(slot, addressesAt+8*i))
-	}
+	op("STP", pair(hash, otherHash), at(freeSlot, 16*i))
+	op("STP", pair(scratch, scratch2), at(freeSlot, addressesAt+16*i))
 }
 
 // toHashes turns keys into the hashes of the blocks that the batch is for.
@@ -138,9 +152,11 @@ func (from source) toHashes(keys ...operand) {
 	label(done)
 }
 
-func probeGroup(o operation) {
+// probeGroup does an operation on the group in slot, and emits meanwhile before each pair of keys.
+func probeGroup(o operation, meanwhile func(i int)) {
 	op("VLD1", at(slot, 0), positions4.list(4))
 	for i := range groupSize / 2 {
+		meanwhile(i)
 		op("LDP", at(slot, addressesAt+16*i), pair(scratch, scratch2))
 		o.visit(positions4.plus(i), tested4.plus(i), scratch, scratch2)
 	}
@@ -184,7 +200,7 @@ func addMissing(flags vector) {
 }
 
 // The ring's registers are free once the groups are done.
-const total, keysLeft = step, toLocate
+const total, keysLeft = located, toLocate
 
 func lastKeys(from source, o operation, answering bool) {
 	loop, done := newLabel("key"), newLabel("done")

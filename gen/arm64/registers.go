@@ -19,12 +19,13 @@ const (
 	scratch2   operand = "R20"
 )
 
-// A batch holds eight hashes in R8 to R15 while it locates them. At other times these are free.
+// These serve the work on one block. Hashing and a batch's groups use them for other values.
 const (
 	present    operand = "R9"  // It is 1 if the last block had the key's bits, and else 0.
 	allPresent operand = "R10" // It is the same for all the blocks so far.
 	one        operand = "R11"
 	status     operand = "R12"
+	hasLSE     operand = "R13"
 )
 
 // A name that ends in 4 or 2 stands for so many consecutive registers.

@@ -11,6 +11,7 @@ import (
 	"net/netip"
 	"runtime"
 	"runtime/debug"
+	"strings"
 
 	"github.com/bloomline/bloomline/asm"
 	"github.com/bloomline/bloomline/blocked"
@@ -21,6 +22,7 @@ const keysPerCase = 1024
 
 var (
 	capacity = flag.Uint64("capacity", 0, "keys that the filters are sized for")
+	only     = flag.String("calls", "", "make only the calls whose names contain this text")
 	kernel   = flag.String("kernel", "", "the kernel that must be in use")
 )
 
@@ -75,6 +77,9 @@ func cases[K blocked.Key](kind string, keyAt func(uint32) K, options ...blocked.
 		return f
 	}
 	run := func(call string, work func()) {
+		if !strings.Contains(call, *only) {
+			return
+		}
 		fmt.Printf("%d\t%s\t%s\n", len(keys), kind, call)
 		boundary()
 		work()
