@@ -7,17 +7,18 @@ import (
 	"github.com/bloomline/bloomline/internal/parse/addrtext"
 )
 
-// ipv4At returns the address, if any, that has its first dot at the given offset.
-func ipv4At(text []byte, dot int) netip.Addr {
-	start := skipEscape(text, wordByte.start(text, dot))
+// quadAt returns the dotted quad, if any, that has its first dot at the given
+// offset, and its span. It is an address unless it is a version.
+func quadAt(text []byte, dot int) (quad netip.Addr, start, end int) {
+	start = skipEscape(text, wordByte.start(text, dot))
 	if start >= dot || byteAt(text, start-1) == '.' && wordByte.at(text, start-2) {
-		return netip.Addr{}
+		return netip.Addr{}, 0, 0
 	}
-	addr, n := addrtext.LeadingIPv4(text[start:])
-	if n == 0 || !endsAddress(text, start, start+n) || isVersion(text, start, start+n, addr) {
-		return netip.Addr{}
+	quad, n := addrtext.LeadingIPv4(text[start:])
+	if n == 0 || !endsAddress(text, start, start+n) {
+		return netip.Addr{}, 0, 0
 	}
-	return addr
+	return quad, start, start + n
 }
 
 // endsAddress reports whether what follows a dotted quad leaves it an address,

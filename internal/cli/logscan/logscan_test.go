@@ -250,7 +250,9 @@ func FuzzScan(f *testing.F) {
 		for i, end, raw := 0, 0, []byte(text); i < len(raw); i++ {
 			var addr netip.Addr
 			if raw[i] == '.' {
-				addr = ipv4At(raw, i)
+				if addr, _, _ = quadAt(raw, i); addr.IsValid() && isVersion(raw, i) {
+					continue
+				}
 			} else if raw[i] == ':' && i >= end {
 				addr, end = ipv6At(raw, i)
 			}

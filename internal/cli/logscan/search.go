@@ -29,7 +29,12 @@ func (s *addressSearch) listed(text []byte, set Set) iter.Seq[Hit] {
 				continue
 			}
 			for i, listed := range s.found {
-				if listed && !yield(Hit{Addr: s.addrs[i], At: s.offsets[i]}) {
+				// Telling a version from an address costs more than a lookup, so it comes second.
+				at := s.offsets[i]
+				if !listed || text[at] == '.' && isVersion(text, at) {
+					continue
+				}
+				if !yield(Hit{Addr: s.addrs[i], At: at}) {
 					return
 				}
 			}
@@ -45,7 +50,7 @@ func (s *addressSearch) lookUpWindow(text []byte, from int, set Set) int {
 	for _, anchor := range s.anchors {
 		var addr netip.Addr
 		if text[anchor] == '.' {
-			addr = ipv4At(text, anchor)
+			addr, _, _ = quadAt(text, anchor)
 		} else if anchor >= s.ipv6End {
 			addr, s.ipv6End = ipv6At(text, anchor)
 		}

@@ -8,9 +8,10 @@ import (
 // maxAgent bounds the look back for the start of a user agent.
 const maxAgent = 512
 
-// isVersion reports whether the dotted quad text[start:end] is introduced as a
-// version: Chrome/120.0.0.0, rv:1.9.2.13, "version": "1.2.3.4", "Chromium";v="120.0.0.0".
-func isVersion(text []byte, start, end int, quad netip.Addr) bool {
+// isVersion reports whether the dotted quad with its first dot at the given offset is introduced
+// as a version: Chrome/120.0.0.0, rv:1.9.2.13, "version": "1.2.3.4", "Chromium";v="120.0.0.0".
+func isVersion(text []byte, dot int) bool {
+	quad, start, end := quadAt(text, dot)
 	if before, ok := cutSlash(text[:start]); ok {
 		return !hasPort(text[end:]) && isProduct(before, quad)
 	}
@@ -107,13 +108,12 @@ func followsReferrer(text []byte) bool {
 	if !found {
 		return false
 	}
-	quote := bytes.LastIndexByte(text, '"')
-	referrer := text[quote+1:]
-	if bytes.ContainsAny(referrer, " \n") {
-		return false
+	start := bytes.LastIndexAny(text, "\" \n") + 1
+	referrer := text[start:]
+	if byteAt(text, start-1) != '"' {
+		return len(referrer) > maxAgent/2 // only a URL is so long that its quote is out of sight
 	}
-	tooLongToSee := len(referrer) > maxAgent/2
-	return len(referrer) == 0 || string(referrer) == "-" || bytes.Contains(referrer, []byte("://")) || tooLongToSee
+	return len(referrer) == 0 || string(referrer) == "-" || bytes.Contains(referrer, []byte("://"))
 }
 
 // hasFieldEnd reports whether a user agent without quotes, with which text begins, ends
