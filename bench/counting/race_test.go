@@ -20,6 +20,7 @@ func race(b *testing.B, keys []uint64, contenders ...contender) {
 			var refused, hits int
 			for b.Loop() {
 				refused += len(keys) - timed(&adding, c.add, keys)
+				c.lookUp(absent) // the adds may have pushed what lookups read out of the cache
 				hits = timed(&lookingUp, c.lookUp, absent)
 				if c.remove == nil {
 					c.empty()
