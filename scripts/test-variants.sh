@@ -1,6 +1,6 @@
 #!/bin/sh
-# Runs the short tests in each other way that the code can be built or run, and
-# notes those that this machine cannot do. `make test` calls it.
+# Runs the tests, mostly the short ones, in each other way that the code can be built
+# or run, and notes those that this machine cannot do. `make test` calls it.
 set -eu
 
 # The packages whose results depend on the kernel, word size or byte order.
@@ -56,3 +56,24 @@ if [ "$(go env GOARCH)" = amd64 ]; then
 fi
 # Only a CPU without AVX-512 shows that the AVX2 kernels use none of it.
 emulate amd64 avx2 qemu-x86_64 -cpu max,-avx512f
+# Only a CPU without LSE runs the other atomic adds.
+packages="./asm ./internal/core ./concurrent"
+emulate arm64 neon qemu-aarch64 -cpu cortex-a72
+
+# Each release of Go may bring new Unicode tables, which must change no stored key.
+if [ -n "${BLOOMLINE_NEWEST_GO:-}" ]; then
+	echo "== names and case folding under $BLOOMLINE_NEWEST_GO"
+	GOTOOLCHAIN=$BLOOMLINE_NEWEST_GO go test -count=1 -vet=off ./internal/parse/domain
+	GOTOOLCHAIN=$BLOOMLINE_NEWEST_GO go test -count=1 -vet=off -short -run 'Name|Fold|Golden' \
+		./internal/core ./blocked ./blocklist ./internal/cli/logscan
+else
+	skip "The run under the newest Go" "its name in BLOOMLINE_NEWEST_GO, such as go1.27.3"
+fi
+
+PATH=$PATH:/usr/lib/wine # where Debian keeps wine64
+if [ "$(go env GOARCH)" = amd64 ] && command -v wine64 >/dev/null && command -v x86_64-w64-mingw32-ld >/dev/null; then
+	echo "== files and the command on Windows, under wine"
+	sh scripts/test-wine.sh ./internal/file/... ./mmap ./internal/cli ./internal/cli/dedupe ./internal/cli/input
+else
+	skip "The run under wine" "wine64 and binutils-mingw-w64-x86-64, on amd64"
+fi
