@@ -8,18 +8,28 @@ package counting
 import (
 	"io"
 
+	"github.com/bloomline/bloomline/internal/kinds"
+
 	"github.com/bloomline/bloomline/blocked"
 	"github.com/bloomline/bloomline/internal/core"
-	"github.com/bloomline/bloomline/internal/file"
 	"github.com/bloomline/bloomline/internal/kinds/counting"
 )
 
 // Filter is safe for concurrent use. Lookups take no lock; adds and removals
 // take turns. The zero Filter acts as a closed one, until it is unmarshalled into.
-type Filter[K blocked.Key] struct{ reader Reader[K] }
+type Filter[K blocked.Key] struct{ body body[K] }
+
+type body[K blocked.Key] = kinds.Typed[K, *counting.Table]
+
+func wrap[K blocked.Key](b body[K], err error) (*Filter[K], error) {
+	if err != nil {
+		return nil, err
+	}
+	return &Filter[K]{b}, nil
+}
 
 // New returns a filter that keeps to the false-positive rate while it holds at
-// most capacity distinct keys.
+// most capacity distinct keys. It returns [blocked.ErrInvalid] or [blocked.ErrTooLarge].
 func New[K blocked.Key](capacity uint64, rate float64, opts ...blocked.Option) (*Filter[K], error) {
 	hashing, err := core.NewHashing[K](opts)
 	if err != nil {
@@ -33,43 +43,35 @@ func New[K blocked.Key](capacity uint64, rate float64, opts ...blocked.Option) (
 	if err != nil {
 		return nil, err
 	}
-	f := new(Filter[K])
-	return f, f.reader.init(table, hashing)
+	return wrap(kinds.NewTyped[K](table, hashing))
 }
 
 // Read reads what WriteTo wrote into memory, where it can be changed.
+// Its errors are r's, and those of [mmap.FromBytes].
 func Read[K blocked.Key](r io.Reader) (*Filter[K], error) {
-	stored, err := file.Read(r)
-	if err != nil {
-		return nil, err
-	}
-	f := new(Filter[K])
-	if err := f.reader.load(stored, counting.Of); err != nil {
-		return nil, err
-	}
-	return f, nil
+	return wrap(kinds.ReadTyped[K](r, counting.Of))
 }
 
 // Add adds a key once more: it stays until it has been removed as often. A key
 // that is in the filter 15 times at once stays for good.
 func (f *Filter[K]) Add(key K) {
-	if r := &f.reader; r.table != nil {
-		r.table.Add(r.plain.Hash(key))
+	if table := f.body.Store; table != nil {
+		table.Add(f.body.Plain.Hash(key))
 	}
 }
 
 // Remove takes back one Add of the key. If the key tests absent, it changes
 // nothing and returns false.
 func (f *Filter[K]) Remove(key K) bool {
-	r := &f.reader
-	return r.table != nil && r.table.Remove(r.plain.Hash(key))
+	table := f.body.Store
+	return table != nil && table.Remove(f.body.Plain.Hash(key))
 }
 
 // AddBatch is Add for each key, and faster on a large filter.
 func (f *Filter[K]) AddBatch(keys []K) {
 	var window [counting.Turn]uint64
-	for done := 0; done < len(keys) && f.reader.table != nil; done += len(window) {
-		f.reader.table.AddBatch(f.reader.plain.HashInto(window[:], keys[done:], nil))
+	for done := 0; done < len(keys) && f.body.Store != nil; done += len(window) {
+		f.body.Store.AddBatch(f.body.Plain.HashInto(window[:], keys[done:], nil))
 	}
 }
 
@@ -79,39 +81,39 @@ func (f *Filter[K]) RemoveBatch(keys []K, removed []bool) (count int) {
 	removed = removed[:len(keys):len(removed)]
 	clear(removed)
 	var window [counting.Turn]uint64
-	for done := 0; done < len(keys) && f.reader.table != nil; done += len(window) {
-		count += f.reader.table.RemoveBatch(f.reader.plain.HashInto(window[:], keys[done:], nil), removed[done:])
+	for done := 0; done < len(keys) && f.body.Store != nil; done += len(window) {
+		count += f.body.Store.RemoveBatch(f.body.Plain.HashInto(window[:], keys[done:], nil), removed[done:])
 	}
 	return count
 }
 
-// Contains reports whether a key may be present. False is certain.
-func (f *Filter[K]) Contains(key K) bool { return f.reader.plain.Contains(key) }
-
-// ContainsBatch sets found[i] to Contains(keys[i]) and returns how many are
-// true. It panics if found is shorter than keys.
-func (f *Filter[K]) ContainsBatch(keys []K, found []bool) int {
-	return f.reader.ContainsBatch(keys, found)
-}
-
 // Info describes the filter. Its Bytes include the counters, and so change a
 // little as keys come and go.
-func (f *Filter[K]) Info() blocked.Info { return f.reader.Info() }
-
-// EstimatedCount estimates how many distinct keys are present. It reads every bit.
-func (f *Filter[K]) EstimatedCount() uint64 { return f.reader.EstimatedCount() }
-
-// EstimatedRate estimates the present false-positive rate. It reads every bit.
-func (f *Filter[K]) EstimatedRate() float64 { return f.reader.EstimatedRate() }
-
-// WriteTo writes the filter's file, as mmap.Save needs. Adds and removals wait
-// meanwhile; lookups do not.
-func (f *Filter[K]) WriteTo(w io.Writer) (int64, error) { return f.reader.WriteTo(w) }
+func (f *Filter[K]) Info() blocked.Info { return blocked.Info(f.body.Info()) }
 
 // Plain exports the filter without its counters, as [Reader.Plain] does.
-func (f *Filter[K]) Plain() io.WriterTo { return f.reader.Plain() }
+func (f *Filter[K]) Plain() io.WriterTo { return plain{&f.body.Plain} }
 
-// Close gives a large filter's memory back now, without waiting for the garbage
-// collector. Every key may then be present, and none can be removed. It waits for
-// a save to end.
-func (f *Filter[K]) Close() error { return f.reader.Close() }
+// Contains reports whether a key may have been added. False is certain. It takes no lock.
+func (f *Filter[K]) Contains(key K) bool { return f.body.Plain.Contains(key) }
+
+// ContainsBatch sets found[i] to Contains(keys[i]), and returns how many are true. It is
+// faster, since the keys' cache misses overlap. It panics if found is shorter than keys.
+func (f *Filter[K]) ContainsBatch(keys []K, found []bool) int {
+	return f.body.ContainsBatch(keys, found)
+}
+
+// EstimatedCount returns about how many distinct keys the filter holds. It reads every bit.
+func (f *Filter[K]) EstimatedCount() uint64 { return f.body.Fill().Count }
+
+// EstimatedRate returns the false-positive rate at present. It reads every bit.
+func (f *Filter[K]) EstimatedRate() float64 { return f.body.Fill().Rate }
+
+// WriteTo writes the filter's file, as [mmap.Save] needs. Adds and removals wait
+// meanwhile; lookups do not. It returns w's error or [mmap.ErrClosed].
+func (f *Filter[K]) WriteTo(w io.Writer) (int64, error) { return f.body.WriteTo(w) }
+
+// Close gives the memory back now, rather than when f is collected. It is safe under running
+// calls. Afterwards Contains is true of every key, and none can be removed. It waits for a save to end.
+// It fails only if the system cannot unmap the memory.
+func (f *Filter[K]) Close() error { return f.body.Close() }

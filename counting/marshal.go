@@ -2,28 +2,21 @@ package counting
 
 import (
 	"github.com/bloomline/bloomline/internal/core"
-	"github.com/bloomline/bloomline/internal/file"
 	"github.com/bloomline/bloomline/internal/kinds/counting"
 )
 
-// MarshalBinary returns the bytes of the filter's file.
+// MarshalBinary returns the bytes of the filter's file, or [mmap.ErrClosed].
 func (f Filter[K]) MarshalBinary() ([]byte, error) { return f.AppendBinary(nil) }
 
-// AppendBinary appends the bytes of the filter's file.
-func (f Filter[K]) AppendBinary(b []byte) ([]byte, error) { return core.AppendBinary(b, &f.reader) }
+// AppendBinary appends the bytes of the filter's file, or returns [mmap.ErrClosed].
+func (f Filter[K]) AppendBinary(b []byte) ([]byte, error) { return core.AppendBinary(b, &f.body) }
 
 // UnmarshalBinary makes f a copy of the filter in data, which it verifies. After
-// an error, which is one of package mmap's, f is as it was.
-func (f *Filter[K]) UnmarshalBinary(data []byte) error {
-	stored, err := file.Copy(data)
-	if err != nil {
-		return err
-	}
-	return f.reader.load(stored, counting.Of)
-}
+// an error, which is one of [mmap.FromBytes], f is as it was.
+func (f *Filter[K]) UnmarshalBinary(data []byte) error { return f.body.Unmarshal(data, counting.Of) }
 
-// MarshalText returns the filter's file in base64, as encoding/json writes it.
-func (f Filter[K]) MarshalText() ([]byte, error) { return core.MarshalText(&f.reader) }
+// MarshalText returns the filter's file in base64, as encoding/json writes it, or [mmap.ErrClosed].
+func (f Filter[K]) MarshalText() ([]byte, error) { return core.MarshalText(&f.body) }
 
-// UnmarshalText is UnmarshalBinary for what MarshalText wrote.
+// UnmarshalText is UnmarshalBinary for what MarshalText wrote. Other text gives [mmap.ErrMagic].
 func (f *Filter[K]) UnmarshalText(text []byte) error { return core.UnmarshalText(text, f) }

@@ -74,7 +74,11 @@ func TestBadReplacementsLeaveTheOldFileAnswering(t *testing.T) {
 	}{
 		{func() error { return mmap.Save(path, bytes.NewReader(damaged)) }, mmap.ErrChecksum},
 		{func() error { return mmap.Save(path, bytes.NewReader(nil)) }, mmap.ErrTruncated},
-		{func() error { return os.Remove(path) }, fs.ErrNotExist},
+		{func() error {
+			// Windows refuses while the follower has the file open for a look.
+			testenv.Eventually(t, "the removal", func() bool { return os.Remove(path) == nil })
+			return nil
+		}, fs.ErrNotExist},
 		{func() error { return os.WriteFile(path, []byte("<html>"), 0o600) }, mmap.ErrMagic},
 	} {
 		testenv.Check(t, c.replace())

@@ -5,6 +5,8 @@ import (
 	"io/fs"
 	"os"
 
+	"github.com/bloomline/bloomline/internal/kinds"
+
 	"github.com/bloomline/bloomline/blocked"
 	"github.com/bloomline/bloomline/internal/core"
 	"github.com/bloomline/bloomline/internal/file"
@@ -31,11 +33,11 @@ func OpenShared[K blocked.Key](path string, opts ...Option) (*Shared[K], error) 
 	if err != nil {
 		return nil, err
 	}
-	f, err := core.FilterOf[K](shared.File)
+	body, err := kinds.TypedOf[K](shared.File, kinds.View)
 	if err != nil {
 		return nil, errors.Join(file.Named(path, err), shared.Close())
 	}
-	return &Shared[K]{Reader[K]{f}, shared}, nil
+	return &Shared[K]{Reader[K]{body}, shared}, nil
 }
 
 // CreateShared is OpenShared, but first creates an empty filter if there is no
@@ -96,7 +98,7 @@ func createIfMissing[K blocked.Key](path string, empty *core.Filter[K]) error {
 // Add adds a key. Its errors are those of [Reader.Intact].
 func (s *Shared[K]) Add(key K) error {
 	if s.open() { // or it would damage the file that was written over this one
-		s.core.AddAtomic(key)
+		s.body.Plain.AddAtomic(key)
 	}
 	return s.stillOpen()
 }
@@ -104,7 +106,7 @@ func (s *Shared[K]) Add(key K) error {
 // AddBatch adds keys. After an error, any of them may be missing.
 func (s *Shared[K]) AddBatch(keys []K) error {
 	if s.open() {
-		s.core.AddBatchAtomic(keys)
+		s.body.Plain.AddBatchAtomic(keys)
 	}
 	return s.stillOpen()
 }

@@ -1,25 +1,22 @@
 package rolling
 
-import "github.com/bloomline/bloomline/internal/core"
+import (
+	"github.com/bloomline/bloomline/internal/core"
+	"github.com/bloomline/bloomline/internal/kinds/rolling"
+)
 
-// MarshalBinary returns the bytes of the filter's file.
+// MarshalBinary returns the bytes of the filter's file, or [mmap.ErrClosed].
 func (f Filter[K]) MarshalBinary() ([]byte, error) { return f.AppendBinary(nil) }
 
-// AppendBinary appends the bytes of the filter's file.
+// AppendBinary appends the bytes of the filter's file, or returns [mmap.ErrClosed].
 func (f Filter[K]) AppendBinary(b []byte) ([]byte, error) { return core.AppendBinary(b, &f.body) }
 
-// UnmarshalBinary makes f a copy of the filter in data, as [Read] does. After an
-// error, which is one of package mmap's, f is as it was.
-func (f *Filter[K]) UnmarshalBinary(data []byte) error {
-	b, err := copyOf[K](core.Borrow(data))
-	if err == nil {
-		f.body = b
-	}
-	return err
-}
+// UnmarshalBinary makes f a copy of the filter in data, which it verifies. After
+// an error, which is one of [mmap.FromBytes], f is as it was.
+func (f *Filter[K]) UnmarshalBinary(data []byte) error { return f.body.Unmarshal(data, rolling.Copy) }
 
-// MarshalText returns the filter's file in base64, as encoding/json writes it.
+// MarshalText returns the filter's file in base64, as encoding/json writes it, or [mmap.ErrClosed].
 func (f Filter[K]) MarshalText() ([]byte, error) { return core.MarshalText(&f.body) }
 
-// UnmarshalText is UnmarshalBinary for what MarshalText wrote.
+// UnmarshalText is UnmarshalBinary for what MarshalText wrote. Other text gives [mmap.ErrMagic].
 func (f *Filter[K]) UnmarshalText(text []byte) error { return core.UnmarshalText(text, f) }

@@ -5,57 +5,54 @@ import (
 
 	"github.com/bloomline/bloomline/blocked"
 	"github.com/bloomline/bloomline/internal/core"
-	"github.com/bloomline/bloomline/internal/file"
+	"github.com/bloomline/bloomline/internal/kinds"
 	"github.com/bloomline/bloomline/internal/kinds/rolling"
 	"github.com/bloomline/bloomline/mmap"
 )
 
-// Reader answers from a rolling filter's file, for any goroutine. It goes on
-// forgetting as time passes.
-type Reader[K blocked.Key] struct {
-	body   body[K]
-	stored *file.File
-}
+// Reader answers from a rolling filter's file, for any goroutine. It goes on forgetting as
+// time passes, unless the filter came from [NewEventTime].
+type Reader[K blocked.Key] struct{ body body[K] }
 
-// Open maps a rolling filter's file for reading, and verifies its checksum.
-// It suits [mmap.Follow].
+// Open maps a rolling filter's file for reading, and verifies its checksum. It suits
+// [mmap.Follow]. Its errors are those of [mmap.Open], with [mmap.ErrKind] for any other kind.
 func Open[K blocked.Key](path string, opts ...mmap.Option) (*Reader[K], error) {
-	stored, err := file.Open(path, opts...)
+	b, err := kinds.OpenTyped[K](path, opts, rolling.View)
 	if err != nil {
 		return nil, err
 	}
-	b, err := newBody[K](rolling.View(stored))
-	if err != nil {
-		stored.Region.Close()
-		return nil, file.Named(path, err)
-	}
-	return &Reader[K]{b, stored}, nil
+	return &Reader[K]{b}, nil
 }
 
-// Contains reports whether a key may have been added within the window. False is certain.
-func (r *Reader[K]) Contains(key K) bool { return r.body.contains(key) }
+// Contains reports whether a key may have been added within the window. False is certain. It takes no lock.
+func (r *Reader[K]) Contains(key K) bool { return r.body.Contains(key) }
 
-// ContainsBatch sets found[i] to Contains(keys[i]), and returns how many are true.
-// It overlaps the keys' cache misses. found must be as long as keys.
+// ContainsBatch sets found[i] to Contains(keys[i]), and returns how many are true. It is
+// faster, since the keys' cache misses overlap. It panics if found is shorter than keys.
 func (r *Reader[K]) ContainsBatch(keys []K, found []bool) int {
-	return r.body.containsBatch(keys, found)
+	return r.body.ContainsBatch(keys, found)
 }
 
-// MarshalText returns the file in base64, for a [Filter] to unmarshal.
-func (r Reader[K]) MarshalText() ([]byte, error) { return core.MarshalText(&r) }
+// EstimatedCount returns about how many keys the filter holds. A renewed key counts up to
+// five times. It reads every bit.
+func (r *Reader[K]) EstimatedCount() uint64 { return r.body.Fill().Count }
 
-// Intact is [mmap.Reader.Intact].
-func (r *Reader[K]) Intact() error { return r.stored.Intact() }
+// EstimatedRate returns the false-positive rate at present. It reads every bit.
+func (r *Reader[K]) EstimatedRate() float64 { return r.body.Fill().Rate }
 
-// Info describes the filter.
-func (r *Reader[K]) Info() Info { return r.body.info() }
-
-// EstimatedRate returns the present false-positive rate. It reads every bit.
-func (r *Reader[K]) EstimatedRate() float64 { return r.body.estimatedRate() }
-
-// WriteTo writes the filter's file. [mmap.Save] replaces a file with it atomically.
+// WriteTo writes the filter's file. It returns w's error, or one of [Reader.Intact].
 func (r *Reader[K]) WriteTo(w io.Writer) (int64, error) { return r.body.WriteTo(w) }
 
-// Close lets go of the file now, rather than at a collection. It is safe under
-// running calls. Afterwards Contains is true of every key.
-func (r *Reader[K]) Close() error { return r.body.close() }
+// Close lets go of the file now, rather than when r is collected. It is safe under running
+// calls. Afterwards Contains is true of every key. It fails only if the system cannot unmap the file.
+func (r *Reader[K]) Close() error { return r.body.Close() }
+
+// Info describes the filter.
+func (r *Reader[K]) Info() Info { return infoOf(&r.body) }
+
+// MarshalText returns the file in base64, for a [Filter] to unmarshal. Its errors are those of [Reader.Intact].
+func (r Reader[K]) MarshalText() ([]byte, error) { return core.MarshalText(&r) }
+
+// Intact vouches for the answers so far. It returns [mmap.ErrClosed], or [mmap.ErrOverwritten]
+// if the file has been cut or written over in place.
+func (r *Reader[K]) Intact() error { return r.body.Intact() }

@@ -6,25 +6,36 @@ package scalable
 import (
 	"io"
 
+	"github.com/bloomline/bloomline/internal/kinds"
+
 	"github.com/bloomline/bloomline/blocked"
 	"github.com/bloomline/bloomline/internal/core"
-	"github.com/bloomline/bloomline/internal/file"
 	"github.com/bloomline/bloomline/internal/kinds/scalable"
-	"github.com/bloomline/bloomline/mmap"
 )
 
 // ErrFull reports a filter with so many keys that collisions of their 64-bit
 // hashes would break its rate. At a rate of 1e-9 that is 9 billion.
 var ErrFull = scalable.ErrFull
 
-// Filter is a scalable filter. An add fails, and leaves its key out, if a new
-// layer is due and there is no memory for it ([blocked.ErrTooLarge]), or with [ErrFull].
-//
-// The zero Filter acts as a closed one, until it is unmarshalled into.
-type Filter[K blocked.Key] struct{ body body[K] }
+// Filter is a scalable filter. The zero value is only useful as the target of
+// UnmarshalBinary, and until then acts as a closed filter.
+type Filter[K blocked.Key] struct {
+	body  body[K]
+	first core.Filter[K] // the oldest layer, whose kernels answer until the filter grows
+}
+
+type body[K blocked.Key] = kinds.Typed[K, *scalable.Filter]
+
+func wrap[K blocked.Key](b body[K], err error) (*Filter[K], error) {
+	if err != nil {
+		return nil, err
+	}
+	return &Filter[K]{b, firstLayer(&b)}, nil
+}
 
 // New returns an empty filter whose first layer holds capacity keys. A guess
 // will do, but each doubling beyond it costs lookups another cache miss.
+// It returns [blocked.ErrInvalid], [blocked.ErrTooLarge] or [ErrFull].
 func New[K blocked.Key](capacity uint64, rate float64, opts ...blocked.Option) (*Filter[K], error) {
 	hashing, err := core.NewHashing[K](opts)
 	if err != nil {
@@ -34,90 +45,80 @@ func New[K blocked.Key](capacity uint64, rate float64, opts ...blocked.Option) (
 	if err != nil {
 		return nil, err
 	}
-	b, err := newBody[K](layers)
-	return &Filter[K]{b}, err
+	return wrap(kinds.NewTyped[K](layers, hashing))
 }
 
 // Read reads and verifies what WriteTo wrote. The filter can go on growing.
+// Its errors are r's, and those of [mmap.FromBytes].
 func Read[K blocked.Key](r io.Reader) (*Filter[K], error) {
-	stored, err := file.Read(r)
-	if err != nil {
-		return nil, err
-	}
-	b, err := bodyOf[K](stored, scalable.Of)
-	if err != nil {
-		return nil, err
-	}
-	return &Filter[K]{b}, nil
+	return wrap(kinds.ReadTyped[K](r, scalable.Of))
 }
 
-// Add adds a key. One that is there already takes no space.
+// Add adds a key. One that is there already takes no space. It leaves the key out and
+// returns [blocked.ErrTooLarge] if there is no memory for a new layer, [ErrFull] or [mmap.ErrClosed].
 func (f *Filter[K]) Add(key K) error {
 	_, err := f.AddIfAbsent(key)
 	return err
 }
 
-// AddIfAbsent adds a key, and reports whether it was new. Of racing calls for
-// one new key exactly one returns true, unless the key is a false positive.
+// AddIfAbsent adds a key, and reports whether it was new. Of racing calls for one new key
+// exactly one returns true, unless the key is a false positive. Its errors are those of Add.
 func (f *Filter[K]) AddIfAbsent(key K) (bool, error) {
-	if f.body.layers == nil {
-		return false, mmap.ErrClosed
+	if err := f.body.Err(); err != nil {
+		return false, err
 	}
-	return f.body.layers.AddIfAbsent(f.body.first.Hash(key))
+	return f.body.Store.AddIfAbsent(f.body.Plain.Hash(key))
 }
 
-// AddBatch is Add for each key, up to the first error.
+// AddBatch is Add for each key, up to the first of its errors.
 func (f *Filter[K]) AddBatch(keys []K) error {
-	var added [len(core.Window{})]bool
-	for len(keys) > 0 {
-		n := min(len(keys), len(added))
-		if _, err := f.AddIfAbsentBatch(keys[:n], added[:]); err != nil {
-			return err
-		}
-		keys = keys[n:]
-	}
-	return nil
+	_, err := f.body.InStages(keys, nil, f.body.Store.AddAll)
+	return err
 }
 
-// AddIfAbsentBatch sets added[i] to AddIfAbsent(keys[i]), in order, and returns
-// how many are true. From an error on, all are false. added must be as long as keys.
+// AddIfAbsentBatch sets added[i] to AddIfAbsent(keys[i]), in order, and returns how many are
+// true. From an error of Add's on, all are false. It panics if added is shorter than keys.
 func (f *Filter[K]) AddIfAbsentBatch(keys []K, added []bool) (count int, err error) {
-	added = added[:len(keys):len(added)]
-	if f.body.layers == nil {
-		clear(added)
-		return 0, mmap.ErrClosed
-	}
-	var window core.Window
-	for done := 0; done < len(keys); done += len(window) {
-		hashes := f.body.first.Stage(&window, keys[done:], nil)
-		n, err := f.body.layers.AddIfAbsentBatch(hashes, added[done:])
-		if count += n; err != nil {
-			clear(added[done+len(hashes):])
-			return count, err
-		}
-	}
-	return count, f.body.layers.Err()
+	return f.body.InStages(keys, added[:len(keys):len(added)], f.body.Store.AddIfAbsentBatch)
 }
 
-// Contains reports whether a key may have been added. False is certain. It takes no lock.
-func (f *Filter[K]) Contains(key K) bool { return f.body.contains(key) }
-
-// ContainsBatch sets found[i] to Contains(keys[i]), and returns how many are true.
-// It overlaps the keys' cache misses. found must be as long as keys.
-func (f *Filter[K]) ContainsBatch(keys []K, found []bool) int {
-	return f.body.containsBatch(keys, found)
+func firstLayer[K blocked.Key](b *body[K]) core.Filter[K] {
+	return core.Filter[K]{Hasher: b.Plain.Hasher, Table: b.Store.Table(0)}
 }
+
+func (f *Filter[K]) hasGrown() bool { return f.body.Store != nil && f.body.Store.Len() > 1 }
 
 // Info describes the filter.
-func (f *Filter[K]) Info() Info { return f.body.info() }
+func (f *Filter[K]) Info() Info { return infoOf(&f.body) }
 
-// EstimatedRate returns the present false-positive rate. It reads every bit.
-func (f *Filter[K]) EstimatedRate() float64 { return f.body.estimatedRate() }
+// Contains reports whether a key may have been added. False is certain. It takes no lock.
+func (f *Filter[K]) Contains(key K) bool {
+	if f.hasGrown() {
+		return f.body.Contains(key)
+	}
+	return f.first.Contains(key)
+}
 
-// WriteTo writes the filter's file, which holds every key added before the call.
-// Adds may go on meanwhile. [mmap.Save] replaces a file with it atomically.
+// ContainsBatch sets found[i] to Contains(keys[i]), and returns how many are true. It is
+// faster, since the keys' cache misses overlap. It panics if found is shorter than keys.
+func (f *Filter[K]) ContainsBatch(keys []K, found []bool) int {
+	if f.hasGrown() {
+		return f.body.ContainsBatch(keys, found)
+	}
+	return f.first.ContainsBatch(keys, found)
+}
+
+// EstimatedCount returns about how many distinct keys the filter holds. It reads every bit.
+func (f *Filter[K]) EstimatedCount() uint64 { return f.body.Fill().Count }
+
+// EstimatedRate returns the false-positive rate at present. It reads every bit.
+func (f *Filter[K]) EstimatedRate() float64 { return f.body.Fill().Rate }
+
+// WriteTo writes the filter's file, which holds every key added before the call. Adds may go on
+// meanwhile. [mmap.Save] replaces a file with it atomically. It returns w's error or [mmap.ErrClosed].
 func (f *Filter[K]) WriteTo(w io.Writer) (int64, error) { return f.body.WriteTo(w) }
 
-// Close gives the memory back now, rather than at a collection. It is safe under
-// running calls. Afterwards Contains is true of every key, and adds return [mmap.ErrClosed].
-func (f *Filter[K]) Close() error { return f.body.close() }
+// Close gives the memory back now, rather than when f is collected. It is safe under running
+// calls. Afterwards Contains is true of every key, and adds return [mmap.ErrClosed].
+// It fails only if the system cannot unmap the memory.
+func (f *Filter[K]) Close() error { return f.body.Close() }

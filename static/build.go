@@ -6,6 +6,8 @@ import (
 	"runtime"
 	"sync"
 
+	"github.com/bloomline/bloomline/internal/kinds"
+
 	"github.com/bloomline/bloomline/blocked"
 	"github.com/bloomline/bloomline/internal/core"
 	"github.com/bloomline/bloomline/internal/core/spool"
@@ -17,6 +19,8 @@ import (
 //
 // It works on every core, and meanwhile takes about 11 bytes of memory a key.
 // The command's build --static needs none for each key.
+//
+// It returns [blocked.ErrInvalid] or [blocked.ErrTooLarge].
 func Build[K blocked.Key](keys []K, rate float64, opts ...blocked.Option) (*Filter[K], error) {
 	return build(rate, opts, func(hasher *core.Hasher[K], b *static.Builder) error {
 		failures := make([]error, min(runtime.GOMAXPROCS(0), len(keys)/spool.Run+1))
@@ -37,7 +41,7 @@ func Build[K blocked.Key](keys []K, rate float64, opts ...blocked.Option) (*Filt
 }
 
 // BuildSeq is Build for keys that come one by one. It ranges over them once and
-// keeps none, so they may share a buffer.
+// keeps none, so they may share a buffer. Its errors are those of Build.
 func BuildSeq[K blocked.Key](keys iter.Seq[K], rate float64, opts ...blocked.Option) (*Filter[K], error) {
 	return build(rate, opts, func(hasher *core.Hasher[K], b *static.Builder) error {
 		var hashes []uint64
@@ -73,9 +77,9 @@ func build[K blocked.Key](rate float64, opts []blocked.Option, fill func(*core.H
 	if err := b.Solve(nil); err != nil {
 		return nil, err
 	}
-	table, err := b.Table()
+	stored, err := b.File()
 	if err != nil {
 		return nil, err
 	}
-	return wrap(hasher, table), nil
+	return wrap(kinds.TypedOf[K](stored, static.Of))
 }

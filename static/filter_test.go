@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"testing"
 
+	"github.com/bloomline/bloomline/internal/mem"
+
 	"github.com/bloomline/bloomline/blocked"
 	"github.com/bloomline/bloomline/internal/mem"
 	"github.com/bloomline/bloomline/internal/test/testenv"
@@ -205,7 +207,7 @@ func TestEveryWayToStoreIt(t *testing.T) {
 	if _, err := static.Open[int](path); !errors.Is(err, mmap.ErrKeyKind) {
 		t.Errorf("opened for integers: %v", err)
 	}
-	if _, err := mmap.Open[string](path); !errors.Is(err, mmap.ErrKind) {
+	if _, err := mmap.OpenShared[string](path); mem.CanMap && !errors.Is(err, mmap.ErrKind) {
 		t.Errorf("opened as a plain filter: %v", err)
 	}
 }

@@ -34,7 +34,7 @@ func (c *addCmd) Run(e *env) error {
 		if f.Lengths = f.Lengths.With(lengths); wasEmpty {
 			f.Lengths = recorded(f.Keys, lengths)
 		}
-		return f.Settle()
+		return f.CheckCapacity()
 	})
 	if full, ok := errors.AsType[*kinds.FullError](err); ok {
 		return fmt.Errorf("%s would go past its capacity of %s keys, so it is unchanged; build it again from all the keys, with a larger -n or with --grow",

@@ -126,7 +126,7 @@ func (c *buildCmd) fill(out *output, h file.Header, shape core.Shape, addKeys fu
 	if err := addKeys(f); err != nil {
 		return err
 	}
-	if err := f.Settle(); err != nil {
+	if err := f.CheckCapacity(); err != nil {
 		return err
 	}
 	if f.Count == 0 {

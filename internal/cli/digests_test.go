@@ -13,12 +13,9 @@ import (
 	"time"
 
 	"github.com/bloomline/bloomline/blocked"
-	"github.com/bloomline/bloomline/counting"
 	"github.com/bloomline/bloomline/internal/test/testenv"
 	"github.com/bloomline/bloomline/mmap"
 	"github.com/bloomline/bloomline/rolling"
-	"github.com/bloomline/bloomline/scalable"
-	"github.com/bloomline/bloomline/static"
 )
 
 // digestLines has a line for each number from first up to end. In format, the
@@ -43,30 +40,14 @@ func buildHex(path string, flags ...string) []string {
 	return append([]string{"build", "-o", path, "--keys", "hex", "-p", "1e-9"}, flags...)
 }
 
-type textReader interface {
-	Contains(string) bool
-	ContainsBatch([]string, []bool) int
-	Close() error
-}
-
-func openText(t *testing.T, path string) (r textReader) {
-	var err error
-	switch factsOf(t, path).Kind {
-	case "growing":
-		r, err = scalable.Open[string](path)
-	case "counting":
-		r, err = counting.Open[string](path)
-	case "static":
-		r, err = static.Open[string](path)
-	default:
-		r, err = mmap.Open[string](path)
-	}
+func openText(t *testing.T, path string) *mmap.Reader[string] {
+	r, err := mmap.Open[string](path)
 	testenv.Check(t, err)
 	t.Cleanup(func() { r.Close() })
 	return r
 }
 
-func expectFound(t *testing.T, r textReader, keys []string, want bool) {
+func expectFound(t *testing.T, r *mmap.Reader[string], keys []string, want bool) {
 	t.Helper()
 	found := make([]bool, len(keys))
 	hits := r.ContainsBatch(keys, found)

@@ -3,12 +3,10 @@ package cli
 import (
 	"github.com/bloomline/bloomline/asm"
 	"github.com/bloomline/bloomline/blocklist"
+	"github.com/bloomline/bloomline/internal/cli/keys"
 	"github.com/bloomline/bloomline/internal/file"
 	"github.com/bloomline/bloomline/internal/kinds"
-	"github.com/bloomline/bloomline/internal/kinds/counting"
-	"github.com/bloomline/bloomline/internal/kinds/rolling"
-	"github.com/bloomline/bloomline/internal/kinds/scalable"
-	"github.com/bloomline/bloomline/internal/kinds/static"
+	"github.com/bloomline/bloomline/internal/kinds/kind"
 )
 
 type infoCmd struct {
@@ -37,22 +35,40 @@ func (c *infoCmd) Run(e *env) error {
 	return printFacts(e.stdout, f, c.JSON)
 }
 
-var kindNames = map[file.Kind]string{file.Filter: "filter", file.Scalable: "growing", file.Counting: "counting", file.Blocklist: "blocklist"}
-
-type filterFacts struct {
+// keyFacts says what a filter is, and how it hashes.
+type keyFacts struct {
 	Kind       string `json:"kind"`
 	Keys       string `json:"keys"`
 	IgnoreCase bool   `json:"ignore_case"`
+	Digits     []int  `json:"digest_digits,omitempty"`
 	Seed       uint64 `json:"seed,string"` // JSON's numbers stop being exact at 2^53
+
+	header file.Header
+}
+
+func (f keyFacts) describe(r *report) {
+	r.add("kind", "%s", f.header.Kind)
+	if f.IgnoreCase {
+		f.Keys += ", ignoring case"
+	} else if len(f.Digits) > 0 {
+		f.Keys += ", of " + keys.DigitsOf(f.header.Lengths) + " digits"
+	}
+	r.add("keys", "%s", f.Keys)
+}
+
+// filterFacts is what info says of a filter, unless its kind has a report of its own.
+type filterFacts struct {
+	keyFacts
 	sizeFacts
 	Layers         int     `json:"layers"`
 	EstimatedCount uint64  `json:"estimated_count"`
 	EstimatedRate  float64 `json:"estimated_rate"`
 	Live           bool    `json:"live"`
 	Kernel         string  `json:"kernel"`
+	WindowSeconds  float64 `json:"window_seconds,omitempty"`
+	EventTime      bool    `json:"event_time,omitempty"`
 
-	kind  file.Kind
-	grows bool
+	facts kind.Facts
 }
 
 func inspectFilter(path string) (facts, error) {
@@ -61,42 +77,35 @@ func inspectFilter(path string) (facts, error) {
 		return nil, err
 	}
 	defer f.Close()
-	if f.RedisBloom() != nil {
-		return inspectRedisBloom(f)
+	fill, err := f.Fill()
+	if err != nil {
+		return nil, err
 	}
-	if t, ok := f.Store.(*static.Table); ok {
-		return staticFactsOf(t), nil
-	}
-	stats, err := f.Stats()
-	size := sizeOf(f.Kind, stats.Layers...)
-	size.Rate = f.Rate
-	if t, ok := f.Store.(*counting.Table); ok {
-		size.setBytes(t.Size())
-	}
+	stored := f.Store.Facts()
 	all := filterFacts{
-		Kind: kindNames[f.Kind], kind: f.Kind, Keys: f.Keys.String(), IgnoreCase: f.IgnoreCase, Seed: f.Seed,
-		sizeFacts: size, Layers: len(stats.Layers), EstimatedCount: stats.Count, EstimatedRate: stats.Rate,
-		Live: stats.Live, Kernel: asm.Kernel(),
+		keyFacts:  keyFacts{Kind: f.KindName(), Keys: f.Keys.String(), IgnoreCase: f.IgnoreCase, Seed: f.Seed, header: f.Header},
+		sizeFacts: sizeOf(stored), Layers: stored.ForeignLayers + len(stored.Layers),
+		EstimatedCount: fill.Count, EstimatedRate: fill.Rate, Live: f.IsLive(), Kernel: asm.Kernel(),
+		WindowSeconds: stored.Window.Seconds(), EventTime: stored.EventTime, facts: stored,
 	}
-	if s, ok := f.Store.(*scalable.Filter); ok {
-		all.grows = s.Layout().Expansion > 0
+	if f.Lengths != file.AnyLength {
+		all.Digits = f.Lengths.Digits()
 	}
-	if r, ok := f.Store.(*rolling.Filter); ok {
-		return rollingFactsOf(r, all), err
+	switch f.Kind {
+	case file.Static:
+		return staticFactsOf(all), nil
+	case file.RedisBloom:
+		return redisBloomFactsOf(all), nil
 	}
-	return all, err
+	return all, nil
 }
 
 func (f filterFacts) describe(r *report) {
-	r.add("kind", "%s", f.kind)
-	if f.IgnoreCase {
-		f.Keys += ", ignoring case"
-	}
-	r.add("keys", "%s", f.Keys)
+	f.keyFacts.describe(r)
 	f.sizeFacts.describe(r)
-	if f.grows {
+	if f.facts.Grows {
 		r.add("layers", "%d so far; the capacity grows, and the rate holds", f.Layers)
-	} else if f.kind == file.Scalable {
+	} else if f.header.Kind == file.Scalable {
 		r.add("layers", "%d; the filter is non-scaling, so the capacity is fixed", f.Layers)
 	}
 	r.add("holds", "about %s keys (%.0f%% of the capacity)", grouped(f.EstimatedCount), 100*float64(f.EstimatedCount)/float64(f.Capacity))
@@ -108,6 +117,12 @@ func (f filterFacts) describe(r *report) {
 		r.add("checksum", "verified")
 	}
 	r.add("kernel", "%s", f.Kernel)
+	if f.facts.Window != 0 {
+		r.add("window", "%v; the capacity is of one window, grows in a burst, and the rate holds", f.facts.Window)
+	}
+	if f.EventTime {
+		r.add("time", "taken from the events, so it stands still between runs")
+	}
 }
 
 type blocklistFacts struct {
@@ -144,7 +159,7 @@ func inspectBlocklist(path string) (facts, error) {
 	defer set.Close()
 	info := set.Info()
 	f := blocklistFacts{
-		Kind: kindNames[file.Blocklist], coverageFacts: coverageOf("", info.Coverage), Lists: []coverageFacts{},
+		Kind: file.Blocklist.String(), coverageFacts: coverageOf("", info.Coverage), Lists: []coverageFacts{},
 		Allowlist: coverageOf("", info.Allowlist), Bans: info.Bans, Bytes: info.Bytes, Kernel: asm.Kernel(), info: info,
 	}
 	for _, list := range info.Lists {

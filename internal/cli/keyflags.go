@@ -67,7 +67,7 @@ func (k newKeyFlags) hashes(e *env, hashing file.Hashing, sink keys.Sink) (lengt
 // addTo adds all keys to f, and returns the lengths of any digests.
 func (k newKeyFlags) addTo(e *env, f *kinds.Filter) (lengths file.Lengths, err error) {
 	// A small filter gains nothing, and its file counts its keys, which must not vary with their order.
-	if t := f.Table(); t == nil || t.Blocks*core.BlockSize <= countedBytes {
+	if f.Kind != file.Filter || f.Table().Blocks*core.BlockSize <= countedBytes {
 		return k.hashes(e, f.Hashing, keys.Sink{Add: f.Add})
 	}
 	err = f.FillInParallel(func(add func([]uint64) error) (err error) {

@@ -70,7 +70,7 @@ func openMatcher(path string, opts ...mmap.Option) (matcher, error) {
 type filterMatcher struct {
 	*kinds.Filter
 	hasher     *keys.Hasher
-	prefetched *core.Table // nil unless the filter is plain
+	prefetched *core.Table // nil unless the filter is one table
 }
 
 func (m filterMatcher) parses() func([]byte) bool { return m.hasher.Parses() }
@@ -79,7 +79,7 @@ func (m filterMatcher) match(b *keys.Batch, s *scratch) ([]bool, error) {
 	s.hashed.Hashes = s.hashed.Hashes[:0]
 	parseErr := m.hasher.Hash(&s.hashed, b, m.prefetched, s.invalid)
 	found := s.answers(len(b.Keys))
-	if err := m.LookupKeys(b.Keys, s.hashed.Hashes, found); err != nil {
+	if err := m.Lookup(b.Keys, s.hashed.Hashes, found); err != nil {
 		return nil, err
 	}
 	found, err := s.hashed.RefuseOtherLengths(b, found, m.Lengths, s.invalid)

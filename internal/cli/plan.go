@@ -3,9 +3,10 @@ package cli
 import (
 	"cmp"
 
+	"github.com/bloomline/bloomline/internal/kinds/counting"
+	"github.com/bloomline/bloomline/internal/kinds/kind"
+
 	"github.com/bloomline/bloomline/internal/core"
-	"github.com/bloomline/bloomline/internal/file"
-	"github.com/bloomline/bloomline/internal/kinds"
 	"github.com/bloomline/bloomline/internal/kinds/static"
 )
 
@@ -38,13 +39,15 @@ func (c *planCmd) Run(e *env) error {
 		if err != nil {
 			return err
 		}
-		return printFacts(e.stdout, staticSizeOf(likely, shape.Capacity, shape.Rate), c.JSON)
+		planned := kind.Facts{Capacity: shape.Capacity, Rate: shape.Rate, Bytes: likely.Bytes(), Levels: likely.Levels}
+		return printFacts(e.stdout, staticSize{sizeOf(planned), likely.Rate(shape.Capacity), len(likely.Levels)}, c.JSON)
 	}
-	kind := file.Filter
+	size := shape.Blocks * core.BlockSize
 	if c.Counting {
-		kind = file.Counting
+		size = counting.PlannedSize(shape)
 	}
-	return printFacts(e.stdout, planFacts{sizeOf(kind, shape), shape.RateAt(2 * float64(shape.Capacity))}, c.JSON)
+	planned := kind.Facts{Capacity: shape.Capacity, Rate: shape.Rate, Bytes: size, Layers: []core.Shape{shape}}
+	return printFacts(e.stdout, planFacts{sizeOf(planned), shape.RateAt(2 * float64(shape.Capacity))}, c.JSON)
 }
 
 type planFacts struct {
@@ -67,21 +70,9 @@ type sizeFacts struct {
 	Lines      int     `json:"lines"`
 }
 
-// sizeOf adds up layers. Its rate and lines are those of the last.
-func sizeOf(kind file.Kind, layers ...core.Shape) (f sizeFacts) {
-	for _, shape := range layers {
-		f.Capacity += shape.Capacity
-		f.Bytes += kinds.Size(kind, shape)
-		f.Blocks += shape.Blocks
-		f.Rate, f.Lines = shape.Rate, shape.Lines
-	}
-	f.setBytes(f.Bytes)
-	return f
-}
-
-func (f *sizeFacts) setBytes(bytes uint64) {
-	f.Bytes = bytes
-	f.BitsPerKey = float64(bytes) * 8 / float64(f.Capacity)
+func sizeOf(f kind.Facts) sizeFacts {
+	bitsPerKey := float64(f.Bytes) * 8 / float64(max(f.Capacity, 1))
+	return sizeFacts{f.Capacity, f.Rate, f.Bytes, bitsPerKey, f.Blocks(), f.Lines()}
 }
 
 func (f sizeFacts) describe(r *report) {

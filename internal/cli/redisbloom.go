@@ -1,10 +1,5 @@
 package cli
 
-import (
-	"github.com/bloomline/bloomline/asm"
-	"github.com/bloomline/bloomline/internal/kinds"
-)
-
 type redisBloomFacts struct {
 	Kind             string  `json:"kind"`
 	Keys             string  `json:"keys"`
@@ -20,24 +15,12 @@ type redisBloomFacts struct {
 	title string
 }
 
-func inspectRedisBloom(f *kinds.Filter) (facts, error) {
-	base := f.RedisBloom().Base
-	later, err := f.Stats()
-	if err != nil {
-		return nil, err
+func redisBloomFactsOf(all filterFacts) redisBloomFacts {
+	return redisBloomFacts{
+		Kind: all.Kind, title: all.header.Kind.String(), Keys: all.Keys, Capacity: all.Capacity, Rate: all.Rate,
+		Bytes: all.Bytes, Layers: all.Layers, RedisBloomLayers: all.facts.ForeignLayers,
+		EstimatedCount: all.EstimatedCount, EstimatedRate: all.EstimatedRate, Kernel: all.Kernel,
 	}
-	facts := redisBloomFacts{
-		Kind: "redisbloom", title: f.Kind.String(), Keys: f.Keys.String(), Capacity: f.Capacity, Rate: f.Rate, Bytes: base.Bytes,
-		Layers: len(base.Layers) + len(later.Layers), RedisBloomLayers: len(base.Layers), EstimatedCount: f.Count, Kernel: asm.Kernel(),
-	}
-	for _, shape := range later.Layers {
-		facts.Bytes += kinds.Size(f.Kind, shape)
-	}
-	err = f.Guard(func() error {
-		facts.EstimatedRate = later.Rate + (1-later.Rate)*base.FalsePositives()
-		return nil
-	})
-	return facts, err
 }
 
 func (f redisBloomFacts) describe(r *report) {

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/bloomline/bloomline/mmap"
+
 	"github.com/redis/go-redis/v9"
 
 	"github.com/bloomline/bloomline/internal/server"
@@ -82,6 +84,16 @@ func TestMovingFromRedisBloom(t *testing.T) {
 	succeed(t, "", "pull", replayRedisBloom(t, d), "f", "-o", "in.blf")
 	if succeed(t, all.String(), "check", "in.blf") != held.String() {
 		t.Error("check does not answer as RedisBloom did")
+	}
+	reader, err := mmap.Open[[]byte]("in.blf")
+	testenv.Check(t, err)
+	defer reader.Close()
+	found := make([]bool, len(d.Keys))
+	reader.ContainsBatch(d.Keys, found)
+	for i, key := range d.Keys {
+		if found[i] != d.Answers[i] || reader.Contains(key) != d.Answers[i] {
+			t.Fatalf("a reader does not answer for %q as RedisBloom did", key)
+		}
 	}
 	if info := succeed(t, "", "info", "in.blf"); !strings.Contains(info, "5 of RedisBloom's, and 0 of later adds") || !strings.Contains(info, "3,100 keys") {
 		t.Error(info)

@@ -82,7 +82,11 @@ func (r *remover) Take(b *keys.Batch) (err error) {
 
 func (r *remover) Commit() error {
 	r.absent.asked += uint64(len(r.hashed.Hashes))
-	for i, removed := range r.filter.Remove(r.hashed.Hashes) {
+	answers, err := r.filter.Remove(r.hashed.Hashes)
+	if err != nil {
+		return err
+	}
+	for i, removed := range answers {
 		if removed {
 			continue
 		}

@@ -3,9 +3,7 @@ package cli
 import (
 	"fmt"
 
-	"github.com/bloomline/bloomline/asm"
 	"github.com/bloomline/bloomline/internal/file"
-	"github.com/bloomline/bloomline/internal/kinds/static"
 )
 
 // staticSize is what plan and info both say of a static filter.
@@ -13,12 +11,6 @@ type staticSize struct {
 	sizeFacts
 	EstimatedRate float64 `json:"estimated_rate"`
 	Levels        int     `json:"levels"`
-}
-
-func staticSizeOf(shape static.Shape, keys uint64, asked float64) staticSize {
-	size := sizeFacts{Capacity: keys, Rate: asked, Bytes: shape.Bytes(), Blocks: shape.Blocks(), Lines: 1}
-	size.BitsPerKey = float64(size.Bytes) * 8 / float64(max(keys, 1))
-	return staticSize{size, shape.Rate(keys), len(shape.Levels)}
 }
 
 func (f staticSize) describe(r *report) {
@@ -29,26 +21,19 @@ func (f staticSize) describe(r *report) {
 }
 
 type staticFacts struct {
-	Kind       string `json:"kind"`
-	Keys       string `json:"keys"`
-	IgnoreCase bool   `json:"ignore_case"`
-	Seed       uint64 `json:"seed,string"`
+	keyFacts
 	staticSize
 	EstimatedCount uint64 `json:"estimated_count"` // exact, under the other kinds' name
 	Kernel         string `json:"kernel"`
 }
 
-func staticFactsOf(t *static.Table) staticFacts {
-	h := t.Header
-	return staticFacts{"static", h.Keys.String(), h.IgnoreCase, h.Seed, staticSizeOf(t.Shape, h.Count, h.Rate), h.Count, asm.Kernel()}
+func staticFactsOf(all filterFacts) staticFacts {
+	size := staticSize{all.sizeFacts, all.EstimatedRate, len(all.facts.Levels)}
+	return staticFacts{all.keyFacts, size, all.EstimatedCount, all.Kernel}
 }
 
 func (f staticFacts) describe(r *report) {
-	r.add("kind", "%s", file.Static)
-	if f.IgnoreCase {
-		f.Keys += ", ignoring case"
-	}
-	r.add("keys", "%s", f.Keys)
+	f.keyFacts.describe(r)
 	f.staticSize.describe(r)
 	r.add("seed", "%d", f.Seed)
 	r.add("checksum", "verified")

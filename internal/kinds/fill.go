@@ -4,16 +4,7 @@ import (
 	"sync/atomic"
 
 	"github.com/bloomline/bloomline/internal/core"
-	"github.com/bloomline/bloomline/internal/file"
 )
-
-// Table returns a plain filter's bits, and nil for any other kind.
-func (f *Filter) Table() *core.Table {
-	if f.Kind != file.Filter {
-		return nil
-	}
-	return f.tables()[0]
-}
 
 // FillInParallel gives fill an Add that any goroutines may call at once.
 // It is for a plain filter.

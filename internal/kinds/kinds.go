@@ -1,93 +1,74 @@
 // Package kinds is the one way to open, make and change a filter of any kind.
-// A kind is a folder here, whose type is a Store, and a row in rows.
+//
+// Filter is for the command and the server, which hash keys from their text. Typed is
+// for the public packages, whose keys are Go values. Both stand on a kind.Store.
 package kinds
 
 import (
-	"io"
+	"fmt"
 
-	"github.com/bloomline/bloomline/internal/core"
 	"github.com/bloomline/bloomline/internal/file"
 	"github.com/bloomline/bloomline/internal/kinds/counting"
+	"github.com/bloomline/bloomline/internal/kinds/kind"
+	"github.com/bloomline/bloomline/internal/kinds/plain"
 	"github.com/bloomline/bloomline/internal/kinds/redisbloom"
 	"github.com/bloomline/bloomline/internal/kinds/rolling"
 	"github.com/bloomline/bloomline/internal/kinds/scalable"
 	"github.com/bloomline/bloomline/internal/kinds/static"
+	"github.com/bloomline/bloomline/internal/mem"
 )
 
-// Store is what every kind can do. The interfaces below are what some can.
-type Store interface {
-	io.Closer
-	ContainsBatch(hashes []uint64, found []bool) int
-	Write(io.Writer, file.Header) (int64, error)
+// registry has every kind of filter.
+var registry = []*kind.Kind{
+	&plain.Kind,
+	&scalable.Kind,
+	&counting.Kind,
+	&static.Kind,
+	&rolling.Kind,
+	&redisbloom.Kind,
 }
 
-type (
-	// tabled is a kind made of Bloom tables.
-	tabled interface{ Tables() []*core.Table }
-	// adder takes more keys, and returns how many tested absent before.
-	adder interface {
-		AddAll(hashes []uint64, scratch []bool) (int, error)
+func kindOf(number file.Kind) (*kind.Kind, error) {
+	for _, k := range registry {
+		if k.Number == number {
+			return k, nil
+		}
 	}
-	remover interface {
-		RemoveBatch(hashes []uint64, removed []bool) int
+	return nil, fmt.Errorf("%w: it holds a %s, not a %s", file.ErrKind, number, file.Filter)
+}
+
+// View returns the filter that a file holds, of whatever kind, for lookups.
+func View(stored *file.File) (kind.Store, error) {
+	k, err := kindOf(stored.Kind)
+	if err != nil {
+		return nil, err
 	}
-)
-
-type row struct {
-	view   func(*file.File) (Store, error)               // for lookups
-	change func(*file.File) (Store, error)               // nil if the kind is read-only
-	blank  func(file.Hashing, core.Shape) (Store, error) // nil if it cannot start empty
-
-	unbounded bool // it takes keys beyond its capacity
+	return k.View(stored)
 }
 
-var rows = map[file.Kind]row{
-	file.Filter: {
-		view: opener(plainOf), change: opener(plainOf),
-		blank: func(_ file.Hashing, s core.Shape) (Store, error) {
-			table, err := core.NewTable(s)
-			return plain{table}, err
-		},
-	},
-	file.Scalable: {
-		view: opener(scalable.View), change: opener(scalable.Of), unbounded: true,
-		blank: func(h file.Hashing, s core.Shape) (Store, error) { return scalable.New(h, s.Capacity, s.Rate) },
-	},
-	file.Rolling:    {view: opener(rolling.View), change: opener(rolling.Copy), unbounded: true},
-	file.RedisBloom: {view: opener(redisbloom.View)},
-	file.Static:     {view: opener(static.Of)},
-	file.Counting: {
-		view: opener(counting.View), change: opener(counting.Of),
-		blank: func(_ file.Hashing, s core.Shape) (Store, error) { return counting.New(s) },
-	},
-}
-
-func opener[S Store](open func(*file.File) (S, error)) func(*file.File) (Store, error) {
-	return func(f *file.File) (Store, error) { return open(f) }
-}
-
-// Size returns the memory that a table of this shape takes in a full filter of this kind.
-func Size(kind file.Kind, shape core.Shape) uint64 {
-	if kind == file.Counting {
-		return counting.PlannedSize(shape)
+func edit(stored *file.File) (kind.Store, error) {
+	k, err := kindOf(stored.Kind)
+	if err != nil {
+		return nil, err
+	} else if k.Edit == nil {
+		return nil, fmt.Errorf("%w: it holds a %s, which does not change", file.ErrKind, stored.Kind)
 	}
-	return shape.Blocks * core.BlockSize
+	return k.Edit(stored)
 }
 
-// plain is the kind that is one table and nothing else.
-type plain struct{ *core.Table }
-
-func plainOf(f *file.File) (plain, error) {
-	table, err := core.TableOf(f)
-	return plain{table}, err
+// openStore calls open on a file that may be cut meanwhile.
+func openStore[S kind.Store](stored *file.File, open func(*file.File) (S, error)) (store S, err error) {
+	err = mem.Guard(func() (err error) {
+		store, err = open(stored)
+		return err
+	})
+	return store, err
 }
 
-func (s plain) Tables() []*core.Table { return []*core.Table{s.Table} }
-
-func (s plain) AddAll(hashes []uint64, scratch []bool) (int, error) {
-	return s.AddIfAbsentBatch(hashes, scratch), nil
-}
-
-func (s plain) Write(w io.Writer, h file.Header) (int64, error) {
-	return file.Write(w, h, [][]byte{s.Bytes()}, s.Region())
+// Lookup sets found[i] to whether keys[i], whose hash is hashes[i], may be in a store.
+func Lookup(store kind.Store, keys [][]byte, hashes []uint64, found []bool) {
+	store.ContainsBatch(hashes, found)
+	if byText := store.Access().ByText; byText != nil {
+		byText(keys[:len(hashes)], found)
+	}
 }

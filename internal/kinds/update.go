@@ -34,7 +34,11 @@ func Load(path string, watcher Watcher) (*Filter, error) {
 	if err != nil {
 		return nil, file.Named(path, err)
 	}
-	return over(source, path, true)
+	f, err := fromFile(source, path, edit)
+	if err == nil {
+		f.source = nil // Nothing can write over a private copy, and some kinds have closed it.
+	}
+	return f, err
 }
 
 // UpdateShared joins the programs that are adding to the file in place, whose
@@ -49,7 +53,7 @@ func UpdateShared(path string, change func(*Filter) error) (err error) {
 			err = closeErr
 		}
 	}()
-	live, err := over(shared.File, path, true)
+	live, err := fromFile(shared.File, path, edit)
 	if err != nil {
 		return err
 	}
@@ -71,10 +75,10 @@ func UpdateShared(path string, change func(*Filter) error) (err error) {
 	if err := private.union(live); err != nil {
 		return err
 	}
-	if err := private.Settle(); err != nil {
+	if err := private.CheckCapacity(); err != nil {
 		return err
 	}
-	return live.read(func() error { return live.tables()[0].UnionAtomic(private.tables()[0]) })
+	return live.read(func() error { return live.Table().UnionAtomic(private.Table()) })
 }
 
 // union adds the keys of a matching plain filter, to which programs may be adding.
@@ -83,7 +87,7 @@ func (f *Filter) union(other *Filter) error {
 	if f.Lengths = f.Lengths.With(other.Lengths); other.Lengths == 0 {
 		f.Lengths = 0
 	}
-	return other.read(func() error { return f.tables()[0].Union(other.tables()[0]) })
+	return other.read(func() error { return f.Table().Union(other.Table()) })
 }
 
 // Union returns a filter with the keys of all the plain filters at paths, of which
@@ -114,5 +118,5 @@ func Union(paths []string) (*Filter, error) {
 			return nil, err
 		}
 	}
-	return all, all.Settle()
+	return all, all.CheckCapacity()
 }

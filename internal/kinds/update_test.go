@@ -45,7 +45,7 @@ func TestLoadShowsItsProgress(t *testing.T) {
 }
 
 // The server would report a stored bound as the count, which would then fall after an add.
-func TestSettleStoresNoEstimate(t *testing.T) {
+func TestCheckCapacityStoresNoEstimate(t *testing.T) {
 	shape, err := core.Plan(2000, 0.01)
 	testenv.Check(t, err)
 	f, err := New(file.Filter, file.Hashing{Keys: file.Text}, shape)
@@ -56,8 +56,8 @@ func TestSettleStoresNoEstimate(t *testing.T) {
 		testenv.Check(t, f.Add([]uint64{random.Uint64()}))
 	}
 	f.Count = 0 // as in a large file
-	testenv.Check(t, f.Settle())
-	layers, err := f.Scalable()
+	testenv.Check(t, f.CheckCapacity())
+	_, layers, err := f.Layers()
 	testenv.Check(t, err)
 	if count := layers.Layout().Count(); count < 980 || count > 1020 {
 		t.Errorf("it counts %d of 1000 keys", count)

@@ -83,7 +83,6 @@ func openKind(stored *file.File, o Options) (*filter, error) {
 		}
 		return ofScalable(f, err)
 	}
-	defer stored.Region.Close()
 	f, err := rolling.Copy(stored)
 	switch {
 	case err != nil:

@@ -13,7 +13,6 @@ import (
 
 	"github.com/bloomline/bloomline/asm"
 	"github.com/bloomline/bloomline/internal/core"
-	"github.com/bloomline/bloomline/internal/file"
 	"github.com/bloomline/bloomline/internal/mem"
 )
 
@@ -102,14 +101,6 @@ func (t *Table) Size() uint64 {
 // Bits returns the plain filter, which is only to be read.
 func (t *Table) Bits() *core.Table { return t.bits }
 
-// Tables returns Bits as a list.
-func (t *Table) Tables() []*core.Table { return []*core.Table{t.bits} }
-
-// ContainsBatch asks the bits.
-func (t *Table) ContainsBatch(hashes []uint64, found []bool) int {
-	return t.bits.ContainsBatch(hashes, found)
-}
-
 // Close gives the memory back. Every key may then be present, and none can be
 // removed. Like a change, it waits for a save to end.
 func (t *Table) Close() error {
@@ -118,11 +109,4 @@ func (t *Table) Close() error {
 	t.closed = true
 	t.side.close()
 	return t.bits.Close()
-}
-
-// Header returns the header of the table's file.
-func (t *Table) Header(h file.Hashing) file.Header {
-	header := t.bits.Header(h)
-	header.Kind = file.Counting
-	return header
 }

@@ -49,13 +49,14 @@ func isCurrent(stored [][]byte) bool {
 }
 
 // Of returns the table in a file from file.Read, to be changed. It lies in the
-// file's memory, unless the file is of version 1 and had to be converted.
+// file's memory, unless the file is of version 1: that is converted, and then closed.
 func Of(f *file.File) (*Table, error) {
 	view, err := View(f)
 	if err != nil {
 		return nil, err
 	}
 	if isVersion1(f.Sections) {
+		defer f.Region.Close()
 		return convert(view)
 	}
 	t := newTable(view.bits, f.Sections[codesSection])
@@ -105,7 +106,9 @@ func areCodesOf(codes, block *asm.Block) bool {
 
 // Write writes the table's file. Adds and removals wait meanwhile. A table from
 // View writes the sections that it came with.
-func (t *Table) Write(w io.Writer, h file.Header) (int64, error) {
+func (t *Table) Write(w io.Writer, hashing file.Hashing, count uint64) (int64, error) {
+	h := t.bits.Header(hashing)
+	h.Kind, h.Count = file.Counting, count
 	if !isVersion1(t.stored) {
 		h.MinVersion = 2
 	}

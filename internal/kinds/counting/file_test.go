@@ -16,7 +16,7 @@ import (
 func fileOf(t testing.TB, table *Table) []byte {
 	t.Helper()
 	var buf bytes.Buffer
-	_, err := table.Write(&buf, table.Header(textKeys))
+	_, err := table.Write(&buf, textKeys, 0)
 	testenv.Check(t, err)
 	return buf.Bytes()
 }

@@ -5,14 +5,16 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/bloomline/bloomline/internal/core"
 	"github.com/bloomline/bloomline/internal/file"
+	"github.com/bloomline/bloomline/internal/kinds/kind"
 	"github.com/bloomline/bloomline/internal/kinds/scalable"
 	"github.com/bloomline/bloomline/internal/mem"
 )
 
 // Filter is what a file of kind file.RedisBloom holds.
 type Filter struct {
+	kind.NoAdds
+	kind.NoRemovals
 	Base  *Base
 	Later *scalable.Filter // the keys that were added since; nil if there are none
 }
@@ -46,16 +48,13 @@ func (f *Filter) WriteTo(w io.Writer) (int64, error) {
 	if f.Later != nil {
 		later, header.Hashing = f.Later.Layout(), f.Later.Hashing()
 		sections = append(sections, later.Append(nil))
-		for _, t := range f.Tables() {
+		for _, t := range f.Later.Tables() {
 			sections, owners = append(sections, t.Bytes()), append(owners, t.Region())
 		}
 	}
 	header.Capacity, header.Count = f.Base.CapacityWith(later), f.Base.Items+later.Count()
 	return file.Write(w, header, sections, owners...)
 }
-
-// Write is WriteTo: the filter makes its own header.
-func (f *Filter) Write(w io.Writer, _ file.Header) (int64, error) { return f.WriteTo(w) }
 
 // CapacityWith returns the capacity of these layers beneath others, which stand in for what they had left.
 func (h *Header) CapacityWith(later scalable.Layout) uint64 {
@@ -65,34 +64,10 @@ func (h *Header) CapacityWith(later scalable.Layout) uint64 {
 	return h.Items + later.Capacity()
 }
 
-// Tables returns the layers of the later keys.
-func (f *Filter) Tables() []*core.Table {
-	if f.Later == nil {
-		return nil
-	}
-	return f.Later.Tables()
-}
-
-// ContainsKeys sets found[i] to whether keys[i], whose hash is hashes[i], may be present.
-func (f *Filter) ContainsKeys(keys [][]byte, hashes []uint64, found []bool) {
-	if clear(found[:len(keys)]); f.Later != nil {
-		f.Later.ContainsBatch(hashes, found)
-	}
-	f.Base.Mark(keys, found)
-}
-
-// ContainsBatch says "maybe" to all: RedisBloom's layers cannot be asked by our hash.
-func (f *Filter) ContainsBatch(hashes []uint64, found []bool) int {
-	for i := range hashes {
-		found[i] = true
-	}
-	return len(hashes)
-}
-
-// Close frees the bits.
+// Close frees the bits. It closes Later first, so that its Err speaks for both.
 func (f *Filter) Close() error {
 	if f.Later == nil {
 		return f.Base.Close()
 	}
-	return errors.Join(f.Base.Close(), f.Later.Close())
+	return errors.Join(f.Later.Close(), f.Base.Close())
 }

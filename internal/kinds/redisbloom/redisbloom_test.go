@@ -106,11 +106,9 @@ func TestGoldenFile(t *testing.T) {
 	testenv.Check(t, err)
 	keys := append(d.Keys, later)
 	hashes, found := hasher.HashInto(make([]uint64, len(keys)), keys, nil), make([]bool, len(keys))
-	if f.ContainsKeys(keys, hashes, found); !slices.Equal(found, append(d.Answers, true)) {
+	f.ContainsBatch(hashes, found)
+	if f.Access().ByText(keys, found); !slices.Equal(found, append(d.Answers, true)) {
 		t.Error("the answers differ")
-	}
-	if f.ContainsBatch(hashes, found); slices.Contains(found, false) {
-		t.Error("a lookup that cannot see RedisBloom's layers said no")
 	}
 }
 

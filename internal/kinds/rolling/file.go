@@ -19,12 +19,10 @@ import (
 const headWords = 2
 
 // WriteTo writes the filter's file. Adds may go on meanwhile.
-func (f *Filter) WriteTo(w io.Writer) (int64, error) {
-	return f.Write(w, file.Header{Hashing: f.Hashing})
-}
+func (f *Filter) WriteTo(w io.Writer) (int64, error) { return f.Write(w, f.Hashing, 0) }
 
-// Write is WriteTo with the hashing of h. The filter makes the rest of the header.
-func (f *Filter) Write(w io.Writer, h file.Header) (int64, error) {
+// Write is WriteTo with the hashing that its caller has kept up to date.
+func (f *Filter) Write(w io.Writer, hashing file.Hashing, _ uint64) (int64, error) {
 	f.events.mu.Lock() // so that the ages and the newest time are of one moment
 	q, now := f.hold()
 	newest := f.events.newest
@@ -34,7 +32,7 @@ func (f *Filter) Write(w io.Writer, h file.Header) (int64, error) {
 		return 0, err
 	}
 	le := binary.LittleEndian
-	header := file.Header{Kind: file.Rolling, Hashing: h.Hashing, Capacity: f.Capacity, Rate: f.Rate}
+	header := file.Header{Kind: file.Rolling, Hashing: hashing, Capacity: f.Capacity, Rate: f.Rate}
 	window, written := f.Window, time.Now().UnixNano()
 	if f.EventTime {
 		window, written, header.MinVersion = -f.Window, newest, 2
@@ -62,8 +60,9 @@ func View(stored *file.File) (*Filter, error) {
 }
 
 // Copy returns the filter in a file, to take more keys. Each generation has memory
-// of its own, to give back when it is dropped, so the file is no longer needed.
+// of its own, to give back when it is dropped, so Copy closes the file.
 func Copy(stored *file.File) (*Filter, error) {
+	defer stored.Region.Close()
 	return parse(stored, func(part *file.File) (*scalable.Filter, error) {
 		source, err := scalable.Of(part)
 		if err != nil {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/bloomline/bloomline/internal/core"
 	"github.com/bloomline/bloomline/internal/file"
+	"github.com/bloomline/bloomline/internal/kinds/kind"
 	"github.com/bloomline/bloomline/internal/kinds/scalable"
 	"github.com/bloomline/bloomline/internal/mem"
 )
@@ -72,6 +73,7 @@ type queue struct {
 
 // Filter is a rolling filter. It is safe from any goroutine, and lookups never wait.
 type Filter struct {
+	kind.NoRemovals
 	Settings
 	machine machineClock
 	events  eventClock
@@ -191,25 +193,6 @@ func (f *Filter) Bytes() (size uint64) {
 	return size
 }
 
-// Count returns the keys that were new to each generation that answers now.
-func (f *Filter) Count() (keys uint64) {
-	_, live := f.look()
-	for _, g := range live {
-		keys += g.Layout().Count()
-	}
-	return keys
-}
-
-// Tables returns the bits that answer now. Unless the filter is a view, they may
-// be closed at any time.
-func (f *Filter) Tables() (tables []*core.Table) {
-	_, live := f.look()
-	for _, g := range live {
-		tables = append(tables, g.Tables()...)
-	}
-	return tables
-}
-
 // hold returns the live generations and the time, and keeps them whole until release.
 func (f *Filter) hold() (*queue, time.Duration) {
 	f.mu.Lock()
@@ -224,19 +207,6 @@ func (f *Filter) release() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.readers--
-}
-
-// EstimatedRate returns the false-positive rate that the present bits give.
-func (f *Filter) EstimatedRate() (rate float64) {
-	q, _ := f.hold()
-	defer f.release()
-	for _, g := range q.filters {
-		rate += (1 - rate) * g.EstimatedRate()
-	}
-	if f.closed.Load() {
-		return 1
-	}
-	return rate
 }
 
 // Close frees the memory. Lookups then say "maybe", and adds fail.

@@ -10,12 +10,10 @@ import (
 )
 
 // WriteTo writes the filter's file: the layout, then each layer's bits. Adds may go on meanwhile.
-func (f *Filter) WriteTo(w io.Writer) (int64, error) {
-	return f.Write(w, file.Header{Hashing: f.hashing})
-}
+func (f *Filter) WriteTo(w io.Writer) (int64, error) { return f.Write(w, f.hashing, 0) }
 
-// Write is WriteTo with the hashing of h. The filter keeps its own counts, and so makes the rest of the header.
-func (f *Filter) Write(w io.Writer, h file.Header) (int64, error) {
+// Write is WriteTo with the hashing that its caller has kept up to date.
+func (f *Filter) Write(w io.Writer, hashing file.Hashing, _ uint64) (int64, error) {
 	list := f.list()
 	layout := f.describe(list)
 	sections := [][]byte{layout.Append(nil)}
@@ -24,7 +22,7 @@ func (f *Filter) Write(w io.Writer, h file.Header) (int64, error) {
 		sections, owners = append(sections, l.Bytes()), append(owners, l.Region())
 	}
 	header := file.Header{
-		Kind: file.Scalable, Hashing: h.Hashing, Lines: list[len(list)-1].Lines,
+		Kind: file.Scalable, Hashing: hashing, Lines: list[len(list)-1].Lines,
 		Capacity: layout.Capacity(), Rate: layout.Rate, Count: layout.Count(),
 	}
 	return file.Write(w, header, sections, owners...)
@@ -32,6 +30,14 @@ func (f *Filter) Write(w io.Writer, h file.Header) (int64, error) {
 
 // View returns the filter in a file, for lookups. It reads none of the bits.
 func View(stored *file.File) (*Filter, error) {
+	f, err := parse(stored)
+	if err == nil {
+		f.isView = true
+	}
+	return f, err
+}
+
+func parse(stored *file.File) (*Filter, error) {
 	if err := stored.Expect(file.Scalable); err != nil {
 		return nil, err
 	}
@@ -53,7 +59,7 @@ func View(stored *file.File) (*Filter, error) {
 
 // Of is View for a filter that will take more keys, which needs a file from file.Read.
 func Of(stored *file.File) (*Filter, error) {
-	f, err := View(stored)
+	f, err := parse(stored)
 	if err != nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/bloomline/bloomline/internal/core"
 	"github.com/bloomline/bloomline/internal/file"
+	"github.com/bloomline/bloomline/internal/kinds/kind"
 )
 
 type layer struct {
@@ -22,9 +23,11 @@ func (l *layer) space() uint64 { return l.Capacity - min(l.Capacity, l.count.Loa
 
 // Filter is a scalable filter. Lookups take no lock, and adds take turns.
 type Filter struct {
+	kind.NoRemovals
 	hashing   file.Hashing
 	rate      float64
 	expansion uint64
+	isView    bool // it takes no keys
 
 	layers atomic.Pointer[[]*layer] // replaced, never changed
 	mu     sync.Mutex               // held to add, to grow and to close
@@ -93,15 +96,6 @@ func (f *Filter) describe(list []*layer) Layout {
 		layout.Layers[i] = Layer{l.Shape, l.count.Load()}
 	}
 	return layout
-}
-
-// EstimatedRate returns the false-positive rate that the present bits give.
-func (f *Filter) EstimatedRate() float64 {
-	var rate float64
-	for _, l := range f.list() {
-		rate += (1 - rate) * l.Fill().Rate
-	}
-	return rate
 }
 
 // Contains reports whether the hash may have been added.

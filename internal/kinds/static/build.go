@@ -129,8 +129,8 @@ func (b *Builder) WriteTo(w io.Writer) (int64, error) {
 	})
 }
 
-// Table returns the solved filter, in memory of its own.
-func (b *Builder) Table() (*Table, error) {
+// File returns the solved filter for Of, in memory of its own.
+func (b *Builder) File() (*file.File, error) {
 	region, err := mem.Alloc(b.shape.Bytes())
 	if err != nil {
 		return nil, err
@@ -140,7 +140,8 @@ func (b *Builder) Table() (*Table, error) {
 		return nil, err
 	}
 	blocks, _ := b.shape.sections()
-	return over(&file.File{Header: b.header, Region: region}, b.shape, words[:blocks], words[blocks:])
+	sections := [][]byte{b.shape.encode(), words[:blocks], words[blocks:]}
+	return &file.File{Header: b.header, Sections: sections, Region: region}, nil
 }
 
 // Close gives back the builder's memory and disk space.

@@ -5,11 +5,11 @@ package static
 import (
 	"encoding/binary"
 	"fmt"
-	"io"
 
 	"github.com/bloomline/bloomline/asm"
 	"github.com/bloomline/bloomline/internal/core"
 	"github.com/bloomline/bloomline/internal/file"
+	"github.com/bloomline/bloomline/internal/kinds/kind"
 	"github.com/bloomline/bloomline/internal/mem"
 )
 
@@ -18,12 +18,13 @@ const maxLevels = 64
 
 // Table is a finished filter.
 type Table struct {
+	kind.NoAdds
+	kind.NoRemovals
 	core.StaticTable
 	Shape
 	Header file.Header
 
 	blocks, extra []byte
-	source        *file.File
 }
 
 // Shape is how a filter's words are laid out.
@@ -84,13 +85,5 @@ func over(f *file.File, s Shape, blocks, extra []byte) (*Table, error) {
 		return nil, fmt.Errorf("%w: no static filter has %d and %d bytes, a rate of %g and the shape %+v",
 			file.ErrMalformed, len(blocks), len(extra), h.Rate, s)
 	}
-	return &Table{core.StaticOver(bits, f.Region), s, h, blocks, extra, f}, nil
-}
-
-// Intact vouches for the answers so far.
-func (t *Table) Intact() error { return t.source.Intact() }
-
-// Write writes the filter's file.
-func (t *Table) Write(w io.Writer, h file.Header) (int64, error) {
-	return file.Write(w, h, [][]byte{t.encode(), t.blocks, t.extra}, t.Region())
+	return &Table{StaticTable: core.StaticOver(bits, f.Region), Shape: s, Header: h, blocks: blocks, extra: extra}, nil
 }

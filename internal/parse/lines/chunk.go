@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"iter"
-	"slices"
 )
 
 // MaxLine is the longest line accepted by default, in bytes, not counting its ending.
@@ -127,7 +126,8 @@ func (r *Reader) fill(buf []byte) []byte {
 	const slack = 4 << 10 // spares most chunks a move to fit the partial line
 	limit := len(buf) + chunkSize
 	if cap(buf) < limit {
-		buf = slices.Grow(buf, chunkSize+slack)
+		// A line that is longer than a chunk doubles the buffer, which leaves less garbage than append would.
+		buf = append(make([]byte, 0, max(limit+slack, 2*len(buf))), buf...)
 	}
 	for {
 		var n int

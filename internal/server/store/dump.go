@@ -2,7 +2,6 @@ package store
 
 import (
 	"errors"
-	"fmt"
 
 	"github.com/zeebo/xxh3"
 )
@@ -29,11 +28,13 @@ func (d DB) Dump(name []byte, cursor int64) (next int64, chunk []byte, err error
 	src, err := d.readable(name)
 	if err != nil {
 		return 0, nil, err
-	} else if src.filter == nil {
-		return 0, nil, fmt.Errorf("a %s has no dump: copy its file", src.mapped.Kind)
 	}
-	what := src.describe()
-	tag := int64((what.Seed + src.serial) % (1 << tagBits))
+	bits, serial, err := src.dumped()
+	if err != nil {
+		return 0, nil, err
+	}
+	what := bits.describe()
+	tag := int64((what.Seed + serial) % (1 << tagBits))
 	if cursor == 0 {
 		cursor = int64(len(what.Layers))<<tagBits | tag
 	}
@@ -47,7 +48,7 @@ func (d DB) Dump(name []byte, cursor int64) (next int64, chunk []byte, err error
 	chunk = le.AppendUint64(le.AppendUint32([]byte(dumpMagic), uint32(number)), what.Seed)
 	if number == 0 {
 		chunk = what.appendTo(chunk)
-	} else if err := src.guard(func() error { chunk = append(chunk, src.piece(int(number-1))...); return nil }); err != nil {
+	} else if err := src.guard(func() error { chunk = append(chunk, bits.piece(int(number-1))...); return nil }); err != nil {
 		return 0, nil, err
 	}
 	return cursor + 1<<(tagBits+layersBits), le.AppendUint64(chunk, xxh3.Hash(chunk)), nil

@@ -4,56 +4,11 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 
-	"github.com/bloomline/bloomline/internal/file"
-	"github.com/bloomline/bloomline/internal/kinds"
-	"github.com/bloomline/bloomline/internal/kinds/scalable"
 	"github.com/bloomline/bloomline/internal/mem"
 	"github.com/bloomline/bloomline/mmap"
 )
-
-// openSource opens a filter of any kind.
-func openSource(path string, opts ...file.Option) (*source, error) {
-	f, err := kinds.Open(path, opts...)
-	if err != nil {
-		return nil, err
-	}
-	src, err := newSource(f.Hashing)
-	if src.mapped = f; err == nil {
-		src.layers, err = layersOf(f)
-	}
-	if stat, err := os.Stat(path); err == nil {
-		src.fileSize = uint64(stat.Size())
-	}
-	if err != nil {
-		f.Close()
-		return nil, err
-	}
-	return &src, nil
-}
-
-// Intact lets a follower see that the file was overwritten.
-func (s *source) Intact() error { return s.mapped.Intact() }
-
-// layersOf returns none for a kind that is not made of Bloom layers.
-func layersOf(f *kinds.Filter) (l layers, err error) {
-	pulled := f.RedisBloom()
-	if pulled == nil {
-		if l.filter, err = f.Scalable(); errors.Is(err, file.ErrKind) {
-			return layers{}, nil
-		}
-		return l, err
-	}
-	if l = (layers{pulled.Base, pulled.Later}); l.filter == nil {
-		var above description
-		if above, err = describeAbove(l.base.Header); err == nil {
-			l.filter, err = scalable.Blank(above.Hashing, above.Layout)
-		}
-	}
-	return l, err
-}
 
 // Serve answers lookups of a name from a file, and from each that replaces it.
 // Nothing of it goes into the folder. Call it without the lock.
@@ -68,7 +23,7 @@ func (s *Store) Serve(name, path string) error {
 			return err
 		}
 	}
-	follower, err := mmap.Follow(path, openSource, mmap.OnReload(func(err error) {
+	follower, err := mmap.Follow(path, openServed, mmap.OnReload(func(err error) {
 		if err != nil {
 			s.config.Log.Warn("a reload failed", "name", name, "error", err)
 		} else {
@@ -96,7 +51,7 @@ func (s *Store) Import(name, path string) error {
 		s.config.Log.Info("imported before, so the file is not read; "+importAnew, "name", name, "file", path)
 		return nil
 	}
-	src, err := openSource(path)
+	src, err := openServed(path)
 	if err != nil && again {
 		s.config.Log.Warn("the imported filter was deleted, and its file cannot take its place", "name", name, "error", err)
 		return nil
@@ -108,13 +63,13 @@ func (s *Store) Import(name, path string) error {
 	defer src.Close()
 	err = src.guard(func() error {
 		switch {
-		case src.filter == nil:
-			return fmt.Errorf("a %s cannot be imported; serve it with --file", src.mapped.Kind)
+		case src.noLayers != nil:
+			return fmt.Errorf("a %s cannot be imported; serve it with --file", src.file.Kind)
 		case e == nil || e.loading():
 			return s.DB(0).copyIn([]byte(name), src)
 		case e.file == nil && e.covers(src.layers):
 			return nil
-		case e.file == nil && !known && e.filter.Hashing().SameHashes(src.filter.Hashing()):
+		case e.file == nil && !known && e.filter.Hashing().SameHashes(src.layers.filter.Hashing()):
 			// Only the seed tells that it came from this file, if the folder is older than the record of imports.
 			s.config.Log.Warn("the file has keys that the name's filter lacks; "+importAnew, "name", name, "file", path)
 			return nil
@@ -131,14 +86,14 @@ func (s *Store) Import(name, path string) error {
 }
 
 // copyIn loads a filter as a dump would, so a crash leaves it partly loaded, for the next start to load again.
-func (d DB) copyIn(name []byte, from *source) error {
-	what := from.describe()
+func (d DB) copyIn(name []byte, from *served) error {
+	what := from.layers.describe()
 	last := what.pieces() - 1
 	err := d.create(name, what, lack{missing: last + 1})
 	for i := 0; i <= last && err == nil; i++ {
 		var record []byte
 		err = from.guard(func() error { // before the commit, so that no overwritten file ever counts as whole
-			if bits := from.piece(i); i == last || !isEmpty(bits) {
+			if bits := from.layers.piece(i); i == last || !isEmpty(bits) {
 				record = pieceRecord(d.record, d.index, name, i, bits)
 			}
 			return nil

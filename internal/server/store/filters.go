@@ -62,7 +62,7 @@ func (d DB) create(name []byte, what description, lacking lack) error {
 }
 
 // readable returns the whole filter that a name has now.
-func (d DB) readable(name []byte) (*source, error) {
+func (d DB) readable(name []byte) (source, error) {
 	switch e := d.live(name); {
 	case e == nil:
 		return nil, ErrNotFound
@@ -71,7 +71,7 @@ func (d DB) readable(name []byte) (*source, error) {
 	case e.file != nil:
 		return e.file.Current(), nil
 	default:
-		return &e.source, nil
+		return &e.owned, nil
 	}
 }
 

@@ -18,8 +18,8 @@ const Databases = 16
 type entry struct {
 	db   uint8
 	name string
-	source
-	file *mmap.Follower[*source]
+	owned
+	file *mmap.Follower[*served]
 	lack
 	expiry int64
 	memory footprint // beside the name

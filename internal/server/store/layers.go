@@ -2,8 +2,9 @@ package store
 
 import (
 	"bytes"
-	"errors"
 	"slices"
+
+	"github.com/bloomline/bloomline/internal/kinds/kind"
 
 	"github.com/bloomline/bloomline/internal/kinds/redisbloom"
 	"github.com/bloomline/bloomline/internal/kinds/scalable"
@@ -23,10 +24,28 @@ func (l layers) describe() description {
 	return d
 }
 
-func (l layers) contains(items [][]byte, hashes []uint64, found []bool) {
-	if l.filter.ContainsBatch(hashes, found); l.base != nil {
-		l.base.Mark(items, found)
+// asStore returns the layers as the kind of filter that they make.
+func (l layers) asStore() kind.Store {
+	if l.base == nil {
+		return l.filter
 	}
+	return &redisbloom.Filter{Base: l.base, Later: l.filter}
+}
+
+func (l layers) info() Info {
+	layout := l.filter.Layout()
+	info := Info{layout.Capacity(), layout.Size(), uint64(len(layout.Layers)), layout.Count(), layout.Expansion}
+	if l.base == nil {
+		return info
+	}
+	if info.Count == 0 {
+		info.Layers = 0 // until then, all but the size is what RedisBloom said
+	}
+	info.Capacity = l.base.CapacityWith(layout)
+	info.Size += l.base.Bytes
+	info.Layers += uint64(len(l.base.Layers))
+	info.Count += l.base.Items
+	return info
 }
 
 // hasAdds asks the bits: a dump taken during adds has some that its count missed.
@@ -39,15 +58,6 @@ func (l layers) hasAdds() bool {
 		}
 	}
 	return false
-}
-
-// close closes filter first, so that its Err speaks for both.
-func (l layers) close() error {
-	err := l.filter.Close()
-	if l.base != nil {
-		err = errors.Join(err, l.base.Close())
-	}
-	return err
 }
 
 // pieceSize divides each run of bits, for dumps and records alike. It is part of both formats.

@@ -133,12 +133,15 @@ func (c creation) record(buf []byte) []byte {
 func (c creation) entry() (*entry, error) {
 	e := &entry{db: c.db, name: c.name, lack: c.lack, expiry: c.expiry, memory: c.footprint()}
 	var err error
-	if e.source, err = newSource(c.Hashing); err != nil {
+	if e.filter, err = scalable.Blank(c.Hashing, c.Layout); err != nil {
 		return nil, err
 	}
-	if e.filter, err = scalable.Blank(c.Hashing, c.Layout); err == nil && c.base != nil {
-		e.base, err = redisbloom.NewBase(c.base)
+	if c.base != nil {
+		if e.base, err = redisbloom.NewBase(c.base); err != nil {
+			return nil, err
+		}
 	}
+	e.keyed, err = newKeyed(e.asStore(), c.Hashing)
 	return e, err
 }
 
