@@ -54,8 +54,8 @@ type Follower[T io.Closer] struct {
 	closed  bool
 }
 
-// Follow opens path with any kind's Open, such as Open[string] or
-// blocklist.Open, and opens it again whenever it changes. A damaged, empty or
+// Follow opens path with an Open, such as Open[string] for a filter of any kind
+// or blocklist.Open, and opens it again whenever it changes. A damaged, empty or
 // missing replacement leaves the old file answering. So does one that would miss
 // members, with ErrKeyKind: it has another kind of key, or no longer ignores case.
 //

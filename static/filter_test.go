@@ -11,8 +11,6 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/bloomline/bloomline/internal/mem"
-
 	"github.com/bloomline/bloomline/blocked"
 	"github.com/bloomline/bloomline/internal/mem"
 	"github.com/bloomline/bloomline/internal/test/testenv"
