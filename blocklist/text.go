@@ -14,8 +14,22 @@ func (s *Set) ContainsText(text []byte) bool {
 	if addr, ok := addrtext.Host(text); ok {
 		return s.ContainsAddr(addr)
 	}
-	if name, port, _ := bytes.Cut(text, []byte{':'}); addrtext.IsPort(port) {
-		text = name
+	return s.containsName(withoutPort(text))
+}
+
+// TextLists returns the names of the lists that hold text, which it reads as [Set.ContainsText]
+// does. The names are those that [Set.AddrLists] or [Set.NameLists] would return.
+func (s *Set) TextLists(text []byte) []string {
+	text = bytes.TrimSpace(text)
+	if addr, ok := addrtext.Host(text); ok {
+		return s.AddrLists(addr)
 	}
-	return s.containsName(text)
+	return s.NameLists(string(withoutPort(text)))
+}
+
+func withoutPort(text []byte) []byte {
+	if name, port, _ := bytes.Cut(text, []byte{':'}); addrtext.IsPort(port) {
+		return name
+	}
+	return text
 }

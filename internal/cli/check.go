@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 type checkCmd struct {
 	File string `arg:"" help:"A filter or a blocklist."`
 	selection
+	Lists   bool    `help:"Put the names of a blocklist's lists that hold a line, and a tab, before it."`
 	Follow  bool    `help:"Move to the new file whenever it is replaced."`
 	Guava   *string `enum:"int,long,utf8,utf16" placeholder:"FUNNEL" help:"The file is a Guava BloomFilter made with this funnel: int, long, utf8 or utf16."`
 	Literal bool    `help:"Look up whole lines even if they seem to be rows of a table or records of JSON."`
@@ -29,11 +31,15 @@ Examples:
     bloomline check users.blf signups.txt
     bloomline check -v --column email users.blf signups.csv
     echo 203.0.113.9 | bloomline check -q bad.blf && echo listed
+    bloomline check --lists bad.blf clients.txt
     tail -f clients.log | bloomline check --follow bad.blf
     bloomline check --guava long ids.bin ids.txt`
 }
 
 func (c *checkCmd) Run(e *env) error {
+	if c.Lists && c.Invert {
+		return errors.New("--lists has nothing to name with --invert-match")
+	}
 	open := openMatcher
 	if c.Guava != nil {
 		open = func(path string, _ ...mmap.Option) (matcher, error) { return openGuava(path, *c.Guava) }
@@ -43,6 +49,9 @@ func (c *checkCmd) Run(e *env) error {
 		return err
 	}
 	defer closeFile()
+	if _, hasLists := current().(blocklistMatcher); c.Lists && !hasLists {
+		return errListsNeedBlocklist
+	}
 	p := c.printer(e)
 	return p.finish(c.read(e, p.inputs, func(in keys.Inputs, invalid *keys.Invalid) error {
 		var top cellSample
@@ -75,11 +84,16 @@ type checker struct {
 }
 
 func (c *checker) Take(b *keys.Batch) error {
-	found, err := c.match(b)
+	m := c.current()
+	found, err := c.match(m, b)
 	// A large file that is written over has no answers until the follower has the new one.
 	for c.Follow && errors.Is(err, mmap.ErrOverwritten) {
 		time.Sleep(50 * time.Millisecond)
-		found, err = c.match(b)
+		m = c.current()
+		found, err = c.match(m, b)
+	}
+	if c.Lists && c.printsLines() {
+		return cmp.Or(c.offerWithLists(m, b, found), err)
 	}
 	if found != nil || err == nil {
 		c.picks.offerBatch(b, found)
@@ -87,8 +101,7 @@ func (c *checker) Take(b *keys.Batch) error {
 	return err
 }
 
-func (c *checker) match(b *keys.Batch) ([]bool, error) {
-	m := c.current()
+func (c *checker) match(m matcher, b *keys.Batch) ([]bool, error) {
 	found, err := m.match(b, &c.scratch)
 	if b.Trimmed {
 		if err := c.written.ask(m, b, found); err != nil {
