@@ -22,7 +22,16 @@ func (s *Set) tables() *exact.Tables {
 		_ = bans.AddAddr(addr) // it is valid
 	}
 	sections := s.file.Sections
+	var lists []exact.List
+	for i, list := range s.summary.Lists {
+		lists = append(lists, exact.List{
+			Name: list.Name,
+			IPv4: sections[sectionLists+2*i], Inverted4: i == s.summary.Inverted4,
+			IPv6: sections[sectionLists+2*i+1], Inverted6: i == s.summary.Inverted6,
+		})
+	}
 	return &exact.Tables{
+		Lists: lists,
 		Seed:  s.file.Seed,
 		IPv4:  [addrset.Sections4][]byte(sections[sectionIPv4:]),
 		IPv6:  [addrset.Sections6][]byte(sections[sectionIPv6:]),

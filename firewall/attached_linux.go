@@ -8,19 +8,29 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/cilium/ebpf"
 	"github.com/cilium/ebpf/link"
+
+	"github.com/bloomline/bloomline/internal/exact/bpf"
 )
 
-// A label is JSON in a map that is bound to the inbound program.
+// A label is JSON in a map that is bound to the inbound program. It is stored data.
 type label struct {
-	Name    string
-	Place   place
+	Name  string
+	Place place
+	list        // the one in force, unless its options say DryRun
+	Trial *list // a dry run beside the list in force, or nil
+}
+
+// A list is one blocklist on an interface.
+type list struct {
 	Options Options
 	Entries uint64
 	Loaded  time.Time
+	Layout  *bpf.Layout
 }
 
 const labelName = "bl_label"
@@ -30,8 +40,8 @@ type attached struct {
 	label
 	folder   string
 	in, out  *hook // out may be nil
-	maps     map[string]*ebpf.Map
 	detached bool
+	isOld    bool // its label had no layout, so only its allowlist can be read back
 }
 
 // A hook is a link and the program that it runs.
@@ -54,6 +64,7 @@ func (p *pins) attached() (all []*attached, err error) {
 			all = append(all, a)
 		}
 	}
+	slices.SortStableFunc(all, func(a, b *attached) int { return cmp.Compare(a.Name, b.Name) })
 	return all, nil
 }
 
@@ -65,17 +76,7 @@ func (p *pins) read(a *attached) (err error) {
 	if a.out, _, err = p.pinnedHook(filepath.Join(a.folder, outPin)); err != nil {
 		return err
 	}
-	if a.maps, err = p.mapsOf(a.in.program); err != nil {
-		return err
-	}
-	if a.maps[labelName] == nil {
-		return errors.New("its program is not ours")
-	}
-	text, err := a.maps[labelName].LookupBytes(uint32(0))
-	if err != nil {
-		return err
-	}
-	if err := json.Unmarshal(text, &a.label); err != nil {
+	if err := p.readLabel(a); err != nil {
 		return err
 	}
 	// An interface that moves to another namespace takes its link along.
@@ -107,26 +108,41 @@ func (p *pins) pinnedHook(path string) (*hook, *link.Info, error) {
 	return &hook{l, program}, info, nil
 }
 
-func (p *pins) mapsOf(program *ebpf.Program) (map[string]*ebpf.Map, error) {
-	info, err := program.Info()
+func (p *pins) readLabel(a *attached) error {
+	info, err := a.in.program.Info()
 	if err != nil {
-		return nil, err
+		return err
 	}
+	var text []byte
 	ids, _ := info.MapIDs()
-	maps := map[string]*ebpf.Map{}
+	byName := map[string]ebpf.MapID{}
 	for _, id := range ids {
 		m, err := ebpf.NewMapFromID(id)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		p.closeLater(m)
 		info, err := m.Info()
 		if err != nil {
-			return nil, err
+			return err
 		}
-		maps[info.Name] = m
+		byName[info.Name] = id
+		if info.Name == labelName {
+			if text, err = m.LookupBytes(uint32(0)); err != nil {
+				return err
+			}
+		}
 	}
-	return maps, nil
+	if text == nil {
+		return errors.New("its program is not ours")
+	}
+	if err := json.Unmarshal(text, &a.label); err != nil {
+		return err
+	}
+	if a.Layout == nil {
+		a.isOld, a.Layout = true, new(bpf.AllowlistLayout(byName))
+	}
+	return nil
 }
 
 func (p *pins) bind(program *ebpf.Program, l label) error {
@@ -134,14 +150,13 @@ func (p *pins) bind(program *ebpf.Program, l label) error {
 	if err != nil {
 		return err
 	}
-	m, err := ebpf.NewMap(&ebpf.MapSpec{
+	m, err := p.newMap(&ebpf.MapSpec{
 		Name: labelName, Type: ebpf.Array, KeySize: 4, ValueSize: uint32(len(text)), MaxEntries: 1,
 		Contents: []ebpf.MapKV{{Key: uint32(0), Value: text}},
 	})
 	if err != nil {
 		return err
 	}
-	p.closeLater(m)
 	return program.BindMap(m)
 }
 
@@ -150,13 +165,13 @@ func (p *pins) unload(name string) error {
 	if err != nil {
 		return err
 	}
-	at, _, err := findInterface(name)
+	dev, err := findDevice(name)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	found := false
 	for _, a := range all {
-		if a.Place == at || a.detached && a.Name == name {
+		if a.Place == dev.place || a.detached && a.Name == name {
 			if found, err = true, a.remove(); err != nil {
 				return err
 			}

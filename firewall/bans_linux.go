@@ -1,48 +1,114 @@
 package firewall
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"net/netip"
+	"os"
+	"path/filepath"
 	"time"
+
+	"github.com/cilium/ebpf"
 
 	"github.com/bloomline/bloomline/blocklist"
 	"github.com/bloomline/bloomline/internal/exact"
 	"github.com/bloomline/bloomline/internal/exact/bpf"
 )
 
-func (p *pins) ban(network netip.Prefix, d time.Duration) error {
+// The kernel must have room for every tag that checkTag accepts.
+var _ [bpf.MaxTag - maxTag]struct{}
+
+// bans opens the maps of bans, and makes those that are missing.
+func (p *pins) bans() (*bpf.Bans, error) {
+	return bpf.OpenBans(func(spec *ebpf.MapSpec) (*ebpf.Map, error) { return p.pinnedMap(p.dir, spec) })
+}
+
+// withBans calls use unless the folder has no maps of bans.
+func (p *pins) withBans(use func(*bpf.Bans) error) error {
+	if _, err := os.Stat(filepath.Join(p.dir, bansPin)); p.dir == "" || errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	bans, err := p.bans()
+	if err != nil {
+		return err
+	}
+	return use(bans)
+}
+
+func (p *pins) ban(networks []netip.Prefix, d time.Duration, tag string) error {
 	all, err := p.attached()
 	if err != nil {
 		return err
 	}
-	futile := ErrNotLoaded
-	for _, a := range all {
-		allowed, err := bpf.Allows(a.maps, network)
-		switch {
-		case err != nil:
-			return err
-		case allowed:
-			futile = blocklist.ErrAllowed
-		case exact.IsPrivate(network) && !a.Options.DropPrivate:
-			futile = ErrPrivate
-		default:
-			bans, err := p.bans()
-			if err != nil {
-				return err
-			}
-			return bans.Add(network, d)
-		}
+	if len(all) == 0 {
+		return fmt.Errorf("cannot ban: %w", ErrNotLoaded)
 	}
-	return fmt.Errorf("cannot ban %s: %w", network, futile)
-}
-
-func (p *pins) unban(network netip.Prefix) (bool, error) {
-	if all, err := p.attached(); len(all) == 0 {
-		return false, err
+	var lists []*readList
+	for _, a := range all {
+		list, err := p.readList(&a.list)
+		if err != nil {
+			return err
+		}
+		lists = append(lists, list)
+	}
+	var useful []netip.Prefix
+	var refusals []error
+	for _, network := range networks {
+		if cause := sparedEverywhere(network, lists); cause != nil {
+			refusals = append(refusals, fmt.Errorf("cannot ban %s: %w", network, cause))
+		} else {
+			useful = append(useful, network)
+		}
 	}
 	bans, err := p.bans()
 	if err != nil {
-		return false, err
+		return err
 	}
-	return bans.Remove(network)
+	return errors.Join(append(refusals, bans.Add(useful, d, tag))...)
+}
+
+// sparedEverywhere says why no interface would drop any of a network, or returns nil if one would.
+func sparedEverywhere(network netip.Prefix, lists []*readList) (cause error) {
+	for _, list := range lists {
+		switch {
+		case list.view.Allows(network):
+			cause = blocklist.ErrAllowed
+		case list.sparesAsPrivate(network):
+			cause = ErrPrivate
+		default:
+			return nil
+		}
+	}
+	return cause
+}
+
+func (p *pins) unban(networks []netip.Prefix, tag string, lifted []bool) error {
+	return p.withBans(func(bans *bpf.Bans) (err error) {
+		for i, network := range networks {
+			if !network.IsValid() {
+				continue
+			}
+			if lifted[i], err = bans.Remove(exact.Canonical(network), tag); err != nil {
+				return err
+			}
+		}
+		return p.tidy()
+	})
+}
+
+func (p *pins) unbanAll(tag string) error {
+	return p.withBans(func(bans *bpf.Bans) error {
+		if err := bans.RemoveAll(tag); err != nil {
+			return err
+		}
+		return p.tidy()
+	})
+}
+
+func publicBans(stored []bpf.Ban) (bans []Ban) {
+	for _, ban := range stored {
+		bans = append(bans, Ban(ban))
+	}
+	return bans
 }

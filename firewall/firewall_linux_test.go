@@ -114,11 +114,16 @@ func receives(conn *net.UDPConn, wait time.Duration) bool {
 	return err == nil
 }
 
-// arrives sends one packet, and waits until it has either come or been counted as dropped.
-func (s *site) arrives(from, to *net.UDPConn) (came bool) {
+func (s *site) arrives(from, to *net.UDPConn) bool {
+	s.t.Helper()
+	return s.carries(from, to, 1)
+}
+
+// carries sends one datagram, and waits until it has either come or been counted as dropped.
+func (s *site) carries(from, to *net.UDPConn, size int) (came bool) {
 	s.t.Helper()
 	before := s.dropped()
-	_, _ = from.WriteTo([]byte{1}, to.LocalAddr()) // an outbound drop may fail it
+	_, _ = from.WriteTo(make([]byte, size), to.LocalAddr()) // an outbound drop may fail it
 	testenv.Eventually(s.t, "a packet's fate", func() bool {
 		counted := s.dropped() > before
 		came = receives(to, 5*time.Millisecond)
@@ -163,13 +168,15 @@ func TestListedPeersAreCutOff(t *testing.T) {
 			s.load(foes, firewall.Options{Outbound: true})
 			s.expect(foes, false, false)
 			s.expect(friends, true, true)
-			s.load(foes, firewall.Options{Outbound: true, DryRun: true, File: "third"})
-			s.expect(foes, true, true)
+			s.load(friends, firewall.Options{Outbound: true, DryRun: true, File: "third"})
+			s.expect(foes, false, false)
+			s.expect(friends, true, true)
 
 			got := s.status().Interfaces[0]
-			if got.Name != cable || got.Options != (firewall.Options{File: "third", Outbound: true, DryRun: true, Generic: generic}) ||
+			if got.Name != cable || got.Options != (firewall.Options{Outbound: true, Generic: generic}) ||
+				got.Trial.Options != (firewall.Options{File: "third", Outbound: true, DryRun: true, Generic: generic}) ||
 				got.Entries != 2 || got.Loaded.IsZero() || got.In.Passed < 4 || got.Out.Passed < 2 ||
-				got.In.Dropped != 4 || got.Out.Dropped != 2 || got.In.WouldDrop != 2 || got.Out.WouldDrop != 2 {
+				got.In.Dropped != 6 || got.Out.Dropped != 4 || got.In.WouldDrop != 2 || got.Out.WouldDrop != 2 {
 				t.Errorf("%+v", got)
 			}
 			s.load(others, firewall.Options{})
@@ -251,6 +258,7 @@ func TestBans(t *testing.T) {
 	}
 
 	s.Must(func() error { _, err := s.wall.Unban(netip.MustParsePrefix("2001:db8::3/127")); return err })
+	s.Must(func() error { _, err := s.wall.Unban(netip.MustParsePrefix("198.51.100.2/31")); return err })
 	testenv.Check(t, s.ban("198.51.100.2/31", 50*time.Millisecond))
 	time.Sleep(50 * time.Millisecond)
 	s.expect(foes, true, true)
@@ -299,14 +307,14 @@ func TestAFailedLoadChangesNothing(t *testing.T) {
 func TestInterfacesComeAndGo(t *testing.T) {
 	s := newSite(t)
 	s.Run("ip link add br0.7 type bridge", "") // which has no XDP of its own
-	testenv.Check(t, s.tryLoad(foes, firewall.Options{Outbound: true}, "br0.7", cable))
+	testenv.Check(t, s.tryLoad(foes, firewall.Options{Outbound: true, HostOnly: true}, "br0.7", cable))
 	s.Run("ip link set br0.7 name br1", "")
 	s.Run("ip link delete "+cable, "")
 	if got := s.status().Interfaces; len(got) != 2 || got[0].Name != "br1" || !got[0].Generic || got[0].Detached || !got[1].Detached {
 		t.Errorf("%+v", got)
 	}
 	s.connect()
-	s.load(foes, firewall.Options{Outbound: true})
+	s.Must(func() error { return s.wall.Update(setOf(t, foes, ""), nil, cable) }) // with the old one's options
 	s.expect(foes, false, false)
 	s.Must(func() error { return s.wall.Unload("br1") })
 	s.expect(foes, false, false)

@@ -27,23 +27,34 @@ func currentNamespace() (uint64, error) {
 	return stat.Ino, nil
 }
 
-// findInterface also returns the type of its hardware.
-func findInterface(name string) (at place, hardware uint16, err error) {
-	if at.Namespace, err = currentNamespace(); err != nil {
-		return at, 0, err
+// A device is a network interface as it is now.
+type device struct {
+	place    place
+	hardware uint16 // ARPHRD_ETHER and the like
+	flags    uint16 // IFF_UP and the like
+}
+
+func findDevice(name string) (dev device, err error) {
+	if dev.place.Namespace, err = currentNamespace(); err != nil {
+		return dev, err
 	}
 	request, err := unix.NewIfreq(name)
 	if err != nil {
-		return at, 0, noInterface(name)
+		return dev, noInterface(name)
 	}
 	if err = ask(unix.SIOCGIFINDEX, request); errors.Is(err, unix.ENODEV) {
-		return at, 0, noInterface(name)
+		return dev, noInterface(name)
 	} else if err != nil {
-		return at, 0, err
+		return dev, err
 	}
-	at.Index = request.Uint32()
+	dev.place.Index = request.Uint32()
+	if err := ask(unix.SIOCGIFFLAGS, request); err != nil {
+		return dev, err
+	}
+	dev.flags = request.Uint16()
 	err = ask(unix.SIOCGIFHWADDR, request)
-	return at, request.Uint16(), err
+	dev.hardware = request.Uint16()
+	return dev, err
 }
 
 // occupant returns the present name of the interface at p, or that there is none.
@@ -73,12 +84,26 @@ func (name noInterface) Error() string   { return fmt.Sprintf("there is no inter
 func (noInterface) Is(target error) bool { return target == fs.ErrNotExist }
 
 // carriesBareIP refuses hardware whose headers the program would misread.
-func carriesBareIP(hardware uint16) (bool, error) {
-	switch hardware {
+func (d device) carriesBareIP() (bool, error) {
+	switch d.hardware {
 	case unix.ARPHRD_ETHER, unix.ARPHRD_LOOPBACK:
 		return false, nil
 	case unix.ARPHRD_NONE, unix.ARPHRD_PPP, unix.ARPHRD_RAWIP:
 		return true, nil
+	case unix.ARPHRD_SIT, unix.ARPHRD_TUNNEL, unix.ARPHRD_IPGRE:
+		return true, d.checkTunnel()
 	}
-	return false, fmt.Errorf("%w: its link type, %d, is neither Ethernet nor bare IP", errors.ErrUnsupported, hardware)
+	return false, fmt.Errorf("%w: its link type, %d, is neither Ethernet nor bare IP", errors.ErrUnsupported, d.hardware)
+}
+
+// checkTunnel refuses a tunnel that shows programs the outer IP header in place of the inner one.
+func (d device) checkTunnel() error {
+	if !kernelAtLeast(5, 14) {
+		return fmt.Errorf("%w: sit, ipip and gre tunnels need Linux 5.14", errors.ErrUnsupported)
+	}
+	hasOneRemote := d.flags&(unix.IFF_POINTOPOINT|unix.IFF_BROADCAST) == unix.IFF_POINTOPOINT
+	if d.hardware == unix.ARPHRD_IPGRE && !hasOneRemote {
+		return fmt.Errorf("%w: a gre tunnel needs one remote address", errors.ErrUnsupported)
+	}
+	return nil
 }

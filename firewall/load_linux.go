@@ -3,7 +3,6 @@ package firewall
 import (
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -16,46 +15,67 @@ import (
 	"github.com/bloomline/bloomline/internal/exact/bpf"
 )
 
-// A target is an interface that is about to be loaded.
-type target struct {
-	label
-	old     attached // zero before a first load
-	config  bpf.Config
-	in, out *ebpf.Program
-}
+// steps is what a load has changed so far, each as the function that takes it back.
+type steps []func() error
 
-// A change is the steps taken so far, each as the function that takes it back.
-type change []func() error
-
-func (p *pins) load(set *blocklist.Set, opts Options, names []string) (err error) {
+func (p *pins) load(set *blocklist.Set, change func(string, *Options) error, names []string) (err error) {
 	defer func() { err = errors.Join(err, p.tidy()) }()
 	all, err := p.attached()
 	if err != nil {
 		return err
 	}
 	var targets []*target
+	isTarget := func(at place) bool {
+		return slices.ContainsFunc(targets, func(t *target) bool { return t.Place == at })
+	}
 	for _, name := range names {
-		t, err := newTarget(name, opts, all)
+		t, err := newTarget(name, change, all)
 		if err != nil {
 			return err
 		}
-		if !slices.ContainsFunc(targets, func(other *target) bool { return other.Place == t.Place }) {
+		if !isTarget(t.Place) {
 			targets = append(targets, t)
 		}
 	}
+	for _, a := range all {
+		if a.detached && isTarget(a.Place) { // its index has been given out again, and its folder is in the way
+			if err := a.remove(); err != nil {
+				return err
+			}
+		}
+	}
+	if err := p.install(set, targets); err != nil {
+		return err
+	}
+
+	// What is no longer wanted goes last, since that cannot be taken back.
+	for _, t := range targets {
+		if t.out == nil {
+			err = errors.Join(err, t.old.out.remove())
+		}
+	}
+	for _, a := range all {
+		if a.detached && slices.Contains(names, a.Name) && !isTarget(a.Place) {
+			err = errors.Join(err, a.remove())
+		}
+	}
+	return err
+}
+
+// install puts set on all the targets, or after an error on none.
+func (p *pins) install(set *blocklist.Set, targets []*target) error {
 	tables, err := bpf.NewTables(set)
 	if err != nil {
 		return fmt.Errorf("copying the blocklist into the kernel: %w", err)
 	}
-	defer tables.Close()
+	p.closeLater(tables)
 	for _, t := range targets {
-		t.Entries, t.config.Tables = set.Info().Entries, tables
+		t.fresh.Entries, t.fresh.Layout = set.Info().Entries, &tables.Layout
 		if err := p.prepare(t); err != nil {
 			return fmt.Errorf("%s: %w", t.Name, err)
 		}
 	}
-
-	var done change
+	var done steps
 	for _, t := range targets {
 		if err := p.apply(t, &done); err != nil {
 			err = fmt.Errorf("%s: %w", t.Name, err)
@@ -65,75 +85,10 @@ func (p *pins) load(set *blocklist.Set, opts Options, names []string) (err error
 			return err
 		}
 	}
-	// What is no longer wanted goes last, since that cannot be taken back.
-	for _, t := range targets {
-		if !t.Options.Outbound {
-			err = errors.Join(err, t.old.out.remove())
-		}
-	}
-	for _, a := range all {
-		if a.detached && slices.Contains(names, a.Name) && !slices.ContainsFunc(targets, func(t *target) bool { return t.Place == a.Place }) {
-			err = errors.Join(err, a.remove())
-		}
-	}
-	return err
+	return nil
 }
 
-func newTarget(name string, opts Options, all []*attached) (*target, error) {
-	at, hardware, err := findInterface(name)
-	if err != nil {
-		return nil, err
-	}
-	t := &target{label: label{Name: name, Place: at, Options: opts}}
-	t.config = bpf.Config{DryRun: opts.DryRun, DropPrivate: opts.DropPrivate}
-	if t.config.BareIP, err = carriesBareIP(hardware); err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
-	}
-	// A TUN device accepts a program in its driver, and then runs it only for TAP.
-	t.Options.Generic = opts.Generic || t.config.BareIP
-	for _, a := range all {
-		switch {
-		case a.Place != at:
-		case a.detached: // its index has been given out again
-			return t, a.remove()
-		case opts.Generic && !a.Options.Generic:
-			return nil, fmt.Errorf("%s: %w: it has XDP in its driver, and can change to generic only after an unload", name, errors.ErrUnsupported)
-		default:
-			t.old, t.Options.Generic = *a, a.Options.Generic
-		}
-	}
-	return t, nil
-}
-
-// prepare has the kernel check the programs, and changes nothing that packets meet.
-func (p *pins) prepare(t *target) (err error) {
-	folder := filepath.Join(p.dir, t.Place.folder())
-	if err := os.MkdirAll(folder, 0o700); err != nil {
-		return err
-	}
-	if t.config.Bans, err = p.bans(); err != nil {
-		return err
-	}
-	if t.config.Counters, err = p.pinnedMap(filepath.Join(folder, countersPin), bpf.CountersSpec()); err != nil {
-		return err
-	}
-	if t.in, err = p.program(t.config); err == nil && t.Options.Outbound {
-		outbound := t.config
-		outbound.Outbound = true
-		t.out, err = p.program(outbound)
-	}
-	return err
-}
-
-func (p *pins) program(config bpf.Config) (*ebpf.Program, error) {
-	program, err := ebpf.NewProgram(config.Spec())
-	if err == nil {
-		p.closeLater(program)
-	}
-	return program, err
-}
-
-func (p *pins) apply(t *target, done *change) error {
+func (p *pins) apply(t *target, done *steps) error {
 	folder := filepath.Join(p.dir, t.Place.folder())
 	var in, out link.Link // those that are new, and end with this process until they are pinned
 	var err error
@@ -149,7 +104,7 @@ func (p *pins) apply(t *target, done *change) error {
 		}
 		p.closeLater(out)
 	}
-	t.Loaded = time.Now()
+	t.fresh.Loaded = time.Now()
 	if err := p.bind(t.in, t.label); err != nil {
 		return err
 	}
@@ -160,14 +115,14 @@ func (p *pins) apply(t *target, done *change) error {
 }
 
 // set gives an old hook the program, or else pins the new link that runs it.
-func (c *change) set(old *hook, program *ebpf.Program, fresh link.Link, pin string) error {
+func (s *steps) set(old *hook, program *ebpf.Program, fresh link.Link, pin string) error {
 	if old == nil {
-		*c = append(*c, (&hook{link: fresh}).remove)
+		*s = append(*s, (&hook{link: fresh}).remove)
 		return fresh.Pin(pin)
 	}
 	err := old.link.Update(program)
 	if err == nil {
-		*c = append(*c, func() error { return old.link.Update(old.program) })
+		*s = append(*s, func() error { return old.link.Update(old.program) })
 	}
 	return err
 }
@@ -191,9 +146,11 @@ func (t *target) attachIn() (link.Link, error) {
 
 func (t *target) attachOut() (link.Link, error) {
 	// First, since a program before ours could end the chain.
-	l, err := link.AttachTCX(link.TCXOptions{Program: t.out, Interface: int(t.Place.Index), Attach: ebpf.AttachTCXEgress, Anchor: link.Head()})
+	l, err := link.AttachTCX(link.TCXOptions{
+		Program: t.out, Interface: int(t.Place.Index), Attach: ebpf.AttachTCXEgress, Anchor: link.Head(),
+	})
 	if errors.Is(err, ebpf.ErrNotSupported) {
-		return nil, fmt.Errorf("%w: dropping outbound packets needs tcx, from Linux 6.6", errors.ErrUnsupported)
+		return nil, fmt.Errorf("%w: outbound filtering and replies need tcx, from Linux 6.6", errors.ErrUnsupported)
 	}
 	return l, err
 }

@@ -19,10 +19,12 @@ import (
 
 // pins is the folder, for the length of one call. It holds:
 //
-//	bans, ban_screen          shared by all interfaces
-//	if-NAMESPACE-INDEX/in     the XDP link, pinned first and unpinned last
-//	if-NAMESPACE-INDEX/out    the tcx link
+//	bans, ban_owners, ban_screen   shared by all interfaces, and kept while any ban is in force
+//	flows                          shared by the interfaces that pass replies
+//	if-NAMESPACE-INDEX/in          the XDP link, pinned first and unpinned last
+//	if-NAMESPACE-INDEX/out         the tcx link
 //	if-NAMESPACE-INDEX/counters
+//	if-NAMESPACE-INDEX/recent
 //
 // All else hangs from a link's program, and so changes with it in one step.
 type pins struct {
@@ -32,10 +34,11 @@ type pins struct {
 
 const (
 	bansPin      = "bans"
+	banOwnersPin = "ban_owners"
 	banScreenPin = "ban_screen"
+	flowsPin     = "flows"
 	inPin        = "in"
 	outPin       = "out"
-	countersPin  = "counters"
 )
 
 // with runs use while no other call has the folder. Closing what use has opened
@@ -55,22 +58,32 @@ func (f Firewall) with(create bool, use func(*pins) error) error {
 		err = use(p)
 	}
 	if errors.Is(err, unix.EPERM) {
-		return fmt.Errorf("%w; the firewall needs the host's own root, which a user namespace or a container's default profile does not give", err)
+		return fmt.Errorf("%w; the firewall needs the host's own root, "+
+			"which a user namespace or a container's default profile does not give", err)
 	}
 	return err
 }
 
 func (p *pins) closeLater(object io.Closer) { p.opened = append(p.opened, object) }
 
-func checkHost() error {
+func kernelRelease() string {
 	var host unix.Utsname
-	var major, minor int
-	if err := unix.Uname(&host); err != nil {
-		return err
+	_ = unix.Uname(&host) // it fails only for a bad pointer
+	return unix.ByteSliceToString(host.Release[:])
+}
+
+// kernelAtLeast takes a release that it cannot read for a recent one.
+func kernelAtLeast(major, minor int) bool {
+	var hasMajor, hasMinor int
+	if _, err := fmt.Sscanf(kernelRelease(), "%d.%d", &hasMajor, &hasMinor); err != nil {
+		return true
 	}
-	release := unix.ByteSliceToString(host.Release[:])
-	if n, _ := fmt.Sscanf(release, "%d.%d", &major, &minor); n == 2 && (major < 5 || major == 5 && minor < 11) {
-		return fmt.Errorf("%w: the firewall needs Linux 5.11, and this is %s", errors.ErrUnsupported, release)
+	return hasMajor > major || hasMajor == major && hasMinor >= minor
+}
+
+func checkHost() error {
+	if !kernelAtLeast(5, 11) {
+		return fmt.Errorf("%w: the firewall needs Linux 5.11, and this is %s", errors.ErrUnsupported, kernelRelease())
 	}
 	var has [2]unix.CapUserData
 	if err := unix.Capget(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &has[0]); err != nil {
@@ -90,7 +103,8 @@ func (p *pins) lock(create bool) error {
 		nearest = filepath.Dir(nearest)
 	}
 	if uint32(system.Type) != unix.BPF_FS_MAGIC {
-		return fmt.Errorf("%w: %s is not on a BPF file system, such as `mount -t bpf bpf /sys/fs/bpf` makes", errors.ErrUnsupported, p.dir)
+		return fmt.Errorf("%w: %s is not on a BPF file system, such as `mount -t bpf bpf /sys/fs/bpf` makes",
+			errors.ErrUnsupported, p.dir)
 	}
 	if toMake, _ := filepath.Rel(nearest, p.dir); toMake != "." && strings.Contains(toMake, ".") {
 		return fmt.Errorf("%w: %s: a BPF file system allows no dot in a name", errors.ErrUnsupported, p.dir)
@@ -114,8 +128,17 @@ func (p *pins) lock(create bool) error {
 	return err
 }
 
-// pinnedMap opens a map, which it makes if it is not there.
-func (p *pins) pinnedMap(path string, spec *ebpf.MapSpec) (*ebpf.Map, error) {
+func (p *pins) newMap(spec *ebpf.MapSpec) (*ebpf.Map, error) {
+	m, err := ebpf.NewMap(spec)
+	if err == nil {
+		p.closeLater(m)
+	}
+	return m, err
+}
+
+// pinnedMap opens a map in a folder, and makes it if it is not there. A map named bl_flows has the pin flows.
+func (p *pins) pinnedMap(folder string, spec *ebpf.MapSpec) (*ebpf.Map, error) {
+	path := filepath.Join(folder, strings.TrimPrefix(spec.Name, "bl_"))
 	m, err := ebpf.LoadPinnedMap(path, nil)
 	isNew := errors.Is(err, fs.ErrNotExist)
 	if isNew {
@@ -133,16 +156,7 @@ func (p *pins) pinnedMap(path string, spec *ebpf.MapSpec) (*ebpf.Map, error) {
 	return m, nil
 }
 
-func (p *pins) bans() (b *bpf.Bans, err error) {
-	b = new(bpf.Bans)
-	trie, screen := bpf.BansSpecs()
-	if b.Trie, err = p.pinnedMap(filepath.Join(p.dir, bansPin), trie); err == nil {
-		b.Screen, err = p.pinnedMap(filepath.Join(p.dir, banScreenPin), screen)
-	}
-	return b, err
-}
-
-// tidy removes what no link uses: all that an unload or a failed load leaves.
+// tidy removes what no link uses, as an unload or a failed load leaves it. Bans in force stay.
 func (p *pins) tidy() error {
 	folders, err := p.folders()
 	inUse := false
@@ -156,11 +170,24 @@ func (p *pins) tidy() error {
 	if inUse || err != nil {
 		return err
 	}
-	// The bans go first, since a new screen would hide them.
-	if err := os.RemoveAll(filepath.Join(p.dir, bansPin)); err != nil {
+	unused := []string{flowsPin}
+	err = p.withBans(func(bans *bpf.Bans) error {
+		inForce, err := bans.Any()
+		if !inForce && err == nil {
+			// The screen goes last, since a new one would hide any ban that was left.
+			unused = append(unused, bansPin, banOwnersPin, banScreenPin)
+		}
+		return err
+	})
+	if err != nil {
 		return err
 	}
-	return os.RemoveAll(filepath.Join(p.dir, banScreenPin))
+	for _, pin := range unused {
+		if err := os.RemoveAll(filepath.Join(p.dir, pin)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (p *pins) folders() (folders []string, err error) {
@@ -170,7 +197,8 @@ func (p *pins) folders() (folders []string, err error) {
 	entries, err := os.ReadDir(p.dir)
 	for _, entry := range entries {
 		var at place
-		if _, err := fmt.Sscanf(entry.Name(), placeFormat, &at.Namespace, &at.Index); err == nil && entry.Name() == at.folder() {
+		_, scanErr := fmt.Sscanf(entry.Name(), placeFormat, &at.Namespace, &at.Index)
+		if scanErr == nil && entry.Name() == at.folder() {
 			folders = append(folders, filepath.Join(p.dir, entry.Name()))
 		}
 	}

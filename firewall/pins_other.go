@@ -14,11 +14,13 @@ import (
 
 // pins is never made here.
 type pins struct {
-	load   func(*blocklist.Set, Options, []string) error
-	unload func(string) error
-	ban    func(netip.Prefix, time.Duration) error
-	unban  func(netip.Prefix) (bool, error)
-	status func() (Status, error)
+	load     func(*blocklist.Set, func(string, *Options) error, []string) error
+	unload   func(string) error
+	ban      func([]netip.Prefix, time.Duration, string) error
+	unban    func([]netip.Prefix, string, []bool) error
+	unbanAll func(string) error
+	status   func() (Status, error)
+	why      func([]netip.Addr) ([]Verdict, error)
 }
 
 func (Firewall) with(bool, func(*pins) error) error {

@@ -2,44 +2,57 @@ package firewall
 
 import (
 	"cmp"
-	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/bloomline/bloomline/internal/exact/bpf"
 )
 
+// maxRecent is how many dropped sources an interface reports.
+const maxRecent = 100
+
 func (p *pins) status() (s Status, err error) {
 	all, err := p.attached()
-	if len(all) == 0 {
-		return s, err
+	if err != nil {
+		return Status{}, err
 	}
 	for _, a := range all {
 		described, err := p.describe(a)
 		if err != nil {
 			return Status{}, err
 		}
-		s.Interfaces = append(s.Interfaces, described)
+		recent, err := p.recent(a)
+		if err != nil {
+			return Status{}, err
+		}
+		s.Interfaces, s.Recent = append(s.Interfaces, described), append(s.Recent, recent...)
 	}
-	slices.SortStableFunc(s.Interfaces, func(a, b Interface) int { return cmp.Compare(a.Name, b.Name) })
+	slices.SortStableFunc(s.Recent, func(a, b Drop) int { return b.Last.Compare(a.Last) })
 
-	bans, err := p.bans()
-	if err != nil {
-		return Status{}, err
-	}
-	inForce, err := bans.InForce()
-	for network, left := range inForce {
-		s.Bans = append(s.Bans, Ban{network, left})
-	}
+	err = p.withBans(func(bans *bpf.Bans) error {
+		inForce, err := bans.InForce()
+		s.Bans = publicBans(inForce)
+		return err
+	})
 	slices.SortFunc(s.Bans, func(a, b Ban) int {
-		return cmp.Or(a.Network.Addr().Compare(b.Network.Addr()), cmp.Compare(a.Network.Bits(), b.Network.Bits()))
+		return cmp.Or(
+			a.Network.Addr().Compare(b.Network.Addr()),
+			cmp.Compare(a.Network.Bits(), b.Network.Bits()),
+			cmp.Compare(a.Tag, b.Tag),
+		)
 	})
 	return s, err
 }
 
 func (p *pins) describe(a *attached) (Interface, error) {
 	d := Interface{Name: a.Name, Options: a.Options, Entries: a.Entries, Loaded: a.Loaded, Detached: a.detached}
-	d.Outbound = a.out != nil // a load may have been killed between the two directions
-	counters, err := p.pinnedMap(filepath.Join(a.folder, countersPin), bpf.CountersSpec())
+	if a.Trial != nil {
+		d.Trial = &Trial{a.Trial.Options, a.Trial.Entries, a.Trial.Loaded}
+	}
+	if a.out == nil { // a load may have been killed between the two directions
+		d.Outbound, d.Replies = false, false
+	}
+	counters, err := p.pinnedMap(a.folder, bpf.CountersSpec())
 	if err != nil {
 		return d, err
 	}
@@ -55,4 +68,50 @@ func (p *pins) describe(a *attached) (Interface, error) {
 		}
 	}
 	return d, nil
+}
+
+// recent returns the sources that an interface dropped last, and those that its dry run would have.
+func (p *pins) recent(a *attached) (drops []Drop, err error) {
+	if a.isOld {
+		return nil, nil // its program notes none
+	}
+	rings, err := p.pinnedMap(a.folder, bpf.RecentSpec())
+	if err != nil {
+		return nil, err
+	}
+	dropped, wouldDrop, err := bpf.RecentSources(rings)
+	if err != nil || len(dropped)+len(wouldDrop) == 0 {
+		return nil, err
+	}
+	now := time.Now()
+	e, err := p.explainer(a)
+	if err != nil {
+		return nil, err
+	}
+	if e.trial == nil {
+		wouldDrop = nil // that trial is over
+	}
+	dropped, wouldDrop = newest(dropped), newest(wouldDrop)
+	for i, source := range slices.Concat(dropped, wouldDrop) {
+		v, err := e.verdict(source.Addr)
+		if err != nil {
+			return nil, err
+		}
+		drop := Drop{
+			Interface: a.Name, Address: source.Addr, Packets: source.Packets, Last: now.Add(-source.Age),
+			Feeds: v.Feeds, Banned: len(v.Bans) > 0, DryRun: i >= len(dropped),
+		}
+		if drop.DryRun {
+			drop.Feeds = v.Trial.Feeds
+		}
+		drops = append(drops, drop)
+	}
+	return drops, nil
+}
+
+func newest(sources []bpf.Source) []bpf.Source {
+	slices.SortFunc(sources, func(a, b bpf.Source) int {
+		return cmp.Or(cmp.Compare(a.Age, b.Age), cmp.Compare(b.Packets, a.Packets), a.Addr.Compare(b.Addr))
+	})
+	return sources[:min(len(sources), maxRecent)]
 }

@@ -31,18 +31,33 @@ func BenchmarkPacket(b *testing.B) {
 	b.Run("million6", func(b *testing.B) { racePackets(b, hostsIn(documentation, 1e6), documentation) })
 }
 
-func newMap(b *testing.B, spec *ebpf.MapSpec) *ebpf.Map {
-	m, err := ebpf.NewMap(spec)
+// newProgram loads XDP code that may use the calls for frames of several buffers.
+func newProgram(b *testing.B, code asm.Instructions) *ebpf.Program {
+	return loadProgram(b, &ebpf.ProgramSpec{Type: ebpf.XDP, Instructions: code, Flags: unix.BPF_F_XDP_HAS_FRAGS})
+}
+
+func loadProgram(b *testing.B, spec *ebpf.ProgramSpec) *ebpf.Program {
+	program, err := ebpf.NewProgram(spec)
 	testenv.Check(b, err)
-	b.Cleanup(func() { m.Close() })
-	return m
+	b.Cleanup(func() { program.Close() })
+	return program
+}
+
+var passAll = asm.Instructions{asm.Mov.Imm(asm.R0, bpf.XDPPass), asm.Return()}
+
+// timePacket returns the nanoseconds that a program takes for a packet, and moves the frame on to new sources.
+func timePacket(b *testing.B, program *ebpf.Program, frame []byte) (ns float64) {
+	for _, repeat := range []int{sources / 4, sources} { // the first takes the cache back
+		_, each, err := program.Benchmark(frame, repeat, nil)
+		testenv.Check(b, err)
+		ns = float64(each)
+		binary.NativeEndian.PutUint32(frame, binary.NativeEndian.Uint32(frame)+uint32(repeat))
+	}
+	return ns
 }
 
 func racePackets(b *testing.B, networks []netip.Prefix, space netip.Prefix) {
 	set, r := setOf(b, networks), rand.New(rand.NewPCG(1, 1))
-	tables, err := bpf.NewTables(set)
-	testenv.Check(b, err)
-	defer tables.Close()
 	ip := layoutOf(space)
 	trie := ip.newTrie(b, slices.Collect(set.Prefixes()))
 	networks = slices.DeleteFunc(networks, func(p netip.Prefix) bool { return !p.Overlaps(space) })
@@ -62,24 +77,17 @@ func racePackets(b *testing.B, networks []netip.Prefix, space netip.Prefix) {
 		bans   int
 	}{{"random", random, 0}, {"random+bans", random, 10_000}, {"beside", beside, 0}, {"listed", listed, 0}} {
 		b.Run(c.name, func(b *testing.B) {
-			trieSpec, screenSpec := bpf.BansSpecs()
-			config := bpf.Config{
-				Tables: tables, Counters: newMap(b, bpf.CountersSpec()), DropPrivate: true,
-				Bans: &bpf.Bans{Trie: newMap(b, trieSpec), Screen: newMap(b, screenSpec)},
-			}
-			for _, host := range hostsIn(space, c.bans) {
-				testenv.Check(b, config.Bans.Add(host, 0))
-			}
+			config := testnet.Configure(b, set)
+			config.InForce.DropPrivate = true
+			testenv.Check(b, config.Bans.Add(hostsIn(space, c.bans), 0, ""))
 			addrs := make([]netip.Addr, sources)
 			for i := range addrs {
 				addrs[i] = c.source()
 			}
 			vary := ip.vary(b, addrs)
 			var programs [3]*ebpf.Program
-			for i, code := range []asm.Instructions{{asm.Mov.Imm(asm.R0, bpf.XDPPass), asm.Return()}, ip.lookUp(trie), config.Spec().Instructions} {
-				programs[i], err = ebpf.NewProgram(&ebpf.ProgramSpec{Type: ebpf.XDP, Instructions: slices.Concat(vary, code)})
-				testenv.Check(b, err)
-				defer programs[i].Close()
+			for i, code := range []asm.Instructions{passAll, ip.lookUp(trie), config.Spec().Instructions} {
+				programs[i] = newProgram(b, slices.Concat(vary, code))
 			}
 			frame := testnet.Frame(space.Addr(), space.Addr())
 			for i, addr := range addrs[:2000] {
@@ -94,12 +102,7 @@ func racePackets(b *testing.B, networks []netip.Prefix, space netip.Prefix) {
 			for b.Loop() {
 				var ns [3]float64
 				for i, program := range programs {
-					for _, repeat := range []int{sources / 4, sources} { // the first takes the cache back
-						_, each, err := program.Benchmark(frame, repeat, nil)
-						testenv.Check(b, err)
-						ns[i] = float64(each)
-						binary.NativeEndian.PutUint32(frame, binary.NativeEndian.Uint32(frame)+uint32(repeat))
-					}
+					ns[i] = timePacket(b, program, frame)
 				}
 				theirs, ours = append(theirs, ns[1]-ns[0]), append(ours, ns[2]-ns[0])
 				speedups = append(speedups, (ns[1]-ns[0])/(ns[2]-ns[0]))
@@ -151,7 +154,7 @@ func lookUpKey(m *ebpf.Map, key int32, missing string) asm.Instructions {
 // vary is a program's prelude. The kernel repeats one frame, so this writes the
 // next source into it, and keeps count in its first four bytes.
 func (l layout) vary(b *testing.B, addrs []netip.Addr) asm.Instructions {
-	array := newMap(b, &ebpf.MapSpec{Type: ebpf.Array, KeySize: 4, ValueSize: uint32(l.size), MaxEntries: sources})
+	array := testnet.NewMap(b, &ebpf.MapSpec{Type: ebpf.Array, KeySize: 4, ValueSize: uint32(l.size), MaxEntries: sources})
 	for i, addr := range addrs {
 		testenv.Check(b, array.Put(uint32(i), addr.AsSlice()))
 	}
@@ -169,7 +172,7 @@ func (l layout) vary(b *testing.B, addrs []netip.Addr) asm.Instructions {
 }
 
 func (l layout) newTrie(b *testing.B, networks []netip.Prefix) *ebpf.Map {
-	trie := newMap(b, &ebpf.MapSpec{
+	trie := testnet.NewMap(b, &ebpf.MapSpec{
 		Type: ebpf.LPMTrie, KeySize: 4 + uint32(l.size), ValueSize: 1, MaxEntries: uint32(len(networks)), Flags: unix.BPF_F_NO_PREALLOC,
 	})
 	for _, network := range networks {

@@ -24,7 +24,7 @@ func expectRoundTrips(t *testing.T, path string) {
 			continue
 		}
 		again := filterPath(t)
-		succeed(t, succeed(t, "", "export", "--format", format, path), "compile", "--force", "-o", again)
+		succeed(t, succeed(t, "", "export", "--drop-private", "--format", format, path), "compile", "--force", "-o", again)
 		got, err := blocklist.Open(again)
 		testenv.Check(t, err)
 		defer got.Close()

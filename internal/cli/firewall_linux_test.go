@@ -5,13 +5,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
-	"github.com/bloomline/bloomline/blocklist"
-	"github.com/bloomline/bloomline/firewall"
 	"github.com/bloomline/bloomline/internal/test/testenv"
 	"github.com/bloomline/bloomline/internal/test/testnet"
 )
@@ -35,8 +34,10 @@ func newEdge(t *testing.T) edge {
 	return e
 }
 
-func (e edge) attempt(args string) (got outcome) {
-	_ = e.Do(func() error { got = attempt("", strings.Fields("firewall "+args+" --pin "+e.Pins)...); return nil })
+func (e edge) attempt(args string) outcome { return e.pipe("", args) }
+
+func (e edge) pipe(stdin, args string) (got outcome) {
+	_ = e.Do(func() error { got = attempt(stdin, strings.Fields("firewall "+args+" --pin "+e.Pins)...); return nil })
 	return got
 }
 
@@ -95,7 +96,11 @@ func TestFirewallKeepsItsOperatorIn(t *testing.T) {
 	t.Setenv("SSH_CLIENT", "::ffff:198.51.100.7 50000 22")
 	e.attempt("load -i edge0 bad.blf").expectError(t, "198.51.100.7, your SSH client")
 	e.succeed("load -i edge0 --dry-run bad.blf")
-	e.succeed("load -i edge0 --force bad.blf")
+	e.attempt("load -i edge0 --ports 20-25 bad.blf").expectError(t, "your SSH client")
+	e.succeed("load -i edge0 --ports 80 bad.blf")
+	e.succeed("load -i edge0 bad.blf")
+	e.attempt("load -i edge0 --no-ports bad.blf").expectError(t, "your SSH client")
+	e.succeed("load -i edge0 --no-ports --force bad.blf")
 	e.attempt("ban 198.51.0.0/16").expectError(t, "your SSH client")
 
 	// A shell by the name of each clears the variable as it does.
@@ -115,6 +120,8 @@ func TestFirewallKeepsItsOperatorIn(t *testing.T) {
 	t.Setenv("SSH_CLIENT", "10.0.0.7 50000 22")
 	e.succeed("load -i edge0 bad.blf")
 	e.attempt("load -i edge0 --drop-private bad.blf").expectError(t, "your SSH client")
+	e.succeed("load -i edge0 --drop-private other.blf")
+	e.attempt("load -i edge0 bad.blf").expectError(t, "your SSH client") // the setting is kept
 }
 
 func TestALoadWakesNoBanOfItsOperator(t *testing.T) {
@@ -127,7 +134,9 @@ func TestALoadWakesNoBanOfItsOperator(t *testing.T) {
 	t.Setenv("SSH_CLIENT", "192.0.2.7 50000 22")
 	const refusal = "the ban of 192.0.2.0/24 holds 192.0.2.7, your SSH client"
 	e.attempt("load -i edge0 other.blf").expectError(t, refusal)
+	e.attempt("load -i edge0 --dry-run other.blf").expectError(t, refusal) // no list is in force, so bans would apply
 	e.succeed("load -i edge0 allowing.blf")
+	e.succeed("load -i edge0 --dry-run other.blf")
 	e.attempt("load -i edge0 other.blf").expectError(t, refusal)
 	e.succeed("load -i edge0 --force other.blf")
 
@@ -137,16 +146,9 @@ func TestALoadWakesNoBanOfItsOperator(t *testing.T) {
 
 	// Asking about the client leaves no ban of it in the list that is loaded.
 	t.Setenv("SSH_CLIENT", "198.51.100.7 50000 22")
-	set, err := blocklist.Open("other.blf")
-	testenv.Check(t, err)
-	defer set.Close()
-	var cause string
-	e.Must(func() (err error) {
-		cause, _, err = new(firewallLoadCmd).lockOut(set, firewall.Firewall{Dir: e.Pins})
-		return err
-	})
-	if cause != "" || set.ContainsAddr(sshClient()) {
-		t.Errorf("an unlisted client is cut off: %q", cause)
+	e.succeed("load -i edge0 other.blf")
+	if got := e.attempt("why 198.51.100.7"); got.code != exitNothing {
+		t.Errorf("an unlisted client is cut off: %+v", got)
 	}
 }
 
@@ -181,8 +183,8 @@ func TestExportsLoadIntoTheirTools(t *testing.T) {
 	e := newEdge(t)
 	for _, c := range []struct{ feed, listed, unlisted string }{
 		{"198.51.100.0/25\n198.51.100.128\n2001:db8::/48\nspam.example\n", "198.51.100.128 2001:db8::7", "198.51.100.129 2001:db8:1::"},
-		{"0.0.0.0/0\n", "198.51.100.129 1.0.0.0", "2001:db8::7"},
-		{"::/0\n", "2001:db8:1::", "198.51.100.128"},
+		{"0.0.0.0/0\n", "198.51.100.129 1.0.0.0 11.0.0.0", "2001:db8::7 10.0.0.1 127.0.0.1 192.168.1.1"},
+		{"::/0\n", "2001:db8:1::", "198.51.100.128 ::1 fe80::1"},
 	} {
 		succeed(t, c.feed, "compile", "--force", "-o", "bad.blf")
 		e.Run("nft -f -", succeed(t, "", "export", "--format", "nft", "bad.blf"))
@@ -193,7 +195,7 @@ func TestExportsLoadIntoTheirTools(t *testing.T) {
 				{"nft", "get", "element", "inet", "bloomline", "listed" + version, "{", addr, "}"},
 				{"ipset", "test", "bloomline" + version, addr},
 			} {
-				if err := e.Do(exec.Command(test[0], test[1:]...).Run); (err == nil) != strings.Contains(c.listed, addr) {
+				if err := e.Do(exec.Command(test[0], test[1:]...).Run); (err == nil) != slices.Contains(strings.Fields(c.listed), addr) {
 					t.Errorf("%q, with %q loaded: %v", test, c.feed, err)
 				}
 			}

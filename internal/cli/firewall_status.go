@@ -1,29 +1,55 @@
 package cli
 
 import (
+	"fmt"
 	"math"
 	"net/netip"
+	"strings"
+	"text/tabwriter"
 	"time"
 
 	"github.com/bloomline/bloomline/firewall"
 )
 
 type firewallStatusCmd struct {
-	JSON bool `help:"Print JSON."`
+	JSON       bool `xor:"format" help:"Print JSON."`
+	Prometheus bool `xor:"format" help:"Print the counters for node_exporter's textfile collector."`
 }
 
 func (*firewallStatusCmd) Help() string {
-	return `The exit code is 1 if no blocklist is in force, or if an interface that had one has been deleted or moved away.`
+	return `The exit code is 1 if no blocklist is loaded, or if an interface that had one has been deleted or moved
+away. With --prometheus it is 0 then too, and the metrics say so.`
 }
 
 type firewallFacts struct {
 	Interfaces []firewall.Interface `json:"interfaces"`
+	Recent     []firewall.Drop      `json:"recent"`
 	Bans       []banFacts           `json:"bans"`
 }
 
 type banFacts struct {
 	Network     netip.Prefix `json:"network"`
+	Tag         string       `json:"tag"`
 	SecondsLeft *int64       `json:"seconds_left"` // null for a ban with no end
+
+	ban firewall.Ban
+}
+
+// newFirewallFacts leaves no slice nil, so that JSON has empty arrays and not nulls.
+func newFirewallFacts(status firewall.Status) firewallFacts {
+	f := firewallFacts{append([]firewall.Interface{}, status.Interfaces...), []firewall.Drop{}, []banFacts{}}
+	for _, drop := range status.Recent {
+		drop.Feeds = append([]string{}, drop.Feeds...)
+		f.Recent = append(f.Recent, drop)
+	}
+	for _, ban := range status.Bans {
+		facts := banFacts{Network: ban.Network, Tag: ban.Tag, ban: ban}
+		if ban.Left > 0 {
+			facts.SecondsLeft = new(secondsLeft(ban))
+		}
+		f.Bans = append(f.Bans, facts)
+	}
+	return f
 }
 
 func (c *firewallStatusCmd) Run(e *env, parent *firewallCmd) error {
@@ -31,17 +57,14 @@ func (c *firewallStatusCmd) Run(e *env, parent *firewallCmd) error {
 	if err != nil {
 		return err
 	}
-	f := firewallFacts{append([]firewall.Interface{}, status.Interfaces...), make([]banFacts, len(status.Bans))}
-	for i, ban := range status.Bans {
-		if f.Bans[i].Network = ban.Network; ban.Left > 0 {
-			f.Bans[i].SecondsLeft = new(int64(math.Ceil(ban.Left.Seconds())))
-		}
+	if c.Prometheus {
+		return printMetrics(e.stdout, status)
 	}
-	inForce := len(f.Interfaces) > 0
-	for _, loaded := range f.Interfaces {
+	inForce := len(status.Interfaces) > 0
+	for _, loaded := range status.Interfaces {
 		inForce = inForce && !loaded.Detached
 	}
-	if err := printFacts(e.stdout, f, c.JSON); err != nil || inForce {
+	if err := printFacts(e.stdout, newFirewallFacts(status), c.JSON); err != nil || inForce {
 		return err
 	}
 	return errNothingSelected
@@ -50,44 +73,112 @@ func (c *firewallStatusCmd) Run(e *env, parent *firewallCmd) error {
 func (f firewallFacts) describe(r *report) {
 	if len(f.Interfaces) == 0 {
 		r.WriteString("No blocklist is loaded.\n")
-		return
+		if len(f.Bans) == 0 {
+			return
+		}
+		r.WriteString("The bans drop nothing until the next load.\n\n")
 	}
 	for _, loaded := range f.Interfaces {
-		r.add("Interface", "%s (%s)", loaded.Name, modeOf(loaded))
-		r.add("File", "%s", printable(loaded.File))
-		r.add("Entries", "%s", grouped(loaded.Entries))
-		r.add("Loaded", "%s (%v ago)", loaded.Loaded.Local().Format(time.RFC3339), time.Since(loaded.Loaded).Truncate(time.Second))
-		r.add("Inbound", "%s", tally(loaded.In, loaded.DryRun))
-		if loaded.Outbound {
-			r.add("Outbound", "%s", tally(loaded.Out, loaded.DryRun))
-		}
+		describeInterface(r, loaded)
+		f.describeRecent(r, "Recently dropped", loaded.Name, false)
+		f.describeRecent(r, "The dry run would have dropped", loaded.Name, true)
 		r.WriteString("\n")
 	}
 	r.add("Bans", "%s", grouped(uint64(len(f.Bans))))
-	for _, ban := range f.Bans {
-		left := "until lifted"
-		if ban.SecondsLeft != nil {
-			left = (time.Duration(*ban.SecondsLeft) * time.Second).String() + " left"
-		}
-		r.WriteString("  " + network{ban.Network}.String() + "  " + left + "\n")
+	for _, facts := range f.Bans {
+		fmt.Fprintf(r, "  %s  %s\n", network{facts.Network}, banTerms(facts.ban))
 	}
+}
+
+func describeInterface(r *report, loaded firewall.Interface) {
+	r.add("Interface", "%s (%s)", loaded.Name, modeOf(loaded))
+	r.add("File", "%s", printable(loaded.File))
+	r.add("Entries", "%s", grouped(loaded.Entries))
+	r.add("Loaded", "%s (%s)", loaded.Loaded.Local().Format(time.RFC3339), ago(loaded.Loaded))
+	var trial firewall.Options
+	if loaded.Trial != nil {
+		trial = loaded.Trial.Options
+		facts := []string{grouped(loaded.Trial.Entries) + " entries", "loaded " + ago(loaded.Trial.Loaded)}
+		r.add("Dry run", "%s (%s)", printable(trial.File), strings.Join(append(facts, settingsOf(trial)...), "; "))
+	}
+	r.add("Inbound", "%s", tally(loaded.In, loaded.DryRun || trial.DryRun))
+	if loaded.Outbound || trial.Outbound {
+		r.add("Outbound", "%s", tally(loaded.Out, loaded.DryRun || trial.Outbound))
+	}
+}
+
+// describeRecent prints the newest sources of one interface.
+func (f firewallFacts) describeRecent(r *report, title, name string, dryRun bool) {
+	const most = 10
+	table, shown := tabwriter.NewWriter(r, 0, 0, 2, ' ', 0), 0
+	for _, drop := range f.Recent {
+		if drop.Interface != name || drop.DryRun != dryRun || shown == most {
+			continue
+		}
+		if shown++; shown == 1 {
+			r.WriteString(title + ":\n")
+		}
+		unit := "packets"
+		if drop.Packets == 1 {
+			unit = "packet"
+		}
+		fmt.Fprintf(table, "  %s\t%s %s\t%s\t%s\n", drop.Address, grouped(drop.Packets), unit, ago(drop.Last), causeOf(drop))
+	}
+	_ = table.Flush() // a report takes every write
+}
+
+func causeOf(drop firewall.Drop) string {
+	switch {
+	case drop.Banned && len(drop.Feeds) > 0:
+		return feedNames(drop.Feeds) + "; banned"
+	case drop.Banned:
+		return "banned"
+	case len(drop.Feeds) > 0:
+		return feedNames(drop.Feeds)
+	}
+	return "no longer listed or banned"
+}
+
+func ago(t time.Time) string { return time.Since(t).Truncate(time.Second).String() + " ago" }
+
+func secondsLeft(ban firewall.Ban) int64 { return int64(math.Ceil(ban.Left.Seconds())) }
+
+// banTerms says how long a ban lasts, and who owns it.
+func banTerms(ban firewall.Ban) string {
+	terms := "until lifted"
+	if ban.Left > 0 {
+		terms = (time.Duration(secondsLeft(ban)) * time.Second).String() + " left"
+	}
+	if ban.Tag != "" {
+		terms += ", tag " + ban.Tag
+	}
+	return terms
 }
 
 func modeOf(loaded firewall.Interface) string {
 	if loaded.Detached {
 		return "deleted or moved away: a new interface of this name is NOT filtered until the next load"
 	}
-	mode := "XDP in the driver"
+	mode := []string{"XDP in the driver"}
 	if loaded.Generic {
-		mode = "generic XDP"
+		mode[0] = "generic XDP"
 	}
-	if loaded.DropPrivate {
-		mode += "; private addresses too"
-	}
+	mode = append(mode, settingsOf(loaded.Options)...)
 	if loaded.DryRun {
-		mode += "; dry run: nothing is dropped"
+		mode = append(mode, "dry run: only bans drop packets")
 	}
-	return mode
+	return strings.Join(mode, "; ")
+}
+
+func settingsOf(opts firewall.Options) []string {
+	settings := listLimits(opts)
+	if opts.DropPrivate {
+		settings = append(settings, "private addresses too")
+	}
+	if opts.HostOnly {
+		settings = append(settings, "not bridged traffic")
+	}
+	return settings
 }
 
 func tally(c firewall.Counts, dryRun bool) string {

@@ -8,15 +8,18 @@ import (
 	"strings"
 )
 
-// sshClient returns the address of the SSH client that runs this process, or the zero Addr.
-func sshClient() netip.Addr {
+// sshClient returns the address of the SSH client that runs this process, and the port
+// that it connected to. Either is zero if it is not known.
+func sshClient() netip.AddrPort {
 	value, isSet := os.LookupEnv("SSH_CLIENT")
 	if !isSet {
 		value = beforeSudo("SSH_CLIENT")
 	}
-	host, _, _ := strings.Cut(value, " ")
+	var host string
+	var clientPort, serverPort uint16
+	_, _ = fmt.Sscan(value, &host, &clientPort, &serverPort)
 	addr, _ := netip.ParseAddr(host)
-	return addr.Unmap().WithZone("")
+	return netip.AddrPortFrom(addr.Unmap().WithZone(""), serverPort)
 }
 
 // beforeSudo finds a variable that sudo or su has cleared, in the environment

@@ -17,6 +17,16 @@ type Tables struct {
 	IPv6          [addrset.Sections6][]byte
 	Bans4, Allow4 addrset.Plain4
 	Bans6, Allow6 addrset.Plain6
+	Lists         []List
+}
+
+// List says which of the listed addresses one list holds.
+type List struct {
+	Name string
+	IPv4 addrset.Plain4
+	IPv6 addrset.Plain6
+	// An inverted section holds the listed addresses that the list lacks.
+	Inverted4, Inverted6 bool
 }
 
 // Blocklist is a *blocklist.Set.
@@ -53,3 +63,14 @@ func Canonical(network netip.Prefix) netip.Prefix {
 	}
 	return network
 }
+
+// AppendNetwork appends a network as lists write it, where a single address has no prefix length.
+func AppendNetwork(text []byte, network netip.Prefix) []byte {
+	if network.IsSingleIP() {
+		return network.Addr().AppendTo(text)
+	}
+	return network.AppendTo(text)
+}
+
+// Host returns the network that holds only addr.
+func Host(addr netip.Addr) netip.Prefix { return netip.PrefixFrom(addr, addr.BitLen()) }

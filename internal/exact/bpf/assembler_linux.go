@@ -10,6 +10,7 @@ import (
 // An assembler gathers instructions. It leaves out those that nothing can
 // reach, as after the lookup in an empty table, since the kernel refuses them.
 type assembler struct {
+	*Config
 	code     asm.Instructions
 	labels   int
 	targets  map[string]bool // the labels that some jump names
@@ -61,6 +62,18 @@ func (a *assembler) lookup(m *ebpf.Map, key int32, missing string) {
 // load reads a number that is stored in the given byte order.
 func (a *assembler) load(order asm.Endianness, dst, base asm.Register, offset int16, size asm.Size) {
 	a.emit(asm.LoadMem(dst, base, offset, size), asm.HostTo(order, dst, size))
+}
+
+// increment adds 1 to a counter of 64 bits. It overwrites R1.
+func (a *assembler) increment(base asm.Register, at int16) {
+	a.emit(asm.LoadMem(asm.R1, base, at, asm.DWord), asm.Add.Imm(asm.R1, 1), asm.StoreMem(base, at, asm.R1, asm.DWord))
+}
+
+// ifAmong jumps if a register holds one of the values.
+func (a *assembler) ifAmong(r asm.Register, values []int32, found string) {
+	for _, value := range values {
+		a.emit(asm.JEq.Imm(r, value, found))
+	}
 }
 
 // withConstant applies op to dst and a constant of 64 bits. It overwrites R5.

@@ -1,9 +1,8 @@
 package bpf
 
 import (
+	"cmp"
 	"errors"
-	"fmt"
-	"math"
 	"net/netip"
 	"time"
 	"unsafe"
@@ -21,6 +20,7 @@ const MaxBans = 1 << 20
 type Bans struct {
 	Trie   *ebpf.Map // from banKey to banValue
 	Screen *ebpf.Map // one banScreen
+	Owners *ebpf.Map // from ownerKey to owner; no program reads it
 }
 
 type banKey struct {
@@ -30,7 +30,7 @@ type banKey struct {
 }
 
 type banValue struct {
-	Ends uint64 // in nanoseconds since boot
+	Ends uint64 // of the network's longest ban, in nanoseconds since boot
 	Bits uint64 // as in its key, which a lookup does not return
 }
 
@@ -57,20 +57,28 @@ func (f family) screenWindow() (screen, shift int32) {
 
 func familyOf(addr netip.Addr) family { return family(addr.BitLen() / 8) }
 
-// BansSpecs describes the two maps.
-func BansSpecs() (trie, screen *ebpf.MapSpec) {
-	return &ebpf.MapSpec{
-			Name: "bl_bans", Type: ebpf.LPMTrie, MaxEntries: MaxBans, Flags: unix.BPF_F_NO_PREALLOC,
-			KeySize: uint32(unsafe.Sizeof(banKey{})), ValueSize: uint32(unsafe.Sizeof(banValue{})),
-		}, &ebpf.MapSpec{
-			Name: "bl_ban_screen", Type: ebpf.Array, MaxEntries: 1, Flags: unix.BPF_F_MMAPABLE,
-			KeySize: 4, ValueSize: uint32(unsafe.Sizeof(banScreen{})),
+// OpenBans gets each of the three maps from open.
+func OpenBans(open func(*ebpf.MapSpec) (*ebpf.Map, error)) (*Bans, error) {
+	trie := func(name string, keySize, valueSize uintptr) *ebpf.MapSpec {
+		return &ebpf.MapSpec{
+			Name: name, Type: ebpf.LPMTrie, MaxEntries: MaxBans, Flags: unix.BPF_F_NO_PREALLOC,
+			KeySize: uint32(keySize), ValueSize: uint32(valueSize),
 		}
+	}
+	var b Bans
+	var errs [3]error
+	b.Trie, errs[0] = open(trie("bl_bans", unsafe.Sizeof(banKey{}), unsafe.Sizeof(banValue{})))
+	b.Owners, errs[1] = open(trie("bl_ban_owners", unsafe.Sizeof(ownerKey{}), unsafe.Sizeof(owner{})))
+	b.Screen, errs[2] = open(&ebpf.MapSpec{
+		Name: "bl_ban_screen", Type: ebpf.Array, MaxEntries: 1, Flags: unix.BPF_F_MMAPABLE,
+		KeySize: 4, ValueSize: uint32(unsafe.Sizeof(banScreen{})),
+	})
+	return &b, cmp.Or(errs[:]...)
 }
 
-// inBans jumps if the address is banned now.
-func (a *assembler) inBans(b *Bans, f family, found string) {
-	next, absent := a.newLabel(), a.newLabel()
+// unlessInBans jumps unless the address is banned now.
+func (a *assembler) unlessInBans(f family, absent string) {
+	b, next, found := a.Bans, a.newLabel(), a.newLabel()
 	screen, shift := f.screenWindow()
 	a.emit(
 		asm.LoadMapValue(asm.R0, b.Screen.FD(), uint32(unsafe.Offsetof(banScreen{}.inUse))),
@@ -98,17 +106,12 @@ func (a *assembler) inBans(b *Bans, f family, found string) {
 		asm.FnKtimeGetBootNs.Call(), asm.JLT.Reg(asm.R0, asm.R9, found),
 		asm.Sub.Imm(asm.R8, 1), asm.Sub.Imm(asm.R7, 1), asm.JSGE.Imm(asm.R7, 0, next),
 	)
-	a.place(absent)
+	a.jump(absent)
+	a.place(found)
 }
 
-func sinceBoot() uint64 {
-	var now unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &now) // every Linux with BPF has this clock
-	return uint64(now.Nano())
-}
-
-func keyOf(network netip.Prefix) *banKey {
-	key := &banKey{Bits: familyBits + uint32(network.Bits()), Family: uint32(familyOf(network.Addr()))}
+func keyOf(network netip.Prefix) banKey {
+	key := banKey{Bits: familyBits + uint32(network.Bits()), Family: uint32(familyOf(network.Addr()))}
 	copy(key.Address[:], network.Addr().AsSlice())
 	return key
 }
@@ -128,77 +131,137 @@ func (s *banScreen) mark(network netip.Prefix) {
 	s.inUse[screen] = 1
 }
 
-// Add bans a masked network for a time, or with 0 for good. It replaces an earlier
-// ban of the same network.
-func (b *Bans) Add(network netip.Prefix, d time.Duration) (err error) {
-	key := keyOf(network)
-	mapErr := withMemory(b.Screen, func(memory []byte) {
-		screen := (*banScreen)(unsafe.Pointer(&memory[0]))
-		if sinceBoot()-screen.swept > uint64(time.Minute) {
-			if err = b.sweep(screen); err != nil {
-				return
-			}
-		}
-		value := banValue{Ends: math.MaxUint64, Bits: uint64(key.Bits)}
-		if d > 0 {
-			value.Ends = sinceBoot() + uint64(d)
-		}
-		screen.mark(network)
-		err = b.Trie.Put(key, &value)
-	})
-	if errors.Is(err, unix.ENOSPC) {
-		return fmt.Errorf("there are %d bans already: %w", MaxBans, err)
-	}
+func (b *Bans) withScreen(use func(*banScreen) error) (err error) {
+	mapErr := withMemory(b.Screen, func(memory []byte) { err = use((*banScreen)(unsafe.Pointer(&memory[0]))) })
 	return errors.Join(err, mapErr)
 }
 
-// Remove lifts the ban of just that network, and reports whether one was in force.
-func (b *Bans) Remove(network netip.Prefix) (bool, error) {
-	var value banValue
-	key := keyOf(network)
-	if err := b.Trie.Lookup(key, &value); errors.Is(err, ebpf.ErrKeyNotExist) || err == nil && value.Bits != uint64(key.Bits) {
-		return false, nil
-	} else if err != nil {
+// Add bans masked networks for a time, or with 0 for good. A ban replaces an earlier
+// one of the same network and tag, except that one with no tag shortens nothing.
+func (b *Bans) Add(networks []netip.Prefix, d time.Duration, tag string) error {
+	return b.withScreen(func(screen *banScreen) error {
+		if sinceBoot()-screen.swept > uint64(time.Minute) {
+			if err := b.sweep(screen); err != nil {
+				return err
+			}
+		}
+		for _, network := range networks {
+			r, err := b.read(keyOf(network))
+			if err != nil {
+				return err
+			}
+			ban := owner{Ends: never, Tag: paddedTag(tag)}
+			if d > 0 {
+				ban.Ends = r.readAt + uint64(d)
+			}
+			r.set(ban)
+			screen.mark(network)
+			if err := b.write(r); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// Remove lifts the ban of just that network with that tag, or with no tag all
+// of its bans. It reports whether any was in force.
+func (b *Bans) Remove(network netip.Prefix, tag string) (bool, error) {
+	r, err := b.read(keyOf(network))
+	if err != nil {
 		return false, err
 	}
-	return value.Ends > sinceBoot(), b.Trie.Delete(key)
+	lifted := r.lift(tag)
+	return lifted, b.write(r)
 }
 
-// InForce returns the time that each ban has left, which is 0 if it has no end.
-func (b *Bans) InForce() (map[netip.Prefix]time.Duration, error) {
-	left, _, err := b.read()
-	return left, err
-}
-
-func (b *Bans) read() (left map[netip.Prefix]time.Duration, ended []banKey, err error) {
-	var key banKey
-	var value banValue
-	left, now, entries := map[netip.Prefix]time.Duration{}, sinceBoot(), b.Trie.Iterate()
-	for entries.Next(&key, &value) {
-		switch {
-		case value.Ends == math.MaxUint64:
-			left[key.network()] = 0
-		case value.Ends > now:
-			left[key.network()] = time.Duration(value.Ends - now)
-		default:
-			ended = append(ended, key)
+// RemoveAll is Remove for every network.
+func (b *Bans) RemoveAll(tag string) error {
+	networks, err := b.networks()
+	if err != nil {
+		return err
+	}
+	for network := range networks {
+		if _, err := b.Remove(network, tag); err != nil {
+			return err
 		}
 	}
-	return left, ended, entries.Err()
+	return b.withScreen(b.sweep)
 }
 
-// sweep forgets the bans that have ended.
-func (b *Bans) sweep(screen *banScreen) error {
-	left, ended, err := b.read()
-	for _, key := range ended {
-		err = errors.Join(err, b.Trie.Delete(&key))
+// InForce returns every ban, in no order.
+func (b *Bans) InForce() (bans []Ban, err error) {
+	networks, err := b.networks()
+	if err != nil {
+		return nil, err
 	}
+	for network := range networks {
+		r, err := b.read(keyOf(network))
+		if err != nil {
+			return nil, err
+		}
+		bans = r.appendTo(bans)
+	}
+	return bans, nil
+}
+
+// Covering returns the bans that hold addr, narrowest first.
+func (b *Bans) Covering(addr netip.Addr) (bans []Ban, err error) {
+	for bits := addr.BitLen(); bits >= 0; bits-- {
+		var value banValue
+		key := keyOf(netip.PrefixFrom(addr, bits))
+		if err := b.Trie.Lookup(&key, &value); errors.Is(err, ebpf.ErrKeyNotExist) {
+			break
+		} else if err != nil {
+			return nil, err
+		}
+		bits = int(value.Bits) - familyBits
+		r, err := b.read(keyOf(netip.PrefixFrom(addr, bits).Masked()))
+		if err != nil {
+			return nil, err
+		}
+		bans = r.appendTo(bans)
+	}
+	return bans, nil
+}
+
+// Any reports whether some ban is in force.
+func (b *Bans) Any() (bool, error) {
+	var key banKey
+	var value banValue
+	entries := b.Trie.Iterate()
+	for entries.Next(&key, &value) {
+		if value.Ends > sinceBoot() {
+			return true, nil
+		}
+	}
+	return false, entries.Err()
+}
+
+// networks returns each network in the trie, with the time at which its last ban ends.
+func (b *Bans) networks() (map[netip.Prefix]uint64, error) {
+	var key banKey
+	var value banValue
+	ends, entries := map[netip.Prefix]uint64{}, b.Trie.Iterate()
+	for entries.Next(&key, &value) {
+		ends[key.network()] = value.Ends
+	}
+	return ends, entries.Err()
+}
+
+// sweep forgets the networks whose bans have all ended.
+func (b *Bans) sweep(screen *banScreen) error {
+	networks, err := b.networks()
 	if err != nil {
 		return err
 	}
 	fresh := &banScreen{swept: sinceBoot()}
-	for network := range left {
-		fresh.mark(network)
+	for network, ends := range networks {
+		if ends > fresh.swept {
+			fresh.mark(network)
+		} else if _, err := b.Remove(network, ""); err != nil {
+			return err
+		}
 	}
 	// The bits of every ban in force are set in both, so a packet may meet any mix of the two.
 	*screen = *fresh

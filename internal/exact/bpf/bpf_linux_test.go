@@ -32,27 +32,36 @@ type judge struct {
 	program *ebpf.Program
 }
 
-func newJudge(t *testing.T, set *blocklist.Set, c bpf.Config) *judge {
+// settings is the part of a Config that tests vary.
+type settings struct {
+	Outbound, DropPrivate, BareIP, Replies bool
+	Ports                                  []bpf.PortRange
+}
+
+func newJudge(t *testing.T, set *blocklist.Set, s settings) *judge {
 	t.Helper()
-	testnet.NeedBPF(t)
-	newMap := func(spec *ebpf.MapSpec) *ebpf.Map {
-		m, err := ebpf.NewMap(spec)
-		testenv.Check(t, err)
-		t.Cleanup(func() { m.Close() })
-		return m
+	c := testnet.Configure(t, set)
+	c.Outbound, c.BareIP = s.Outbound, s.BareIP
+	c.InForce.Outbound, c.InForce.DropPrivate, c.InForce.Ports = s.Outbound, s.DropPrivate, s.Ports
+	if s.Replies {
+		c.InForce.Flows = testnet.NewMap(t, bpf.FlowsSpec())
 	}
-	trie, screen := bpf.BansSpecs()
-	c.Bans, c.Counters = &bpf.Bans{Trie: newMap(trie), Screen: newMap(screen)}, newMap(bpf.CountersSpec())
-	var err error
-	c.Tables, err = bpf.NewTables(set)
-	testenv.Check(t, err)
-	defer c.Tables.Close()
+	return judgeOf(t, c)
+}
+
+func judgeOf(t *testing.T, c bpf.Config) *judge {
+	t.Helper()
 	program, err := ebpf.NewProgram(c.Spec())
 	if err != nil {
 		t.Fatalf("%-20v", err)
 	}
 	t.Cleanup(func() { program.Close() })
 	return &judge{c, t, program}
+}
+
+func (j *judge) ban(network string, d time.Duration, tag string) {
+	j.t.Helper()
+	testenv.Check(j.t, j.Bans.Add([]netip.Prefix{cidr(network)}, d, tag))
 }
 
 func (j *judge) dropsFrame(frame []byte) bool {
@@ -91,11 +100,23 @@ func (j *judge) expect(drop bool, addrs string) {
 // agreeAtEdges compares the kernel with Go on both sides of both edges of each network.
 func (j *judge) agreeAtEdges(set *blocklist.Set, networks []netip.Prefix) {
 	j.t.Helper()
+	view, err := j.InForce.Tables.View()
+	testenv.Check(j.t, err)
+	defer view.Close()
 	for _, network := range networks {
 		first, last := network.Masked().Addr(), netipx.PrefixLastIP(network)
 		for _, addr := range slices.Compact([]netip.Addr{first.Prev(), first, last, last.Next()}) {
 			if addr.IsValid() && j.dropsFrame(j.frame(addr)) != set.ContainsAddr(addr) {
 				j.t.Fatalf("%s: Go says %v, and the kernel does not", addr, set.ContainsAddr(addr))
+			}
+			if addr = addr.Unmap(); addr.IsValid() {
+				lists := view.Lists(addr)
+				if view.HasSavedBan(addr) {
+					lists = append(lists, blocklist.Banned)
+				}
+				if !slices.Equal(lists, set.AddrLists(addr)) {
+					j.t.Fatalf("%s is on %q, and the view says %q", addr, set.AddrLists(addr), lists)
+				}
 			}
 		}
 	}
@@ -104,10 +125,12 @@ func (j *judge) agreeAtEdges(set *blocklist.Set, networks []netip.Prefix) {
 func setOf(t *testing.T, listed, allowed []netip.Prefix) *blocklist.Set {
 	t.Helper()
 	b := blocklist.NewBuilder()
-	for list, networks := range map[*blocklist.List][]netip.Prefix{b.List("list"): listed, b.Allowlist(): allowed} {
-		for _, network := range networks {
-			testenv.Check(t, list.AddPrefix(network))
-		}
+	lists := []*blocklist.List{b.List("first"), b.List("second"), b.List("third")}
+	for i, network := range listed {
+		testenv.Check(t, lists[i%len(lists)].AddPrefix(network))
+	}
+	for _, network := range allowed {
+		testenv.Check(t, b.Allowlist().AddPrefix(network))
 	}
 	set, err := b.Build()
 	testenv.Check(t, err)
@@ -116,7 +139,7 @@ func setOf(t *testing.T, listed, allowed []netip.Prefix) *blocklist.Set {
 }
 
 var (
-	exactly    = bpf.Config{DropPrivate: true}
+	exactly    = settings{DropPrivate: true}
 	everything = []netip.Prefix{cidr("0.0.0.0/0"), cidr("::/0")}
 )
 
@@ -264,33 +287,37 @@ func TestWhatIsSpared(t *testing.T) {
 		groups  = "224.0.0.251 239.255.255.255 255.255.255.255 ff02::1"
 	)
 	set := setOf(t, everything, nil)
-	for _, c := range []bpf.Config{{}, {Outbound: true}, {DropPrivate: true}, {Outbound: true, DropPrivate: true}, {DryRun: true}} {
+	for _, c := range []settings{{}, {Outbound: true}, {DropPrivate: true}, {Outbound: true, DropPrivate: true}} {
 		j := newJudge(t, set, c)
 		j.expect(c.DropPrivate, private)
-		j.expect(!c.DryRun, public)
-		j.expect(!c.DryRun && !c.Outbound, groups)
+		j.expect(true, public)
+		j.expect(!c.Outbound, groups)
 	}
 }
 
 func TestUpkeepPasses(t *testing.T) {
 	const protocol4, fragment4, transport4, protocol6, hops6, destination6, transport6 = 23, 20, 34, 20, 21, 38, 54
 	v4, v6 := ip("198.51.100.7"), ip("2001:db8::7")
+	lan4, lan6 := ip("192.168.1.1"), ip("fe80::1")
 	type edits = map[int]string
 	for _, outbound := range []bool{false, true} {
-		j := newJudge(t, setOf(t, everything, nil), bpf.Config{Outbound: outbound, DropPrivate: true})
+		j := newJudge(t, setOf(t, everything, nil), settings{Outbound: outbound, DropPrivate: true})
 		for name, c := range map[string]struct {
 			far   netip.Addr
 			edits edits
 			drop  bool
 		}{
 			"ARP":                   {v4, edits{12: "\x08\x06"}, false},
-			"DHCP offer":            {v4, edits{protocol4: "\x11", transport4: "\x00\x43\x00\x44"}, false},
-			"DHCP request":          {v4, edits{protocol4: "\x11", transport4: "\x00\x44\x00\x43"}, false},
-			"from DHCP's port":      {v4, edits{protocol4: "\x11", transport4: "\x00\x43\x00\x35"}, true},
-			"TCP on DHCP's ports":   {v4, edits{transport4: "\x00\x43\x00\x44"}, true},
-			"a fragment like DHCP":  {v4, edits{protocol4: "\x11", fragment4: "\x00\x01", transport4: "\x00\x43\x00\x44"}, true},
-			"options like DHCP":     {v4, edits{14: "\x46", protocol4: "\x11", transport4: "\x00\x43\x00\x44"}, true},
-			"DHCPv6":                {v6, edits{protocol6: "\x11", transport6: "\x02\x23\x02\x22"}, false},
+			"DHCP offer":            {lan4, edits{protocol4: "\x11", transport4: "\x00\x43\x00\x44"}, false},
+			"DHCP request":          {lan4, edits{protocol4: "\x11", transport4: "\x00\x44\x00\x43"}, false},
+			"from DHCP's port":      {lan4, edits{protocol4: "\x11", transport4: "\x00\x43\x00\x35"}, true},
+			"TCP on DHCP's ports":   {lan4, edits{transport4: "\x00\x43\x00\x44"}, true},
+			"a fragment like DHCP":  {lan4, edits{protocol4: "\x11", fragment4: "\x00\x01", transport4: "\x00\x43\x00\x44"}, true},
+			"options like DHCP":     {lan4, edits{14: "\x46", protocol4: "\x11", transport4: "\x00\x43\x00\x44"}, true},
+			"DHCPv6":                {lan6, edits{protocol6: "\x11", transport6: "\x02\x23\x02\x22"}, false},
+			"DHCP discover":         {ip("0.0.0.0"), edits{protocol4: "\x11", transport4: "\x00\x44\x00\x43"}, false},
+			"public DHCP":           {v4, edits{protocol4: "\x11", transport4: "\x00\x43\x00\x44"}, true},
+			"public DHCPv6":         {v6, edits{protocol6: "\x11", transport6: "\x02\x23\x02\x22"}, true},
 			"router solicitation":   {v6, edits{protocol6: "\x3a", hops6: "\xff", transport6: "\x85"}, false},
 			"redirect":              {v6, edits{protocol6: "\x3a", hops6: "\xff", transport6: "\x89"}, false},
 			"a routed solicitation": {v6, edits{protocol6: "\x3a", hops6: "\xfe", transport6: "\x87"}, true},
@@ -318,7 +345,7 @@ func tagged(frame []byte, tags int) []byte {
 
 func TestTagsAndShortFrames(t *testing.T) {
 	set := setOf(t, []netip.Prefix{cidr("198.51.100.7/32"), cidr("2001:db8::7/128")}, nil)
-	in, out, bare := newJudge(t, set, exactly), newJudge(t, set, bpf.Config{Outbound: true}), newJudge(t, set, bpf.Config{BareIP: true})
+	in, out, bare := newJudge(t, set, exactly), newJudge(t, set, settings{Outbound: true}), newJudge(t, set, settings{BareIP: true})
 	for _, far := range []netip.Addr{ip("198.51.100.7"), ip("198.51.100.8"), ip("2001:db8::7"), ip("2001:db8::8"), ip("::ffff:198.51.100.7")} {
 		for tags := range 9 {
 			frame := tagged(in.frame(far), tags)
@@ -334,44 +361,5 @@ func TestTagsAndShortFrames(t *testing.T) {
 		if !in.dropsFrame(tagged(in.frame(far), 9)) || bare.dropsFrame(in.frame(far)[14:]) != set.ContainsAddr(far) {
 			t.Errorf("%s under too many tags, or bare", far)
 		}
-	}
-}
-
-func TestBans(t *testing.T) {
-	j := newJudge(t, setOf(t, nil, []netip.Prefix{cidr("198.51.100.1/32"), cidr("2001:db8::1/128")}), bpf.Config{})
-	ban := func(network string, d time.Duration) { testenv.Check(t, j.Bans.Add(cidr(network), d)) }
-	ban("::/1", 0)
-	j.expect(false, "198.51.100.7 ::ffff:198.51.100.7 8000:: 2001:db8::1")
-	j.expect(true, "2001:db8::7 7fff:ffff::")
-	ban("198.51.96.0/19", time.Hour)
-	ban("10.0.0.0/7", time.Hour)
-	j.expect(true, "198.51.96.0 198.51.127.255 ::ffff:198.51.100.7 11.0.0.1")
-	j.expect(false, "198.51.95.255 198.51.128.0 198.51.100.1 10.0.0.1")
-
-	for bits := 2; bits <= 128; bits++ { // these end at once, and must not hide the wider ones
-		ban(netip.PrefixFrom(ip("2001:db8::7"), bits).Masked().String(), time.Nanosecond)
-	}
-	ban("198.51.100.7/32", time.Nanosecond)
-	j.expect(true, "2001:db8::7 198.51.100.7")
-	for network, want := range map[string]bool{"::/1": true, "198.51.96.0/19": true, "2001:db8::/32": false, "11.0.0.0/8": false} {
-		if lifted, err := j.Bans.Remove(cidr(network)); lifted != want || err != nil {
-			t.Errorf("lifting %s: %v, %v", network, lifted, err)
-		}
-	}
-	j.expect(false, "2001:db8::7 198.51.100.7")
-
-	// With the time of the last sweep forgotten, the next ban sweeps.
-	screen, err := j.Bans.Screen.LookupBytes(uint32(0))
-	testenv.Check(t, err)
-	binary.NativeEndian.PutUint64(screen, 1<<63)
-	testenv.Check(t, j.Bans.Screen.Put(uint32(0), screen))
-	ban("2001:db8:7::/48", 0)
-	j.expect(true, "11.0.0.1 2001:db8:7::1")
-	stored := 0
-	for key, _ := j.Bans.Trie.NextKeyBytes(nil); key != nil; key, _ = j.Bans.Trie.NextKeyBytes(key) {
-		stored++
-	}
-	if left, err := j.Bans.InForce(); err != nil || stored != 2 || len(left) != 2 || left[cidr("10.0.0.0/7")] <= 0 {
-		t.Errorf("%d are stored, and %v in force: %v", stored, left, err)
 	}
 }

@@ -1,6 +1,7 @@
 package bpf
 
 import (
+	"github.com/cilium/ebpf"
 	"github.com/cilium/ebpf/asm"
 	"golang.org/x/sys/unix"
 )
@@ -15,46 +16,103 @@ const (
 // of those with ID 0, so a frame with more must not get by unread.
 const maxTags = 8
 
-// need jumps unless the packet has that many bytes from the header on.
-func (a *assembler) need(bytes int32, short string) {
-	a.emit(asm.Mov.Reg(asm.R1, header), asm.Add.Imm(asm.R1, bytes), asm.JGT.Reg(asm.R1, end, short))
+// An ipLayout is where a family keeps things in its header, and how it numbers ICMP.
+type ipLayout struct {
+	source, destination, size    int16
+	icmp, echoRequest, echoReply int32
+	icmpErrors                   []int32
 }
 
-func (a *assembler) loadBounds(c *Config) {
+var ipLayouts = map[family]ipLayout{
+	ipv4: {
+		source: 12, destination: 16, size: 20,
+		icmp: unix.IPPROTO_ICMP, echoRequest: 8, echoReply: 0, icmpErrors: []int32{3, 11, 12},
+	},
+	ipv6: {
+		source: 8, destination: 24, size: 40,
+		icmp: unix.IPPROTO_ICMPV6, echoRequest: 128, echoReply: 129, icmpErrors: []int32{1, 2, 3, 4},
+	},
+}
+
+const (
+	ethernetSize   = 14
+	icmpHeaderSize = 8
+)
+
+// A program can only point into a packet's first buffer. That nearly always has the
+// headers, but a bridged frame or a driver's jumbo frame may have them in a later one.
+// So if the first buffer is shorter than expected, the program reads a copy instead.
+const (
+	// Drivers split a frame after its headers or before them, and never in between.
+	expectedInbound  = ethernetSize + 20
+	expectedOutbound = ethernetSize + 2*4 + 40
+	copiedBytes      = 256
+)
+
+// ScratchSpec describes the map that holds such a copy. It has room for the furthest
+// header that a program follows, since the verifier cannot tell that need stops sooner.
+func ScratchSpec() *ebpf.MapSpec { return perCPUPair("bl_scratch", 2048) }
+
+// need jumps unless the packet has that many bytes from the header on.
+func (a *assembler) need(bytes int16, short string) {
+	a.emit(asm.Mov.Reg(asm.R1, header), asm.Add.Imm(asm.R1, int32(bytes)), asm.JGT.Reg(asm.R1, end, short))
+}
+
+// headerByte loads a byte of the packet into R2.
+func (a *assembler) headerByte(at int16) { a.emit(asm.LoadMem(asm.R2, header, at, asm.Byte)) }
+
+// loadBounds points header and end at the packet, or at a copy of its start.
+func (a *assembler) loadBounds(expected int32, unreadable string) {
 	at := int16(0) // of data, then data_end, in struct xdp_md
-	if c.Outbound {
+	if a.Outbound {
 		at = 76 // in struct __sk_buff
 	}
 	a.emit(asm.LoadMem(header, context, at, asm.Word), asm.LoadMem(end, context, at+4, asm.Word))
+	if !a.Outbound && !a.Frags {
+		return
+	}
+	ready := a.newLabel()
+	a.emit(asm.Mov.Reg(asm.R1, header), asm.Add.Imm(asm.R1, expected), asm.JLE.Reg(asm.R1, end, ready))
+	a.copyStart(unreadable)
+	a.place(ready)
 }
 
-// pullHeaders makes sure that the addresses are not out of reach in a later
-// fragment, as they can be in a bridged frame.
-func (a *assembler) pullHeaders(c *Config) {
-	const headers = 14 + 2*4 + 40
-	pull, done, whole := a.newLabel(), a.newLabel(), a.newLabel()
-	a.loadBounds(c)
-	a.need(headers, pull)
-	a.jump(done)
-	a.place(pull)
-	a.emit(asm.LoadMem(asm.R2, context, 0, asm.Word), asm.JLE.Imm(asm.R2, headers, whole), asm.Mov.Imm(asm.R2, headers))
-	a.place(whole)
-	a.emit(asm.Mov.Reg(asm.R1, context), asm.FnSkbPullData.Call())
-	a.place(done)
+// copyStart copies the start of the packet to Scratch, and points header and end there.
+func (a *assembler) copyStart(unreadable string) {
+	const length = end
+	loadBytes, capped := asm.FnXdpLoadBytes, a.newLabel()
+	if a.Outbound {
+		loadBytes = asm.FnSkbLoadBytes
+		a.emit(asm.LoadMem(length, context, 0, asm.Word))
+	} else {
+		a.emit(asm.Mov.Reg(asm.R1, context), asm.FnXdpGetBuffLen.Call(), asm.Mov.Reg(length, asm.R0))
+	}
+	a.emit(asm.JLE.Imm(length, copiedBytes, capped), asm.Mov.Imm(length, copiedBytes))
+	a.place(capped)
+	a.emit(asm.JLT.Imm(length, 1, unreadable), asm.Mov.Imm(asm.R1, a.direction()))
+	a.element(a.Scratch, asm.R1, unreadable)
+	a.emit(
+		asm.Mov.Reg(header, asm.R0),
+		asm.Mov.Reg(asm.R1, context), asm.Mov.Imm(asm.R2, 0), asm.Mov.Reg(asm.R3, header), asm.Mov.Reg(asm.R4, length),
+		loadBytes.Call(),
+		asm.JNE.Imm(asm.R0, 0, unreadable),
+		asm.Add.Reg(end, header),
+	)
 }
 
 // findIP jumps by what the frame carries, with header at the start of that.
-func (a *assembler) findIP(c *Config, v4, v6, other, tooDeep string) {
-	a.loadBounds(c)
-	if c.BareIP {
+func (a *assembler) findIP(expected int32, v4, v6, other, tooDeep string) {
+	a.loadBounds(expected, other)
+	if a.BareIP {
 		a.need(1, other)
-		a.emit(asm.LoadMem(asm.R2, header, 0, asm.Byte), asm.RSh.Imm(asm.R2, 4), asm.JEq.Imm(asm.R2, 4, v4), asm.JEq.Imm(asm.R2, 6, v6))
+		a.headerByte(0)
+		a.emit(asm.RSh.Imm(asm.R2, 4), asm.JEq.Imm(asm.R2, 4, v4), asm.JEq.Imm(asm.R2, 6, v6))
 		a.jump(other)
 		return
 	}
-	for tags, size := 0, int16(14); tags <= maxTags; tags, size = tags+1, 4 {
+	for tags, size := 0, int16(ethernetSize); tags <= maxTags; tags, size = tags+1, 4 {
 		tagged := a.newLabel()
-		a.need(int32(size), other)
+		a.need(size, other)
 		a.load(asm.BE, asm.R2, header, size-2, asm.Half)
 		a.emit(
 			asm.Add.Imm(header, int32(size)),
@@ -67,18 +125,33 @@ func (a *assembler) findIP(c *Config, v4, v6, other, tooDeep string) {
 	a.jump(tooDeep)
 }
 
-// readAddress puts the far end's address on the stack, and jumps by its family.
-func (a *assembler) readAddress(c *Config, v4, v6, other, tooDeep string) {
-	at4, at6 := int16(12), int16(8)
-	if c.Outbound {
-		at4, at6 = 16, 24
-		a.pullHeaders(c)
+// findHeader points header at the IP header again, or jumps if that is of another
+// family, as it is around a mapped address. Reading the frame a second time costs
+// less than having the verifier walk each lookup for each depth of tags.
+func (a *assembler) findHeader(f family, other string) {
+	expected, found := int32(expectedInbound), a.newLabel()
+	if a.Outbound {
+		expected = copiedBytes
+	}
+	if f == ipv4 {
+		a.findIP(expected, found, other, other, other)
+	} else {
+		a.findIP(expected, other, found, other, other)
+	}
+	a.place(found)
+}
+
+// readAddress puts the remote address on the stack, and jumps by its family.
+func (a *assembler) readAddress(v4, v6, other, tooDeep string) {
+	expected, at4, at6 := int32(expectedInbound), ipLayouts[ipv4].source, ipLayouts[ipv6].source
+	if a.Outbound {
+		expected, at4, at6 = expectedOutbound, ipLayouts[ipv4].destination, ipLayouts[ipv6].destination
 	}
 	header4, header6, store4 := a.newLabel(), a.newLabel(), a.newLabel()
-	a.findIP(c, header4, header6, other, tooDeep)
+	a.findIP(expected, header4, header6, other, tooDeep)
 
 	a.place(header6)
-	a.need(int32(at6)+16, other)
+	a.need(at6+16, other)
 	a.emit(
 		asm.LoadMem(asm.R2, header, at6, asm.DWord), asm.StoreMem(asm.RFP, stackAddress, asm.R2, asm.DWord),
 		asm.LoadMem(asm.R3, header, at6+8, asm.DWord), asm.StoreMem(asm.RFP, stackAddress+8, asm.R3, asm.DWord),
@@ -89,48 +162,20 @@ func (a *assembler) readAddress(c *Config, v4, v6, other, tooDeep string) {
 	a.jump(store4)
 
 	a.place(header4)
-	a.need(int32(at4)+4, other)
+	a.need(at4+4, other)
 	a.emit(asm.LoadMem(asm.R2, header, at4, asm.Word))
 	a.place(store4)
 	a.emit(asm.StoreMem(asm.RFP, stackAddress, asm.R2, asm.Word))
 	a.jump(v4)
 }
 
-// ifUpkeep jumps for what keeps a host on its network: DHCP, neighbour discovery,
-// and the multicast listener discovery on which that depends. Reading the frame
-// again costs less than having the verifier walk each lookup for each depth of tags.
-func (a *assembler) ifUpkeep(c *Config, upkeep string) {
-	v4, v6, udp6, icmp6, no := a.newLabel(), a.newLabel(), a.newLabel(), a.newLabel(), a.newLabel()
-	byteAt := func(at int16) asm.Instruction { return asm.LoadMem(asm.R2, header, at, asm.Byte) }
-	ifPorts := func(at int16, client, server int32) {
-		a.load(asm.BE, asm.R2, header, at, asm.Word)
-		a.emit(asm.JEq.Imm(asm.R2, client<<16|server, upkeep), asm.JEq.Imm(asm.R2, server<<16|client, upkeep))
-		a.jump(no)
+// copyAddress copies an address to the stack. It overwrites R2.
+func (a *assembler) copyAddress(f family, to int16, from asm.Register, at int16) {
+	size := asm.DWord
+	if f == ipv4 {
+		size = asm.Word
 	}
-	a.findIP(c, v4, v6, no, no)
-
-	a.place(v4)
-	a.need(24, no)
-	a.emit(byteAt(9), asm.JNE.Imm(asm.R2, unix.IPPROTO_UDP, no), byteAt(0), asm.JNE.Imm(asm.R2, 0x45, no))
-	a.load(asm.BE, asm.R2, header, 6, asm.Half)
-	a.emit(asm.JSet.Imm(asm.R2, 0x3fff, no)) // a fragment
-	ifPorts(20, 68, 67)
-
-	a.place(v6)
-	a.need(44, no)
-	a.emit(
-		byteAt(6), asm.JEq.Imm(asm.R2, unix.IPPROTO_UDP, udp6), asm.JEq.Imm(asm.R2, unix.IPPROTO_ICMPV6, icmp6),
-		asm.JNE.Imm(asm.R2, unix.IPPROTO_HOPOPTS, no),
-	)
-	a.load(asm.BE, asm.R2, header, 24, asm.Half)
-	a.emit(asm.JEq.Imm(asm.R2, 0xff02, upkeep)) // no router forwards to these groups
-	a.jump(no)
-	a.place(udp6)
-	ifPorts(40, 546, 547)
-	a.place(icmp6)
-	a.emit(
-		byteAt(7), asm.JNE.Imm(asm.R2, 255, no), // so it has crossed no router
-		byteAt(40), asm.JLT.Imm(asm.R2, 133, no), asm.JLE.Imm(asm.R2, 137, upkeep),
-	)
-	a.place(no)
+	for i := int16(0); i < int16(f); i += 8 {
+		a.emit(asm.LoadMem(asm.R2, from, at+i, size), asm.StoreMem(asm.RFP, to+i, asm.R2, size))
+	}
 }

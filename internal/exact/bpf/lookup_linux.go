@@ -23,19 +23,19 @@ func (a *assembler) inIPv4(t *Tables, found string) {
 	}
 	search, offScreen, absent := a.newLabel(), a.newLabel(), a.newLabel()
 	a.word(asm.R8, 0)
-	a.emit(asm.RSh.Imm(asm.R8, t.screenShift))
+	a.emit(asm.RSh.Imm(asm.R8, t.ScreenShift))
 	a.unlessBit(t.screen4, offScreen)
 	a.jump(search)
 	a.place(offScreen)
 	if t.filter4 == nil {
 		a.jump(absent)
 	} else {
-		a.hashIPv4(t.seed)
+		a.hashIPv4(t.Seed)
 		a.unlessInFilter(t.filter4, absent)
 	}
 	a.place(search)
 	a.word(asm.R1, 0)
-	a.emit(asm.RSh.Imm(asm.R1, t.indexShift))
+	a.emit(asm.RSh.Imm(asm.R1, t.IndexShift))
 	a.element(t.index4, asm.R1, absent)
 	a.load(asm.LE, asm.R8, asm.R0, 0, asm.Word)
 	a.load(asm.LE, asm.R9, asm.R0, 4, asm.Word)
@@ -82,12 +82,12 @@ func (a *assembler) inHosts6(t *Tables, found string) {
 		return
 	}
 	next, absent := a.newLabel(), a.newLabel()
-	a.hashIPv6(t.seed)
+	a.hashIPv6(t.Seed)
 	a.unlessInFilter(t.filter6, absent)
 	a.elementByHash(t.buckets6, absent)
 	a.load(asm.LE, asm.R8, asm.R0, 0, asm.Word)
 	a.load(asm.LE, asm.R9, asm.R0, 4, asm.Word)
-	a.emit(asm.Mov.Imm(asm.R7, t.fullestBucket)) // shows the verifier that the loop ends
+	a.emit(asm.Mov.Imm(asm.R7, t.FullestBucket)) // shows the verifier that the loop ends
 	a.place(next)
 	a.emit(asm.JGE.Reg(asm.R8, asm.R9, absent))
 	a.element(t.hosts6, asm.R8, absent)

@@ -7,20 +7,36 @@ import (
 
 	"github.com/cilium/ebpf"
 	"github.com/cilium/ebpf/asm"
+	"golang.org/x/sys/unix"
 
 	"github.com/bloomline/bloomline/internal/exact"
 )
 
 // Config is all that a program is made from.
 type Config struct {
-	Tables   *Tables
+	// InForce decides which packets are dropped.
+	InForce Policy
+	// Trial, if set, judges the packets that InForce passes, and only counts them.
+	Trial *Policy
+
 	Bans     *Bans
 	Counters *ebpf.Map // made from CountersSpec
+	Recent   *ebpf.Map // made from RecentSpec
+	Scratch  *ebpf.Map // made from ScratchSpec
 
-	Outbound    bool // judge destinations at tcx, not sources at XDP
-	BareIP      bool // packets have no Ethernet header
-	DryRun      bool
+	Outbound bool // judge destinations at tcx, not sources at XDP
+	BareIP   bool // packets have no Ethernet header
+	Frags    bool // accept XDP frames that span several buffers, which needs Linux 5.18
+}
+
+// Policy is a blocklist and how it is applied.
+type Policy struct {
+	Tables      *Tables
+	BansOnly    bool // use only the allowlist of Tables
+	Outbound    bool // drop outbound packets too
 	DropPrivate bool
+	Ports       []PortRange // if any, the list applies only to these destination ports
+	Flows       *ebpf.Map   // made from FlowsSpec, if replies pass the list; never with Outbound
 }
 
 // Counts is one CPU's tally of one direction.
@@ -28,18 +44,38 @@ type Counts struct{ Passed, Dropped, WouldDrop uint64 }
 
 // CountersSpec describes a map of Counts: inbound at key 0, and outbound at key 1.
 func CountersSpec() *ebpf.MapSpec {
-	return &ebpf.MapSpec{Name: "bl_counters", Type: ebpf.PerCPUArray, KeySize: 4, ValueSize: uint32(unsafe.Sizeof(Counts{})), MaxEntries: 2}
+	return perCPUPair("bl_counters", unsafe.Sizeof(Counts{}))
+}
+
+// perCPUPair describes an array that has two elements for each CPU. Nothing
+// interrupts a program on its CPU, so it needs no lock to write to them.
+func perCPUPair(name string, size uintptr) *ebpf.MapSpec {
+	return &ebpf.MapSpec{Name: name, Type: ebpf.PerCPUArray, KeySize: 4, ValueSize: uint32(size), MaxEntries: 2}
+}
+
+// direction is the program's key in Counters and Scratch.
+func (c *Config) direction() int32 {
+	if c.Outbound {
+		return 1
+	}
+	return 0
 }
 
 // context is the program's argument, throughout.
 const context = asm.R6
 
-// The stack, as offsets from its top. The last three are a banKey.
+// The stack, as offsets from its top.
 const (
-	stackIndex   = -32
+	stackExpiry        = -96 // a value for the map of flows
+	stackFlow          = -88 // a flowKey
+	stackSource        = -48 // a copy of stackAddress, while another address is looked up
+	stackIndex         = -32
+	stackMoreFragments = -28 // not zero in the first of several fragments
+
+	// These three are a banKey.
 	stackBits    = -24
 	stackFamily  = -20
-	stackAddress = -16 // in network order
+	stackAddress = -16 // the remote address, in network order
 )
 
 // What a program returns.
@@ -52,77 +88,131 @@ const (
 
 // groups is the destinations that stand for many hosts. Lists of bogons hold them.
 var groups = []netip.Prefix{
-	netip.MustParsePrefix("224.0.0.0/4"), netip.MustParsePrefix("255.255.255.255/32"), netip.MustParsePrefix("ff00::/8"),
+	netip.MustParsePrefix("224.0.0.0/4"),
+	netip.MustParsePrefix("255.255.255.255/32"),
+	netip.MustParsePrefix("ff00::/8"),
 }
 
 // Spec returns the program.
 func (c *Config) Spec() *ebpf.ProgramSpec {
-	a, t := &assembler{targets: map[string]bool{}}, c.Tables
-	v4, v6, suspect, drop, pass := a.newLabel(), a.newLabel(), a.newLabel(), a.newLabel(), a.newLabel()
-	var spared []netip.Prefix
-	if !c.DropPrivate {
-		spared = exact.Private
-	}
-	if c.Outbound {
-		spared = slices.Concat(spared, groups)
-	}
-	// The lists have had the allowlist taken out already, and bans have not.
-	afterLists := func(saved, allow plain, listed string) {
-		banned := a.newLabel()
-		a.inPlain(saved, listed)
-		a.inBans(c.Bans, allow.family, banned)
-		a.jump(pass)
-		a.place(banned)
-		a.inPlain(allow, pass)
-		a.place(listed)
-		a.inNetworks(allow.family, spared, pass)
-		a.jump(suspect)
-	}
-
-	a.emit(asm.Mov.Reg(context, asm.R1))
-	a.readAddress(c, v4, v6, pass, drop)
-	a.place(v4)
-	listed := a.newLabel()
-	a.inIPv4(t, listed)
-	afterLists(t.bans4, t.allow4, listed)
-	a.place(v6)
-	listed = a.newLabel()
-	a.inRanges6(t, listed)
-	a.inHosts6(t, listed)
-	afterLists(t.bans6, t.allow6, listed)
-
 	spec := &ebpf.ProgramSpec{Name: "bloomline_in", Type: ebpf.XDP, AttachType: ebpf.AttachXDP, License: "MIT"}
 	dropped, passed := int32(XDPDrop), int32(XDPPass)
 	if c.Outbound {
 		spec.Name, spec.Type, spec.AttachType = "bloomline_out", ebpf.SchedCLS, ebpf.AttachNone
 		dropped, passed = TCXDrop, TCXNext
+	} else if c.Frags {
+		spec.Flags = unix.BPF_F_XDP_HAS_FRAGS
 	}
-	a.place(suspect)
-	a.ifUpkeep(c, pass)
-	a.place(drop)
-	if c.DryRun {
-		a.finish(c, unsafe.Offsetof(Counts{}.WouldDrop), passed)
-	} else {
-		a.finish(c, unsafe.Offsetof(Counts{}.Dropped), dropped)
+
+	a := &assembler{Config: c, targets: map[string]bool{}}
+	a.emit(asm.Mov.Reg(context, asm.R1))
+	a.apply(&c.InForce, outcome{unsafe.Offsetof(Counts{}.Dropped), ringDropped, dropped})
+	if c.Trial != nil {
+		a.apply(c.Trial, outcome{unsafe.Offsetof(Counts{}.WouldDrop), ringWouldDrop, passed})
 	}
-	a.place(pass)
-	a.finish(c, unsafe.Offsetof(Counts{}.Passed), passed)
+	a.finish(unsafe.Offsetof(Counts{}.Passed), passed)
 	spec.Instructions = a.code
 	return spec
 }
 
-// finish counts the packet and returns. Nothing interrupts a program on its CPU.
-func (a *assembler) finish(c *Config, counter uintptr, verdict int32) {
-	counted, direction := a.newLabel(), int32(0)
-	if c.Outbound {
-		direction = 1
+// An outcome is what becomes of a packet that a policy rejects.
+type outcome struct {
+	counter uintptr // its offset in Counts
+	ring    int32   // its key in Recent
+	verdict int32
+}
+
+// apply ends the program if the policy rejects the packet, and otherwise runs on.
+func (a *assembler) apply(p *Policy, rejected outcome) {
+	if a.Outbound && !p.Outbound {
+		if p.Flows != nil {
+			a.recordFlow(p)
+		}
+		return
 	}
-	a.emit(asm.Mov.Imm(asm.R1, direction))
-	a.element(c.Counters, asm.R1, counted)
-	a.emit(
-		asm.LoadMem(asm.R1, asm.R0, int16(counter), asm.DWord), asm.Add.Imm(asm.R1, 1),
-		asm.StoreMem(asm.R0, int16(counter), asm.R1, asm.DWord),
-	)
+	starts := map[family]string{ipv4: a.newLabel(), ipv6: a.newLabel()}
+	reject, pass := a.newLabel(), a.newLabel()
+	a.readAddress(starts[ipv4], starts[ipv6], pass, reject)
+	for _, f := range families {
+		a.place(starts[f])
+		a.judge(p, f, pass)
+		if !a.Outbound {
+			a.recordSource(f, rejected.ring)
+		}
+		a.jump(reject)
+	}
+	a.place(reject)
+	a.finish(rejected.counter, rejected.verdict)
+	a.place(pass)
+}
+
+// judge jumps if the packet passes. Most packets are neither listed nor banned, so
+// that is settled first, and only the others are searched for a reason to spare them.
+func (a *assembler) judge(p *Policy, f family, pass string) {
+	listed, checkBans, suspect := a.newLabel(), a.newLabel(), a.newLabel()
+	a.inList(p, f, listed)
+	a.place(checkBans)
+	a.isBanned(p, f, suspect)
+	a.jump(pass)
+
+	a.place(listed)
+	if p.Ports != nil || p.Flows != nil {
+		// These two excuse a packet from the list, but not from a ban.
+		a.isSpared(p, f, pass)
+		a.ifOtherPort(p.Ports, f, checkBans)
+		a.ifReply(p.Flows, f, checkBans)
+	}
+	a.place(suspect)
+	a.isSpared(p, f, pass)
+	a.ifUpkeep(p, f, pass)
+}
+
+// inList jumps if the address is on a list. The lists have had the allowlist taken out.
+func (a *assembler) inList(p *Policy, f family, found string) {
+	switch {
+	case p.BansOnly:
+	case f == ipv4:
+		a.inIPv4(p.Tables, found)
+	default:
+		a.inRanges6(p.Tables, found)
+		a.inHosts6(p.Tables, found)
+	}
+}
+
+// isBanned jumps if the address is banned, in the kernel or in the file, and not allowed.
+func (a *assembler) isBanned(p *Policy, f family, found string) {
+	saved, allowed := p.Tables.bans4, p.Tables.allow4
+	if f == ipv6 {
+		saved, allowed = p.Tables.bans6, p.Tables.allow6
+	}
+	if !p.BansOnly {
+		a.inPlain(saved, found)
+	}
+	absent := a.newLabel()
+	a.unlessInBans(f, absent)
+	a.inPlain(allowed, absent)
+	a.jump(found)
+	a.place(absent)
+}
+
+// isSpared jumps if the address passes whatever the list and the bans say.
+func (a *assembler) isSpared(p *Policy, f family, spared string) {
+	var networks []netip.Prefix
+	if !p.DropPrivate {
+		networks = exact.Private
+	}
+	if a.Outbound {
+		networks = slices.Concat(networks, groups)
+	}
+	a.inNetworks(f, networks, spared)
+}
+
+// finish counts the packet and returns.
+func (a *assembler) finish(counter uintptr, verdict int32) {
+	counted := a.newLabel()
+	a.emit(asm.Mov.Imm(asm.R1, a.direction()))
+	a.element(a.Counters, asm.R1, counted)
+	a.increment(asm.R0, int16(counter))
 	a.place(counted)
 	a.emit(asm.Mov.Imm(asm.R0, verdict), asm.Return())
 }

@@ -13,6 +13,8 @@ import (
 	"github.com/cilium/ebpf"
 	"golang.org/x/sys/unix"
 
+	"github.com/bloomline/bloomline/blocklist"
+	"github.com/bloomline/bloomline/internal/exact/bpf"
 	"github.com/bloomline/bloomline/internal/test/testenv"
 )
 
@@ -24,6 +26,30 @@ func NeedBPF(t testing.TB) {
 		testenv.Missing(t, "root, on a kernel with BPF")
 	}
 	m.Close()
+}
+
+// NewMap returns a map that lasts as long as the test.
+func NewMap(t testing.TB, spec *ebpf.MapSpec) *ebpf.Map {
+	t.Helper()
+	NeedBPF(t)
+	m, err := ebpf.NewMap(spec)
+	testenv.Check(t, err)
+	t.Cleanup(func() { m.Close() })
+	return m
+}
+
+// Configure returns the maps for a program, with set in force and no bans.
+func Configure(t testing.TB, set *blocklist.Set) bpf.Config {
+	t.Helper()
+	bans, err := bpf.OpenBans(func(spec *ebpf.MapSpec) (*ebpf.Map, error) { return NewMap(t, spec), nil })
+	testenv.Check(t, err)
+	tables, err := bpf.NewTables(set)
+	testenv.Check(t, err)
+	t.Cleanup(func() { tables.Close() })
+	return bpf.Config{
+		InForce: bpf.Policy{Tables: tables}, Bans: bans, Frags: true,
+		Counters: NewMap(t, bpf.CountersSpec()), Recent: NewMap(t, bpf.RecentSpec()), Scratch: NewMap(t, bpf.ScratchSpec()),
+	}
 }
 
 // Host is a thread with a network and mounts of its own, which the sockets and
@@ -134,14 +160,4 @@ func (h *Host) Listen(addr netip.Addr) (conn *net.UDPConn) {
 	controlErr := raw.Control(func(fd uintptr) { err = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_RCVBUFFORCE, 16<<20) })
 	testenv.Check(h.t, errors.Join(err, controlErr))
 	return conn
-}
-
-// Frame returns an Ethernet frame with an empty TCP segment.
-func Frame(from, to netip.Addr) []byte {
-	header := "\x08\x00\x45\x00\x00\x28\x00\x00\x00\x00\x40\x06\x00\x00"
-	if from.Is6() {
-		header = "\x86\xdd\x60\x00\x00\x00\x00\x14\x06\x40"
-	}
-	frame := append(make([]byte, 12, 74), header...)
-	return append(append(append(frame, from.AsSlice()...), to.AsSlice()...), make([]byte, 20)...)
 }

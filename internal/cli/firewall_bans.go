@@ -1,0 +1,217 @@
+package cli
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/bloomline/bloomline/firewall"
+	"github.com/bloomline/bloomline/internal/cli/input"
+	"github.com/bloomline/bloomline/internal/exact"
+	"github.com/bloomline/bloomline/internal/parse/lines"
+)
+
+type firewallBanCmd struct {
+	For      banTime  `placeholder:"TIME" help:"How long, such as 90s, 10m, 12h or 7d. Without it, or with -1s, until unban or a reboot."`
+	Tag      string   `placeholder:"NAME" help:"The owner of the bans, such as a fail2ban jail."`
+	Force    bool     `help:"Ban even your SSH client's address, or a whole address family."`
+	Networks []string `arg:"" optional:"" name:"network" help:"Addresses or networks. With - or none, one a line from standard input."`
+}
+
+func (*firewallBanCmd) Help() string {
+	return `An address is dropped while any of its bans is in force. A ban replaces only one with the same tag, and
+without a tag it never shortens another.`
+}
+
+// banTime is a duration, where 0 means no end.
+type banTime duration
+
+// Decode takes the next argument even if it looks like a flag, since fail2ban writes a permanent ban as -1s.
+func (t *banTime) Decode(ctx *kong.DecodeContext) error {
+	token := ctx.Scan.Pop()
+	switch {
+	case token.IsEOL():
+		return errors.New("it needs a time, such as 90s, 10m, 12h or 7d")
+	case token.String() == "-1s":
+		*t = 0
+		return nil
+	}
+	return (*duration)(t).UnmarshalText([]byte(token.String()))
+}
+
+func (c *firewallBanCmd) Run(e *env, parent *firewallCmd) error {
+	networks, err := readNetworks(e, c.Networks)
+	if err != nil {
+		return err
+	}
+	client := sshClient().Addr()
+	for _, n := range networks {
+		if !c.Force && n.Bits() == 0 {
+			return fmt.Errorf("%s is a whole address family; --force bans it", n)
+		} else if !c.Force && n.Contains(client) {
+			return fmt.Errorf("%s holds %s, your SSH client; --force bans it", network{n}, client)
+		}
+	}
+	err = parent.wall().BanMany(networks, time.Duration(c.For), c.Tag)
+	if errors.Is(err, firewall.ErrPrivate) {
+		return fmt.Errorf("%w\nprivate addresses can be banned once the list is loaded with --drop-private", err)
+	}
+	return err
+}
+
+type firewallUnbanCmd struct {
+	Tag      *string  `placeholder:"NAME" help:"Lift only the bans with this tag. Without it, all bans of the networks are lifted."`
+	All      bool     `help:"Lift the bans of every network."`
+	Networks []string `arg:"" optional:"" name:"network" help:"Addresses or networks, as they were banned. With - or none, one a line from standard input."`
+}
+
+// Run succeeds for a ban that has already ended, as fail2ban needs.
+func (c *firewallUnbanCmd) Run(e *env, parent *firewallCmd) error {
+	var tag string
+	if c.Tag != nil {
+		// An unset shell variable must not lift the bans of every owner.
+		if tag = *c.Tag; tag == "" {
+			return errors.New("--tag needs a name; without the flag, the bans of every tag are lifted")
+		}
+	}
+	wall := parent.wall()
+	if c.All {
+		if len(c.Networks) > 0 {
+			return errors.New("--all takes no address")
+		}
+		return wall.UnbanAll(tag)
+	}
+	networks, err := readNetworks(e, c.Networks)
+	if err != nil {
+		return err
+	}
+	lifted, err := wall.UnbanMany(networks, tag)
+	if err != nil {
+		return err
+	}
+	if tag == "" && slices.Contains(lifted, false) {
+		if err := refuseMisnamed(wall, networks, lifted); err != nil {
+			return err
+		}
+	}
+	for i, n := range networks {
+		if !lifted[i] && tag == "" {
+			e.warnf("%s was not banned", network{n})
+		} else if !lifted[i] {
+			e.warnf("%s had no ban with the tag %s", network{n}, tag)
+		}
+	}
+	return warnOfStillDropped(e, wall, networks)
+}
+
+// refuseMisnamed fails for a network that had no ban of its own, but overlaps a ban of another size.
+func refuseMisnamed(wall firewall.Firewall, networks []netip.Prefix, lifted []bool) error {
+	status, err := wall.Status()
+	if err != nil {
+		return err
+	}
+	// Two networks that overlap are nested, so without those inside another, the bans are sorted and apart.
+	var widest []netip.Prefix
+	for _, ban := range status.Bans {
+		if len(widest) == 0 || !widest[len(widest)-1].Overlaps(ban.Network) {
+			widest = append(widest, ban.Network)
+		}
+	}
+	for i, n := range networks {
+		at, overlaps := slices.BinarySearchFunc(widest, n, func(ban, n netip.Prefix) int {
+			if ban.Overlaps(n) {
+				return 0
+			}
+			return ban.Addr().Compare(n.Addr())
+		})
+		if overlaps && !lifted[i] {
+			return fmt.Errorf("%s has no ban of its own; name the ban as it was made, such as %s",
+				network{n}, network{widest[at]})
+		}
+	}
+	return nil
+}
+
+// warnOfStillDropped looks at the first address of each network.
+func warnOfStillDropped(e *env, wall firewall.Firewall, networks []netip.Prefix) error {
+	addrs := make([]netip.Addr, len(networks))
+	for i, n := range networks {
+		addrs[i] = n.Addr()
+	}
+	verdicts, err := wall.Why(addrs...)
+	if errors.Is(err, firewall.ErrNotLoaded) || errors.Is(err, firewall.ErrOldLoad) {
+		return nil
+	}
+	for _, v := range verdicts {
+		if v.Dropped {
+			e.warnf("%s stays dropped on %s: %s", v.Address, v.Interface, reasons(v.Ruling, v.Bans))
+		}
+	}
+	return err
+}
+
+// readNetworks parses all of its input before anything is changed.
+func readNetworks(e *env, args []string) (networks []netip.Prefix, err error) {
+	if len(args) == 0 {
+		if input.IsTerminal(e.inputs.Stdin) {
+			return nil, errors.New("name an address or a network, or - for standard input")
+		}
+		args = []string{"-"}
+	}
+	add := func(text []byte) error {
+		var n network
+		err := n.UnmarshalText(text)
+		networks = append(networks, n.Prefix)
+		return err
+	}
+	for _, arg := range args {
+		if arg == "-" {
+			err = eachStdinEntry(e, add)
+		} else {
+			err = add([]byte(arg))
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return networks, nil
+}
+
+// eachStdinEntry visits the lines of standard input, without comments and empty lines.
+func eachStdinEntry(e *env, visit func([]byte) error) error {
+	return e.inputs.Each(nil, func(r *input.Reader) error {
+		return r.Chunks(func(chunk *input.Chunk) error {
+			for number, line := range chunk.Lines() {
+				entry, _, _ := bytes.Cut(line, []byte("#"))
+				if entry = lines.Trim(entry); len(entry) == 0 {
+					continue
+				}
+				if err := visit(entry); err != nil {
+					return chunk.At(number, err)
+				}
+			}
+			return nil
+		})
+	})
+}
+
+// network is an address or a network.
+type network struct{ netip.Prefix }
+
+func (n *network) UnmarshalText(text []byte) error {
+	addr, err := netip.ParseAddr(string(text))
+	if n.Prefix = exact.Host(addr); err != nil {
+		if n.Prefix, err = netip.ParsePrefix(string(text)); err != nil {
+			return fmt.Errorf("%.80q is not an address or a network", text)
+		}
+	}
+	n.Prefix = exact.Canonical(n.Prefix)
+	return nil
+}
+
+func (n network) String() string { return string(exact.AppendNetwork(nil, n.Prefix)) }
