@@ -21,6 +21,9 @@ func (b *Builder) Build() (*Set, error) {
 	if len(b.lists) > maxLists {
 		return nil, fmt.Errorf("%w: %d, where a blocklist holds %d", ErrTooManyLists, len(b.lists), maxLists)
 	}
+	if err := b.checkConditions(); err != nil {
+		return nil, err
+	}
 	// A secret seed keeps others from choosing names that all pass the filter.
 	c := contents{seed: rand.Uint64(), sections: make([][]byte, sectionLists+2*len(b.lists))}
 	c.Allowlist.Entries = b.allow.entries

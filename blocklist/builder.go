@@ -8,6 +8,7 @@ import (
 	"github.com/bloomline/bloomline/internal/exact/addrset"
 	"github.com/bloomline/bloomline/internal/exact/nameset"
 	"github.com/bloomline/bloomline/internal/parse/domain"
+	"github.com/bloomline/bloomline/internal/parse/table"
 )
 
 // Builder gathers named lists and an allowlist for a [Set]. Its methods are for
@@ -51,6 +52,8 @@ type List struct {
 	except  nameset.Bag
 	allows  bool
 	scratch domain.Buffer // here, since a local one would be allocated for each name
+
+	conditions []table.Condition // that its feeds were read with
 }
 
 // AddAddr adds one address. A mapped IPv4 address is IPv4, and a zone is dropped.

@@ -51,3 +51,39 @@ func TestFeedErrorsCanBeToldApart(t *testing.T) {
 		t.Errorf("a failed download gave %v", err)
 	}
 }
+
+func ExampleWhere() {
+	download := strings.NewReader("network,asn\n198.51.100.0/24,64496\n203.0.113.0/24,64497\n")
+	builder := blocklist.NewBuilder()
+	if err := builder.List("hosting").ReadFeed(download, blocklist.Where("asn=64497")); err != nil {
+		log.Fatal(err)
+	}
+	set, err := builder.Build()
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer set.Close()
+	fmt.Println(set.ContainsText([]byte("198.51.100.7")), set.ContainsText([]byte("203.0.113.9")))
+	// Output: false true
+}
+
+func TestWhereIsJudgedOverAllFeeds(t *testing.T) {
+	feeds := []string{"ip,cc\n192.0.2.1,AQ\n", "ip,cc\n192.0.2.2,BV\n", "ip,cc\n192.0.2.3,HM\n", "192.0.2.4\n"}
+	for condition, want := range map[string]error{
+		"cc=AQ,BV": nil, "cc=AQ,QQ": blocklist.ErrFeedWhere, "country=AQ": blocklist.ErrFeedWhere, "cc": blocklist.ErrFeedWhere,
+	} {
+		builder := blocklist.NewBuilder()
+		var err error
+		for i, feed := range feeds {
+			err = errors.Join(err, builder.List(fmt.Sprint(i)).ReadFeed(strings.NewReader(feed), blocklist.Where(condition)))
+		}
+		set, buildErr := builder.Build()
+		if err = errors.Join(err, buildErr); !errors.Is(err, want) || err == nil && set.Info().IPv4Addresses != 3 {
+			t.Errorf("%s: %v", condition, err)
+		}
+	}
+	err := blocklist.NewBuilder().List("feed").ReadFeed(strings.NewReader("ip,class\n192.0.2.1,benign\n"))
+	if !errors.Is(err, blocklist.ErrFeedRows) || !strings.Contains(err.Error(), "class!=benign") {
+		t.Error(err)
+	}
+}

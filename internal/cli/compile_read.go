@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/bloomline/bloomline/blocklist"
 	"github.com/bloomline/bloomline/internal/cli/input"
@@ -20,7 +21,8 @@ func (c *compileCmd) read(e *env, path string, list *blocklist.List, allow bool)
 	var notes []string // held back until the progress bar has gone
 	err := e.inputs.EachRaw([]string{path}, func(r *input.Reader) error {
 		options, skipped := feed.Options{
-			Format: c.formatOf(path), Delimiter: c.Delimiter, Columns: c.Column, Allow: allow, RefuseEverything: !c.Force,
+			Format: c.formatOf(path), Delimiter: c.Delimiter, Columns: c.Column, Where: c.Where,
+			Allow: allow, RefuseEverything: !c.Force,
 		}, uint64(0)
 		if c.SkipInvalid {
 			options.Skip = func(err *feed.LineError) {
@@ -33,7 +35,7 @@ func (c *compileCmd) read(e *env, path string, list *blocklist.List, allow bool)
 		if skipped > maxSkipWarnings {
 			notes = append(notes, fmt.Sprintf("%s: skipped %s lines in all", r.Name, grouped(skipped)))
 		}
-		if err != nil && !errors.Is(err, feed.ErrOnlyComments) {
+		if err != nil && !errors.Is(err, feed.ErrOnlyComments) && !errors.Is(err, feed.ErrNonePicked) {
 			return r.Named(withFeedAdvice(err))
 		}
 		for _, note := range report.Notes {
@@ -81,6 +83,12 @@ func describeFeed(r feed.Report) string {
 	if r.Exceptions > 0 {
 		text += "; exceptions: " + grouped(r.Exceptions)
 	}
+	if r.Unpicked > 0 {
+		text += "; rows that --where left out: " + grouped(r.Unpicked)
+	}
+	if r.OtherTypes != "" {
+		text += "; other types, left out: " + r.OtherTypes
+	}
 	if r.Others > 0 {
 		text += "; other rules, left out: " + grouped(r.Others)
 	}
@@ -92,7 +100,9 @@ func withFeedAdvice(err error) error {
 	case isLine:
 		return fmt.Errorf("%w (--skip-invalid skips such lines)", err)
 	case errors.Is(err, feed.ErrColumn):
-		return fmt.Errorf("%w with --column", err)
+		return withChoices(err, "--column")
+	case errors.Is(err, feed.ErrRows):
+		return withChoices(err, "--where")
 	case errors.Is(err, feed.ErrFormat):
 		return fmt.Errorf("%w with --format", err)
 	case errors.Is(err, feed.ErrAllowlist):
@@ -101,6 +111,30 @@ func withFeedAdvice(err error) error {
 		return fmt.Errorf("%w; nothing was written, and --force would go on", err)
 	}
 	return withTableAdvice(err)
+}
+
+// withChoices names a flag, with each value that would settle a refusal.
+func withChoices(err error, flag string) error {
+	refusal, ok := errors.AsType[*feed.ChoiceError](err)
+	if !ok {
+		return fmt.Errorf("%w with %s", err, flag)
+	}
+	var flags []string
+	for _, choice := range refusal.Choices {
+		flags = append(flags, flag+" "+shellWord(printable(choice)))
+	}
+	return fmt.Errorf("%w with %s", err, strings.Join(flags, " or "))
+}
+
+// shellWord quotes text from a feed so that it is safe to paste into a shell.
+func shellWord(text string) string {
+	isSpecial := func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("=,._-:/@", r)
+	}
+	if !strings.ContainsFunc(strings.Replace(text, "!=", "=", 1), isSpecial) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }
 
 // withTableAdvice names the flag that settles what a table leaves open.

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -33,9 +34,28 @@ func savedAs(t *testing.T, feed string) map[string][]byte {
 	}
 }
 
+// refusals gives the message for each case that only describes it.
+var refusals = map[string]string{
+	"names both columns and --column":    `with --column src or --column dst or --column src-dst`,
+	"names both keys and --column":       `with --column urls or --column ips`,
+	"names both sets, and how to choose": `with --column bad or --column friends`,
+	"names both columns":                 `"domain" and "ip" could each be the list, with 2 and 2 entries`,
+	"names new.value and deleted.value":  `with --column new.value or --column deleted.value`,
+	"no row has QQ":                      `no row has "QQ"`,
+	"names the values under action":      `"block" (1), "captcha" (1), "log" (1): pick the rows with --where action=block`,
+
+	"names the values under classification, and the --where to give": `"legitimate" (1), "malicious" (1): ` +
+		`pick the rows with --where classification!=legitimate`,
+	"the file has rules, so --column must name the list": "the file has rules",
+}
+
 func TestCompileCases(t *testing.T) {
-	cases, err := os.ReadFile("testdata/feed_cases.jsonl")
-	testenv.Check(t, err)
+	var cases []byte
+	for _, name := range []string{"feed_cases.jsonl", "table_cases.jsonl", "vendor_cases.jsonl"} {
+		text, err := os.ReadFile("testdata/" + name)
+		testenv.Check(t, err)
+		cases = append(cases, text...)
+	}
 	for line := range bytes.Lines(cases) {
 		var c struct {
 			Name, Feed, Other, Refused string
@@ -43,11 +63,7 @@ func TestCompileCases(t *testing.T) {
 			Args, Match, Miss          []string
 		}
 		testenv.Check(t, json.Unmarshal(line, &c))
-		c.Refused = cmp.Or(map[string]string{
-			"names both columns and --column":    `"src" and "dst" could each be the list, or src-dst a range: choose the column with --column`,
-			"names both keys and --column":       `"urls" and the list is under "ips": choose the column with --column`,
-			"names both sets, and how to choose": `"bad" and "friends" could each be the list, as columns can: choose the column with --column`,
-		}[c.Refused], c.Refused)
+		c.Refused = cmp.Or(refusals[c.Refused], c.Refused)
 		for form, feed := range savedAs(t, c.Feed) {
 			if testing.Short() && form != "gzip" {
 				continue
@@ -63,7 +79,7 @@ func TestCompileCases(t *testing.T) {
 				got := attempt(string(feed), args...)
 				set, err := blocklist.Open(path)
 				if c.Refused != "" || c.OrRefused && got.code != exitOK {
-					if got.expectError(t, cmp.Or(c.Refused, "rules, which")); err == nil {
+					if got.expectError(t, cmp.Or(c.Refused, "(standard input): ")); err == nil {
 						t.Fatal("a file was written")
 					}
 					return
@@ -84,7 +100,7 @@ func TestCompileCases(t *testing.T) {
 
 func TestCompileRealFeeds(t *testing.T) {
 	testenv.SkipIfShort(t)
-	for _, folder := range []string{"blocklists/", "feeds/"} {
+	for _, folder := range []string{"blocklists/", "feeds/", "tables/"} {
 		text, err := os.ReadFile(testenv.Shared(t, folder+"SOURCES.tsv"))
 		testenv.Check(t, err)
 		table := csv.NewReader(bytes.NewReader(text))
@@ -94,7 +110,11 @@ func TestCompileRealFeeds(t *testing.T) {
 		for _, source := range sources[1:] {
 			t.Run(source[0], func(t *testing.T) {
 				path := filterPath(t)
-				succeed(t, "", "compile", "-o", path, testenv.Shared(t, folder+source[0]))
+				args := []string{"compile", "-o", path, testenv.Shared(t, folder+source[0])}
+				if flags := slices.Index(sources[0], "flags"); flags >= 0 {
+					args = append(args, strings.Fields(source[flags])...)
+				}
+				succeed(t, "", args...)
 				set, err := blocklist.Open(path)
 				testenv.Check(t, err)
 				defer set.Close()
@@ -107,7 +127,7 @@ func TestCompileRealFeeds(t *testing.T) {
 					"addresses_v4": fmt.Sprint(info.IPv4Addresses), "addresses_v6": info.IPv6Addresses.String(),
 				}
 				for i := 5; i < len(source); i++ {
-					if total := sources[0][i]; source[i] != "" && got[total] != source[i] {
+					if total := sources[0][i]; total != "flags" && source[i] != "" && got[total] != source[i] {
 						t.Errorf("%s: %s, want %s", total, got[total], source[i])
 					}
 				}

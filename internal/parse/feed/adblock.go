@@ -45,7 +45,7 @@ func openAdblock(p *parser) func(string) error {
 		} else if host == "" || strings.Trim(host, ".-") != host || strings.ContainsAny(host, "*/:@[({<") {
 			return p.other()
 		}
-		e, err := parseEntry(wholeName(strings.ToLower(host)))
+		e, err := parseEntry(wholeName(lowerASCII(host)))
 		r, cancels := rule{text: e.text, kind: e.kind()}, false
 		if isException {
 			r.verdict = overrules

@@ -1,56 +1,121 @@
 package feed
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
-// openApache reads "Deny from" and "Allow from" in their Order, and "Require [not] ip|host".
+// apache reads "Deny from" and "Allow from" in their Order, and "Require [not] ip|host".
+type apache struct {
+	*parser
+	sections []apacheSection // that are open
+	order    string          // "" until one is given
+
+	hasRequireAll bool
+	grantsAll     bool // outside <RequireAll>
+}
+
+// apacheSection says what a section, with those around it, makes of its rules.
+type apacheSection struct {
+	isPartial  bool // they are for some paths, methods or hosts only
+	inAll      bool
+	isNegative bool
+}
+
 func openApache(p *parser) func(string) error {
-	order, within := "deny,allow", map[string]int{} // how many sections of each name are open
-	var isOrdered, grantsAll bool
-	p.atEnd = func() error {
-		if _, hasSection := within["requireall"]; hasSection && grantsAll && !p.Allow {
-			return fatalf(`"Require all granted" outside <RequireAll> lets everyone in, so the file blocks nothing`)
-		}
-		for i, r := range p.rules { // the last Order holds for every line
-			if order == "allow,deny" && !r.allows {
-				p.rules[i].rank = 2
-			}
-		}
+	a := &apache{parser: p, sections: []apacheSection{{}}}
+	p.atEnd = a.finish
+	return a.readLine
+}
+
+func (a *apache) readLine(line string) error {
+	words := strings.Fields(strings.ReplaceAll(lowerASCII(beforeHash(line)), `"`, ""))
+	directive := at(words, 0)
+	switch {
+	case strings.HasPrefix(directive, "<"):
+		return a.readSection(strings.Fields(strings.Trim(strings.Join(words, " "), "<>")))
+	case a.section().isPartial:
+		return a.other()
+	case directive == "order":
+		a.order = strings.Join(words[1:], "")
 		return nil
+	case isAny(directive, "deny allow") && len(words) > 2 && words[1] == "from":
+		return a.addRule(directive == "deny", words[2:])
+	case directive == "require" && len(words) > 1:
+		return a.readRequire(words[1:])
+	case isAny(directive, "deny allow require") || at(words, 1) == "from" || !matches(`^[a-z][a-z_\d]+$`, directive):
+		return errSyntax
 	}
-	return func(line string) error {
-		words := strings.Fields(strings.ReplaceAll(strings.ToLower(beforeHash(line)), `"`, ""))
-		line = strings.Join(words, " ")
-		if section := strings.Trim(at(words, 0), "</>"); strings.HasPrefix(line, "<") && strings.HasSuffix(line, ">") {
-			within[section] += 1 - 2*strings.Count(words[0], "</")
-			return nil
-		} else if within["files"]+within["filesmatch"] > 0 {
-			return p.other()
-		} else if at(words, 0) == "order" {
-			order, isOrdered = strings.Join(words[1:], ""), true
-			return nil
-		}
-		match := pattern(`^((deny|allow) from|require (not )?(?:ip|host|all)) (.+)`).FindStringSubmatch(line)
-		if match == nil {
-			return errSyntax
-		}
-		v, targets := overrules, strings.Fields(match[4])
-		if match[2] == "deny" || match[3] != "" || within["requirenone"] > 0 {
-			v = blocks
-		} else if within["requireall"] > 0 {
-			v.rank = -1 // it must hold as well as the denials
-		}
-		switch target := match[4]; {
-		case target == "all" && v.allows && isOrdered && order == "deny,allow":
-			return fatalf("in this Order it overrules every Deny, so the file blocks nothing")
-		case isAny(target, "all granted denied"):
-			grantsAll = grantsAll || target == "granted" && within["requireall"] == 0
-			return p.ruleForAll(target == "denied" || !v.allows)
-		case strings.HasPrefix(target, "env="):
-			return p.other()
-		}
-		for i := range targets {
-			targets[i] = widen(targets[i])
-		}
-		return p.add(v, targets...)
+	return a.other()
+}
+
+func (a *apache) section() apacheSection { return a.sections[len(a.sections)-1] }
+
+func (a *apache) readSection(words []string) error {
+	section := a.section()
+	switch name := at(words, 0); {
+	case strings.HasPrefix(name, "/") && len(a.sections) == 1:
+		return fatalf("this closes a section that is not open")
+	case strings.HasPrefix(name, "/"):
+		a.sections = a.sections[:len(a.sections)-1]
+		return nil
+	case name == "requireall":
+		section.inAll = true
+		a.hasRequireAll = a.hasRequireAll || !section.isPartial
+	case name == "requirenone":
+		section.isNegative = true
+	case name == "requireany", name == "ifmodule", name == "limit" && slices.Contains(words, "get"):
+	default:
+		section.isPartial = true
 	}
+	a.sections = append(a.sections, section)
+	return nil
+}
+
+func (a *apache) readRequire(words []string) error {
+	isNegated := words[0] == "not"
+	if isNegated {
+		words = words[1:]
+	}
+	switch {
+	case len(words) == 0, isAny(words[0], "ip host all") && len(words) == 1, kindOf(words[0]) != nothing:
+		return errSyntax
+	case isAny(words[0], "ip host all"):
+		return a.addRule(isNegated, words[1:])
+	}
+	return a.other() // it asks for a user, a variable or the like
+}
+
+func (a *apache) addRule(denies bool, targets []string) error {
+	v, section := overrules, a.section()
+	if denies || section.isNegative {
+		v = blocks
+	} else if section.inAll {
+		v.rank = -1 // it must hold as well as the denials
+	}
+	switch target := targets[0]; {
+	case target == "all" && v.allows && a.order == "deny,allow":
+		return fatalf("in this Order it overrules every Deny, so the file blocks nothing")
+	case isAny(target, "all granted denied"):
+		a.grantsAll = a.grantsAll || target == "granted" && !section.inAll
+		return a.ruleForAll(target == "denied" || !v.allows)
+	case strings.HasPrefix(target, "env="):
+		return a.other()
+	}
+	for i := range targets {
+		targets[i] = widen(targets[i])
+	}
+	return a.add(v, targets...)
+}
+
+func (a *apache) finish() error {
+	if a.hasRequireAll && a.grantsAll && !a.Allow {
+		return fatalf(`"Require all granted" outside <RequireAll> lets everyone in, so the file blocks nothing`)
+	}
+	for i, r := range a.rules { // the last Order holds for every line
+		if a.order == "allow,deny" && !r.allows {
+			a.rules[i].rank = overrules.rank + 1
+		}
+	}
+	return cutShort(len(a.sections) > 1)
 }

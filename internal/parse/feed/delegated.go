@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 	"net/netip"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -11,6 +12,9 @@ import (
 // openDelegated reads the registries' statistics:
 // registry|country|type|start|count or length|date|status.
 func openDelegated(p *parser) func(string) error {
+	columns := []string{"registry", "country", "type", "start", "value", "date", "status"}
+	filter := p.newRowFilter(columns)
+	picksStatus := slices.Contains(filter.places, slices.Index(columns, "status"))
 	return func(line string) error {
 		cells := strings.Split(line, "|")
 		switch {
@@ -18,7 +22,9 @@ func openDelegated(p *parser) func(string) error {
 			return nil // a total, or the version line
 		case len(cells) < 7 || !isAny(cells[2], "asn ipv4 ipv6"):
 			return errSyntax
-		case cells[2] == "asn" || isAny(cells[6], "available reserved ianapool ietf"):
+		case !filter.picks(cells):
+			return nil
+		case cells[2] == "asn" || !picksStatus && isAny(cells[6], "available reserved ianapool ietf"):
 			return p.other()
 		case cells[2] == "ipv6":
 			return p.add(blocks, cells[3]+"/"+cells[4])

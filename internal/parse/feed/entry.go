@@ -41,7 +41,7 @@ func (e entry) kind() kind {
 
 // kindOf returns what text is.
 func kindOf(text string) kind {
-	if len(text) >= 32 && strings.Trim(text, hexDigits) == "" {
+	if len(text) >= 32 && isDigests(text) {
 		return indicator
 	} else if !strings.ContainsAny(text, ".:[") {
 		return nothing
@@ -55,6 +55,11 @@ func kindOf(text string) kind {
 	return nothing
 }
 
+// isDigests reports whether text is a digest, or several with separators.
+func isDigests(text string) bool {
+	return strings.Trim(text[:32], hexDigits) == "" && strings.Trim(text, hexDigits+",;| ") == ""
+}
+
 const hexDigits = "0123456789abcdefABCDEF"
 
 // bytesOf returns a view of s, which must not be written to.
@@ -66,6 +71,23 @@ func textOf(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b))
 func isAddr(text string) bool {
 	_, ok := addrtext.Parse(bytesOf(text))
 	return ok
+}
+
+// lowerASCII leaves other letters to package domain, which folds them the same under any Go.
+func lowerASCII(text string) string {
+	var lowered []byte
+	for i := range len(text) {
+		if c := text[i]; 'A' <= c && c <= 'Z' {
+			if lowered == nil {
+				lowered = []byte(text)
+			}
+			lowered[i] = c + 'a' - 'A'
+		}
+	}
+	if lowered == nil {
+		return text
+	}
+	return textOf(lowered)
 }
 
 // wholeName writes a name from a format in which one label is a top-level domain.

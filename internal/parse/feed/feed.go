@@ -18,11 +18,13 @@ import (
 	"github.com/bloomline/bloomline/internal/parse/table"
 )
 
-// Errors that a caller may act on. The last four end the errors that Options can settle.
+// Errors that a caller may act on. From ErrColumn on, they end the errors that Options can settle.
 var (
 	ErrNoEntries    = errors.New("no entries")
 	ErrOnlyComments = fmt.Errorf("%w: it has only comments", ErrNoEntries)
+	ErrNonePicked   = fmt.Errorf("%w: no row meets the conditions", ErrNoEntries)
 	ErrColumn       = errors.New("choose the column")
+	ErrRows         = errors.New("pick the rows")
 	ErrFormat       = errors.New("choose the format")
 	ErrAllowlist    = errors.New("read it as an allowlist")
 	ErrEverything   = errors.New("it lists a whole address family")
@@ -39,10 +41,11 @@ type Sink interface {
 type Options struct {
 	Format           string
 	Delimiter        table.Delimiter
-	Columns          []string         // of a table, or keys of JSON, or a firewall's sets; "a-b" is a range
-	Skip             func(*LineError) // if set, it is told of each damaged line, and reading goes on
-	Allow            bool             // the sink is an allowlist: if the feed has exceptions, they are its entries
-	RefuseEverything bool             // fail on 0.0.0.0/0 and ::/0
+	Columns          []string          // of a table, or keys of JSON, or a firewall's sets; "a-b" is a range
+	Where            []table.Condition // that rows must meet; the caller checks them after the last feed
+	Skip             func(*LineError)  // if set, it is told of each damaged line, and reading goes on
+	Allow            bool              // the sink is an allowlist: if the feed has exceptions, they are its entries
+	RefuseEverything bool              // fail on 0.0.0.0/0 and ::/0
 }
 
 // Report says what was read.
@@ -52,6 +55,8 @@ type Report struct {
 	Missing                     []string // those of Options.Columns that the feed lacks
 	Notes                       []string // what else was worked out from the data
 	Entries, Exceptions, Others uint64   // the last are rules that list nothing whole
+	OtherTypes                  string   // the types of the rows that were left out, with their counts
+	Unpicked                    uint64   // rows that Options.Where left out
 }
 
 // LineError reports a damaged line, which Options.Skip would get past.
@@ -82,14 +87,15 @@ type parser struct {
 	read   func(line string) error // the format's reader
 	atEnd  func() error            // and what it has to do last
 
-	line        int64
-	isIndented  bool
-	holds       bool // entries wait in rules, since an exception may follow
-	rules       []rule
-	set         string // the firewall's set that entries now go to
-	titles      []string
-	hasComments bool
-	good, bad   uint64 // lines
+	line             int64
+	isIndented       bool
+	holds            bool // entries wait in rules, since an exception may follow
+	rules            []rule
+	set              string // the firewall's set that entries now go to
+	hasFirewallRules bool   // which may block a set or allow it
+	titles           []string
+	hasComments      bool
+	good, bad        uint64 // lines
 }
 
 // Read adds the entries of a feed to sink. After an error the sink holds an
@@ -104,9 +110,19 @@ func Read(src io.Reader, sink Sink, options Options) (Report, error) {
 		err = p.readAll(r)
 	}
 	if err == nil {
-		err = cmp.Or(p.atEnd(), p.resolve(), p.check())
+		err = p.finish()
 	}
 	return p.Report, err
+}
+
+func (p *parser) finish() error {
+	if err := p.atEnd(); err != nil {
+		return err
+	}
+	if err := p.resolve(); err != nil {
+		return err
+	}
+	return p.check()
 }
 
 func (p *parser) readAll(r *lines.Reader) error {
@@ -216,6 +232,10 @@ func (p *parser) check() error {
 		return fmt.Errorf("%w: every line was skipped", ErrNoEntries)
 	case p.Exceptions > 0:
 		return fmt.Errorf("%w, only exceptions, which let through or redirect", ErrNoEntries)
+	case p.OtherTypes != "":
+		return fmt.Errorf("%w: URLs, digests and files cannot be listed, and the rows' types are %s", ErrNoEntries, p.OtherTypes)
+	case p.Unpicked > 0:
+		return ErrNonePicked
 	case p.Others > 0:
 		return fmt.Errorf("%w: read as %s, none of its %d rules is for a whole address or domain", ErrNoEntries, p.format.name, p.Others)
 	case len(p.titles) > 0:

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/bloomline/bloomline/internal/parse/lines"
 	"github.com/bloomline/bloomline/internal/parse/table"
 )
@@ -21,8 +23,8 @@ type format struct {
 	holds   bool   // it has exceptions or sets
 	refused bool
 
-	open   func(*parser) func(line string) error // the reader gets trimmed lines that are not comments
-	object func(*parser) func(*object) error     // instead, for JSON; sign is then for its text
+	open   func(*parser) func(line string) error  // the reader gets trimmed lines that are not comments
+	object func(*walker) func(gjson.Result) error // instead, for JSON; sign is then for its text
 }
 
 const quad = `\d{1,3}\.\d{1,3}\.\d{1,3}\.\d{1,3}`
@@ -44,13 +46,14 @@ func init() {
 		{name: "delegated", open: openDelegated, sign: `^[a-z-]+\|[A-Z*]{0,2}\|(ipv4|ipv6|asn)\|[^|]+\|\d+\|`},
 		{name: "tor", open: openTor, sign: `^Exit(Node|Address) `},
 		{name: "nginx", holds: true, open: openNginx, sign: `^(deny|allow)\s+[^\s;]+\s*;`},
-		{name: "apache", holds: true, open: openApache, sign: `(?i)^((deny|allow)\s+from\s|order\s+(allow|deny)\s*,|require\s+(not\s+)?(ip|host|all)\s|<Require)`},
-		{name: "mikrotik", holds: true, open: openMikroTik, sign: `^(:do *\{ *)?(/ip(v6)?[ /]f\w*[ /]address-l|add .*\baddress=)`},
+		{name: "apache", holds: true, open: openApache, sign: `(?i)^((deny|allow)\s+from\s|order\s+(allow|deny)\s*,|require\s+(not\s+)?(ip|host|all)\s|` +
+			`<(Require|Limit|IfModule)|(Rewrite(Engine|Cond|Rule)|SetEnvIf\w*)\s)`},
+		{name: "mikrotik", holds: true, open: openMikroTik, sign: `^(:do *\{ *)?(/ip(v6)?[ /]f\w*[ /](address-l|filter|nat|mangle|raw)|add .*\baddress=)`},
 		{name: "nftables", holds: true, open: openNftables, sign: `^(define \w+ *= *(\{|$)|((add|create) )?(table|set) [\w. -]+\{|(nft )?(add|create) element |elements *= *\{|flush (set \w+ \w|ruleset))`},
 		{name: "ipset", holds: true, open: openIpset, sign: `^Type: (hash|bitmap):\S+$|^(ipset )?((-exist|-!) )?((create|-N) \S+ \w+(:|hash|map)|(add|-A) ((-exist|-!) )?[^\s=]+ [\da-fA-F]*[.:])`},
 		{name: "peerguardian", weak: true, open: openPeerGuardian, live: `^[!;].*:` + quad + `-` + quad + `$`, sign: `^[^#]*:\s*` + quad + `\s*-\s*` + quad + `$`},
 		{name: "emule", weak: true, holds: true, open: openEMule, sign: `^(` + quad + `\s*-\s*` + quad + `|[\d.]{15} , [\d.]{15})\s*,\s*\d{1,3}\s*(,|$)`},
-		{name: "postfix", weak: true, holds: true, open: openPostfix, sign: `^[^\s#;]*[.:][^\s;]*\s+(OK|DUNNO|REJECT|DISCARD|DEFER\w*|reject|dunno|permit\w*)(\s|$)`},
+		{name: "postfix", weak: true, holds: true, open: openPostfix, sign: `^[^\s#;]*[.:][^\s;]*\s+(OK|RELAY|DUNNO|REJECT|DISCARD|DEFER\w*|reject|dunno|permit\w*)(\s|$)`},
 		{name: "zeek", holds: true, open: openZeek, live: `^#fields\t`, sign: `^#fields(\t.*)?\tindicator(\t|$)`},
 		{name: "misp", holds: true, object: openMISP, sign: `"(to_ids|Attribute|Event)"\s*:`},
 		{name: "stix", holds: true, object: openSTIX, sign: `"type"\s*:\s*"bundle"|"pattern_type"\s*:|"id"\s*:\s*"indicator--`},
@@ -156,9 +159,14 @@ func (p *parser) recognise(c *lines.Chunk) error {
 	case p.format == nil && s.signed != nil && s.signed.refused:
 		return fmt.Errorf("these are %s rules, which can say more than a list does and are not read; use the publisher's plain list", s.signed.name)
 	case p.format == nil && (s.signed == nil || s.signed.weak), p.format == named("table"):
-		if err := p.tryTable(s); err != nil || p.read != nil {
+		layout, err := p.findTable(s)
+		if err != nil {
 			return err
-		} else if s.signed == nil && sharesAddress(s.lines) {
+		}
+		if layout != nil {
+			return p.openTable(layout)
+		}
+		if s.signed == nil && sharesAddress(s.lines) {
 			return fmt.Errorf("line %d and those after it send names to one address; if that blocks them, the format is sinkhole: %w", s.top, ErrFormat)
 		}
 	}

@@ -1,109 +1,204 @@
 package feed
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
-
-	"github.com/bloomline/bloomline/internal/parse/table"
 )
 
-// jsonReader reads the objects of any JSON as records, with their keys for columns.
+// jsonReader reads any JSON as records, with paths such as new.value for columns.
+//
+// A record is an object with the values of the objects inside it. But each object
+// in an array is a record of its own, which inherits from the one around it. So is
+// an object under an id, or one that holds a column which was asked for.
 type jsonReader struct {
-	columns
-	byKey   map[string]*column // as it is written, and in lower case
-	first   *column            // that is chosen
-	pending []record           // until one is
+	*recordReader
+	walker *walker
+	root   *column
 }
 
-func openRecords(p *parser) func(*object) error {
-	j := &jsonReader{columns: columns{parser: p}, byKey: map[string]*column{}}
-	p.atEnd = j.readPending
-	return func(o *object) error {
-		r := record{line: o.line, isEnvelope: o.isEnvelope, within: o.within}
-		if o.key != "" && j.column(new(object), o.key).role == flagsAllowed {
-			r.within = max(r.within, permits)
-		}
-		err := j.gather(&r, o, o.Result, nil, 0)
-		if o.within, _ = r.says(); err != nil || len(r.cells) == 0 {
+// member is an object or an array that holds more records.
+type member struct {
+	gjson.Result
+	column *column
+	depth  int
+}
+
+func openRecords(w *walker) func(gjson.Result) error {
+	j := &jsonReader{recordReader: newRecordReader(w.parser), walker: w}
+	j.isJSON, j.hasHeader = true, true
+	j.root = j.addColumn("", "")
+	w.atEnd = j.finish
+	w.damaged = func(line string, reason error) error { // it waits its turn behind the sample
+		return j.take(&record{line: w.line, text: line, instead: j.failure(reason)})
+	}
+	return func(root gjson.Result) error { return j.readRecord(member{Result: root, column: j.root}, nil) }
+}
+
+func (j *jsonReader) readRecord(m member, parent *record) error {
+	r := &record{line: j.walker.lineAt(m.Index), parent: parent, cells: make([]cell, 0, 4)}
+	nested, err := j.gather(r, m, nil)
+	if err != nil {
+		return err
+	}
+	r.hasChildren = len(nested) > 0
+	if err := j.take(r); err != nil {
+		return err
+	}
+	for _, inner := range nested {
+		if err := j.readNested(inner, r); err != nil {
 			return err
-		} else if j.first != nil {
-			return j.readRecord(&r)
-		} else if j.pending = append(j.pending, r); len(j.pending) < table.SampleSize {
-			return nil
 		}
-		return j.readPending()
 	}
+	return nil
 }
 
-// column tells src.ip from dst.ip within a record, but asking for ip takes both.
-// Outside records, such keys are a provider's regions, which all have one list.
-func (j *jsonReader) column(o *object, key string) *column {
-	title := key
-	if o.path != "" && (len(j.Options.Columns) == 0 && o.inRecord || j.asksFor(o.path+key)) {
-		title = o.path + key
+func (j *jsonReader) readNested(m member, parent *record) error {
+	if m.IsObject() {
+		return j.readRecord(m, parent)
 	}
-	c := j.byKey[title]
-	if c == nil {
-		if c = j.byKey[strings.ToLower(title)]; c == nil {
-			c = j.addColumn(key)
-			c.title, c.label, c.role = title, fmt.Sprintf("%.60q", title), cmp.Or(c.role, roleOf(o.path+key))
-			c.chosen = j.asksFor(title) || j.first != nil && len(j.Options.Columns) == 0 && areTwins(j.first.title, title)
+	for _, element := range m.ForEach {
+		if element.IsObject() {
+			if err := j.readRecord(member{element, m.column, m.depth + 1}, parent); err != nil {
+				return err
+			}
 		}
-		j.byKey[title], j.byKey[strings.ToLower(title)] = c, c
+	}
+	return nil
+}
+
+// gather gives r the values in an object or array, and appends what holds other records to nested.
+func (j *jsonReader) gather(r *record, m member, nested []member) (_ []member, err error) {
+	switch {
+	case m.depth >= maxDepth:
+		return nil, j.walker.tooDeep(m.Index)
+	case m.IsArray():
+		return j.gatherArray(r, m, nested, m.column.key == "range")
+	}
+	for key, value := range m.ForEach {
+		if len(j.Options.Columns) == 0 && mayBeAddress(key.Str) && kindOf(key.Str) == address {
+			return nil, fmt.Errorf("line %d: %.60q is a key, and only values can be listed", j.walker.lineAt(key.Index), key.Str)
+		}
+		if value.IsObject() && isID(key.Str) {
+			nested = append(nested, member{value, m.column, m.depth + 1})
+			continue
+		}
+		inner := member{value, m.column, m.depth + 1}
+		if !value.IsArray() || !isID(key.Str) {
+			inner.column = j.child(m.column, key.Str)
+		}
+		// An action that is an object is a word that nobody knows.
+		if value.Type != gjson.JSON || inner.column.role == decides && value.IsObject() {
+			j.addValue(r, inner, false)
+		}
+		if value.IsObject() && j.holdsAsked(inner) {
+			nested = append(nested, inner)
+		} else if value.Type == gjson.JSON {
+			if nested, err = j.gather(r, inner, nested); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return nested, nil
+}
+
+// gatherArray refuses a pair of addresses if the array may be a range.
+func (j *jsonReader) gatherArray(r *record, m member, nested []member, mayBeRange bool) (_ []member, err error) {
+	if m.depth >= maxDepth {
+		return nil, j.walker.tooDeep(m.Index)
+	}
+	before, hasObjects := len(r.cells), false
+	for _, element := range m.ForEach {
+		switch inner := (member{element, m.column, m.depth + 1}); {
+		case element.IsObject():
+			hasObjects = true
+		case element.IsArray():
+			if nested, err = j.gatherArray(r, inner, nested, true); err != nil {
+				return nil, err
+			}
+		case element.Type == gjson.String, len(m.column.conditions) > 0:
+			j.addValue(r, inner, true)
+		}
+	}
+	if pair := r.cells[before:]; mayBeRange && len(pair) == 2 && isAddr(pair[0].text) && isAddr(pair[1].text) {
+		const problem = `line %d: a pair of addresses could be a range or two hosts: write "FIRST-LAST", or one flat array`
+		return nil, fmt.Errorf(problem, pair[0].line)
+	}
+	if hasObjects {
+		nested = append(nested, m)
+	}
+	return nested, nil
+}
+
+func (j *jsonReader) addValue(r *record, m member, inArray bool) {
+	text := strings.TrimSpace(m.String())
+	r.cells = append(r.cells, cell{column: m.column, text: text, line: j.walker.lineAt(m.Index), inArray: inArray})
+}
+
+// isID reports whether a key is a number, a UUID or a digest, which is no part of a path.
+func isID(key string) bool {
+	return isDigits(key) || len(key) >= 24 && strings.Trim(key, hexDigits+"-") == ""
+}
+
+// holdsAsked reports whether Options.Columns names a key somewhere in an object.
+func (j *jsonReader) holdsAsked(m member) bool {
+	if len(j.Options.Columns) == 0 || m.depth >= maxDepth {
+		return false
+	}
+	for key, value := range m.ForEach {
+		c := m.column
+		if value.Type != gjson.JSON || !isID(key.Str) {
+			c = j.child(c, key.Str)
+		}
+		if c.isChosen || value.IsObject() && j.holdsAsked(member{value, c, m.depth + 1}) {
+			return true
+		}
+	}
+	return false
+}
+
+// child returns the column of a key, in any letter case, within another.
+func (j *jsonReader) child(parent *column, key string) *column {
+	c := parent.children[key]
+	if c != nil {
+		return c
+	}
+	if parent.children == nil {
+		parent.children = map[string]*column{}
+	}
+	key = strings.Clone(key)
+	if c = parent.children[strings.ToLower(key)]; c == nil {
+		c = j.addChild(parent, key)
+	}
+	parent.children[key], parent.children[strings.ToLower(key)] = c, c
+	return c
+}
+
+func (j *jsonReader) addChild(parent *column, key string) *column {
+	c := j.addColumn(strings.TrimPrefix(fmt.Sprintf("%.200s.%s", parent.title, key), "."), key)
+	c.parent = parent
+	c.isDeleted = parent.isDeleted || c.role == flagsDeleted
+	if parent.role == flagsAllowed {
+		c.role = flagsAllowed
+	} else if c.role == describes && roleOf(parent.key+"."+key) == sizes { // nftables' prefix.len
+		c.role = sizes
+	}
+	for _, asked := range j.Options.Columns {
+		if endsPath(c.title, asked) {
+			j.chooseFor(asked, c)
+		}
+	}
+	for i := range j.Where {
+		if endsPath(c.title, j.Where[i].Column) {
+			j.watch(c, i)
+		}
 	}
 	return c
 }
 
-// gather gives r the values in o, or in an array of it that stands so deep under a key.
-func (j *jsonReader) gather(r *record, o *object, within gjson.Result, c *column, arrays int) (err error) {
-	before, inArray := len(r.cells), within.IsArray()
-	for key, value := range within.ForEach {
-		if !inArray || c == nil {
-			c = j.column(o, key.Str)
-		}
-		switch {
-		case !inArray && len(j.Options.Columns) == 0 && len(key.Str) > 2 && kindOf(key.Str) == address:
-			return fmt.Errorf("line %d: %.60q is a key, and only values can be listed", o.lineAt(key.Index), key.Str)
-		case value.IsArray() && arrays < maxDepth:
-			err = cmp.Or(err, j.gather(r, o, value, c, arrays+1))
-		case value.Type == gjson.String, !inArray && (value.Type != gjson.JSON || c.role == decides):
-			r.cells = append(r.cells, cell{c, strings.TrimSpace(value.String()), o.lineAt(value.Index), inArray})
-		case !inArray && isAllowWord(value.Get("action").Str, true): // it may be meant for the rest of the record
-			r.within = cmp.Or(r.within, mayPermit)
-		}
-	}
-	if pair := r.cells[before:]; inArray && len(pair) == 2 && (arrays > 1 || arrays == 1 && o.IsArray() || c.title == "range") && isAddr(pair[0].text) && isAddr(pair[1].text) {
-		return fmt.Errorf(`line %d: a pair of addresses could be a range or two hosts: write "FIRST-LAST", or one flat array`, pair[0].line)
-	}
-	return err
-}
-
-func (j *jsonReader) readPending() (err error) {
-	if len(j.pending) == 0 {
-		return nil
-	}
-	j.survey(j.pending)
-	if bare := j.byKey[""]; len(j.Options.Columns) > 0 && (bare == nil || bare.kind == nothing) {
-		err = j.takeAsked(false)
-	} else {
-		err = j.choose(j.pending)
-	}
-	if at := slices.IndexFunc(j.all, func(c *column) bool { return c.chosen }); at >= 0 {
-		if j.first, j.holds = j.all[at], j.holds || j.hasVerdicts(); j.first.title != "" {
-			j.Report.Columns = j.describe()
-		}
-		for _, r := range j.pending {
-			if err == nil {
-				err = j.readRecord(&r)
-			}
-		}
-	} else {
-		j.all, j.byKey = nil, map[string]*column{}
-	}
-	j.pending = nil
-	return err
+// endsPath reports whether a name is a path or its last keys, as ip is of src.ip.
+func endsPath(path, name string) bool {
+	start := len(path) - len(name)
+	return name != "" && start >= 0 && strings.EqualFold(path[start:], name) && (start == 0 || path[start-1] == '.')
 }

@@ -20,7 +20,7 @@ func openList(p *parser) func(string) error {
 			return err
 		} else if note != "" && (e.first.IsUnspecified() || e.first.IsLoopback()) && kindOf(firstWord(note)) == name {
 			return errSyntax // a line of a hosts file, whose entry is the name
-		} else if len(e.text) < len(line) && !p.Allow && isAllowWord(strings.TrimSpace(line[strings.LastIndexAny(line, "#;/")+1:]), false) {
+		} else if len(e.text) < len(line) && !p.Allow && isAllowWord(strings.TrimSpace(line[strings.LastIndexAny(line, "#;/")+1:])) {
 			v = allows
 		}
 		return p.addEntry(v, e)
@@ -44,17 +44,17 @@ func parseListLine(line string) (e entry, v verdict, note string, err error) {
 		return e, v, note, nil
 	}
 	first := firstWord(note)
-	cells := append(strings.FieldsFunc(note, endsCell), first)
-	whole := len(cells)
+	words := append(strings.FieldsFunc(note, endsCell), first)
 	if first != "" && e.kind() == address { // these words can join the entry, as in "to 198.51.100.9"
-		cells = append(cells, strings.Fields(cells[0])...)
+		words = append(words, strings.Fields(words[0])...)
 	}
-	for i, cell := range cells {
-		if cell = strings.Trim(cell, ` "'`); kindOf(cell) >= e.kind() {
-			return e, v, note, fmt.Errorf("it has a second entry, %.60q", cell)
-		} else if isAllowWord(strings.Trim(cell[strings.IndexByte(cell, '=')+1:], "()[]"), i < whole) && (i <= whole || !isInSentence(cells[i-1:])) || note == "0;" { // as in nginx's geo
-			v = allows
+	for _, word := range words {
+		if word = strings.Trim(word, ` "'`); kindOf(word) >= e.kind() {
+			return e, v, note, fmt.Errorf("it has a second entry, %.60q", word)
 		}
+	}
+	if hasAllowingCell(note) || note == "0;" { // as in nginx's geo
+		v = allows
 	}
 	if e.kind() == name && first != "" && !isDigits(strings.Replace(first, ".", "", 1)) && !v.allows {
 		err = errors.New("words follow the name: put # before a comment")
@@ -81,14 +81,7 @@ func Spell(name string) (line string, ok bool) {
 	return name, false
 }
 
-// isInSentence reports whether the second of a note's last words is no verdict,
-// as in "not allowed" and "to accept mail".
-func isInSentence(words []string) bool {
-	before := strings.ToLower(words[0])
-	return before == "not" || before == "never" || strings.HasSuffix(before, "n't") || before == "to" && len(words) > 2 && !strings.HasSuffix(words[1], "list")
-}
-
-// isAny reports whether word is one of words, which spaces part.
+// isAny reports whether word is one of words, which are separated by spaces.
 func isAny(word, words string) bool {
 	for each := range strings.SplitSeq(words, " ") {
 		if each == word {

@@ -29,8 +29,9 @@ func openMikroTik(p *parser) func(string) error {
 		case here && verb == "add" && address != "" && values["list"] != "" && !isYes(values["disabled"]):
 			p.set = values["list"]
 			return p.add(blocks, address)
-		case values["action"] == "accept" && values["src-address-list"]+values["dst-address-list"] != "" && len(p.Options.Columns) == 0 && !p.Allow:
-			return fatalf("this rule allows a list, so name the one that blocks as a column: %w", ErrColumn)
+		case !here && values["chain"]+values["src-address-list"]+values["dst-address-list"] != "":
+			p.hasFirewallRules = true
+			return nil
 		case isYes(values["disabled"]), !here && (address != "" || mentionsAddress(line)):
 			return p.other()
 		case !here || verb == "" || verb == "remove" || verb[0] == ':' && !strings.Contains(line, "address=") || strings.Trim(line, "{}") == "":

@@ -1,12 +1,17 @@
 package feed
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
 
 // openMISP reads the attributes that are marked for detection, wherever they stand.
-func openMISP(p *parser) func(*object) error {
-	return func(o *object) error {
+func openMISP(w *walker) func(gjson.Result) error {
+	p := w.parser
+	return w.eachObject(func(o *object) error {
 		if isYes(o.Get("deleted").String()) || isAny(o.key, "ShadowAttribute RelatedAttribute RelatedEvent") {
-			o.within = withdraws
+			o.isWithdrawn = true
 		}
 		value, detects, kind := o.Get("value").Str, o.Get("to_ids"), o.Get("type").Str
 		first, second, _ := strings.Cut(strings.TrimSpace(value), "|")
@@ -14,7 +19,7 @@ func openMISP(p *parser) func(*object) error {
 		switch {
 		case value == "" || o.key != "Attribute" && o.key != "" && !detects.Exists():
 			return nil
-		case o.within == withdraws || detects.Exists() && !isYes(detects.String()):
+		case o.isWithdrawn || detects.Exists() && !isYes(detects.String()):
 			return p.other()
 		case isAny(kind, "ip-src ip-dst ip-src|port ip-dst|port domain hostname hostname|port email email-src email-dst email-reply-to"):
 			texts = texts[:1]
@@ -22,5 +27,5 @@ func openMISP(p *parser) func(*object) error {
 			return p.other()
 		}
 		return p.judge(o.line, value, p.add(blocks, texts...))
-	}
+	})
 }

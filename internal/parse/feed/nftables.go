@@ -68,9 +68,9 @@ func (t *nftables) statement(words []string, opens bool) error {
 		}
 	case second == "element", first == "flush" && (t.filled[last] || second == "ruleset" && len(t.filled) > 0):
 		return errRemoval
-	case len(t.Options.Columns) > 0:
 	case isAny(first, "chain map") || isAny(second, "rule chain"):
-		return fatalf("rules may block a set or allow it, so name the set as a column: %w", ErrColumn)
+		t.hasFirewallRules = true
+	case t.hasFirewallRules || len(t.Options.Columns) > 0:
 	case !isAny(first, "table add create flush delete destroy type typeof flags auto-merge size policy timeout gc-interval counter comment interval dynamic constant"):
 		return errSyntax
 	}

@@ -19,25 +19,22 @@ const (
 	maxDepth    = 32
 )
 
-// object is a JSON object, or an array at the top.
+// object is a JSON object, as the readers of named formats see it.
 type object struct {
 	gjson.Result
-	key        string // that it stands under
-	path       string // the words that lead to it within its record, each with a dot
-	inRecord   bool   // it is, or stands within, a line or an element of an array
-	depth      int
-	line       int64
-	within     meaning // a reader's verdict on it, which the objects within it begin with
-	isEnvelope bool    // it is all of the input
-	*walker
+	key         string // that it stands under
+	depth       int
+	line        int64
+	isWithdrawn bool // a reader sets it, and the objects within inherit it
 }
 
-// walker hands each object of a JSON text to a format's reader, the outer ones first.
+// walker hands each JSON text of a feed to a format's reader.
 type walker struct {
 	*parser
-	take   func(*object) error
-	text   string
-	offset int // in text, and on parser.line
+	take    func(gjson.Result) error
+	damaged func(line string, reason error) error
+	text    string
+	offset  int // in text, and on parser.line
 }
 
 // An opening bracket may also begin [2001:db8::1]:443 or [Adblock Plus].
@@ -57,7 +54,10 @@ func (p *parser) openJSON(head []byte) *walker {
 	})
 	p.format = cmp.Or(p.format, signed, named("json"))
 	p.Report.Format, p.holds = p.format.name, p.holds || p.format.holds
-	return &walker{parser: p, take: p.format.object(p)}
+	w := &walker{parser: p}
+	w.damaged = func(line string, reason error) error { return p.judge(p.line, line, reason) }
+	w.take = p.format.object(w)
+	return w
 }
 
 // serverError is an object with no others in it, and a message or an HTTP status.
@@ -90,17 +90,17 @@ func (p *parser) readDocument(r io.Reader) error {
 				return fmt.Errorf("not a list: line %d is a server's error message", w.lineAt(root.Index))
 			}
 		}
-		err = w.walk(object{Result: root, isEnvelope: end-start == len(text), inRecord: end-start < len(text), walker: w})
+		err = w.take(root)
 	}
 	return err
 }
 
 func (w *walker) readLine(line string) error {
 	if !json.Valid(bytesOf(line)) || line[0] != '{' && line[0] != '[' {
-		return w.judge(w.line, line, errors.New("not a record of JSON"))
+		return w.damaged(line, errors.New("not a record of JSON"))
 	}
 	w.text, w.offset = line, 0
-	return w.walk(object{Result: gjson.Parse(line), inRecord: true, walker: w})
+	return w.take(gjson.Parse(line))
 }
 
 // lineAt is quick for an offset near the last.
@@ -110,29 +110,36 @@ func (w *walker) lineAt(offset int) int64 {
 	return w.line
 }
 
-// pathTo starts anew under an array, or a key such as an id, where a new record begins.
-func (o *object) pathTo(key string) string {
-	if key == "" || len(key) > 40 || key[0] <= '9' {
-		return ""
-	}
-	return o.path + key + "."
+func (w *walker) tooDeep(offset int) error {
+	return fmt.Errorf("line %d: the JSON is nested more than %d deep", w.lineAt(offset), maxDepth)
 }
 
-func (w *walker) walk(o object) (err error) {
+// eachObject makes a reader that visits every object, the outer ones first.
+func (w *walker) eachObject(visit func(*object) error) func(gjson.Result) error {
+	return func(root gjson.Result) error { return w.walk(object{Result: root}, visit) }
+}
+
+func (w *walker) walk(o object, visit func(*object) error) error {
 	if o.depth == maxDepth {
-		return fmt.Errorf("line %d: the JSON is nested more than %d deep", w.lineAt(o.Index), maxDepth)
-	} else if o.IsObject() || o.depth == 0 {
+		return w.tooDeep(o.Index)
+	}
+	if o.IsObject() {
 		o.line = w.lineAt(o.Index)
-		err = w.take(&o)
-	}
-	if err != nil || !strings.ContainsAny(o.Raw[1:], "{[") {
-		return err
-	}
-	for key, value := range o.ForEach {
-		if err == nil && value.Type == gjson.JSON {
-			inRecord := o.inRecord || o.IsArray() || isAny(key.Str, "src dst source destination client server")
-			err = w.walk(object{Result: value, inRecord: inRecord, key: cmp.Or(key.Str, o.key), path: o.pathTo(key.Str), depth: o.depth + 1, within: o.within, walker: w})
+		if err := visit(&o); err != nil {
+			return err
 		}
 	}
-	return err
+	if !strings.ContainsAny(o.Raw[1:], "{[") {
+		return nil
+	}
+	for key, value := range o.ForEach {
+		if value.Type != gjson.JSON {
+			continue
+		}
+		inner := object{Result: value, key: cmp.Or(key.Str, o.key), depth: o.depth + 1, isWithdrawn: o.isWithdrawn}
+		if err := w.walk(inner, visit); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -22,7 +22,7 @@ func openRPZ(p *parser) func(string) error {
 		return name + "." + origin
 	}
 	return func(line string) error {
-		line, _, _ = strings.Cut(strings.ToLower(line), ";")
+		line, _, _ = strings.Cut(lowerASCII(line), ";")
 		words := strings.Fields(line)
 		switch {
 		case inBrackets || len(words) == 0:

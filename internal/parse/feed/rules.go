@@ -130,12 +130,20 @@ func (p *parser) chooseSets() error {
 	}
 	slices.Sort(sets)
 	sets = slices.Compact(sets)
-	if asked := slices.DeleteFunc(slices.Clone(sets), func(set string) bool { return !p.asksFor(set) }); len(asked) > 0 {
+	asked := slices.DeleteFunc(slices.Clone(sets), func(set string) bool { return !p.asksFor(set) })
+	choose := func(format string) error {
+		reason := fmt.Errorf(format+": %w", quoteAll(sets, " and "), ErrColumn)
+		return &ChoiceError{Err: reason, Choices: sets[:min(len(sets), maxListed)]}
+	}
+	switch {
+	case len(asked) > 0:
 		p.Report.Columns = []string{quoteAll(asked, " and ")}
 		p.rules = slices.DeleteFunc(p.rules, func(r rule) bool { return !slices.Contains(asked, r.set) })
-	} else if slices.ContainsFunc(sets, func(set string) bool { return set != sets[0] && !areTwins(set, sets[0]) }) {
-		return fmt.Errorf("sets %s could each be the list, as columns can: %w", quoteAll(sets, " and "), ErrColumn)
-	} else if !p.Allow && slices.ContainsFunc(sets, isAllowTitle) {
+	case p.hasFirewallRules && len(sets) > 0:
+		return choose("the file has rules, which may block or allow %s")
+	case slices.ContainsFunc(sets, func(set string) bool { return set != sets[0] && !areTwins(set, sets[0]) }):
+		return choose("sets %s could each be the list, as columns can")
+	case !p.Allow && slices.ContainsFunc(sets, isAllowTitle):
 		return fmt.Errorf("by its name, set %.60q is not to be blocked: %w", sets[0], ErrAllowlist)
 	}
 	return nil

@@ -3,6 +3,9 @@ package feed
 import (
 	"cmp"
 	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
 )
 
 const (
@@ -14,29 +17,39 @@ const (
 )
 
 // openSTIX reads the indicators of STIX 2 that any one address, domain or mailbox would satisfy.
-func openSTIX(p *parser) func(*object) error {
+func openSTIX(w *walker) func(gjson.Result) error {
 	var indicators []*object
-	newest := map[string]*object{} // by id; a revocation is the last word
-	p.atEnd = func() (err error) {
+	seen := map[string]bool{}        // by their whole text
+	newest := map[string]time.Time{} // by id
+	revoked := map[string]bool{}     // by id; a revocation is the last word
+	w.atEnd = func() error {
+		now := time.Now()
 		for _, o := range indicators {
-			if id := o.Get("id").Str; id != "" && newest[id] != o || o.Get("revoked").Bool() {
-				p.Others++
-			} else if err == nil {
-				err = p.addIndicator(o)
+			id, until := o.Get("id").Str, o.Get("valid_until").Time()
+			isReplaced := id != "" && (revoked[id] || o.Get("modified").Time().Before(newest[id]))
+			if isReplaced || o.Get("revoked").Bool() || !until.IsZero() && !until.After(now) {
+				w.Others++
+			} else if err := w.addIndicator(o); err != nil {
+				return err
 			}
-		}
-		return err
-	}
-	return func(o *object) error {
-		if o.Get("type").Str == "indicator" {
-			id := o.Get("id").Str
-			if old := cmp.Or(newest[id], o); o.Get("revoked").Bool() || !old.Get("revoked").Bool() && !o.Get("modified").Time().Before(old.Get("modified").Time()) {
-				newest[id] = o
-			}
-			indicators = append(indicators, o)
 		}
 		return nil
 	}
+	return w.eachObject(func(o *object) error {
+		if o.Get("type").Str != "indicator" || seen[o.Raw] {
+			return nil
+		}
+		seen[o.Raw] = true
+		indicators = append(indicators, o)
+		id := o.Get("id").Str
+		if modified := o.Get("modified").Time(); modified.After(newest[id]) {
+			newest[id] = modified
+		}
+		if o.Get("revoked").Bool() {
+			revoked[id] = true
+		}
+		return nil
+	})
 }
 
 func (p *parser) addIndicator(o *object) error {

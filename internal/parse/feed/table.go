@@ -1,7 +1,6 @@
 package feed
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -11,148 +10,127 @@ import (
 	"github.com/bloomline/bloomline/internal/parse/table"
 )
 
-// maxColumns is Excel's limit.
-const maxColumns = 16384
-
 // tableReader reads the rows of CSV and its relatives as records.
 type tableReader struct {
-	columns
+	*recordReader
 	*table.Table
-	cells []cell
+	record record // reused for each row
 }
 
-// tryTable opens a table's reader, unless the sample is better read as a list or
-// as the format that has signed it.
-func (p *parser) tryTable(s *sample) error {
-	rows, listed, bare, isAsked := len(s.lines), 0, 0, p.format != nil || p.Delimiter != 0
-	for i, line := range s.lines {
-		if _, _, note, err := parseListLine(line); err == nil {
-			if listed++; note == "" && !strings.Contains(beforeHash(line), ";") {
-				bare++
-			}
-		} else if i < table.MaxProse && isProse(line) {
-			rows--
+func (p *parser) openTable(layout *table.Table) error {
+	p.format, p.Report.Format = named("table"), "table"
+	t := &tableReader{recordReader: newRecordReader(p), Table: layout}
+	t.hasHeader = t.HeaderLine > 0
+	t.widen(max(t.Width, len(t.Names)))
+	for i := range p.Where {
+		columns, err := t.named(p.Where[i].Column)
+		if err != nil {
+			return err
+		}
+		for _, c := range columns {
+			t.watch(c, i)
 		}
 	}
-	isList := 2*listed > rows
-	if 2*bare > rows && p.format == nil {
-		return nil
-	}
-	t, err := p.sampleTable(s, p.Delimiter)
-	if t == nil && err == nil && !isAsked && s.signed == nil && (!isList || len(p.Options.Columns) > 0) {
-		// Spaces also stand in notes and sentences, so they part cells only on request, or the halves of one entry.
-		if t, err = p.sampleTable(s, ' '); t == nil || len(p.Missing) == len(p.Options.Columns) && (err != nil || t.isSimple()) {
-			return nil
-		}
-	}
-	switch isTable := isAsked || t != nil && t.HeaderLine > 0 && (s.signed == nil || !strings.Contains(s.lines[0], ", ")); {
-	case t == nil && p.format != nil:
-		return cmp.Or(err, errors.New("no column of the table holds entries"))
-	case t == nil && (err == nil || isList && errors.Is(err, table.ErrDelimiter)), !isTable && s.signed != nil:
-		return nil
-	case err != nil:
+	if err := t.chooseAsked(); err != nil {
 		return err
-	case !isTable && isList && t.isSimple() && !t.hasVerdicts() && t.all[0].chosen && !bytes.Contains(s.Data, []byte{t.Delimiter, '"'}):
-		return nil // a list lets each line have its own separator
-	case len(p.Options.Columns) == 0 && t.Names == nil && t.sampled == 1 && !t.all[0].chosen:
-		return fmt.Errorf("line %d could be a table's only row or a server's message: %w", s.top, ErrColumn)
 	}
-	p.format, p.Report.Format, p.Report.Columns, p.holds = named("table"), "table", t.describe(), t.hasVerdicts()
+	if len(p.Options.Columns) > 0 && !t.isAsked && t.hasHeader {
+		asked := quoteAll(p.Options.Columns, " or ")
+		return fmt.Errorf("no column is named %s: the header has %.200q", asked, strings.Join(t.Names, ", "))
+	}
 	if p.Delimiter == 0 || t.HeaderLine > 1 {
 		p.Notes = append(p.Notes, t.String())
 	}
-	p.read = func(raw string) error { return t.Read(p.line, bytesOf(raw), t.take) }
-	p.atEnd = func() error { return t.End(t.take) }
+	p.read = func(raw string) error { return t.Read(p.line, bytesOf(raw), t.takeRow) }
+	p.atEnd = func() error {
+		if err := t.End(t.takeRow); err != nil {
+			return err
+		}
+		return t.finish()
+	}
 	return nil
 }
 
-// sampleTable returns nil if the delimiter lays bare no entries.
-func (p *parser) sampleTable(s *sample, delimiter table.Delimiter) (t *tableReader, err error) {
-	query := table.Query{Delimiter: delimiter, IsRow: func(row *table.Row) bool {
-		return row.Kind == table.Data && slices.ContainsFunc(row.Cells, func(text []byte) bool { return resemblesEntry(strings.TrimSpace(string(text))) })
-	}}
-	t = &tableReader{columns: columns{parser: p}, Table: query.Named(&s.Chunk, p.Options.Columns...)}
-	if t.Table == nil || t.Width == 1 {
-		if t.Table, err = query.Unnamed(&s.Chunk); err != nil || t.Width == 1 && p.format == nil {
-			return nil, err
-		}
+func (t *tableReader) widen(width int) {
+	for i := len(t.columns); i < width; i++ {
+		t.addColumn(at(t.Names, i), strings.TrimLeft(at(t.Names, i), "# "))
 	}
-	if t.Rival > 0 && t.HasRows {
-		return nil, fmt.Errorf("lines %d and %d could each be the header; delete one, or by a name that only it has, %w", t.HeaderLine, t.Rival, ErrColumn)
-	}
-	var records []record
-	rows := *t.Table
-	for number, line := range s.RawLines() {
-		_ = rows.Read(number, line, func(row *table.Row) error { // reading the line will report it
-			if row.Kind == table.Data {
-				records = append(records, record{cells: slices.Clone(t.cellsOf(row))})
-			}
-			return nil
-		})
-	}
-	if t.survey(records); !slices.ContainsFunc(t.all, func(c *column) bool { return c.kind != nothing }) {
-		return nil, nil
-	}
-	// A list of domains may note the URL of each one's report.
-	t.all[0].isTrusted = t.HeaderLine == 0 && slices.ContainsFunc(s.lines, func(line string) bool { return strings.Contains(line, "://") })
-	if err := t.takeAsked(true); err != nil || len(t.chosen()) > 0 {
-		return t, err
-	} else if len(p.Options.Columns) > 0 && t.HeaderLine > 0 {
-		return t, fmt.Errorf("no column is named %s: the header has %.200q", quoteAll(p.Options.Columns, " or "), strings.Join(t.Names, ", "))
-	} else if err := t.choose(records); err != nil || len(t.chosen()) > 0 {
-		return t, err
-	}
-	return t, fmt.Errorf("by their titles, no column holds addresses or domains: %w", ErrColumn)
 }
 
-// cellsOf gives a row a cell in each column, less a comment after its last.
-func (t *tableReader) cellsOf(row *table.Row) []cell {
-	for i := len(t.all); i < min(max(len(row.Cells), len(t.Names)), maxColumns); i++ {
-		// A comment may only look like a header, so any cell under it could be a verdict.
-		if c := t.addColumn(at(t.Names, i)); c.role <= categorises && (t.HeaderLine == 0 || c.title == "") {
-			c.role = hints
-		}
+func (t *tableReader) takeRow(row *table.Row) error {
+	r := &t.record
+	r.line, r.text, r.instead = row.Line, trim(textOf(row.Raw)), nil
+	t.fill(r, row)
+	switch reason := row.Err; {
+	case row.Kind == table.Comment && len(row.Cells) == t.Width:
+		r.instead = t.readComment
+	case row.Kind != table.Data && row.Kind != table.Title, isBlank(r.text), isComment(r.text) && r.text[0] != ';':
+		return nil
+	case row.Kind == table.Title && t.hasHeader:
+		r.instead = t.readTitle
+	case slices.Contains(t.titles, r.text): // again, where files were joined
+		return nil
+	case errors.Is(reason, table.ErrReordered):
+		r.instead = t.failure(fatal{reason})
+	case reason != nil:
+		r.instead = t.failure(reason)
+	case t.hasSlipped(r):
+		r.instead = t.failure(fatalf("it has more cells than the header, so its values may have slipped"))
 	}
-	t.cells = t.cells[:0]
-	for i, c := range t.all[:min(len(t.all), max(len(row.Cells), t.Width))] {
-		text := strings.TrimSpace(textOf(at(row.Cells, i)))
+	return t.take(r)
+}
+
+// fill gives a record a row's cells, less a comment after its last.
+func (t *tableReader) fill(r *record, row *table.Row) {
+	t.widen(len(row.Cells))
+	r.cells = r.cells[:0]
+	for i, c := range t.columns[:len(row.Cells)] {
+		text := strings.TrimSpace(textOf(row.Cells[i]))
 		if i == len(row.Cells)-1 {
 			text = cmp.Or(stripComment(text), text)
 		}
-		t.cells = append(t.cells, cell{column: c, text: text, line: row.Line})
+		r.cells = append(r.cells, cell{column: c, text: text, line: row.Line})
 	}
-	return t.cells
 }
 
-func (t *tableReader) take(row *table.Row) error {
-	r := record{line: row.Line, text: trim(textOf(row.Raw)), cells: t.cellsOf(row)}
-	hasEntry := func() bool {
-		return r.find(func(c *cell) bool { return c.chosen && kindOf(c.text) >= name }).text != ""
+// hasSlipped reports whether a row runs past the header, in a table whose other cells decide what is listed.
+func (t *tableReader) hasSlipped(r *record) bool {
+	if t.Names == nil || len(r.cells) <= len(t.Names) {
+		return false
 	}
+	decides := func(c *column) bool { return len(c.conditions) > 0 || c.role.isVerdict() }
+	isFilled := func(c cell) bool { return c.text != "" }
+	return slices.ContainsFunc(r.cells[len(t.Names):], isFilled) && slices.ContainsFunc(t.columns[:len(t.Names)], decides)
+}
+
+func (r *record) hasChosenEntry() bool {
+	return slices.ContainsFunc(r.cells, func(c cell) bool { return c.isChosen && kindOf(c.text) >= name })
+}
+
+// readComment counts a row that is commented out, or whose first cell is such as #4512.
+func (t *tableReader) readComment(r *record) error {
+	if t.good > 0 && r.hasChosenEntry() {
+		return t.other()
+	}
+	return nil
+}
+
+// readTitle passes over a line above the header, unless it could be a row or head exceptions.
+func (t *tableReader) readTitle(r *record) error {
 	switch {
-	case row.Kind == table.Comment && t.good > 0 && len(row.Cells) == t.Width && hasEntry():
-		return t.other() // or a row whose first cell is such as #4512
-	case row.Kind != table.Data && row.Kind != table.Title, isBlank(r.text), isComment(r.text) && r.text[0] != ';', slices.Contains(t.titles, r.text):
-		return nil
-	case row.Kind == table.Title && t.HeaderLine > 0 && hasEntry():
-		row.Err = fatalf("it stands above the header, and could be a row")
-	case row.Kind == table.Title && t.HeaderLine > 0 && !mentionsAddress(r.text) && !t.headsExceptions(r.text):
-		t.titles = append(t.titles, r.text)
-		return nil
-	case errors.Is(row.Err, table.ErrReordered):
-		row.Err = fatal{row.Err}
-	case t.holds && r.find(func(c *cell) bool { return t.Names != nil && c.title == "" && c.place >= len(t.Names) }).text != "":
-		row.Err = fatalf("it has more cells than the header, so its verdict may have slipped")
-	case row.Err == nil:
-		return t.readRecord(&r)
+	case r.hasChosenEntry():
+		return t.judge(r.line, r.text, fatalf("it stands above the header, and could be a row"))
+	case mentionsAddress(r.text) || t.headsExceptions(r.text):
+		return t.judge(r.line, r.text, errors.New("it stands above the header, and is no plain title"))
 	}
-	return t.judge(r.line, r.text, row.Err)
+	t.titles = append(t.titles, r.text)
+	return nil
 }
 
-// at returns an element, or the zero value if there is none.
-func at[T string | []byte](list []T, i int) (none T) {
+// at returns an element, or "" if there is none.
+func at(list []string, i int) string {
 	if i >= 0 && i < len(list) {
 		return list[i]
 	}
-	return none
+	return ""
 }

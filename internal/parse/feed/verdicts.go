@@ -5,113 +5,134 @@ import (
 	"strings"
 )
 
-// role is what a column's title, or a key, says of its values.
-type role uint8
-
-const (
-	describes    role = iota
-	categorises       // "Allow" is no verdict there, as among Microsoft 365's addresses
-	hints             // it has no title, or one such as "status": a word in it may be a verdict
-	labels            // "type": a verdict or a category
-	decides           // "action": nothing but a verdict
-	flagsAllowed      // "whitelisted", or "allowed_ips"
-	flagsActive       // "blocked", or MISP's "to_ids"
-	flagsDeleted
-	sizes // "prefix"
-)
-
-var roleTitles = [...]string{
-	categorises:  `(?i)categor`,
-	hints:        `(?i)^(status|effect|result|outcome)$`,
-	labels:       `(?i)(^|[ _.-])(rule|mode|list|type|classification|policy|access)$`,
-	decides:      `(?i)(^|[ _.-])(action|verdict|decision|disposition)$|(?-i:Action|Verdict)$`,
-	flagsAllowed: `(?i)^(is.?|ip.?)?(allow(ed)?|permit(ted)?|accept|benign|(allow|white).?list(ed)?)[_ -]?((ip|v)?v?[46]?s?|address(es)?|domains?|hosts?|nets?|cidrs?)$`,
-	flagsActive:  `(?i)^(to_ids|(is.?)?(blocked|blacklisted|banned))$`,
-	flagsDeleted: `(?i)^deleted$`,
-	sizes:        `(?i)^((sub)?net.?)?(prefix|mask|cidr|bits|subnet)(.?(len|length|bits))?$`,
-}
-
-func roleOf(title string) role {
-	return role(max(0, slices.IndexFunc(roleTitles[:], func(titles string) bool { return titles != "" && matches(titles, title) })))
-}
-
-func isAllowTitle(title string) bool { return matches(roleTitles[flagsAllowed], title) }
-
-// meaning is what a word says of an entry. In a record, the greatest decides.
+// meaning is what a cell says of an entry.
 type meaning uint8
 
 const (
-	silent    meaning = iota
-	mayPermit         // it has other senses, and counts only where a verdict belongs
+	silent meaning = iota
 	forbids
 	permits
 	withdraws
 )
 
-var meanings = func() map[string]meaning {
-	all := map[string]meaning{}
-	for m, words := range map[meaning]string{
-		mayPermit: "ok pass dunno good white safe skip ignore exempt trust trusted",
-		permits:   "allow allowed allowlist allowlisted permit permitted accept whitelist whitelisted passthru bypass unblock unban benign nomatch noop RELAY DIRECT",
-	} {
-		for word := range strings.FieldsSeq(words) {
-			all[word] = m
-		}
-	}
-	return all
-}()
-
-// blocking begins the words that vendors have for stopping traffic, or for judging it bad.
-const blocking = `(?i)^(managed.|js.?)?(block|black|den[yi]|drop|reject|refus|discard|ban|reset|challenge|captcha|suspend|quarantin|sinkhole|nxdomain|tarpit|bad|mal|suspicious|phish|spam)`
-
-// meaningOf ignores letter case, except in sendmail's RELAY and the DIRECT of proxies' rules.
-func meaningOf(word string) meaning {
-	if len(word) > len("whitelisted") || word == "" || word[0] < 'A' {
+// meaningOf reads a whole cell as a verdict, in any letter case.
+func meaningOf(text string) meaning {
+	var lower [len("whitelisted")]byte
+	if len(text) > len(lower) || text == "" || text[0] < 'A' {
 		return silent
-	} else if m, ok := meanings[word]; ok {
-		return m
 	}
-	return meanings[strings.ToLower(word)]
+	for i := range len(text) {
+		lower[i] = text[i] | 0x20
+	}
+	switch string(lower[:len(text)]) {
+	case "allow", "allowed", "permit", "permitted", "accept", "accepted", "pass",
+		"whitelist", "whitelisted", "allowlist", "allowlisted", "benign", "legitimate",
+		"noop": // in Mastodon's exports
+		return permits
+	case "block", "blocked", "deny", "denied", "drop", "dropped", "reject", "rejected",
+		"blacklist", "blacklisted", "blocklist", "blocklisted":
+		return forbids
+	}
+	return silent
 }
 
-func isAllowWord(word string, isVerdict bool) bool {
-	m := meaningOf(word)
-	return m == permits || m == mayPermit && isVerdict
-}
+func isAllowWord(text string) bool { return meaningOf(text) == permits }
 
-func isYes(value string) bool {
-	return isAny(strings.ToLower(value), "true t yes y 1")
-}
+func isYes(text string) bool { return isAny(strings.ToLower(text), "true t yes y 1") }
 
-// says returns a record's verdict on its entries, and any cell that leaves it in doubt.
-func (r *record) says() (said meaning, doubt *cell) {
+func isNo(text string) bool { return isAny(strings.ToLower(text), "false f no n 0") }
+
+// findVerdict works out what a record says of its entries, and counts its values.
+func (rr *recordReader) findVerdict(r *record) {
+	r.said, r.doubt = silent, nil
 	for i := range r.cells {
 		c := &r.cells[i]
-		if c.inArray || c.chosen || c.text == "" || c.role == sizes {
+		if c.isChosen || c.text == "" || len(c.conditions) > 0 {
 			continue
 		}
-		switch m := meaningOf(c.text); {
-		case c.role == flagsActive && isAny(strings.ToLower(c.text), "false f no n 0"), c.role == flagsDeleted && isYes(c.text):
-			said = withdraws
-		case c.role == flagsAllowed && isYes(c.text), (c.role == decides || c.role == labels) && isAllowWord(c.text, true),
-			m == permits && (c.role == hints || c.text == "noop" || strings.Contains(strings.ToLower(c.text), "list")): // Mastodon's severity has "noop"
-			said = max(said, permits)
-		case c.role == decides && matches(blocking, c.text):
-			said = max(said, forbids)
-		case c.role == decides, c.role == hints && m == mayPermit, c.role == describes && m == permits && c.text != "RELAY" && c.text != "DIRECT":
-			doubt = c
+		v := c.valueOf(c.text)
+		v.rows++
+		switch {
+		case c.role == decides:
+			r.said = max(r.said, v.meaning)
+		case c.role == flagsAllowed && isYes(c.text):
+			r.said = max(r.said, permits)
+		case c.role == flagsBlocked && isNo(c.text), c.role == flagsDeleted && isYes(c.text):
+			r.said = withdraws
+		case v.meaning == permits:
+			r.doubt = c.column
 		}
 	}
-	if said == silent || r.within == withdraws {
-		said = r.within
-	} else if doubt != nil && doubt.role == decides {
-		doubt = nil // another column has the verdict
+	if parent := r.parent; parent != nil {
+		if r.said == silent && r.doubt == nil {
+			r.doubt = parent.doubt
+		}
+		if r.said == silent || parent.said == withdraws {
+			r.said = parent.said
+		}
 	}
-	return said, doubt
 }
 
-// mayAllow reports whether a line that cannot be read could be an exception, or head some.
+// isException reports whether a cell is an entry under a title such as "whitelist".
+func (c *cell) isException() bool { return c.role == flagsAllowed && kindOf(c.text) >= name }
+
+func (rr *recordReader) hasExceptionColumn() bool {
+	return slices.ContainsFunc(rr.columns, func(c *column) bool {
+		return len(c.conditions) == 0 && (c.role == decides || c.role == flagsAllowed)
+	})
+}
+
+// checkVerdicts refuses a column that tells rows apart in words which are no verdicts.
+// In an allowlist, it also refuses a column that allows only some of the rows.
+func (rr *recordReader) checkVerdicts() error {
+	for _, c := range rr.columns {
+		values := c.sortedValues(func(v *value) bool { return v.rows > 0 })
+		has := func(m meaning) bool {
+			return slices.ContainsFunc(values, func(v *value) bool { return v.meaning == m })
+		}
+		differs := func(v *value) bool { return !strings.EqualFold(v.text, values[0].text) }
+		switch {
+		case c.role == decides && has(silent) && slices.ContainsFunc(values, differs):
+			suggested := c.sortedValues(func(v *value) bool { return v.meaning == rr.wanted() })
+			if len(suggested) == 0 {
+				suggested = c.sortedValues(func(v *value) bool { return v.meaning == silent })[:1]
+			}
+			return c.refuseRows("has words that may block or not", false, suggested)
+		case c.role != decides && rr.Allow && has(permits) && (has(silent) || has(forbids)):
+			allowing := c.sortedValues(func(v *value) bool { return v.meaning == permits })
+			return c.refuseRows("allows some rows and not others", false, allowing)
+		}
+	}
+	return nil
+}
+
+// wanted is the verdict of the rows that the sink is for.
+func (p *parser) wanted() meaning {
+	if p.Allow {
+		return permits
+	}
+	return forbids
+}
+
+func (c *column) refuseAllowingWords() error {
+	allowing := c.sortedValues(func(v *value) bool { return v.meaning == permits })
+	return c.refuseRows("says that some rows are not to be blocked", true, allowing)
+}
+
+// hasAllowingCell reports whether one of a text's delimited cells is an allowing word.
+func hasAllowingCell(text string) bool {
+	for cell := range strings.FieldsFuncSeq(text, endsCell) {
+		if isAllowWord(strings.Trim(cell, ` "'()[]:`)) {
+			return true
+		}
+	}
+	return false
+}
+
+// mayAllow reports whether a line that cannot be read could be an exception, or head
+// some: its first word, its whole note or one of its cells is an allowing word.
 func mayAllow(line string) bool {
-	words := strings.FieldsFunc(stripComment(line), func(r rune) bool { return endsWord(r) || strings.ContainsRune(`[]():"'`, r) })
-	return slices.ContainsFunc(words, func(word string) bool { return isAllowWord(word, len(words) == 1) })
+	line = stripComment(line)
+	first := firstWord(line)
+	return hasAllowingCell(first) || hasAllowingCell(line[len(first):])
 }
