@@ -2,7 +2,6 @@ package cli
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"path/filepath"
 	"slices"
@@ -14,15 +13,15 @@ import (
 )
 
 type compileCmd struct {
-	Output      string            `short:"o" required:"" placeholder:"FILE" help:"The blocklist to write; - is standard output."`
-	Allow       []string          `sep:"none" placeholder:"LIST" help:"A list of what must never match. May be repeated."`
-	Column      []string          `sep:"none" placeholder:"C" help:"The column, JSON key or firewall set that holds the entries, by name or by number from 1. May be repeated. START-END takes two as a range."`
-	Where       []table.Condition `sep:"none" placeholder:"C=A,B" help:"Read only the rows that have one of these values in a column, or with C!=A,B none of them. May be repeated."`
-	Delimiter   table.Delimiter   `placeholder:"CHAR" help:"The character between a table's cells, or tab or space."`
-	Format      []string          `sep:"none" placeholder:"[LIST=]NAME" help:"Read every list, or the one named, as this format. May be repeated."`
-	SkipInvalid bool              `help:"Skip damaged lines, unless they are most of a list."`
-	Force       bool              `help:"Write the blocklist even if it covers a whole address family, or a list has lost over half of its entries."`
-	Lists       []string          `arg:"" optional:"" name:"list" help:"Feeds of addresses, networks, ranges, domains or e-mail addresses."`
+	whereFlag
+	Output      string          `short:"o" required:"" placeholder:"FILE" help:"The blocklist to write; - is standard output."`
+	Allow       []string        `sep:"none" placeholder:"LIST" help:"A list of what must never match. May be repeated."`
+	Column      []string        `sep:"none" placeholder:"C" help:"The column, JSON key or firewall set that holds the entries, by name or by number from 1. May be repeated. START-END takes two as a range."`
+	Delimiter   table.Delimiter `placeholder:"CHAR" help:"The character between a table's cells, or tab or space."`
+	Format      []string        `sep:"none" placeholder:"[LIST=]NAME" help:"Read every list, or the one named, as this format. May be repeated."`
+	SkipInvalid bool            `help:"Skip damaged lines, unless they are most of a list."`
+	Force       bool            `help:"Write the blocklist even if it covers a whole address family, or a list has lost over half of its entries."`
+	Lists       []string        `arg:"" optional:"" name:"list" help:"Feeds of addresses, networks, ranges, domains or e-mail addresses."`
 
 	taken   []string // a line of the report for each list
 	missing []string // the columns that no list has had so far
@@ -67,7 +66,7 @@ func (c *compileCmd) Run(e *env) error {
 		}
 	}
 	if err := table.CheckConditions(c.Where); err != nil {
-		return fmt.Errorf("--where: %w", err)
+		return withTableAdvice(err)
 	}
 	for _, column := range c.missing {
 		e.warnf("no list has the column %.60q", column)

@@ -139,6 +139,9 @@ func shellWord(text string) string {
 
 // withTableAdvice names the flag that settles what a table leaves open.
 func withTableAdvice(err error) error {
+	if errors.Is(err, table.ErrCondition) {
+		return fmt.Errorf("--where: %w", err)
+	}
 	if errors.Is(err, table.ErrDelimiter) {
 		return fmt.Errorf("%w with --delimiter", err)
 	}

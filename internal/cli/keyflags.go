@@ -19,7 +19,7 @@ var keyKinds = map[string]file.KeyKind{"text": file.Text, "int": file.Int, "ip":
 // keyFlags is for each command that reads keys.
 type keyFlags struct {
 	Column      []string        `sep:"none" placeholder:"NAME|N" help:"Take the keys from this column of a table, by its header or its number from 1, or from this key of JSON Lines. If it is repeated, each column's cell is a key."`
-	Delimiter   table.Delimiter `placeholder:"CHAR" help:"What parts the table's cells: a character, tab or space."`
+	Delimiter   table.Delimiter `placeholder:"CHAR" help:"The character between the table's cells, or tab or space."`
 	SkipInvalid bool            `help:"Skip lines that are not the filter's kind of key (int, ip or hex; for a blocklist, one address or name), and say how many. No filter is changed if they are most of the input."`
 	Inputs      []string        `arg:"" optional:"" name:"input" help:"Files with one key a line. Default: standard input."`
 }
@@ -41,6 +41,28 @@ func (k keyFlags) read(e *env, source input.Source, work func(keys.Inputs, *keys
 	return withTableAdvice(err)
 }
 
+// whereFlag is for each command that can pick a table's rows.
+type whereFlag struct {
+	Where []table.Condition `sep:"none" placeholder:"C=A,B" help:"Read only the rows that have one of these values in a column, or with C!=A,B none of them. May be repeated."`
+}
+
+// changeFlags is for each command that puts keys into a filter or takes them out.
+type changeFlags struct {
+	keyFlags
+	whereFlag
+}
+
+// read is that of keyFlags, for the rows that --where picks.
+func (k changeFlags) read(e *env, source input.Source, work func(keys.Inputs, *keys.Invalid) error) error {
+	if len(k.Where) > 0 && len(chosenColumns(k.Column)) == 0 {
+		return errors.New("--where needs --column")
+	}
+	return k.keyFlags.read(e, source, func(in keys.Inputs, invalid *keys.Invalid) error {
+		in.Where = k.Where
+		return work(in, invalid)
+	})
+}
+
 // chosenColumns returns the values of --column. An empty one, as from an unset variable, chooses nothing.
 func chosenColumns(values []string) []string {
 	return slices.DeleteFunc(slices.Clone(values), func(value string) bool { return value == "" })
@@ -48,7 +70,7 @@ func chosenColumns(values []string) []string {
 
 // newKeyFlags is for each command that puts keys into a filter.
 type newKeyFlags struct {
-	keyFlags
+	changeFlags
 	Literal bool `help:"Take lines as text keys even if they look like a feed of addresses, digests with notes, CSV or JSON."`
 }
 

@@ -12,7 +12,7 @@ import (
 type removeCmd struct {
 	File  string `arg:"" help:"A filter made by build --counting."`
 	Force bool   `help:"Go on even if most of the keys are not in the filter."`
-	keyFlags
+	changeFlags
 }
 
 func (*removeCmd) Help() string {

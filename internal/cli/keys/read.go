@@ -23,7 +23,8 @@ type Consumer interface {
 type Inputs struct {
 	Source    input.Source
 	Names     []string
-	Columns   []string // a table's columns by name or number; none for whole lines
+	Columns   []string          // a table's columns by name or number; none for whole lines
+	Where     []table.Condition // that a table's rows must meet
 	Delimiter table.Delimiter
 	Parses    func(key []byte) bool // tells a key from a header's cell; nil if any text is a key
 	OnlyRows  bool                  // leave out the comments and titles that could also be rows
@@ -33,12 +34,16 @@ type Inputs struct {
 
 // Read hands every key of every input to consumers.
 func (in Inputs) Read(newConsumer func() Consumer) error {
-	return in.Source.Each(in.Names, func(r *input.Reader) error {
+	err := in.Source.Each(in.Names, func(r *input.Reader) error {
 		if err := in.read(r, newConsumer); err != nil || in.End == nil {
 			return err
 		}
 		return in.End()
 	})
+	if err != nil {
+		return err
+	}
+	return table.CheckConditions(in.Where)
 }
 
 func (in Inputs) read(r *input.Reader, newConsumer func() Consumer) error {

@@ -18,7 +18,9 @@ func (in Inputs) readColumns(r *input.Reader, consumer Consumer, encoding *encod
 		isKey = func(cell []byte) bool { return in.Parses(cell) || !isWords(cell) }
 	}
 	say := func(layout string) { in.Warn("%s: %s", r.Name, layout) }
-	column, err := table.NewColumn(table.Options{Columns: in.Columns, Delimiter: in.Delimiter, IsKey: isKey, Say: say})
+	column, err := table.NewColumn(table.Options{
+		Columns: in.Columns, Where: in.Where, Delimiter: in.Delimiter, IsKey: isKey, Say: say,
+	})
 	if err != nil {
 		return err
 	}

@@ -16,7 +16,8 @@ const sniffedRows = 20
 
 // Options say which columns to take.
 type Options struct {
-	Columns   []string // each is a name, a number from 1, or a key of JSON Lines
+	Columns   []string    // each is a name, a number from 1, or a key of JSON Lines
+	Where     []Condition // that rows must meet; the caller checks them after the last input
 	Delimiter Delimiter
 	IsKey     func(cell []byte) bool // tells a row's cell from a header's; nil if any text is a key
 	Say       func(layout string)    // is told once what was worked out from the data; may be nil
@@ -32,13 +33,14 @@ type Column struct {
 	certain  bool
 	table    *Table // nil until the head is read, and for JSON
 	isJSON   bool
+	filter   rowFilter
 	unseen   []string // the keys that no record has had so far; replaced, never changed
 	records  int      // counted until every key has been seen
 }
 
 // NewColumn returns a Column for one input.
 func NewColumn(o Options) (*Column, error) {
-	c := &Column{Options: o, unseen: o.Columns}
+	c := &Column{Options: o, unseen: o.Columns, filter: newRowFilter(o.Where)}
 	err := c.locate(nil)
 	firstNamed := slices.Index(c.indexes, -1)
 	c.lead, c.numbered = max(firstNamed, 0), firstNamed < 0
@@ -125,16 +127,29 @@ func (c *Column) layOut(head *lines.Chunk, isLast bool) (err error) {
 	}
 	var t *Table
 	isEnough := isLast || len(rows) > maxTitles || len(head.Data) > lines.MaxLine
-	if query := (Query{c.Delimiter, c.isRow}); c.table != nil && hasOddQuotes(head.Data) {
+	query := Query{c.Delimiter, c.isRow}
+	switch {
+	case c.table != nil && hasOddQuotes(head.Data):
 		t = c.table // the lines of an open cell would pass for rows
-	} else if c.numbered || len(rows) == 0 && isEnough && query.Named(head, c.Columns[c.lead]) == nil {
+	case c.numbered && len(c.filter.names()) > 0:
+		if t = query.Named(head, c.filter.names()...); t == nil && isEnough {
+			t, err = query.Unnamed(head)
+		}
+	case c.numbered || len(rows) == 0 && isEnough && query.Named(head, c.Columns[c.lead]) == nil:
 		t, err = query.Unnamed(head)
-	} else if t = query.Named(head, c.Columns[c.lead]); t != nil {
-		if err = c.locate(t.Names); t.Rival > 0 {
+	default:
+		if t = query.Named(head, c.Columns[c.lead]); t == nil && isEnough {
+			return c.notFound(rows)
+		}
+		if t != nil {
+			err = c.locate(t.Names)
+		}
+		if t != nil && t.Rival > 0 {
 			err = fmt.Errorf("lines %d and %d could each be the header; give the column's number", t.HeaderLine, t.Rival)
 		}
-	} else if isEnough {
-		return c.notFound(rows)
+	}
+	if !isEnough && c.numbered && len(c.Where) > 0 { // no row may pass before its columns are certain
+		return err
 	}
 	if err != nil || t == nil || !t.HasRows && !isEnough {
 		return err
@@ -147,7 +162,7 @@ func (c *Column) layOut(head *lines.Chunk, isLast bool) (err error) {
 	if c.certain && len(rows) > 0 && c.Say != nil && (c.Delimiter == 0 || c.table.top > 1 || c.numbered && c.table.HeaderLine > 0) {
 		c.Say(c.table.String())
 	}
-	return nil
+	return c.filter.locate(c.table)
 }
 
 func (c *Column) notFound(rows [][]byte) error {
@@ -183,8 +198,11 @@ func (c *Column) anyCell(row *Row, test func(cell []byte) bool) bool {
 	return slices.ContainsFunc(c.indexes, func(index int) bool { return test(bytes.TrimSpace(row.Cells[index])) })
 }
 
-// take gives a row its Picked cells.
+// take gives a row its Picked cells, if it meets the conditions.
 func (c *Column) take(row *Row) {
+	if !c.filter.picksRow(row.Cells) {
+		return
+	}
 	for _, index := range c.indexes {
 		row.Picked = append(row.Picked, row.Cells[index])
 	}
@@ -213,10 +231,10 @@ func (c *Column) pick(row *Row) error {
 		return row.Err
 	case !c.hasCells(row):
 		return c.missingCell(text)
-	case !c.numbered && len(cells) > t.Width && filled(cells[t.Width:]) > 0:
+	case (!c.numbered || len(c.Where) > 0 && t.HeaderLine > 0) && len(cells) > t.Width && filled(cells[t.Width:]) > 0:
 		return fmt.Errorf("the row has %d cells and the header %d; put quotes round a cell that holds %q", len(cells), t.Width, t.Delimiter)
 	case (c.numbered || t.Width > 1) && row.Line > t.top && c.Delimiter == 0 && len(cells) == 1 && text[0] != '"' && bytes.ContainsAny(text, delimiters):
-		return fmt.Errorf("the row is not parted as those above it are: %w", ErrDelimiter)
+		return fmt.Errorf("the row is not separated as those above it are: %w", ErrDelimiter)
 	default:
 		c.take(row)
 	}

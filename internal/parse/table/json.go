@@ -25,6 +25,9 @@ func (c *Column) readJSON(chunk *lines.Chunk, isLast bool, visit func(*Row) erro
 	if isLast && len(chunk.Data) == 0 && len(c.unseen) > 0 {
 		return chunk.At(0, fmt.Errorf("no record has the key %q", c.unseen[0]))
 	}
+	if isLast && len(chunk.Data) == 0 {
+		return chunk.At(0, c.filter.checkKeys())
+	}
 	row := new(Row)
 	for number, line := range chunk.RawLines() {
 		*row = Row{Line: number, Raw: line, Kind: Comment, Picked: row.Picked[:0]}
@@ -46,14 +49,20 @@ func (c *Column) pickJSON(row *Row, text []byte) error {
 	}
 	row.Kind = Data
 	record, wasSettled := gjson.ParseBytes(text), c.Settled()
+	isPicked, err := c.filter.picksRecord(record)
+	if err != nil {
+		return err
+	}
 	for _, key := range c.Columns {
 		value, err := member(record, key)
 		if err != nil {
 			return err
-		} else if value.Type == gjson.JSON {
+		} else if value.Type == gjson.JSON && isPicked {
 			return fmt.Errorf("the key %q holds %.40s, which is not one value", key, value.Raw)
 		}
-		row.Picked = append(row.Picked, cellOf(value, text))
+		if isPicked {
+			row.Picked = append(row.Picked, cellOf(value, text))
+		}
 		if value.Exists() && slices.Contains(c.unseen, key) {
 			c.unseen = slices.DeleteFunc(slices.Clone(c.unseen), func(other string) bool { return other == key })
 		}

@@ -36,6 +36,7 @@ type Row struct {
 
 	// Picked has the cell of each column that a Column takes, not trimmed. It is
 	// empty for a line that is no row, but for a comment or a title that could be one.
+	// It is also empty for a row that a condition leaves out.
 	Picked [][]byte
 }
 
