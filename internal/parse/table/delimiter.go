@@ -26,7 +26,7 @@ func (d *Delimiter) UnmarshalText(text []byte) error {
 	if len(text) == 1 && text[0] < utf8.RuneSelf && !bytes.ContainsAny(text, "\x00\"\r\n") {
 		*d = Delimiter(text[0])
 	} else if *d = map[string]Delimiter{"tab": '\t', `\t`: '\t', "space": ' '}[string(text)]; *d == 0 {
-		return fmt.Errorf(`%q cannot part cells; give one ASCII character, "tab" or "space"`, text)
+		return fmt.Errorf(`%q cannot separate cells; give one ASCII character, "tab" or "space"`, text)
 	}
 	return nil
 }
@@ -71,7 +71,7 @@ func (d Delimiter) sniff(text []byte) (*Table, error) {
 	}
 	// One ragged row must not hand "ann;Main St, Springfield" to the commas.
 	if rival = cmp.Or(rival, leading(rows, best.Delimiter)); d == 0 && best.Delimiter != '\t' && rival != 0 && rival != best.Delimiter {
-		return nil, fmt.Errorf("both %q and %q could part the cells: %w", best.Delimiter, rival, ErrDelimiter)
+		return nil, fmt.Errorf("both %q and %q could separate the cells: %w", best.Delimiter, rival, ErrDelimiter)
 	}
 	return best, nil
 }

@@ -213,7 +213,7 @@ func (t *Table) String() string {
 	text := "there is one column"
 	if t.Width > 1 {
 		names := map[byte]string{'\t': "tabs", ',': "commas", ';': "semicolons", '|': "bars", ' ': "spaces"}
-		text = "cells are parted by " + cmp.Or(names[t.Delimiter], fmt.Sprintf("%q", t.Delimiter))
+		text = "cells are separated by " + cmp.Or(names[t.Delimiter], fmt.Sprintf("%q", t.Delimiter))
 	}
 	if t.HeaderLine > 0 {
 		return fmt.Sprintf("%s, and line %d is the header", text, t.HeaderLine)

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"unsafe"
 
 	"github.com/bloomline/bloomline/internal/parse/lines"
 )
@@ -32,7 +31,7 @@ type Row struct {
 	Raw   []byte   // as it was written, with its line ending
 	Cells [][]byte // unquoted, but not trimmed
 	Kind  Kind
-	Err   error // why it has no cells
+	Err   error // why it cannot be read
 
 	// Picked has the cell of each column that a Column takes, not trimmed. It is
 	// empty for a line that is no row, but for a comment or a title that could be one.
@@ -45,8 +44,6 @@ type cutter struct {
 	row    Row
 	open   []byte // the lines of a row whose quoted cell is not closed yet
 	isFull bool   // open is one line, which has all its cells if the quote is plain text
-	text   bytes.Reader
-	csv    *csv.Reader // reads text
 }
 
 var quote = []byte(`"`)
@@ -104,10 +101,14 @@ func (t *Table) isTSV() bool { return t.Delimiter == '\t' && t.Width > 1 }
 func (t *Table) split(number int64, raw []byte) *Row {
 	text, row := lines.Content(raw), &t.row
 	*row = Row{Line: number, Raw: raw, Cells: t.cut(row.Cells[:0], text), Picked: row.Picked[:0]}
-	// encoding/csv copies each row, so it is given only those that need it.
-	if t.Delimiter != ' ' && bytes.IndexByte(text, '"') >= 0 && !unquote(row.Cells) &&
-		(!t.isTSV() || len(row.Cells) != t.Width || bytes.IndexByte(text, '\n') >= 0) {
-		row.Cells, row.Err = t.cutQuoted(row.Cells[:0], text)
+	if t.Delimiter != ' ' && bytes.IndexByte(text, '"') >= 0 {
+		isPlainTSV := t.isTSV() && len(row.Cells) == t.Width && bytes.IndexByte(text, '\n') < 0
+		if !unquote(row.Cells) && !isPlainTSV {
+			row.Cells, row.Err = t.cutQuoted(row.Cells[:0], text)
+		}
+	}
+	if len(row.Cells) > maxCells {
+		row.Err = errManyCells
 	}
 	switch {
 	case number == t.HeaderLine, t.header != nil && bytes.Equal(text, t.header) && (t.Width > 1 || !t.isRow(row)):
@@ -142,56 +143,6 @@ func (t *Table) hasTheNames(row *Row) bool {
 func isName(cell []byte, name string) bool { return string(cell) == name }
 
 func isFilled(cell []byte) bool { return len(bytes.TrimSpace(cell)) > 0 }
-
-func (t *Table) cut(cells [][]byte, text []byte) [][]byte {
-	if t.Delimiter == ' ' {
-		return slices.AppendSeq(cells, bytes.FieldsSeq(text))
-	}
-	for end := bytes.IndexByte(text, t.Delimiter); end >= 0; end = bytes.IndexByte(text, t.Delimiter) {
-		cells, text = append(cells, text[:end]), text[end+1:]
-	}
-	return append(cells, text)
-}
-
-// unquote strips the cells that are quoted whole, and reports whether no other
-// begins with a quote. One further in is plain text, as in `5" disk`.
-func unquote(cells [][]byte) (all bool) {
-	all = true
-	for i, cell := range cells {
-		inner, opens := bytes.CutPrefix(bytes.TrimSpace(cell), quote)
-		inner, closes := bytes.CutSuffix(inner, quote)
-		switch n := bytes.Count(inner, quote); {
-		case !opens:
-		case !closes || n != 2*bytes.Count(inner, []byte(`""`)) || bytes.IndexByte(inner, '\n') >= 0:
-			all = false
-		case n == 0:
-			cells[i] = inner
-		default:
-			cells[i] = bytes.ReplaceAll(inner, []byte(`""`), quote)
-		}
-	}
-	return all
-}
-
-func (t *Table) cutQuoted(cells [][]byte, text []byte) ([][]byte, error) {
-	if t.csv == nil {
-		t.csv = csv.NewReader(&t.text)
-		t.csv.FieldsPerRecord, t.csv.ReuseRecord = -1, true
-	}
-	t.csv.Comma, t.csv.TrimLeadingSpace = rune(t.Delimiter), t.Delimiter != '\t'
-	t.text.Reset(bytes.TrimRight(text, " \r"))
-	record, err := t.csv.Read()
-	if parse, ok := errors.AsType[*csv.ParseError](err); ok {
-		t.csv = nil // it may hold the rest of the row
-		return nil, parse.Err
-	}
-	for i, cell := range record { // nobody writes to a cell
-		if cells = append(cells, unsafe.Slice(unsafe.StringData(cell), len(cell))); t.isTSV() && bytes.ContainsRune(cells[i], '\t') && bytes.ContainsRune(cells[i], '\n') {
-			return nil, errors.New("a quote takes in tabs and line breaks, so this could be one row or several")
-		}
-	}
-	return cells, err
-}
 
 // IsComment reports whether a line begins with #, ; or //, or is Markdown's fence.
 func IsComment(line []byte) bool {
