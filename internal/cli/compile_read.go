@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -121,13 +122,16 @@ func withChoices(err error, flag string) error {
 	}
 	var flags []string
 	for _, choice := range refusal.Choices {
-		flags = append(flags, flag+" "+shellWord(printable(choice)))
+		flags = append(flags, flag+" "+shellWord(choice))
 	}
 	return fmt.Errorf("%w with %s", err, strings.Join(flags, " or "))
 }
 
 // shellWord quotes text from a feed so that it is safe to paste into a shell.
 func shellWord(text string) string {
+	if strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }) {
+		text = strconv.Quote(text) // the terminal must not act on it
+	}
 	isSpecial := func(r rune) bool {
 		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("=,._-:/@", r)
 	}

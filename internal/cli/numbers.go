@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/bloomline/bloomline/internal/parse/display"
 )
 
 // The exponent is short, so that a number is cheap to work out exactly.
@@ -57,13 +59,7 @@ func (r rate) String() string {
 }
 
 // grouped writes 1234567 as 1,234,567.
-func grouped(n uint64) string {
-	digits := strconv.FormatUint(n, 10)
-	for i := len(digits) - 3; i > 0; i -= 3 {
-		digits = digits[:i] + "," + digits[i:]
-	}
-	return digits
-}
+func grouped(n uint64) string { return display.Grouped(n) }
 
 // byteSize writes a size to three digits, in powers of 1000.
 func byteSize(bytes uint64) string {
