@@ -27,6 +27,7 @@ func BenchmarkReadFeed(b *testing.B) {
 		{"csv", "seen,ip,port\n", "2026-03-03,%s,443", addresses},
 		{"quoted-csv", "seen,ip,tags\n", `"2026-03-03","%s","a, b"`, addresses},
 		{"json-lines", "", `{"ip":"%s","id":"SBL1","rir":"arin"}`, addresses},
+		{"typed-csv", "type,value,action\n", "ipv4,%s,block", addresses},
 		{"ipset", "", "add bad %s", addresses},
 		{"nginx", "", "deny %s;", addresses},
 		{"apache", "", "Require not ip %s", addresses},
