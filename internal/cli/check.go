@@ -12,6 +12,7 @@ import (
 type checkCmd struct {
 	File string `arg:"" help:"A filter or a blocklist."`
 	selection
+	Header  bool    `help:"Print the table's header above the selected rows. It needs --column."`
 	Lists   bool    `help:"Put the names of a blocklist's lists that hold a line, and a tab, before it."`
 	Follow  bool    `help:"Move to the new file whenever it is replaced."`
 	Guava   *string `enum:"int,long,utf8,utf16" placeholder:"FUNNEL" help:"The file is a Guava BloomFilter made with this funnel: int, long, utf8 or utf16."`
@@ -29,7 +30,7 @@ The exit code is 0 if a line was selected, 1 if none was, and 2 on an error.
 Examples:
 
     bloomline check users.blf signups.txt
-    bloomline check -v --column email users.blf signups.csv
+    bloomline check -v --header --column email users.blf signups.csv >new.csv
     echo 203.0.113.9 | bloomline check -q bad.blf && echo listed
     bloomline check --lists bad.blf clients.txt
     tail -f clients.log | bloomline check --follow bad.blf
@@ -39,6 +40,9 @@ Examples:
 func (c *checkCmd) Run(e *env) error {
 	if c.Lists && c.Invert {
 		return errors.New("--lists has nothing to name with --invert-match")
+	}
+	if c.Header && len(chosenColumns(c.Column)) == 0 {
+		return errors.New("--header needs --column")
 	}
 	open := openMatcher
 	if c.Guava != nil {
@@ -59,6 +63,9 @@ func (c *checkCmd) Run(e *env) error {
 		in.End = func() error {
 			top = cellSample{}
 			return nil
+		}
+		if c.Header {
+			in.Header = c.headerPrinter(p)
 		}
 		samples := !c.Literal && len(in.Columns) == 0 && takesAnyText(current())
 		return in.Read(func() keys.Consumer {

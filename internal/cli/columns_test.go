@@ -1,11 +1,15 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 	"testing"
 	"testing/iotest"
+
+	"github.com/bloomline/bloomline/internal/test/testenv"
 )
 
 func TestEachColumnsCellIsAKey(t *testing.T) {
@@ -147,4 +151,36 @@ func TestCheckRefusesATableAsWholeLines(t *testing.T) {
 			t.Errorf("%s against a filter of whole lines", format)
 		}
 	}
+}
+
+func TestCheckPrintsTheHeaderOnce(t *testing.T) {
+	t.Chdir(t.TempDir())
+	succeed(t, "192.0.2.1\n", "build", "-o", "text.blf", "-p", "1e-9")
+	succeed(t, "192.0.2.1\n", "build", "-o", "ip.blf", "-p", "1e-9", "--keys", "ip")
+	const header, member, other = "ip,n\r\n", "192.0.2.1,1\r\n", "192.0.2.2,2\r\n"
+	testenv.Check(t, errors.Join(
+		os.WriteFile("a.csv", []byte("\ufeffReport\r\n"+header+member+other), 0o666),
+		os.WriteFile("b.csv", []byte(`"ip","n"`+"\n"+other+member), 0o666),
+		os.WriteFile("c.csv", []byte("ip,x\n"+member), 0o666)))
+	for _, filter := range []string{"text.blf", "ip.blf"} {
+		for _, column := range []string{"ip", "1"} {
+			check := []string{"check", "--header", "--column", column, filter, "a.csv"}
+			for more, want := range map[string]string{
+				"b.csv": header + member + member, "-v": header + other, "-vc": "1\n", "-q": "",
+			} {
+				if got := succeed(t, "", append(check, more)...); got != want {
+					t.Errorf("%q %s: %q", check, more, got)
+				}
+			}
+			attempt("", append(check, "c.csv")...).expectError(t, "c.csv: its header")
+		}
+	}
+	if got := attempt(header+other, "check", "--header", "--column", "ip", "ip.blf"); got.code != exitNothing || got.stdout != header {
+		t.Errorf("with no row selected: %+v", got)
+	}
+	const record = `{"ip":"192.0.2.2"}` + "\n"
+	if got := succeed(t, record, "check", "--header", "--column", "ip", "text.blf"); got != "" {
+		t.Errorf("JSON Lines have the header %q", got)
+	}
+	attempt("", "check", "--header", "text.blf").expectError(t, "--column")
 }

@@ -30,6 +30,9 @@ type Inputs struct {
 	OnlyRows  bool                  // leave out the comments and titles that could also be rows
 	Warn      func(format string, args ...any)
 	End       func() error // is called after each input's last Commit; may be nil
+
+	// Header, if set, is given each table's header before any of its rows is committed.
+	Header func(name string, header []byte) error
 }
 
 // Read hands every key of every input to consumers.

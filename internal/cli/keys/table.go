@@ -41,6 +41,8 @@ type tableReader struct {
 	consumer Consumer
 	encoding *encodingWatch
 	batch    Batch
+
+	isBelowHeader bool
 }
 
 // tableWorker parses ahead, on the bet that its chunk begins and ends between
@@ -108,7 +110,30 @@ func (t *tableReader) read(c *input.Chunk) error {
 	return cmp.Or(t.flush(), err)
 }
 
+// takeTop hands the header to Inputs.Header, and reports whether the row is dealt with.
+// If any text is a key, nothing tells a numbered column's header from a row, so the
+// first row that fills the table's width is taken for it.
+func (t *tableReader) takeTop(row *table.Row) (done bool, err error) {
+	isJSON := row.Cells == nil
+	switch {
+	case row.Kind != table.Header && row.Kind != table.Data:
+		return false, nil
+	case row.Kind == table.Data && (isJSON || t.inputs.Parses != nil):
+		t.isBelowHeader = true
+		return false, nil
+	case row.Kind == table.Data && t.column.IsTitle(row):
+		return true, nil
+	}
+	t.isBelowHeader = true
+	return true, t.inputs.Header(t.batch.Name, rawText(row))
+}
+
 func (t *tableReader) take(row *table.Row) error {
+	if t.inputs.Header != nil && !t.isBelowHeader {
+		if done, err := t.takeTop(row); done {
+			return err
+		}
+	}
 	if t.batch.isFull() {
 		if err := t.flush(); err != nil {
 			return err
@@ -134,7 +159,7 @@ func (t *tableReader) add(b *Batch, r *table.Row) {
 	if len(r.Picked) == 0 || !isRow && in.OnlyRows {
 		return
 	}
-	text := bytes.TrimSuffix(lines.Unmarked(r.Raw), []byte("\n"))
+	text := rawText(r)
 	b.unterminated = !bytes.HasSuffix(r.Raw, []byte("\n"))
 	before := len(b.Keys)
 	for _, cell := range r.Picked {
@@ -153,3 +178,6 @@ func (t *tableReader) add(b *Batch, r *table.Row) {
 		b.keyless = append(b.keyless, row{line: r.Line, text: text})
 	}
 }
+
+// rawText returns a row as it was written, without its LF.
+func rawText(r *table.Row) []byte { return bytes.TrimSuffix(lines.Unmarked(r.Raw), []byte("\n")) }
