@@ -80,12 +80,6 @@ func (o *scanOutput) appendPrefix() {
 	if !o.Lists {
 		return
 	}
-	for i, name := range o.lists {
-		if i > 0 {
-			o.text = append(o.text, ',')
-		}
-		o.text = append(o.text, printable(name)...)
-	}
-	o.text = append(o.text, '\t')
+	o.text = appendListNames(o.text, o.lists)
 	o.lists = o.lists[:0]
 }

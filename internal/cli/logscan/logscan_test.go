@@ -250,8 +250,8 @@ func FuzzScan(f *testing.F) {
 		for i, end, raw := 0, 0, []byte(text); i < len(raw); i++ {
 			var addr netip.Addr
 			if raw[i] == '.' {
-				if addr, _, _ = quadAt(raw, i); addr.IsValid() && isVersion(raw, i) {
-					continue
+				if quad, from, to := quadAt(raw, i); quad.IsValid() && !isVersion(raw, from, to, quad) {
+					addr = quad
 				}
 			} else if raw[i] == ':' && i >= end {
 				addr, end = ipv6At(raw, i)

@@ -15,9 +15,15 @@ type addressSearch struct {
 	ipv6End int // where the last run of colons that was read ends
 
 	// The batch.
-	addrs   []netip.Addr
-	offsets []int
-	found   []bool
+	addrs  []netip.Addr
+	places []place
+	found  []bool
+}
+
+// place is where an address stands in the text.
+type place struct {
+	anchor     int
+	start, end int // of a dotted quad; both are 0 for IPv6
 }
 
 // listed yields the addresses in text that are in set.
@@ -30,11 +36,11 @@ func (s *addressSearch) listed(text []byte, set Set) iter.Seq[Hit] {
 			}
 			for i, listed := range s.found {
 				// Telling a version from an address costs more than a lookup, so it comes second.
-				at := s.offsets[i]
-				if !listed || text[at] == '.' && isVersion(text, at) {
+				at := s.places[i]
+				if !listed || at.end > 0 && isVersion(text, at.start, at.end, s.addrs[i]) {
 					continue
 				}
-				if !yield(Hit{Addr: s.addrs[i], At: at}) {
+				if !yield(Hit{Addr: s.addrs[i], At: at.anchor}) {
 					return
 				}
 			}
@@ -46,16 +52,17 @@ func (s *addressSearch) listed(text []byte, set Set) iter.Seq[Hit] {
 // and returns how many of them are listed. An address may reach past the window.
 func (s *addressSearch) lookUpWindow(text []byte, from int, set Set) int {
 	s.anchors = appendAnchors(s.anchors[:0], text, from, min(from+window, len(text)))
-	s.addrs, s.offsets = s.addrs[:0], s.offsets[:0]
+	s.addrs, s.places = s.addrs[:0], s.places[:0]
 	for _, anchor := range s.anchors {
 		var addr netip.Addr
+		at := place{anchor: anchor}
 		if text[anchor] == '.' {
-			addr, _, _ = quadAt(text, anchor)
+			addr, at.start, at.end = quadAt(text, anchor)
 		} else if anchor >= s.ipv6End {
 			addr, s.ipv6End = ipv6At(text, anchor)
 		}
 		if addr.IsValid() {
-			s.addrs, s.offsets = append(s.addrs, addr), append(s.offsets, anchor)
+			s.addrs, s.places = append(s.addrs, addr), append(s.places, at)
 		}
 	}
 	if len(s.addrs) == 0 {

@@ -8,10 +8,9 @@ import (
 // maxAgent bounds the look back for the start of a user agent.
 const maxAgent = 512
 
-// isVersion reports whether the dotted quad with its first dot at the given offset is introduced
-// as a version: Chrome/120.0.0.0, rv:1.9.2.13, "version": "1.2.3.4", "Chromium";v="120.0.0.0".
-func isVersion(text []byte, dot int) bool {
-	quad, start, end := quadAt(text, dot)
+// isVersion reports whether the dotted quad text[start:end] is introduced as a
+// version: Chrome/120.0.0.0, rv:1.9.2.13, "version": "1.2.3.4", "Chromium";v="120.0.0.0".
+func isVersion(text []byte, start, end int, quad netip.Addr) bool {
 	if before, ok := cutSlash(text[:start]); ok {
 		return !hasPort(text[end:]) && isProduct(before, quad)
 	}

@@ -39,7 +39,8 @@ func excludeWriters(string) (*os.File, error) { return nil, nil }
 // The lock is the open file itself. Windows deletes it when it is closed or its process
 // ends, and refuses a second handle that asks for the same, because Go's handles do not share deletion.
 func openLockFile(path string, mode fs.FileMode) (*os.File, error) {
-	const flags = os.O_WRONLY | os.O_CREATE | windows.O_FILE_FLAG_DELETE_ON_CLOSE | windows.O_FILE_FLAG_OPEN_REPARSE_POINT
+	const flags = os.O_WRONLY | os.O_CREATE |
+		windows.O_FILE_FLAG_DELETE_ON_CLOSE | windows.O_FILE_FLAG_OPEN_REPARSE_POINT
 	// A file that is being deleted gives the same error as a folder that may not be written, but not for long.
 	const patience = time.Second
 	for start := time.Now(); ; time.Sleep(10 * time.Millisecond) {

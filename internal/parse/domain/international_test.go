@@ -59,7 +59,8 @@ func TestEveryCharacterFoldsAsInStoredFiles(t *testing.T) {
 }
 
 func TestMixedNamesFoldAsInStoredFiles(t *testing.T) {
-	pieces := strings.Fields("a E . 。 - @ xn-- xn--bcher-kva xn--zn7c ẞ ß İ Σ ü \u00ad \u200d \u0301 \u0307 \u0323 \u1100 \u1161 " +
+	pieces := strings.Fields("a E . 。 - @ xn-- xn--bcher-kva xn--zn7c ẞ ß İ Σ ü " +
+		"\u00ad \u200d \u0301 \u0307 \u0323 \u1100 \u1161 " +
 		"\u0378 \u0897 \ua7cb \u10a0 \u3164 \u2024 \ue000 \ufffd \U000105d2 \U0001611e \U0001ccd6 \U0002f868")
 	random, digest := rand.New(rand.NewPCG(1, 2)), xxh3.New()
 	for range 50_000 {
