@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -205,5 +206,26 @@ func TestASharedWriterLeavesWhatIsCopiedOverItsFile(t *testing.T) {
 	}
 	if r := open(t, path); r.Contains(-1) || isLive(t, path) {
 		t.Error("the new file was changed")
+	}
+}
+
+func TestAnEmptyRollingFileThatIsWrittenOverSaysMaybe(t *testing.T) {
+	empty, err := rolling.New[int64](time.Hour, keysInFile, 1e-9)
+	testenv.Check(t, err)
+	path := filepath.Join(t.TempDir(), "f.blf")
+	testenv.Check(t, mmap.Save(path, empty))
+	r, err := mmap.Open[int64](path)
+	testenv.Check(t, err)
+	defer r.Close()
+	if r.Contains(1) || r.Info().Lines != 0 {
+		t.Errorf("it is not empty: %+v", r.Info())
+	}
+
+	testenv.Check(t, os.WriteFile(path, testenv.Bytes(t, plainOf(t, 1, keysFrom(0))), 0o600))
+	if !r.Contains(1) || r.ContainsBatch([]int64{1}, make([]bool, 1)) != 1 || r.EstimatedRate() != 1 {
+		t.Error("it says no to a key of the new file")
+	}
+	if _, err := r.WriteTo(io.Discard); !errors.Is(err, mmap.ErrOverwritten) {
+		t.Errorf("WriteTo: %v", err)
 	}
 }

@@ -109,10 +109,13 @@ func (f Facts) Blocks() (blocks uint64) {
 
 // Lines returns how many blocks a new key takes.
 func (f Facts) Lines() int {
-	if len(f.Layers) == 0 {
-		return 1
+	switch {
+	case len(f.Layers) > 0:
+		return f.Layers[len(f.Layers)-1].Lines
+	case f.Window != 0:
+		return 0 // Every generation has expired.
 	}
-	return f.Layers[len(f.Layers)-1].Lines
+	return 1
 }
 
 // FillOf returns the fill of a filter that asks each of these tables.

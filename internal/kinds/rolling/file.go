@@ -39,6 +39,9 @@ func (f *Filter) Write(w io.Writer, hashing file.Hashing, _ uint64) (int64, erro
 	}
 	sections := [][]byte{le.AppendUint64(le.AppendUint64(nil, uint64(window)), uint64(written))}
 	var owners []*mem.Region
+	if f.mapped != nil {
+		owners = append(owners, f.mapped) // even if no generation is left
+	}
 	for i, g := range q.filters {
 		layout := g.Layout()
 		sections[0] = le.AppendUint64(sections[0], uint64(now-q.opened[i]))

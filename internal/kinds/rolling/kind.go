@@ -35,7 +35,7 @@ func (f *Filter) Fill() core.Fill {
 	q, _ := f.hold()
 	defer f.release()
 	fill := kind.FillOf(tablesOf(q.filters)...)
-	if f.closed.Load() {
+	if f.isClosed() {
 		return core.Fill{Rate: 1}
 	}
 	return fill

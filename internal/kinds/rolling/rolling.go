@@ -152,7 +152,7 @@ func (f *Filter) Contains(hash uint64) bool {
 	for {
 		q, live := f.look()
 		if !contains(live, hash) {
-			return f.closed.Load()
+			return f.isClosed()
 		} else if f.queue.Load() == q {
 			return true
 		}
@@ -177,7 +177,7 @@ func (f *Filter) ContainsBatch(hashes []uint64, found []bool) int {
 	for {
 		q, live := f.look()
 		hits := scalable.ContainsBatchIn(live, hashes, found)
-		if f.closed.Load() {
+		if f.isClosed() {
 			return core.AllFound(found[:len(hashes)])
 		} else if f.queue.Load() == q {
 			return hits
@@ -222,6 +222,10 @@ func (f *Filter) Close() (err error) {
 	}
 	return err
 }
+
+// isClosed is also true once the filter's file is written over. The generations would show
+// that too, but there may be none left.
+func (f *Filter) isClosed() bool { return f.closed.Load() || f.mapped != nil && f.mapped.Closed() }
 
 // Err returns file.ErrClosed once the filter is closed.
 func (f *Filter) Err() error {
