@@ -20,7 +20,7 @@ type dedupeCmd struct {
 	Delimiter  table.Delimiter `placeholder:"CHAR" help:"What parts the table's cells: a character, tab or space."`
 	IgnoreCase bool            `short:"i" help:"Ignore letter case."`
 	Rate       rate            `short:"p" default:"1e-9" help:"Highest chance that a new line is dropped."`
-	Capacity   number          `short:"n" default:"250_000" help:"Distinct lines, in all or in one window, to size the filter for at first. More still fit; a good guess saves time and memory."`
+	Capacity   *number         `short:"n" placeholder:"N" help:"Distinct lines, in all or in one window, to size the filter for at first (default: 250_000, or less for a short window with --time). More still fit; a good guess saves time and memory."`
 	Inputs     []string        `arg:"" optional:"" name:"input" help:"Files of lines. Default: standard input."`
 }
 
@@ -55,9 +55,13 @@ func (c *dedupeCmd) Run(e *env) error {
 		defer stop()
 	}
 	options := dedupe.Options{
-		State: c.State, Capacity: uint64(c.Capacity), Rate: float64(c.Rate), Window: time.Duration(c.Window),
+		State: c.State, Rate: float64(c.Rate), Window: time.Duration(c.Window),
 		Time: c.Time, IgnoreCase: c.IgnoreCase,
 		Table: table.Options{Columns: columns, Delimiter: c.Delimiter, Say: func(layout string) { e.warnf("%s", layout) }},
+	}
+	options.Capacity = options.DefaultCapacity()
+	if c.Capacity != nil {
+		options.Capacity = uint64(*c.Capacity)
 	}
 	printed, err := dedupe.Run(ctx, e.inputsBesideOutput(), c.Inputs, e.stdout, options)
 	if err == nil && !printed {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"time"
 
 	"github.com/bloomline/bloomline/internal/core"
 	"github.com/bloomline/bloomline/internal/file"
@@ -44,6 +45,18 @@ func ofRolling(f *rolling.Filter, err error) (*filter, error) {
 		return nil, err
 	}
 	return &filter{f, f.Hashing, f.Bytes, f}, nil
+}
+
+// DefaultCapacity returns the capacity for a user who names none.
+//
+// A replay opens a generation for each quarter of a window in its log, however few rows
+// that has. So a short window starts small, or clearing memory would take most of the time.
+func (o Options) DefaultCapacity() uint64 {
+	const usual, least, rowsPerSecond = 250_000, 1000, 100
+	if o.Time == "" {
+		return usual
+	}
+	return min(usual, max(least, uint64(o.Window/time.Second)*rowsPerSecond))
 }
 
 func newFilter(o Options) (*filter, error) {

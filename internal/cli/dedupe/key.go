@@ -11,24 +11,32 @@ type joiner []byte
 // Several cells are joined with tabs. A tab or a backslash in a cell gets a
 // backslash before it, so that different rows never give the same key.
 func (j *joiner) keyOf(cells [][]byte) []byte {
+	if len(cells) == 1 {
+		return valueOf(cells[0])
+	}
 	start := len(*j)
 	for i, cell := range cells {
-		cell = bytes.TrimSpace(cell)
-		switch {
-		case isMissing(cell):
+		value := valueOf(cell)
+		if value == nil {
 			return nil
-		case len(cells) == 1:
-			return cell
-		case i > 0:
+		}
+		if i > 0 {
 			*j = append(*j, '\t')
 		}
-		*j = appendEscaped(*j, cell)
+		*j = appendEscaped(*j, value)
 	}
 	return (*j)[start:]
 }
 
-// isMissing knows \N, which is how PostgreSQL and MySQL export NULL.
-func isMissing(cell []byte) bool { return len(cell) == 0 || string(cell) == `\N` }
+// valueOf returns a cell without the white space around it, or nil if the value is
+// missing. PostgreSQL and MySQL export NULL as \N.
+func valueOf(cell []byte) []byte {
+	value := bytes.TrimSpace(cell)
+	if len(value) == 0 || string(value) == `\N` {
+		return nil
+	}
+	return value
+}
 
 func appendEscaped(key, cell []byte) []byte {
 	for _, c := range cell {

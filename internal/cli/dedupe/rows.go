@@ -38,61 +38,70 @@ type tableInput struct {
 }
 
 type row struct {
-	raw        []byte
-	kind       table.Kind
-	hasKey     bool
-	line, time int64
+	raw    []byte
+	kind   table.Kind
+	hasKey bool
 }
 
 // rowWorker parses ahead, on the bet that its chunk begins and ends between rows.
 type rowWorker struct {
 	keyed
-	input  *tableInput
-	chunk  *input.Chunk
-	rows   []row
-	joiner joiner
-	parsed bool
-	text   []byte
-	times  []int64
+	input   *tableInput
+	chunk   *input.Chunk
+	rows    []row
+	stamps  []stamp // of the rows with keys, if rows have times
+	notData int     // how many of the rows are headers, titles and the like
+	joiner  joiner
+	parsed  bool
+	text    []byte
+	times   []int64
 }
 
 func (w *rowWorker) take(r *table.Row) (err error) {
-	kept := row{raw: r.Raw, kind: r.Kind, line: r.Line}
 	var key []byte
 	switch {
 	case r.Kind != table.Data:
-	case w.run.times == nil:
-		key = w.joiner.keyOf(r.Picked)
-	default:
-		if key, kept.time, err = w.keyAndTime(r); err != nil {
+		w.notData++
+	case w.run.times != nil:
+		if key, err = w.takeTimed(r); err != nil {
 			return err
 		}
+	case len(r.Picked) == 1:
+		key = valueOf(r.Picked[0])
+	default:
+		key = w.joiner.keyOf(r.Picked)
 	}
-	if kept.hasKey = key != nil; kept.hasKey {
+	if key != nil {
 		w.add(key)
 	}
-	w.rows = append(w.rows, kept)
+	w.rows = append(w.rows, row{r.Raw, r.Kind, key != nil})
 	return nil
 }
 
-// keyAndTime takes the whole row for the key if the time is its only column. A row with no key needs no time.
-func (w *rowWorker) keyAndTime(r *table.Row) (key []byte, at int64, err error) {
+// takeTimed notes a row's time and returns its key, which is the whole row if the time
+// is its only column. A row with no key needs no time.
+func (w *rowWorker) takeTimed(r *table.Row) (key []byte, err error) {
 	last := len(r.Picked) - 1
-	if key = lines.Content(r.Raw); last > 0 {
-		key = w.joiner.keyOf(r.Picked[:last])
+	if last == 0 {
+		key = lines.Content(r.Raw)
+	} else if key = w.joiner.keyOf(r.Picked[:last]); key == nil {
+		return nil, nil
 	}
-	if key == nil {
-		return nil, 0, nil
+	text := valueOf(r.Picked[last])
+	if text == nil {
+		return nil, fmt.Errorf("%s:%d: the row has no time in %q", w.input.name, r.Line, w.run.table.Columns[last])
 	}
-	text := bytes.TrimSpace(r.Picked[last])
-	if at, err = parseTime(text); err != nil {
-		return nil, 0, fmt.Errorf("%s:%d: %.80q %w", w.input.name, r.Line, text, err)
+	at, err := parseTime(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s:%d: %.80q %w", w.input.name, r.Line, text, err)
 	}
-	return key, at, nil
+	w.stamps = append(w.stamps, stamp{r.Line, at})
+	return key, nil
 }
 
 func (w *rowWorker) parse(column *table.Column) error {
 	w.rows, w.hashes, w.joiner = w.rows[:0], w.hashes[:0], w.joiner[:0]
+	w.stamps, w.notData = w.stamps[:0], 0
 	defer w.hashKeys()
 	return column.Read(w.chunk, w.take)
 }
@@ -120,7 +129,9 @@ func (w *rowWorker) print() error {
 	w.hashKeys()
 	headerErr := w.dropHeaders()
 	hashes := w.hashes
+	w.times = w.times[:0]
 	for rows := range slices.Chunk(w.rows, piece) {
+		timed := len(w.times)
 		rows, lateErr := w.takeTimes(rows)
 		keys := 0
 		for _, r := range rows {
@@ -128,7 +139,7 @@ func (w *rowWorker) print() error {
 				keys++
 			}
 		}
-		err := w.run.print(hashes[:keys], w.times, func(isNew []bool) []byte { return w.newRows(isNew, rows) })
+		err := w.run.print(hashes[:keys], w.times[timed:], func(isNew []bool) []byte { return w.newRows(isNew, rows) })
 		if err := cmp.Or(err, lateErr); err != nil {
 			return err
 		}
@@ -137,17 +148,16 @@ func (w *rowWorker) print() error {
 	return headerErr
 }
 
-// takeTimes sets w.times for the rows with keys, if rows have times. It cuts the rows short at a late one.
+// takeTimes appends to w.times for the next rows with keys, if rows have times. It cuts the rows short at a late one.
 func (w *rowWorker) takeTimes(rows []row) ([]row, error) {
 	if w.run.times == nil {
 		return rows, nil
 	}
-	w.times = w.times[:0]
 	for i, r := range rows {
 		if !r.hasKey {
 			continue
 		}
-		at, err := w.run.times.take(w.input.name, r)
+		at, err := w.run.times.take(w.input.name, w.stamps[len(w.times)])
 		if err != nil {
 			return rows[:i], err
 		}
@@ -159,6 +169,9 @@ func (w *rowWorker) takeTimes(rows []row) ([]row, error) {
 // dropHeaders empties each header but the run's first, and the titles above it. It
 // cuts the rows short at a header of other columns, which would not fit the output.
 func (w *rowWorker) dropHeaders() error {
+	if w.notData == 0 && !w.input.joining {
+		return nil
+	}
 	for i, r := range w.rows {
 		switch first := w.run.header; {
 		case r.kind != table.Header && r.kind != table.Data:

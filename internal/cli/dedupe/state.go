@@ -28,7 +28,20 @@ type state struct {
 	update *disk.Update
 	output *os.File // nil unless the output is a regular file
 	exists bool
-	saved  uint64 // how many lines this run had printed at the last save
+	saved  progress // at the last save, or the start
+}
+
+// progress changes whenever the filter does.
+type progress struct {
+	printed uint64 // lines in this run
+	newest  int64  // of the rows' times, which repeats advance too
+}
+
+func progressOf(f *filter, printed uint64) progress {
+	if f.rolling == nil {
+		return progress{printed: printed}
+	}
+	return progress{printed, f.rolling.Newest()}
 }
 
 func openState(o Options, out io.Writer) (*state, *filter, error) {
@@ -53,6 +66,7 @@ func openState(o Options, out io.Writer) (*state, *filter, error) {
 		s.release()
 		return nil, nil, err
 	}
+	s.saved = progressOf(filter, 0)
 	return s, filter, nil
 }
 
@@ -85,7 +99,8 @@ func load(o Options) (*filter, error) {
 }
 
 func (s *state) save(f *filter, printed uint64) error {
-	if s.exists && s.saved == printed {
+	now := progressOf(f, printed)
+	if s.exists && s.saved == now {
 		return nil
 	}
 	// After a power cut the state must not know of lines that the output lost.
@@ -97,7 +112,7 @@ func (s *state) save(f *filter, printed uint64) error {
 	if err := s.update.Save(f); err != nil {
 		return err
 	}
-	s.exists, s.saved = true, printed
+	s.exists, s.saved = true, now
 	return nil
 }
 

@@ -21,11 +21,15 @@ func TestTimesAsLogsWriteThem(t *testing.T) {
 	const want = 1772357400_250_000_000
 	for _, text := range []string{
 		"2026-03-01T09:30:00.25Z", "2026-03-01 10:30:00.250+01:00", "2026-03-01t09:30:00.25z",
+		"2026-03-01T10:30:00.25+0100", "2026-03-01 07:30:00.25-02",
 		"1772357400.25", "1772357400250", "1772357400250.0",
 	} {
 		if got, err := parseTime([]byte(text)); got != want || err != nil {
 			t.Errorf("%s: %d, %v", text, got, err)
 		}
+	}
+	if got, err := parseTime([]byte("2016-12-31T23:59:60Z")); got != 1483228799e9 || err != nil {
+		t.Errorf("a leap second: %d, %v", got, err)
 	}
 	for text, want := range map[string]error{
 		"": errTime, "2026-03-01": errTime, "2026-03-01T09:30:00": errTime, "-5": errTime, "1.7e9": errTime,
@@ -128,7 +132,41 @@ func TestAWildClockIsAnErrorAndSpoilsNoState(t *testing.T) {
 
 	expectFailure(t, "id,ts\nf,10003\ng,6402\n", o, "input):3:", "input):2;")
 	expectFailure(t, "id,ts\ng,6402\n", o, "in the state")
-	if got := expectFailure(t, "id,ts\nf,10004\nh,\n", o, `input):3: ""`); got != "id,ts\n" {
+	if got := expectFailure(t, "id,ts\nf,10004\nh,\n", o, `input):3: the row has no time in "ts"`); got != "id,ts\n" {
 		t.Errorf("after a row that was only late, it printed %q", got)
+	}
+}
+
+func TestSeveralRowsOfAWildClockSpoilNoState(t *testing.T) {
+	o := timed(withState(t), "ts", "id")
+	synctest.Test(t, func(t *testing.T) { // in which no periodic save falls due
+		deduped(t, "id,ts\na,10000\n", o)
+		expectFailure(t, "id,ts\nb,999999\nc,1000000\nd,10002\n", o, "input):4:", "input):3;")
+		if got := deduped(t, "id,ts\na,10001\nd,10002\n", o); got != "id,ts\nd,10002\n" {
+			t.Errorf("the next run printed %q", got)
+		}
+
+		// Here the gap is real, and the last row is the wrong one.
+		expectFailure(t, "id,ts\ne,50000\nf,50001\ng,0\n", o, "input):4:")
+		if got := deduped(t, "id,ts\nf,50002\n", o); got != "id,ts\n" {
+			t.Errorf("after a real gap, it printed %q", got)
+		}
+	})
+}
+
+func TestARunOfOnlyRepeatsSavesItsTime(t *testing.T) {
+	o := timed(withState(t), "ts", "id")
+	deduped(t, "id,ts\na,10000\n", o)
+	deduped(t, "id,ts\na,13500\n", o)
+	if got := deduped(t, "id,ts\nb,10001\nb,15000\n", o); got != "id,ts\nb,10001\n" {
+		t.Errorf("a late row did not count as of the newest time: %q", got)
+	}
+}
+
+func TestAShortWindowOfEventTimeStartsSmall(t *testing.T) {
+	for window, want := range map[time.Duration]uint64{time.Second: 1000, time.Minute: 6000, time.Hour: 250_000} {
+		if got := (Options{Window: window, Time: "ts"}).DefaultCapacity(); got != want {
+			t.Errorf("%v: %d", window, got)
+		}
 	}
 }

@@ -8,6 +8,9 @@ import (
 	"github.com/bloomline/bloomline/internal/kinds/rolling"
 )
 
+// stamp is a row's line number, and its time in nanoseconds since 1970.
+type stamp struct{ line, time int64 }
+
 // timeline follows the times of the rows, in the input's order.
 type timeline struct {
 	filter *rolling.Filter
@@ -15,9 +18,11 @@ type timeline struct {
 	name   string // of the input that has the newest time; empty if it is the state's
 	line   int64
 
-	// leapt is set while the last row is more than a window ahead of all before it. Its
-	// clock may be wrong, and a state with its time would refuse every later row.
-	leapt atomic.Bool
+	// A leap is a row that is more than a window ahead of all before it. Its clock may be
+	// wrong, and a state with its time would refuse every later row.
+	beforeLeap, afterLeap int64 // the newest time on each side of the last one
+	// inDoubt is set while the last row is a leap, or has gone back to the time before one.
+	inDoubt atomic.Bool
 }
 
 func newTimeline(filter *rolling.Filter) *timeline {
@@ -25,12 +30,19 @@ func newTimeline(filter *rolling.Filter) *timeline {
 }
 
 // take returns the time as of which a row counts, which is the newest so far.
-func (t *timeline) take(name string, r row) (int64, error) {
+func (t *timeline) take(name string, r stamp) (int64, error) {
 	if t.filter.IsLate(r.time, t.newest) {
+		if t.filter.IsLate(r.time, t.afterLeap) && !t.filter.IsLate(r.time, t.beforeLeap) {
+			t.inDoubt.Store(true)
+		}
 		return 0, t.late(name, r)
 	}
-	if leaps := t.newest != rolling.NoTime && t.filter.IsLate(t.newest, r.time); leaps != t.leapt.Load() {
-		t.leapt.Store(leaps)
+	leaps := t.newest != rolling.NoTime && t.filter.IsLate(t.newest, r.time)
+	if leaps {
+		t.beforeLeap, t.afterLeap = t.newest, r.time
+	}
+	if leaps != t.inDoubt.Load() {
+		t.inDoubt.Store(leaps)
 	}
 	if r.time > t.newest {
 		t.newest, t.name, t.line = r.time, name, r.line
@@ -38,7 +50,7 @@ func (t *timeline) take(name string, r row) (int64, error) {
 	return t.newest, nil
 }
 
-func (t *timeline) late(name string, r row) error {
+func (t *timeline) late(name string, r stamp) error {
 	source, advice := "in the state", "start a new state"
 	if t.name != "" {
 		source, advice = fmt.Sprintf("at %s:%d", t.name, t.line), "sort the rows by time"
@@ -50,4 +62,4 @@ func (t *timeline) late(name string, r row) error {
 func formatTime(at int64) string { return time.Unix(0, at).UTC().Format(time.RFC3339Nano) }
 
 // isInDoubt reports whether the newest time should not be saved yet. It is false without a timeline.
-func (t *timeline) isInDoubt() bool { return t != nil && t.leapt.Load() }
+func (t *timeline) isInDoubt() bool { return t != nil && t.inDoubt.Load() }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/bloomline/bloomline/internal/kinds/rolling"
@@ -38,14 +39,22 @@ func parseTime(text []byte) (int64, error) {
 	return at, nil
 }
 
+// zonedLayouts has RFC 3339's zone, strftime's +0100 and PostgreSQL's +01.
+var zonedLayouts = []string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05Z07"}
+
 // parseRFC3339 also takes what the RFC allows and package time does not: small
-// letters, and a space after the date.
+// letters, a space after the date, and a leap second.
 func parseRFC3339(text []byte) (t time.Time, _ error) {
 	if t.UnmarshalText(text) == nil {
 		return t, nil
 	}
-	if t.UnmarshalText(bytes.Replace(bytes.ToUpper(text), []byte(" "), []byte("T"), 1)) == nil {
-		return t, nil
+	usual := strings.ToUpper(string(text))
+	usual = strings.Replace(usual, " ", "T", 1)
+	usual = strings.Replace(usual, ":59:60", ":59:59", 1)
+	for _, layout := range zonedLayouts {
+		if t, err := time.Parse(layout, usual); err == nil {
+			return t, nil
+		}
 	}
 	return t, errTime
 }
