@@ -8,10 +8,9 @@ package counting
 import (
 	"io"
 
-	"github.com/bloomline/bloomline/internal/kinds"
-
 	"github.com/bloomline/bloomline/blocked"
 	"github.com/bloomline/bloomline/internal/core"
+	"github.com/bloomline/bloomline/internal/kinds"
 	"github.com/bloomline/bloomline/internal/kinds/counting"
 )
 

@@ -5,12 +5,11 @@ import (
 	"io/fs"
 	"os"
 
-	"github.com/bloomline/bloomline/internal/kinds"
-
 	"github.com/bloomline/bloomline/blocked"
 	"github.com/bloomline/bloomline/internal/core"
 	"github.com/bloomline/bloomline/internal/file"
 	"github.com/bloomline/bloomline/internal/file/disk"
+	"github.com/bloomline/bloomline/internal/kinds"
 	"github.com/bloomline/bloomline/internal/mem"
 )
 

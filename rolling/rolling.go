@@ -7,10 +7,9 @@ import (
 	"io"
 	"time"
 
-	"github.com/bloomline/bloomline/internal/kinds"
-
 	"github.com/bloomline/bloomline/blocked"
 	"github.com/bloomline/bloomline/internal/core"
+	"github.com/bloomline/bloomline/internal/kinds"
 	"github.com/bloomline/bloomline/internal/kinds/rolling"
 	"github.com/bloomline/bloomline/internal/kinds/scalable"
 )

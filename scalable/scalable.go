@@ -6,10 +6,9 @@ package scalable
 import (
 	"io"
 
-	"github.com/bloomline/bloomline/internal/kinds"
-
 	"github.com/bloomline/bloomline/blocked"
 	"github.com/bloomline/bloomline/internal/core"
+	"github.com/bloomline/bloomline/internal/kinds"
 	"github.com/bloomline/bloomline/internal/kinds/scalable"
 )
 

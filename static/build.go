@@ -6,11 +6,10 @@ import (
 	"runtime"
 	"sync"
 
-	"github.com/bloomline/bloomline/internal/kinds"
-
 	"github.com/bloomline/bloomline/blocked"
 	"github.com/bloomline/bloomline/internal/core"
 	"github.com/bloomline/bloomline/internal/core/spool"
+	"github.com/bloomline/bloomline/internal/kinds"
 	"github.com/bloomline/bloomline/internal/kinds/static"
 )
 

@@ -3,10 +3,9 @@ package cli
 import (
 	"cmp"
 
+	"github.com/bloomline/bloomline/internal/core"
 	"github.com/bloomline/bloomline/internal/kinds/counting"
 	"github.com/bloomline/bloomline/internal/kinds/kind"
-
-	"github.com/bloomline/bloomline/internal/core"
 	"github.com/bloomline/bloomline/internal/kinds/static"
 )
 

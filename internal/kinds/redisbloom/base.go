@@ -66,7 +66,6 @@ type probe struct {
 
 // Mark sets found[i] if the layers hold keys[i], and otherwise leaves it.
 func (b *Base) Mark(keys [][]byte, found []bool) {
-
 	var absent, passing [window]probe
 	for next := 0; next < len(keys); {
 		n := 0

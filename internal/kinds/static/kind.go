@@ -17,7 +17,7 @@ func (t *Table) Access() kind.Access { return kind.Access{Static: &t.StaticTable
 // Facts describes the levels.
 func (t *Table) Facts() kind.Facts {
 	h := t.Header
-	return kind.Facts{Capacity: h.Capacity, Rate: h.Rate, Count: h.Count, Bytes: t.Bytes(), Levels: t.Shape.Levels}
+	return kind.Facts{Capacity: h.Capacity, Rate: h.Rate, Count: h.Count, Bytes: t.Bytes(), Levels: t.Levels}
 }
 
 // Fill needs no bit: the count is exact, and the rate follows from the shape.

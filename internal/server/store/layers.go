@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/bloomline/bloomline/internal/kinds/kind"
-
 	"github.com/bloomline/bloomline/internal/kinds/redisbloom"
 	"github.com/bloomline/bloomline/internal/kinds/scalable"
 )
