@@ -181,18 +181,17 @@ func (w *rowWorker) dropHeaders() error {
 			continue
 		case r.kind == table.Header && first == nil:
 			w.run.header = bytes.Clone(lines.Trim(r.raw))
-		case r.kind == table.Header && bytes.Equal(unquoted(lines.Trim(r.raw)), unquoted(first)):
-			w.rows[i].raw = nil
 		case r.kind == table.Header:
-			w.rows = w.rows[:i]
-			return fmt.Errorf("%s: its header is %.80q, and the output's is %.80q", w.input.name, lines.Trim(r.raw), first)
+			if err := table.MatchHeader(w.input.name, r.raw, first); err != nil {
+				w.rows = w.rows[:i]
+				return err
+			}
+			w.rows[i].raw = nil
 		}
 		w.input.joining = false
 	}
 	return nil
 }
-
-func unquoted(header []byte) []byte { return bytes.ReplaceAll(header, []byte(`"`), nil) }
 
 func (w *rowWorker) newRows(isNew []bool, rows []row) []byte {
 	w.text = w.text[:0]
