@@ -6,12 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"strings"
 
 	"github.com/bloomline/bloomline/blocklist"
 	"github.com/bloomline/bloomline/internal/cli/capture"
 	"github.com/bloomline/bloomline/internal/cli/input"
 	"github.com/bloomline/bloomline/internal/cli/logscan"
+	"github.com/bloomline/bloomline/internal/parse/display"
 )
 
 // maxLogLine is well above a file of CloudTrail, which is one line.
@@ -105,12 +105,7 @@ func (c *scanCmd) read(e *env, r *input.Reader, packets *packetScan) error {
 }
 
 // printable quotes a name that could pass for several, or upset a terminal.
-func printable(name string) string {
-	if quoted := fmt.Sprintf("%q", name); len(quoted) > len(name)+2 || strings.Contains(name, ",") {
-		return quoted
-	}
-	return name
-}
+func printable(name string) string { return display.Name(name) }
 
 // lineScan is one core's share of the scan of a log.
 type lineScan struct {
