@@ -86,6 +86,8 @@ func TestBanAndUnban(t *testing.T) {
 func TestFirewallWhy(t *testing.T) {
 	e := newEdge(t)
 	e.expect("why 192.0.2.1", exitNothing, "not dropped: no blocklist is loaded")
+	e.succeed("load -i edge0 --dry-run bad.blf")
+	e.expect("why 198.51.100.7", exitNothing, "not dropped on edge0: no list is in force\n  The dry run would drop it")
 	writeLists(t, map[string]string{"a": "198.51.100.0/24\n10.0.0.0/8\n", "b": "198.51.100.7\n", "ours": "198.51.100.9\n"})
 	succeed(t, "", "compile", "-o", "two.blf", "--allow", "ours", "a", "b")
 	e.succeed("load -i edge0 --ports 22 --replies two.blf")
@@ -97,7 +99,7 @@ func TestFirewallWhy(t *testing.T) {
 	e.expect("why 10.0.0.1", exitNothing, "listed by a; spared as a private address")
 	e.expect("why 192.0.2.0/24", exitError, "name one address")
 	e.succeed("load -i edge0 --dry-run two.blf")
-	e.expect("why 192.0.2.1", exitNothing, `no list in force and no ban holds it\n  The dry run would drop it: listed by`)
+	e.expect("why 192.0.2.1", exitNothing, `neither listed nor banned\n  The dry run would drop it: listed by`)
 }
 
 func TestStatusShowsRecentDrops(t *testing.T) {

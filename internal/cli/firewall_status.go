@@ -98,7 +98,7 @@ func describeInterface(r *report, loaded firewall.Interface) {
 	var trial firewall.Options
 	if loaded.Trial != nil {
 		trial = loaded.Trial.Options
-		facts := []string{grouped(loaded.Trial.Entries) + " entries", "loaded " + ago(loaded.Trial.Loaded)}
+		facts := []string{"entries: " + grouped(loaded.Trial.Entries), "loaded " + ago(loaded.Trial.Loaded)}
 		r.add("Dry run", "%s (%s)", printable(trial.File), strings.Join(append(facts, settingsOf(trial)...), "; "))
 	}
 	r.add("Inbound", "%s", tally(loaded.In, loaded.DryRun || trial.DryRun))

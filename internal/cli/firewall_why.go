@@ -37,6 +37,8 @@ func (c *firewallWhyCmd) Run(e *env, parent *firewallCmd) error {
 		fate, why := "is not dropped", reasons(v.Ruling, v.Bans)
 		if v.Dropped {
 			fate = "is dropped"
+		} else if v.Options.DryRun {
+			why = "no list is in force"
 		}
 		fmt.Fprintf(&text, "%s %s on %s: %s\n", v.Address, fate, v.Interface, why)
 		if v.Trial != nil {
@@ -67,7 +69,7 @@ func reasons(r firewall.Ruling, bans []firewall.Ban) string {
 	case r.Allowed:
 		parts = append(parts, "spared by the allowlist")
 	case len(parts) == 0:
-		parts = append(parts, "no list in force and no ban holds it")
+		parts = append(parts, "neither listed nor banned")
 	case r.Private:
 		parts = append(parts, "spared as a private address, without --drop-private")
 	case !banned:
