@@ -81,7 +81,8 @@ const maxTag = 64
 func checkTag(tag string) error {
 	unprintable := func(r rune) bool { return !unicode.IsPrint(r) }
 	if len(tag) > maxTag || !utf8.ValidString(tag) || strings.ContainsFunc(tag, unprintable) {
-		return fmt.Errorf("%w: the tag %.80q is not printable text of up to %d bytes", blocklist.ErrInvalid, tag, maxTag)
+		return fmt.Errorf("%w: the tag %.80q is not printable text of up to %d bytes",
+			blocklist.ErrInvalid, tag, maxTag)
 	}
 	return nil
 }

@@ -46,7 +46,7 @@ type format func(out *bufio.Writer, name string, networks iter.Seq[netip.Prefix]
 func (o ExportOptions) export(w io.Writer, set *blocklist.Set, write format) error {
 	name := cmp.Or(o.Name, "bloomline")
 	if !setName.MatchString(name) {
-		return fmt.Errorf("%w: a name is a letter, and then up to 25 letters, digits, dashes and underscores", ErrOptions)
+		return fmt.Errorf("%w: a name is a letter, then up to 25 letters, digits, dashes and underscores", ErrOptions)
 	}
 	networks := set.Prefixes()
 	if !o.DropPrivate {

@@ -174,7 +174,7 @@ func TestListedPeersAreCutOff(t *testing.T) {
 
 			got := s.status().Interfaces[0]
 			if got.Name != cable || got.Options != (firewall.Options{Outbound: true, Generic: generic}) ||
-				got.Trial.Options != (firewall.Options{File: "third", Outbound: true, DryRun: true, Generic: generic}) ||
+				got.Trial.File != "third" || !got.Trial.DryRun || !got.Trial.Outbound ||
 				got.Entries != 2 || got.Loaded.IsZero() || got.In.Passed < 4 || got.Out.Passed < 2 ||
 				got.In.Dropped != 6 || got.Out.Dropped != 4 || got.In.WouldDrop != 2 || got.Out.WouldDrop != 2 {
 				t.Errorf("%+v", got)

@@ -93,7 +93,8 @@ func (d device) carriesBareIP() (bool, error) {
 	case unix.ARPHRD_SIT, unix.ARPHRD_TUNNEL, unix.ARPHRD_IPGRE:
 		return true, d.checkTunnel()
 	}
-	return false, fmt.Errorf("%w: its link type, %d, is neither Ethernet nor bare IP", errors.ErrUnsupported, d.hardware)
+	return false, fmt.Errorf("%w: its link type, %d, is neither Ethernet nor bare IP",
+		errors.ErrUnsupported, d.hardware)
 }
 
 // checkTunnel refuses a tunnel that shows programs the outer IP header in place of the inner one.

@@ -156,7 +156,8 @@ func TestABridgeNamesItsPorts(t *testing.T) {
 func TestOptionsThatAreRefused(t *testing.T) {
 	s := newSite(t)
 	expectError(t, s.tryLoad(foes, firewall.Options{Outbound: true, Replies: true}), firewall.ErrOptions)
-	for _, ports := range []string{"ssh", "22,", "65536", "9-1", "-1", "1-2-3", "22 80", strings.Repeat("1,", 256) + "1"} {
+	tooMany := strings.Repeat("1,", 256) + "1"
+	for _, ports := range []string{"ssh", "22,", "65536", "9-1", "-1", "1-2-3", "22 80", tooMany} {
 		expectError(t, s.tryLoad(foes, firewall.Options{Ports: ports}), firewall.ErrOptions)
 	}
 	s.expectNoPins()
@@ -221,7 +222,8 @@ func addHostBehind(t *testing.T, router *testnet.Host, mtu string) (host *testne
 func TestRepliesComeBackThroughNAT(t *testing.T) {
 	s := newSite(t)
 	inside, _ := addHostBehind(t, s.Host, "1500")
-	s.Run("nft -f -", "table inet nat { chain out { type nat hook postrouting priority 100; oif "+cable+" masquerade; }; }\n")
+	s.Run("nft -f -", "table inet nat { chain out { type nat hook postrouting priority 100; "+
+		"oif "+cable+" masquerade; }; }\n")
 	s.load(foes, firewall.Options{Replies: true})
 	for _, foe := range addrs(foes) {
 		for _, client := range []*testnet.Host{s.Host, inside} {

@@ -38,5 +38,6 @@ func parsePorts(text string) (ranges []portRange, err error) {
 // AppliesTo reports whether the list applies to a destination port. If Ports is malformed, it says yes.
 func (o Options) AppliesTo(port uint16) bool {
 	ranges, _ := parsePorts(o.Ports)
-	return ranges == nil || slices.ContainsFunc(ranges, func(r portRange) bool { return r.First <= port && port <= r.Last })
+	holdsPort := func(r portRange) bool { return r.First <= port && port <= r.Last }
+	return ranges == nil || slices.ContainsFunc(ranges, holdsPort)
 }

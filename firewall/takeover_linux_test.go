@@ -45,7 +45,8 @@ func firstBans(t *testing.T) (trie, screen *ebpf.Map) {
 		return ebpf.MapKV{Key: key, Value: native.AppendUint64(native.AppendUint64(nil, ends), uint64(bits))}
 	}
 	trie = testnet.NewMap(t, &ebpf.MapSpec{
-		Name: "bl_bans", Type: ebpf.LPMTrie, KeySize: 24, ValueSize: 16, MaxEntries: 1 << 20, Flags: unix.BPF_F_NO_PREALLOC,
+		Name: "bl_bans", Type: ebpf.LPMTrie, KeySize: 24, ValueSize: 16, MaxEntries: 1 << 20,
+		Flags: unix.BPF_F_NO_PREALLOC,
 		Contents: []ebpf.MapKV{
 			entry("198.51.100.3", uint64(now.Nano()+int64(time.Hour))), entry("2001:db8::3", math.MaxUint64),
 		},
@@ -106,7 +107,9 @@ func (s *site) pinFirstLayout() {
 			return err
 		}
 		defer inLink.Close()
-		outLink, err := link.AttachTCX(link.TCXOptions{Program: out, Interface: device.Index, Attach: ebpf.AttachTCXEgress})
+		outLink, err := link.AttachTCX(link.TCXOptions{
+			Program: out, Interface: device.Index, Attach: ebpf.AttachTCXEgress,
+		})
 		if err != nil {
 			return err
 		}

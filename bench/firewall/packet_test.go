@@ -154,7 +154,9 @@ func lookUpKey(m *ebpf.Map, key int32, missing string) asm.Instructions {
 // vary is a program's prelude. The kernel repeats one frame, so this writes the
 // next source into it, and keeps count in its first four bytes.
 func (l layout) vary(b *testing.B, addrs []netip.Addr) asm.Instructions {
-	array := testnet.NewMap(b, &ebpf.MapSpec{Type: ebpf.Array, KeySize: 4, ValueSize: uint32(l.size), MaxEntries: sources})
+	array := testnet.NewMap(b, &ebpf.MapSpec{
+		Type: ebpf.Array, KeySize: 4, ValueSize: uint32(l.size), MaxEntries: sources,
+	})
 	for i, addr := range addrs {
 		testenv.Check(b, array.Put(uint32(i), addr.AsSlice()))
 	}

@@ -81,7 +81,8 @@ func settingsContenders(b *testing.B) []contender {
 		return append(testnet.Segment(from, to, flags), make([]byte, 12)...)
 	}
 	for _, peer := range listed {
-		_, err := recorder.Run(&ebpf.RunOptions{Data: testnet.FrameOf(home, peer, unix.IPPROTO_TCP, segment(5000, 443, syn))})
+		opening := testnet.FrameOf(home, peer, unix.IPPROTO_TCP, segment(5000, 443, syn))
+		_, err := recorder.Run(&ebpf.RunOptions{Data: opening})
 		testenv.Check(b, err)
 	}
 
@@ -93,13 +94,16 @@ func settingsContenders(b *testing.B) []contender {
 			vary = fromListed
 		}
 		return contender{
-			name, newProgram(b, slices.Concat(vary, c.Spec().Instructions)), newProgram(b, slices.Concat(vary, passAll)),
+			name,
+			newProgram(b, slices.Concat(vary, c.Spec().Instructions)),
+			newProgram(b, slices.Concat(vary, passAll)),
 			testnet.FrameOf(home, home, unix.IPPROTO_TCP, segment(443, port, flags)), verdict,
 		}
 	}
 	empty := loadProgram(b, &ebpf.ProgramSpec{Type: ebpf.SchedCLS, Instructions: passAll})
 	outbound := func(name string, to netip.Addr, protocol byte) contender {
-		return contender{name, recorder, empty, testnet.FrameOf(home, to, protocol, segment(5000, 443, ack)), bpf.TCXNext}
+		frame := testnet.FrameOf(home, to, protocol, segment(5000, 443, ack))
+		return contender{name, recorder, empty, frame, bpf.TCXNext}
 	}
 	return []contender{
 		inbound("unlisted", plain, false, 22, syn, bpf.XDPPass),

@@ -195,7 +195,8 @@ func TestExportsLoadIntoTheirTools(t *testing.T) {
 				{"nft", "get", "element", "inet", "bloomline", "listed" + version, "{", addr, "}"},
 				{"ipset", "test", "bloomline" + version, addr},
 			} {
-				if err := e.Do(exec.Command(test[0], test[1:]...).Run); (err == nil) != slices.Contains(strings.Fields(c.listed), addr) {
+				err := e.Do(exec.Command(test[0], test[1:]...).Run)
+				if (err == nil) != slices.Contains(strings.Fields(c.listed), addr) {
 					t.Errorf("%q, with %q loaded: %v", test, c.feed, err)
 				}
 			}

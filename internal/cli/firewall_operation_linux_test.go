@@ -88,12 +88,15 @@ func TestFirewallWhy(t *testing.T) {
 	e.expect("why 192.0.2.1", exitNothing, "not dropped: no blocklist is loaded")
 	e.succeed("load -i edge0 --dry-run bad.blf")
 	e.expect("why 198.51.100.7", exitNothing, "not dropped on edge0: no list is in force\n  The dry run would drop it")
-	writeLists(t, map[string]string{"a": "198.51.100.0/24\n10.0.0.0/8\n", "b": "198.51.100.7\n", "ours": "198.51.100.9\n"})
+	writeLists(t, map[string]string{
+		"a": "198.51.100.0/24\n10.0.0.0/8\n", "b": "198.51.100.7\n", "ours": "198.51.100.9\n",
+	})
 	succeed(t, "", "compile", "-o", "two.blf", "--allow", "ours", "a", "b")
 	e.succeed("load -i edge0 --ports 22 --replies two.blf")
 	succeed(t, "192.0.2.1\n", "compile", "--force", "-o", "two.blf") // the kernel's copy answers
 	e.succeed("ban 198.51.100.8/31 --tag ssh")
-	e.expect("why 198.51.100.7", exitOK, `\A198.51.100.7 is dropped on edge0: listed by a, b; only to ports 22; replies pass\n\z`)
+	e.expect("why 198.51.100.7", exitOK,
+		`\A198.51.100.7 is dropped on edge0: listed by a, b; only to ports 22; replies pass\n\z`)
 	e.expect("why 198.51.100.8", exitOK, `listed by a; banned as 198.51.100.8/31 \(until lifted, tag ssh\)\n`)
 	e.expect("why 198.51.100.9", exitNothing, "is not dropped .*spared by the allowlist")
 	e.expect("why 10.0.0.1", exitNothing, "listed by a; spared as a private address")
@@ -117,7 +120,8 @@ func TestStatusShowsRecentDrops(t *testing.T) {
 	testenv.Eventually(t, "the drops", func() bool { return e.facts().Interfaces[0].In.Dropped == 3 })
 
 	e.expect("status", exitOK, `Recently dropped:\n  198.51.100.7  3 packets  \w+ ago  stdin\n`)
-	if got := e.facts().Recent; len(got) != 1 || got[0].Address != foe || got[0].Packets != 3 || len(got[0].Feeds) != 1 {
+	got := e.facts().Recent
+	if len(got) != 1 || got[0].Address != foe || got[0].Packets != 3 || len(got[0].Feeds) != 1 {
 		t.Errorf("%+v", got)
 	}
 	metrics := e.succeed("status --prometheus")

@@ -122,7 +122,8 @@ func (f firewallFacts) describeRecent(r *report, title, name string, dryRun bool
 		if drop.Packets == 1 {
 			unit = "packet"
 		}
-		fmt.Fprintf(table, "  %s\t%s %s\t%s\t%s\n", drop.Address, grouped(drop.Packets), unit, ago(drop.Last), causeOf(drop))
+		fmt.Fprintf(table, "  %s\t%s %s\t%s\t%s\n",
+			drop.Address, grouped(drop.Packets), unit, ago(drop.Last), causeOf(drop))
 	}
 	_ = table.Flush() // a report takes every write
 }

@@ -35,8 +35,9 @@ func TestBans(t *testing.T) {
 	}
 	j.ban("198.51.100.7/32", time.Nanosecond, "")
 	j.expect(true, "2001:db8::7 198.51.100.7")
-	if bans, err := j.Bans.Covering(ip("2001:db8::7")); err != nil || len(bans) != 1 || bans[0].Network != cidr("::/1") {
-		t.Errorf("covered by %v: %v", bans, err)
+	covering, err := j.Bans.Covering(ip("2001:db8::7"))
+	if err != nil || len(covering) != 1 || covering[0].Network != cidr("::/1") {
+		t.Errorf("covered by %v: %v", covering, err)
 	}
 	for network, want := range map[string]bool{
 		"::/1": true, "198.51.96.0/19": true, "2001:db8::/32": false, "11.0.0.0/8": false,
@@ -55,7 +56,8 @@ func TestBans(t *testing.T) {
 	j.ban("2001:db8:7::/48", 0, "")
 	j.expect(true, "11.0.0.1 2001:db8:7::1")
 	bans, err := j.Bans.InForce()
-	if networks, owners := countKeys(j.Bans.Trie), countKeys(j.Bans.Owners); networks != 2 || owners != 0 || len(bans) != 2 {
+	networks, owners := countKeys(j.Bans.Trie), countKeys(j.Bans.Owners)
+	if networks != 2 || owners != 0 || len(bans) != 2 {
 		t.Errorf("%d networks and %d owners are stored, and %v in force: %v", networks, owners, bans, err)
 	}
 }

@@ -307,12 +307,14 @@ func TestUpkeepPasses(t *testing.T) {
 			edits edits
 			drop  bool
 		}{
-			"ARP":                   {v4, edits{12: "\x08\x06"}, false},
-			"DHCP offer":            {lan4, edits{protocol4: "\x11", transport4: "\x00\x43\x00\x44"}, false},
-			"DHCP request":          {lan4, edits{protocol4: "\x11", transport4: "\x00\x44\x00\x43"}, false},
-			"from DHCP's port":      {lan4, edits{protocol4: "\x11", transport4: "\x00\x43\x00\x35"}, true},
-			"TCP on DHCP's ports":   {lan4, edits{transport4: "\x00\x43\x00\x44"}, true},
-			"a fragment like DHCP":  {lan4, edits{protocol4: "\x11", fragment4: "\x00\x01", transport4: "\x00\x43\x00\x44"}, true},
+			"ARP":                 {v4, edits{12: "\x08\x06"}, false},
+			"DHCP offer":          {lan4, edits{protocol4: "\x11", transport4: "\x00\x43\x00\x44"}, false},
+			"DHCP request":        {lan4, edits{protocol4: "\x11", transport4: "\x00\x44\x00\x43"}, false},
+			"from DHCP's port":    {lan4, edits{protocol4: "\x11", transport4: "\x00\x43\x00\x35"}, true},
+			"TCP on DHCP's ports": {lan4, edits{transport4: "\x00\x43\x00\x44"}, true},
+			"a fragment like DHCP": {
+				lan4, edits{protocol4: "\x11", fragment4: "\x00\x01", transport4: "\x00\x43\x00\x44"}, true,
+			},
 			"options like DHCP":     {lan4, edits{14: "\x46", protocol4: "\x11", transport4: "\x00\x43\x00\x44"}, true},
 			"DHCPv6":                {lan6, edits{protocol6: "\x11", transport6: "\x02\x23\x02\x22"}, false},
 			"DHCP discover":         {ip("0.0.0.0"), edits{protocol4: "\x11", transport4: "\x00\x44\x00\x43"}, false},
@@ -345,7 +347,8 @@ func tagged(frame []byte, tags int) []byte {
 
 func TestTagsAndShortFrames(t *testing.T) {
 	set := setOf(t, []netip.Prefix{cidr("198.51.100.7/32"), cidr("2001:db8::7/128")}, nil)
-	in, out, bare := newJudge(t, set, exactly), newJudge(t, set, settings{Outbound: true}), newJudge(t, set, settings{BareIP: true})
+	in, out := newJudge(t, set, exactly), newJudge(t, set, settings{Outbound: true})
+	bare := newJudge(t, set, settings{BareIP: true})
 	for _, far := range []netip.Addr{ip("198.51.100.7"), ip("198.51.100.8"), ip("2001:db8::7"), ip("2001:db8::8"), ip("::ffff:198.51.100.7")} {
 		for tags := range 9 {
 			frame := tagged(in.frame(far), tags)

@@ -152,7 +152,8 @@ func (a *assembler) readReceivedFlow(f family, none string) {
 
 	a.place(icmpError)
 	a.emit(asm.Add.Imm(header, icmpHeaderSize))
-	a.readSentFlow(f, 0, none) // more extension headers would multiply the paths that the verifier walks
+	// Extension headers in the quoted packet are not read. They would multiply the verifier's paths.
+	a.readSentFlow(f, 0, none)
 	a.emit(asm.StoreImm(asm.RFP, stackMoreFragments, 0, asm.Word)) // that was the quoted packet's
 	a.jump(done)
 

@@ -194,7 +194,7 @@ func TestReplies(t *testing.T) {
 		j.expectFrame(true, "another local port", c.fromFoe(tcp, 443, 5001, ack))
 		j.expectFrame(true, "another remote port", c.fromFoe(tcp, 444, 5000, ack))
 		j.expectFrame(true, "another protocol", c.fromFoe(udp, 443, 5000, 0))
-		j.expectFrame(true, "another local host", testnet.FrameOf(c.foe, c.friend, tcp, testnet.Segment(443, 5000, ack)))
+		j.expectFrame(true, "another host", testnet.FrameOf(c.foe, c.friend, tcp, testnet.Segment(443, 5000, ack)))
 		j.expectFrame(false, "an error about the flow", c.errorAbout(c.unreachable, opening))
 		j.expectFrame(false, "too big for the flow", c.errorAbout(c.tooBig, opening))
 		j.expectFrame(true, "an error about no flow", c.errorAbout(c.unreachable, c.to(c.foe, tcp, 5001, 443, syn)))

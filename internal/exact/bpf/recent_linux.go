@@ -58,7 +58,8 @@ func (a *assembler) recordSource(f family, key int32) {
 		a.withConstant(asm.Or, low, 0xffff<<32)
 		a.emit(asm.HostTo(asm.BE, low, asm.DWord), asm.Mov.Imm(high, 0))
 	} else {
-		a.emit(asm.LoadMem(high, asm.RFP, stackAddress, asm.DWord), asm.LoadMem(low, asm.RFP, stackAddress+8, asm.DWord))
+		a.emit(asm.LoadMem(high, asm.RFP, stackAddress, asm.DWord))
+		a.emit(asm.LoadMem(low, asm.RFP, stackAddress+8, asm.DWord))
 	}
 	a.emit(asm.Mov.Imm(asm.R1, key))
 	a.element(a.Recent, asm.R1, done)

@@ -48,7 +48,8 @@ func Configure(t testing.TB, set *blocklist.Set) bpf.Config {
 	t.Cleanup(func() { tables.Close() })
 	return bpf.Config{
 		InForce: bpf.Policy{Tables: tables}, Bans: bans, Frags: true,
-		Counters: NewMap(t, bpf.CountersSpec()), Recent: NewMap(t, bpf.RecentSpec()), Scratch: NewMap(t, bpf.ScratchSpec()),
+		Counters: NewMap(t, bpf.CountersSpec()), Recent: NewMap(t, bpf.RecentSpec()),
+		Scratch: NewMap(t, bpf.ScratchSpec()),
 	}
 }
 
