@@ -84,6 +84,7 @@ func agree(t *testing.T, lines, n int) {
 		}
 	}
 	Prefetch(blocks, lines, hashes)
+	PrefetchOne(blocks, lines, seed)
 	found := testenv.Guarded[bool](t, n, atEnd)
 	if got := ContainsBatch(blocks, lines, hashes, found); got != hits || !slices.Equal(found, answers) {
 		t.Errorf("ContainsBatch = %d %v, want %d %v", got, found, hits, answers)

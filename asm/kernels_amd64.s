@@ -19,19 +19,16 @@ GLOBL one<>(SB), RODATA|NOPTR, $8
 // func contains(blocks [][8]uint64, lines int, hash uint64) bool
 // Requires: AVX, AVX2, AVX512DQ, AVX512F, BMI, BMI2
 TEXT ·contains(SB), NOSPLIT, $0-41
-	PCALIGN $0x40
-	CMPB    ·useKernels+0(SB), $0x00
-	JE      fallback
-	CMPQ    blocks_len+8(FP), $0x00
-	JE      fallback
-	MOVQ    hash+32(FP), AX
-	CMPB    ·useAVX512+0(SB), $0x00
-	JE      avx2
-	CMPQ    lines+24(FP), $0x01
-	JG      several1
-
-last3:
-	// The last block's answer is never branched on.
+	PCALIGN      $0x40
+	CMPB         ·useKernels+0(SB), $0x00
+	JE           fallback
+	CMPQ         blocks_len+8(FP), $0x00
+	JE           fallback
+	MOVQ         hash+32(FP), AX
+	CMPB         ·useAVX512+0(SB), $0x00
+	JE           avx2
+	CMPQ         lines+24(FP), $0x01
+	JG           several1
 	MOVQ         blocks_len+8(FP), DX
 	MULXQ        AX, CX, CX
 	SHLQ         $0x06, CX
@@ -43,9 +40,7 @@ last3:
 	VPROLVQ      Z16, Z17, Z16
 	VPTESTNMQ    (CX), Z16, K1
 	KORTESTB     K1, K1
-
-done4:
-	SETEQ ret+40(FP)
+	SETEQ        ret+40(FP)
 	RET
 
 several1:
@@ -64,7 +59,7 @@ more2:
 	VPROLVQ      Z16, Z17, Z16
 	VPTESTNMQ    (DX), Z16, K1
 	KORTESTB     K1, K1
-	JNE          done4
+	JNE          done3
 	MOVQ         AX, DX
 	SHRQ         $0x20, DX
 	XORQ         DX, AX
@@ -75,13 +70,82 @@ more2:
 	DECQ         CX
 	CMPQ         CX, $0x01
 	JG           more2
-	JMP          last3
+
+	// The last block's answer is never branched on.
+	MOVQ         blocks_len+8(FP), DX
+	MULXQ        AX, CX, CX
+	SHLQ         $0x06, CX
+	ADDQ         blocks_base+0(FP), CX
+	IMULQ        bitMixer<>+0(SB), AX
+	VMOVQ        AX, X16
+	VPMOVZXBQ    X16, Z16
+	VPBROADCASTQ one<>+0(SB), Z17
+	VPROLVQ      Z16, Z17, Z16
+	VPTESTNMQ    (CX), Z16, K1
+	KORTESTB     K1, K1
+
+done3:
+	SETEQ ret+40(FP)
+	RET
 
 avx2:
-	CMPQ lines+24(FP), $0x01
-	JG   several5
+	CMPQ      lines+24(FP), $0x01
+	JG        several4
+	MOVQ      blocks_len+8(FP), DX
+	MULXQ     AX, CX, CX
+	SHLQ      $0x06, CX
+	ADDQ      blocks_base+0(FP), CX
+	IMULQ     bitMixer<>+0(SB), AX
+	ANDNQ     positionMask<>+0(SB), AX, AX
+	VMOVQ     AX, X1
+	VPMOVZXBQ X1, Y0
+	VPSRLQ    $0x20, X1, X1
+	VPMOVZXBQ X1, Y1
+	VMOVDQU   (CX), Y2
+	VPSLLVQ   Y0, Y2, Y0
+	VMOVDQU   32(CX), Y2
+	VPSLLVQ   Y1, Y2, Y1
+	VPAND     Y0, Y1, Y0
+	VMOVMSKPD Y0, AX
+	CMPL      AX, $0x0f
+	SETEQ     ret+40(FP)
+	VZEROUPPER
+	RET
 
-last7:
+several4:
+	MOVQ lines+24(FP), CX
+
+more5:
+	MOVQ      AX, BX
+	MOVQ      blocks_len+8(FP), DX
+	MULXQ     BX, DX, DX
+	SHLQ      $0x06, DX
+	ADDQ      blocks_base+0(FP), DX
+	IMULQ     bitMixer<>+0(SB), BX
+	ANDNQ     positionMask<>+0(SB), BX, BX
+	VMOVQ     BX, X1
+	VPMOVZXBQ X1, Y0
+	VPSRLQ    $0x20, X1, X1
+	VPMOVZXBQ X1, Y1
+	VMOVDQU   (DX), Y2
+	VPSLLVQ   Y0, Y2, Y0
+	VMOVDQU   32(DX), Y2
+	VPSLLVQ   Y1, Y2, Y1
+	VPAND     Y0, Y1, Y0
+	VMOVMSKPD Y0, DX
+	CMPL      DX, $0x0f
+	JNE       done6
+	MOVQ      AX, DX
+	SHRQ      $0x20, DX
+	XORQ      DX, AX
+	IMULQ     blockMixer<>+0(SB), AX
+	MOVQ      AX, DX
+	SHRQ      $0x20, DX
+	XORQ      DX, AX
+	DECQ      CX
+	CMPQ      CX, $0x01
+	JG        more5
+
 	// The last block's answer is never branched on.
 	MOVQ      blocks_len+8(FP), DX
 	MULXQ     AX, CX, CX
@@ -101,45 +165,10 @@ last7:
 	VMOVMSKPD Y0, AX
 	CMPL      AX, $0x0f
 
-done8:
+done6:
 	SETEQ ret+40(FP)
 	VZEROUPPER
 	RET
-
-several5:
-	MOVQ lines+24(FP), CX
-
-more6:
-	MOVQ      AX, BX
-	MOVQ      blocks_len+8(FP), DX
-	MULXQ     BX, DX, DX
-	SHLQ      $0x06, DX
-	ADDQ      blocks_base+0(FP), DX
-	IMULQ     bitMixer<>+0(SB), BX
-	ANDNQ     positionMask<>+0(SB), BX, BX
-	VMOVQ     BX, X1
-	VPMOVZXBQ X1, Y0
-	VPSRLQ    $0x20, X1, X1
-	VPMOVZXBQ X1, Y1
-	VMOVDQU   (DX), Y2
-	VPSLLVQ   Y0, Y2, Y0
-	VMOVDQU   32(DX), Y2
-	VPSLLVQ   Y1, Y2, Y1
-	VPAND     Y0, Y1, Y0
-	VMOVMSKPD Y0, DX
-	CMPL      DX, $0x0f
-	JNE       done8
-	MOVQ      AX, DX
-	SHRQ      $0x20, DX
-	XORQ      DX, AX
-	IMULQ     blockMixer<>+0(SB), AX
-	MOVQ      AX, DX
-	SHRQ      $0x20, DX
-	XORQ      DX, AX
-	DECQ      CX
-	CMPQ      CX, $0x01
-	JG        more6
-	JMP       last7
 
 fallback:
 	JMP ·containsGo+0(SB)
@@ -156,7 +185,7 @@ TEXT ·add(SB), NOSPLIT, $0-41
 	CMPB         ·useAVX512+0(SB), $0x00
 	JE           avx2
 	CMPQ         lines+24(FP), $0x01
-	JG           several9
+	JG           several7
 	MOVQ         blocks_len+8(FP), DX
 	MULXQ        AX, CX, CX
 	SHLQ         $0x06, CX
@@ -171,16 +200,14 @@ TEXT ·add(SB), NOSPLIT, $0-41
 	VPORQ        Z16, Z17, Z17
 	VMOVDQU64    Z17, (CX)
 	KORTESTB     K1, K1
-
-done11:
-	SETNE ret+40(FP)
+	SETNE        ret+40(FP)
 	RET
 
-several9:
+several7:
 	XORL CX, CX
 	MOVQ lines+24(FP), BX
 
-more10:
+more8:
 	MOVQ         AX, SI
 	MOVQ         blocks_len+8(FP), DX
 	MULXQ        SI, DX, DX
@@ -206,13 +233,14 @@ more10:
 	SHRQ         $0x20, DX
 	XORQ         DX, AX
 	DECQ         BX
-	JNZ          more10
+	JNZ          more8
 	TESTL        CX, CX
-	JMP          done11
+	SETNE        ret+40(FP)
+	RET
 
 avx2:
 	CMPQ         lines+24(FP), $0x01
-	JG           several12
+	JG           several9
 	MOVQ         blocks_len+8(FP), DX
 	MULXQ        AX, CX, CX
 	SHLQ         $0x06, CX
@@ -236,17 +264,15 @@ avx2:
 	VPOR         32(CX), Y1, Y1
 	VMOVDQU      Y1, 32(CX)
 	VPTEST       Y2, Y2
-
-done14:
-	SETNE ret+40(FP)
+	SETNE        ret+40(FP)
 	VZEROUPPER
 	RET
 
-several12:
+several9:
 	XORL CX, CX
 	MOVQ lines+24(FP), BX
 
-more13:
+more10:
 	MOVQ         AX, SI
 	MOVQ         blocks_len+8(FP), DX
 	MULXQ        SI, DX, DX
@@ -281,9 +307,11 @@ more13:
 	SHRQ         $0x20, DX
 	XORQ         DX, AX
 	DECQ         BX
-	JNZ          more13
+	JNZ          more10
 	TESTL        CX, CX
-	JMP          done14
+	SETNE        ret+40(FP)
+	VZEROUPPER
+	RET
 
 fallback:
 	JMP ·addGo+0(SB)
@@ -299,10 +327,10 @@ TEXT ·addAtomic(SB), NOSPLIT, $0-41
 	MOVQ         hash+32(FP), SI
 	CMPB         ·useAVX512+0(SB), $0x00
 	JE           avx2
+	CMPQ         lines+24(FP), $0x01
+	JG           several11
 	TESTQ        $0x0000000f, blocks_base+0(FP)
 	JNZ          fallback
-	CMPQ         lines+24(FP), $0x01
-	JG           several15
 	MOVQ         blocks_len+8(FP), DX
 	MULXQ        SI, DI, DI
 	SHLQ         $0x06, DI
@@ -322,67 +350,67 @@ TEXT ·addAtomic(SB), NOSPLIT, $0-41
 	VPANDN       Y1, Y3, Y3
 	VPOR         Y3, Y2, Y2
 	VPTEST       Y2, Y2
-	JZ           present18
+	JZ           present12
 	VEXTRACTI128 $0x01, Y0, X3
 	MOVQ         (DI), AX
 	MOVQ         8(DI), DX
 
-retry19:
+retry13:
 	VMOVQ      X0, BX
 	VPEXTRQ    $0x01, X0, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
 	CMPXCHG16B (DI)
-	JNE        retry19
+	JNE        retry13
 	MOVQ       16(DI), AX
 	MOVQ       24(DI), DX
 
-retry20:
+retry14:
 	VMOVQ        X3, BX
 	VPEXTRQ      $0x01, X3, CX
 	ORQ          AX, BX
 	ORQ          DX, CX
 	LOCK
 	CMPXCHG16B   16(DI)
-	JNE          retry20
+	JNE          retry14
 	VEXTRACTI128 $0x01, Y1, X0
 	MOVQ         32(DI), AX
 	MOVQ         40(DI), DX
 
-retry21:
+retry15:
 	VMOVQ      X1, BX
 	VPEXTRQ    $0x01, X1, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
 	CMPXCHG16B 32(DI)
-	JNE        retry21
+	JNE        retry15
 	MOVQ       48(DI), AX
 	MOVQ       56(DI), DX
 
-retry22:
+retry16:
 	VMOVQ      X0, BX
 	VPEXTRQ    $0x01, X0, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
 	CMPXCHG16B 48(DI)
-	JNE        retry22
+	JNE        retry16
 
-present18:
+present12:
 	VPTEST Y2, Y2
-
-done17:
-	SETNE ret+40(FP)
+	SETNE  ret+40(FP)
 	VZEROUPPER
 	RET
 
-several15:
-	XORL DI, DI
-	MOVQ lines+24(FP), R8
+several11:
+	TESTQ $0x0000000f, blocks_base+0(FP)
+	JNZ   fallback
+	XORL  DI, DI
+	MOVQ  lines+24(FP), R8
 
-more16:
+more17:
 	MOVQ         SI, AX
 	MOVQ         blocks_len+8(FP), DX
 	MULXQ        AX, R9, R9
@@ -403,55 +431,55 @@ more16:
 	VPANDN       Y1, Y3, Y3
 	VPOR         Y3, Y2, Y2
 	VPTEST       Y2, Y2
-	JZ           present23
+	JZ           present18
 	VEXTRACTI128 $0x01, Y0, X3
 	MOVQ         (R9), AX
 	MOVQ         8(R9), DX
 
-retry24:
+retry19:
 	VMOVQ      X0, BX
 	VPEXTRQ    $0x01, X0, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
 	CMPXCHG16B (R9)
-	JNE        retry24
+	JNE        retry19
 	MOVQ       16(R9), AX
 	MOVQ       24(R9), DX
 
-retry25:
+retry20:
 	VMOVQ        X3, BX
 	VPEXTRQ      $0x01, X3, CX
 	ORQ          AX, BX
 	ORQ          DX, CX
 	LOCK
 	CMPXCHG16B   16(R9)
-	JNE          retry25
+	JNE          retry20
 	VEXTRACTI128 $0x01, Y1, X0
 	MOVQ         32(R9), AX
 	MOVQ         40(R9), DX
 
-retry26:
+retry21:
 	VMOVQ      X1, BX
 	VPEXTRQ    $0x01, X1, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
 	CMPXCHG16B 32(R9)
-	JNE        retry26
+	JNE        retry21
 	MOVQ       48(R9), AX
 	MOVQ       56(R9), DX
 
-retry27:
+retry22:
 	VMOVQ      X0, BX
 	VPEXTRQ    $0x01, X0, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
 	CMPXCHG16B 48(R9)
-	JNE        retry27
+	JNE        retry22
 
-present23:
+present18:
 	VPTEST Y2, Y2
 	SETNE  AL
 	ORB    AL, DI
@@ -463,15 +491,17 @@ present23:
 	SHRQ   $0x20, AX
 	XORQ   AX, SI
 	DECQ   R8
-	JNZ    more16
+	JNZ    more17
 	TESTL  DI, DI
-	JMP    done17
+	SETNE  ret+40(FP)
+	VZEROUPPER
+	RET
 
 avx2:
+	CMPQ         lines+24(FP), $0x01
+	JG           several23
 	TESTQ        $0x0000000f, blocks_base+0(FP)
 	JNZ          fallback
-	CMPQ         lines+24(FP), $0x01
-	JG           several28
 	MOVQ         blocks_len+8(FP), DX
 	MULXQ        SI, DI, DI
 	SHLQ         $0x06, DI
@@ -491,65 +521,65 @@ avx2:
 	VPANDN       Y1, Y3, Y3
 	VPOR         Y3, Y2, Y2
 	VPTEST       Y2, Y2
-	JZ           present31
+	JZ           present24
 	VEXTRACTI128 $0x01, Y0, X3
 	MOVQ         (DI), AX
 	MOVQ         8(DI), DX
 
-retry32:
+retry25:
 	VMOVQ      X0, BX
 	VPEXTRQ    $0x01, X0, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
 	CMPXCHG16B (DI)
-	JNE        retry32
+	JNE        retry25
 	MOVQ       16(DI), AX
 	MOVQ       24(DI), DX
 
-retry33:
+retry26:
 	VMOVQ        X3, BX
 	VPEXTRQ      $0x01, X3, CX
 	ORQ          AX, BX
 	ORQ          DX, CX
 	LOCK
 	CMPXCHG16B   16(DI)
-	JNE          retry33
+	JNE          retry26
 	VEXTRACTI128 $0x01, Y1, X0
 	MOVQ         32(DI), AX
 	MOVQ         40(DI), DX
 
-retry34:
+retry27:
 	VMOVQ      X1, BX
 	VPEXTRQ    $0x01, X1, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
 	CMPXCHG16B 32(DI)
-	JNE        retry34
+	JNE        retry27
 	MOVQ       48(DI), AX
 	MOVQ       56(DI), DX
 
-retry35:
+retry28:
 	VMOVQ      X0, BX
 	VPEXTRQ    $0x01, X0, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
 	CMPXCHG16B 48(DI)
-	JNE        retry35
+	JNE        retry28
 
-present31:
+present24:
 	VPTEST Y2, Y2
-
-done30:
-	SETNE ret+40(FP)
+	SETNE  ret+40(FP)
 	VZEROUPPER
 	RET
 
-several28:
-	XORL DI, DI
-	MOVQ lines+24(FP), R8
+several23:
+	TESTQ $0x0000000f, blocks_base+0(FP)
+	JNZ   fallback
+	XORL  DI, DI
+	MOVQ  lines+24(FP), R8
 
 more29:
 	MOVQ         SI, AX
@@ -572,55 +602,55 @@ more29:
 	VPANDN       Y1, Y3, Y3
 	VPOR         Y3, Y2, Y2
 	VPTEST       Y2, Y2
-	JZ           present36
+	JZ           present30
 	VEXTRACTI128 $0x01, Y0, X3
 	MOVQ         (R9), AX
 	MOVQ         8(R9), DX
 
-retry37:
+retry31:
 	VMOVQ      X0, BX
 	VPEXTRQ    $0x01, X0, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
 	CMPXCHG16B (R9)
-	JNE        retry37
+	JNE        retry31
 	MOVQ       16(R9), AX
 	MOVQ       24(R9), DX
 
-retry38:
+retry32:
 	VMOVQ        X3, BX
 	VPEXTRQ      $0x01, X3, CX
 	ORQ          AX, BX
 	ORQ          DX, CX
 	LOCK
 	CMPXCHG16B   16(R9)
-	JNE          retry38
+	JNE          retry32
 	VEXTRACTI128 $0x01, Y1, X0
 	MOVQ         32(R9), AX
 	MOVQ         40(R9), DX
 
-retry39:
+retry33:
 	VMOVQ      X1, BX
 	VPEXTRQ    $0x01, X1, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
 	CMPXCHG16B 32(R9)
-	JNE        retry39
+	JNE        retry33
 	MOVQ       48(R9), AX
 	MOVQ       56(R9), DX
 
-retry40:
+retry34:
 	VMOVQ      X0, BX
 	VPEXTRQ    $0x01, X0, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
 	CMPXCHG16B 48(R9)
-	JNE        retry40
+	JNE        retry34
 
-present36:
+present30:
 	VPTEST Y2, Y2
 	SETNE  AL
 	ORB    AL, DI
@@ -634,21 +664,22 @@ present36:
 	DECQ   R8
 	JNZ    more29
 	TESTL  DI, DI
-	JMP    done30
+	SETNE  ret+40(FP)
+	VZEROUPPER
+	RET
 
 fallback:
 	JMP ·addAtomicGo+0(SB)
 
 // func containsHashes(blocks [][8]uint64, keys []uint64, block int, answers *bool) int
-// Requires: AVX, AVX2, AVX512BW, AVX512DQ, AVX512F, AVX512VBMI, BMI2, CMOV, MMX+, POPCNT
+// Requires: AVX, AVX2, AVX512BW, AVX512DQ, AVX512F, AVX512VBMI, BMI, BMI2, CMOV, MMX+, POPCNT
 TEXT ·containsHashes(SB), $4224-72
 	CMPB         ·useAVX512+0(SB), $0x00
 	JE           avx2
 	MOVQ         blocks_len+8(FP), AX
 	SHRQ         $0x20, AX
 	JNZ          avx2
-	MOVQ         answers+56(FP), AX
-	XORL         CX, CX
+	XORL         AX, AX
 	VMOVDQU64    transpose<>+0(SB), Z0
 	VPBROADCASTQ x101010101010101_1<>+0(SB), Z1
 	KMOVQ        x202020202020202_1<>+0(SB), K1
@@ -658,48 +689,55 @@ TEXT ·containsHashes(SB), $4224-72
 	KMOVQ        x2020202020202020_1<>+0(SB), K5
 	KMOVQ        x4040404040404040_1<>+0(SB), K6
 	KMOVQ        x8080808080808080_1<>+0(SB), K7
-	MOVQ         blocks_base+0(FP), DX
-	VPBROADCASTQ DX, Z2
-	MOVQ         blocks_len+8(FP), DX
-	VPBROADCASTQ DX, Z3
+	MOVQ         blocks_base+0(FP), CX
+	VPBROADCASTQ CX, Z2
+	MOVQ         blocks_len+8(FP), CX
+	VPBROADCASTQ CX, Z3
 	VPBROADCASTQ x9e3779b97f4a7c15_1<>+0(SB), Z4
-	MOVQ         keys_base+24(FP), DX
-	LEAQ         63(SP), BX
-	ANDQ         $-64, BX
-	MOVQ         keys_len+32(FP), DI
-	MOVL         $0x00000078, SI
-	CMPQ         DI, SI
-	CMOVQGT      SI, DI
-	XORL         SI, SI
-	MOVQ         blocks_len+8(FP), R8
-	CMPQ         R8, $0x00004000
-	JA           far41
-	JMP          fill43Test
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	XORL         DX, DX
 
-fill43:
-	MOVQ       keys_len+32(FP), R9
-	SUBQ       $0x08, R9
-	LEAQ       (SI), R8
-	CMPQ       R8, R9
-	CMOVQGT    R9, R8
-	PREFETCHT0 2048(DX)(R8*8)
-	LEAQ       (SI), R9
-	ANDL       $0x0000007f, R9
-	VMOVDQU64  (DX)(R8*8), Z5
-	MOVQ       block+48(FP), R8
-	TESTQ      R8, R8
-	JZ         done45
+loop35:
+	MOVQ       keys_len+32(FP), SI
+	SUBQ       $0x08, SI
+	LEAQ       (DX), BX
+	CMPQ       BX, SI
+	CMOVQGT    SI, BX
+	LEAL       (DX), SI
+	ANDL       $0x7f, SI
+	LEAQ       (CX)(SI*8), SI
+	IMUL3Q     $0x08, BX, BX
+	ADDQ       keys_base+24(FP), BX
+	PREFETCHT0 4096(BX)
+	VMOVDQU64  (BX), Z5
+	MOVQ       block+48(FP), BX
+	TESTQ      BX, BX
+	JZ         done42
 
-next44:
+next41:
 	VPSRLQ  $0x20, Z5, Z6
 	VPXORQ  Z6, Z5, Z5
 	VPMULLQ xd6e8feb86659fd93_8<>+0(SB), Z5, Z5
 	VPSRLQ  $0x20, Z5, Z6
 	VPXORQ  Z6, Z5, Z5
-	DECQ    R8
-	JNZ     next44
+	DECQ    BX
+	JNZ     next41
 
-done45:
+done42:
+	VMOVDQU64 Z5, (SI)
+	CMPQ      DX, $0x78
+	JGE       steady36
+
+	// The ring is still filling.
+	TESTQ     DX, DX
+	JZ        hashed37
+	CMPQ      blocks_len+8(FP), $0x00004000
+	JA        far43
+	LEAL      -8(DX), BX
+	ANDL      $0x7f, BX
+	LEAQ      (CX)(BX*8), BX
+	VMOVDQU64 (BX), Z5
 	VPSRLQ    $0x20, Z5, Z7
 	VPMULUDQ  Z3, Z5, Z6
 	VPMULUDQ  Z3, Z7, Z7
@@ -708,119 +746,19 @@ done45:
 	VPSRLQ    $0x20, Z7, Z7
 	VPSLLQ    $0x06, Z7, Z6
 	VPADDQ    Z2, Z6, Z6
-	VMOVDQU64 Z6, (BX)(R9*8)
+	VMOVDQU64 Z6, (BX)
 	VPMULLQ   Z4, Z5, Z5
-	VMOVDQU64 Z5, 1024(BX)(R9*8)
-	ADDQ      $0x08, SI
+	VMOVDQU64 Z5, 1024(BX)
+	ADDQ      $0x08, DX
+	CMPQ      DX, keys_len+32(FP)
+	JL        loop35
+	JMP       finish39
 
-fill43Test:
-	CMPQ SI, DI
-	JL   fill43
-	XORL SI, SI
-	MOVQ keys_len+32(FP), DI
-	SUBQ $0x00000078, DI
-	JMP  steady46Test
-
-steady46:
-	MOVQ       keys_len+32(FP), R9
-	SUBQ       $0x08, R9
-	LEAQ       120(SI), R8
-	CMPQ       R8, R9
-	CMOVQGT    R9, R8
-	PREFETCHT0 2048(DX)(R8*8)
-	LEAQ       120(SI), R9
-	ANDL       $0x0000007f, R9
-	VMOVDQU64  (DX)(R8*8), Z5
-	MOVQ       block+48(FP), R8
-	TESTQ      R8, R8
-	JZ         done48
-
-next47:
-	VPSRLQ  $0x20, Z5, Z6
-	VPXORQ  Z6, Z5, Z5
-	VPMULLQ xd6e8feb86659fd93_8<>+0(SB), Z5, Z5
-	VPSRLQ  $0x20, Z5, Z6
-	VPXORQ  Z6, Z5, Z5
-	DECQ    R8
-	JNZ     next47
-
-done48:
-	VPSRLQ         $0x20, Z5, Z7
-	VPMULUDQ       Z3, Z5, Z6
-	VPMULUDQ       Z3, Z7, Z7
-	VPSRLQ         $0x20, Z6, Z6
-	VPADDQ         Z6, Z7, Z7
-	VPSRLQ         $0x20, Z7, Z7
-	VPSLLQ         $0x06, Z7, Z6
-	VPADDQ         Z2, Z6, Z6
-	VMOVDQU64      Z6, (BX)(R9*8)
-	VPMULLQ        Z4, Z5, Z5
-	VMOVDQU64      Z5, 1024(BX)(R9*8)
-	LEAQ           (SI), R8
-	ANDL           $0x0000007f, R8
-	VPERMB         1024(BX)(R8*8), Z0, Z5
-	MOVQ           (BX)(R8*8), R9
-	VPMULTISHIFTQB (R9), Z5, Z6
-	MOVQ           8(BX)(R8*8), R9
-	VPMULTISHIFTQB (R9), Z5, K1, Z6
-	MOVQ           16(BX)(R8*8), R9
-	VPMULTISHIFTQB (R9), Z5, K2, Z6
-	MOVQ           24(BX)(R8*8), R9
-	VPMULTISHIFTQB (R9), Z5, K3, Z6
-	MOVQ           32(BX)(R8*8), R9
-	VPMULTISHIFTQB (R9), Z5, K4, Z6
-	MOVQ           40(BX)(R8*8), R9
-	VPMULTISHIFTQB (R9), Z5, K5, Z6
-	MOVQ           48(BX)(R8*8), R9
-	VPMULTISHIFTQB (R9), Z5, K6, Z6
-	MOVQ           56(BX)(R8*8), R8
-	VPMULTISHIFTQB (R8), Z5, K7, Z6
-	VPTESTMB       Z1, Z6, K0
-	KMOVQ          K0, R8
-	RORXQ          $0x20, R8, R9
-	ANDQ           R9, R8
-	RORXQ          $0x10, R8, R9
-	ANDQ           R9, R8
-	RORXQ          $0x08, R8, R9
-	ANDQ           R9, R8
-	PDEPQ          x101010101010101_1<>+0(SB), R8, R8
-	MOVQ           R8, (AX)(SI*1)
-	POPCNTQ        R8, R8
-	ADDQ           R8, CX
-	ADDQ           $0x08, SI
-
-steady46Test:
-	CMPQ SI, DI
-	JL   steady46
-	JMP  drain42
-
-far41:
-	JMP fill49Test
-
-fill49:
-	MOVQ       keys_len+32(FP), R9
-	SUBQ       $0x08, R9
-	LEAQ       (SI), R8
-	CMPQ       R8, R9
-	CMOVQGT    R9, R8
-	PREFETCHT0 2048(DX)(R8*8)
-	LEAQ       (SI), R9
-	ANDL       $0x0000007f, R9
-	VMOVDQU64  (DX)(R8*8), Z5
-	MOVQ       block+48(FP), R8
-	TESTQ      R8, R8
-	JZ         done51
-
-next50:
-	VPSRLQ  $0x20, Z5, Z6
-	VPXORQ  Z6, Z5, Z5
-	VPMULLQ xd6e8feb86659fd93_8<>+0(SB), Z5, Z5
-	VPSRLQ  $0x20, Z5, Z6
-	VPXORQ  Z6, Z5, Z5
-	DECQ    R8
-	JNZ     next50
-
-done51:
+far43:
+	LEAL       -8(DX), BX
+	ANDL       $0x7f, BX
+	LEAQ       (CX)(BX*8), BX
+	VMOVDQU64  (BX), Z5
 	VPSRLQ     $0x20, Z5, Z7
 	VPMULUDQ   Z3, Z5, Z6
 	VPMULUDQ   Z3, Z7, Z7
@@ -829,59 +767,43 @@ done51:
 	VPSRLQ     $0x20, Z7, Z7
 	VPSLLQ     $0x06, Z7, Z6
 	VPADDQ     Z2, Z6, Z6
-	VMOVDQU64  Z6, (BX)(R9*8)
+	VMOVDQU64  Z6, (BX)
 	VPMULLQ    Z4, Z5, Z5
-	VMOVDQU64  Z5, 1024(BX)(R9*8)
-	MOVQ       (BX)(R9*8), R8
-	PREFETCHT0 (R8)
-	MOVQ       8(BX)(R9*8), R8
-	PREFETCHT0 (R8)
-	MOVQ       16(BX)(R9*8), R8
-	PREFETCHT0 (R8)
-	MOVQ       24(BX)(R9*8), R8
-	PREFETCHT0 (R8)
-	MOVQ       32(BX)(R9*8), R8
-	PREFETCHT0 (R8)
-	MOVQ       40(BX)(R9*8), R8
-	PREFETCHT0 (R8)
-	MOVQ       48(BX)(R9*8), R8
-	PREFETCHT0 (R8)
-	MOVQ       56(BX)(R9*8), R8
-	PREFETCHT0 (R8)
-	ADDQ       $0x08, SI
+	VMOVDQU64  Z5, 1024(BX)
+	MOVQ       (BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       8(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       16(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       24(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       32(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       40(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       48(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       56(BX), BX
+	PREFETCHT0 (BX)
+	ADDQ       $0x08, DX
+	CMPQ       DX, keys_len+32(FP)
+	JL         loop35
+	JMP        finish39
 
-fill49Test:
-	CMPQ SI, DI
-	JL   fill49
-	XORL SI, SI
-	MOVQ keys_len+32(FP), DI
-	SUBQ $0x00000078, DI
-	JMP  steady52Test
+hashed37:
+	ADDQ $0x08, DX
+	CMPQ DX, keys_len+32(FP)
+	JL   loop35
+	JMP  finish39
 
-steady52:
-	MOVQ       keys_len+32(FP), R9
-	SUBQ       $0x08, R9
-	LEAQ       120(SI), R8
-	CMPQ       R8, R9
-	CMOVQGT    R9, R8
-	PREFETCHT0 2048(DX)(R8*8)
-	LEAQ       120(SI), R9
-	ANDL       $0x0000007f, R9
-	VMOVDQU64  (DX)(R8*8), Z5
-	MOVQ       block+48(FP), R8
-	TESTQ      R8, R8
-	JZ         done54
-
-next53:
-	VPSRLQ  $0x20, Z5, Z6
-	VPXORQ  Z6, Z5, Z5
-	VPMULLQ xd6e8feb86659fd93_8<>+0(SB), Z5, Z5
-	VPSRLQ  $0x20, Z5, Z6
-	VPXORQ  Z6, Z5, Z5
-	DECQ    R8
-	JNZ     next53
-
-done54:
+steady36:
+	CMPQ           blocks_len+8(FP), $0x00004000
+	JA             far44
+	LEAL           -8(DX), BX
+	ANDL           $0x7f, BX
+	LEAQ           (CX)(BX*8), BX
+	VMOVDQU64      (BX), Z5
 	VPSRLQ         $0x20, Z5, Z7
 	VPMULUDQ       Z3, Z5, Z6
 	VPMULUDQ       Z3, Z7, Z7
@@ -890,794 +812,964 @@ done54:
 	VPSRLQ         $0x20, Z7, Z7
 	VPSLLQ         $0x06, Z7, Z6
 	VPADDQ         Z2, Z6, Z6
-	VMOVDQU64      Z6, (BX)(R9*8)
+	VMOVDQU64      Z6, (BX)
 	VPMULLQ        Z4, Z5, Z5
-	VMOVDQU64      Z5, 1024(BX)(R9*8)
-	LEAQ           (SI), R8
-	ANDL           $0x0000007f, R8
-	VPERMB         1024(BX)(R8*8), Z0, Z5
-	MOVQ           (BX)(R9*8), R10
-	PREFETCHT0     (R10)
-	MOVQ           (BX)(R8*8), R10
-	VPMULTISHIFTQB (R10), Z5, Z6
-	MOVQ           8(BX)(R9*8), R10
-	PREFETCHT0     (R10)
-	MOVQ           8(BX)(R8*8), R10
-	VPMULTISHIFTQB (R10), Z5, K1, Z6
-	MOVQ           16(BX)(R9*8), R10
-	PREFETCHT0     (R10)
-	MOVQ           16(BX)(R8*8), R10
-	VPMULTISHIFTQB (R10), Z5, K2, Z6
-	MOVQ           24(BX)(R9*8), R10
-	PREFETCHT0     (R10)
-	MOVQ           24(BX)(R8*8), R10
-	VPMULTISHIFTQB (R10), Z5, K3, Z6
-	MOVQ           32(BX)(R9*8), R10
-	PREFETCHT0     (R10)
-	MOVQ           32(BX)(R8*8), R10
-	VPMULTISHIFTQB (R10), Z5, K4, Z6
-	MOVQ           40(BX)(R9*8), R10
-	PREFETCHT0     (R10)
-	MOVQ           40(BX)(R8*8), R10
-	VPMULTISHIFTQB (R10), Z5, K5, Z6
-	MOVQ           48(BX)(R9*8), R10
-	PREFETCHT0     (R10)
-	MOVQ           48(BX)(R8*8), R10
-	VPMULTISHIFTQB (R10), Z5, K6, Z6
-	MOVQ           56(BX)(R9*8), R9
-	PREFETCHT0     (R9)
-	MOVQ           56(BX)(R8*8), R8
-	VPMULTISHIFTQB (R8), Z5, K7, Z6
+	VMOVDQU64      Z5, 1024(BX)
+	LEAL           -120(DX), BX
+	ANDL           $0x7f, BX
+	LEAQ           (CX)(BX*8), BX
+	VPERMB         1024(BX), Z0, Z5
+	MOVQ           (BX), SI
+	VPMULTISHIFTQB (SI), Z5, Z6
+	MOVQ           8(BX), SI
+	VPMULTISHIFTQB (SI), Z5, K1, Z6
+	MOVQ           16(BX), SI
+	VPMULTISHIFTQB (SI), Z5, K2, Z6
+	MOVQ           24(BX), SI
+	VPMULTISHIFTQB (SI), Z5, K3, Z6
+	MOVQ           32(BX), SI
+	VPMULTISHIFTQB (SI), Z5, K4, Z6
+	MOVQ           40(BX), SI
+	VPMULTISHIFTQB (SI), Z5, K5, Z6
+	MOVQ           48(BX), SI
+	VPMULTISHIFTQB (SI), Z5, K6, Z6
+	MOVQ           56(BX), BX
+	VPMULTISHIFTQB (BX), Z5, K7, Z6
 	VPTESTMB       Z1, Z6, K0
-	KMOVQ          K0, R8
-	RORXQ          $0x20, R8, R9
-	ANDQ           R9, R8
-	RORXQ          $0x10, R8, R9
-	ANDQ           R9, R8
-	RORXQ          $0x08, R8, R9
-	ANDQ           R9, R8
-	PDEPQ          x101010101010101_1<>+0(SB), R8, R8
-	MOVQ           R8, (AX)(SI*1)
-	POPCNTQ        R8, R8
-	ADDQ           R8, CX
-	ADDQ           $0x08, SI
+	KMOVQ          K0, BX
+	RORXQ          $0x20, BX, SI
+	ANDQ           SI, BX
+	RORXQ          $0x10, BX, SI
+	ANDQ           SI, BX
+	RORXQ          $0x08, BX, SI
+	ANDQ           SI, BX
+	PDEPQ          x101010101010101_1<>+0(SB), BX, BX
+	MOVQ           answers+56(FP), SI
+	MOVQ           BX, -120(DX)(SI*1)
+	POPCNTQ        BX, BX
+	ADDQ           BX, AX
+	ADDQ           $0x08, DX
+	CMPQ           DX, keys_len+32(FP)
+	JL             loop35
+	JMP            finish39
 
-steady52Test:
-	CMPQ SI, DI
-	JL   steady52
+far44:
+	LEAL           -8(DX), BX
+	ANDL           $0x7f, BX
+	LEAQ           (CX)(BX*8), BX
+	VMOVDQU64      (BX), Z5
+	VPSRLQ         $0x20, Z5, Z7
+	VPMULUDQ       Z3, Z5, Z6
+	VPMULUDQ       Z3, Z7, Z7
+	VPSRLQ         $0x20, Z6, Z6
+	VPADDQ         Z6, Z7, Z7
+	VPSRLQ         $0x20, Z7, Z7
+	VPSLLQ         $0x06, Z7, Z6
+	VPADDQ         Z2, Z6, Z6
+	VMOVDQU64      Z6, (BX)
+	VPMULLQ        Z4, Z5, Z5
+	VMOVDQU64      Z5, 1024(BX)
+	LEAL           -120(DX), SI
+	ANDL           $0x7f, SI
+	LEAQ           (CX)(SI*8), SI
+	VPERMB         1024(SI), Z0, Z5
+	MOVQ           (BX), DI
+	PREFETCHT0     (DI)
+	MOVQ           (SI), DI
+	VPMULTISHIFTQB (DI), Z5, Z6
+	MOVQ           8(BX), DI
+	PREFETCHT0     (DI)
+	MOVQ           8(SI), DI
+	VPMULTISHIFTQB (DI), Z5, K1, Z6
+	MOVQ           16(BX), DI
+	PREFETCHT0     (DI)
+	MOVQ           16(SI), DI
+	VPMULTISHIFTQB (DI), Z5, K2, Z6
+	MOVQ           24(BX), DI
+	PREFETCHT0     (DI)
+	MOVQ           24(SI), DI
+	VPMULTISHIFTQB (DI), Z5, K3, Z6
+	MOVQ           32(BX), DI
+	PREFETCHT0     (DI)
+	MOVQ           32(SI), DI
+	VPMULTISHIFTQB (DI), Z5, K4, Z6
+	MOVQ           40(BX), DI
+	PREFETCHT0     (DI)
+	MOVQ           40(SI), DI
+	VPMULTISHIFTQB (DI), Z5, K5, Z6
+	MOVQ           48(BX), DI
+	PREFETCHT0     (DI)
+	MOVQ           48(SI), DI
+	VPMULTISHIFTQB (DI), Z5, K6, Z6
+	MOVQ           56(BX), BX
+	PREFETCHT0     (BX)
+	MOVQ           56(SI), BX
+	VPMULTISHIFTQB (BX), Z5, K7, Z6
+	VPTESTMB       Z1, Z6, K0
+	KMOVQ          K0, BX
+	RORXQ          $0x20, BX, SI
+	ANDQ           SI, BX
+	RORXQ          $0x10, BX, SI
+	ANDQ           SI, BX
+	RORXQ          $0x08, BX, SI
+	ANDQ           SI, BX
+	PDEPQ          x101010101010101_1<>+0(SB), BX, BX
+	MOVQ           answers+56(FP), SI
+	MOVQ           BX, -120(DX)(SI*1)
+	POPCNTQ        BX, BX
+	ADDQ           BX, AX
+	ADDQ           $0x08, DX
+	CMPQ           DX, keys_len+32(FP)
+	JL             loop35
+	JMP            finish39
+	MOVQ  DX, keys_len+32(FP)
+	TESTQ DX, DX
+	JZ    done40
 
-drain42:
-	ADDQ $0x00000078, DI
-	JMP  drain55Test
+finish39:
+	CMPQ      blocks_len+8(FP), $0x00004000
+	JA        far46
+	LEAL      -8(DX), BX
+	ANDL      $0x7f, BX
+	LEAQ      (CX)(BX*8), BX
+	VMOVDQU64 (BX), Z5
+	VPSRLQ    $0x20, Z5, Z7
+	VPMULUDQ  Z3, Z5, Z6
+	VPMULUDQ  Z3, Z7, Z7
+	VPSRLQ    $0x20, Z6, Z6
+	VPADDQ    Z6, Z7, Z7
+	VPSRLQ    $0x20, Z7, Z7
+	VPSLLQ    $0x06, Z7, Z3
+	VPADDQ    Z2, Z3, Z3
+	VMOVDQU64 Z3, (BX)
+	VPMULLQ   Z4, Z5, Z5
+	VMOVDQU64 Z5, 1024(BX)
+	JMP       drain45
 
-drain55:
-	MOVQ           keys_len+32(FP), R8
-	SUBQ           $0x08, R8
-	LEAQ           (SI), DX
-	CMPQ           DX, R8
-	CMOVQGT        R8, DX
-	MOVQ           SI, R8
-	SUBQ           DX, R8
-	LEAQ           (SI), R9
-	ANDL           $0x0000007f, R9
-	VPERMB         1024(BX)(R9*8), Z0, Z2
-	MOVQ           (BX)(R9*8), R10
-	VPMULTISHIFTQB (R10), Z2, Z3
-	MOVQ           8(BX)(R9*8), R10
-	VPMULTISHIFTQB (R10), Z2, K1, Z3
-	MOVQ           16(BX)(R9*8), R10
-	VPMULTISHIFTQB (R10), Z2, K2, Z3
-	MOVQ           24(BX)(R9*8), R10
-	VPMULTISHIFTQB (R10), Z2, K3, Z3
-	MOVQ           32(BX)(R9*8), R10
-	VPMULTISHIFTQB (R10), Z2, K4, Z3
-	MOVQ           40(BX)(R9*8), R10
-	VPMULTISHIFTQB (R10), Z2, K5, Z3
-	MOVQ           48(BX)(R9*8), R10
-	VPMULTISHIFTQB (R10), Z2, K6, Z3
-	MOVQ           56(BX)(R9*8), R9
-	VPMULTISHIFTQB (R9), Z2, K7, Z3
+far46:
+	LEAL       -8(DX), BX
+	ANDL       $0x7f, BX
+	LEAQ       (CX)(BX*8), BX
+	VMOVDQU64  (BX), Z5
+	VPSRLQ     $0x20, Z5, Z7
+	VPMULUDQ   Z3, Z5, Z6
+	VPMULUDQ   Z3, Z7, Z7
+	VPSRLQ     $0x20, Z6, Z6
+	VPADDQ     Z6, Z7, Z7
+	VPSRLQ     $0x20, Z7, Z7
+	VPSLLQ     $0x06, Z7, Z3
+	VPADDQ     Z2, Z3, Z3
+	VMOVDQU64  Z3, (BX)
+	VPMULLQ    Z4, Z5, Z5
+	VMOVDQU64  Z5, 1024(BX)
+	MOVQ       (BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       8(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       16(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       24(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       32(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       40(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       48(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       56(BX), BX
+	PREFETCHT0 (BX)
+
+drain45:
+	XORL    BX, BX
+	SUBQ    $0x78, DX
+	CMOVQLT BX, DX
+
+drain47:
+	MOVQ           keys_len+32(FP), SI
+	SUBQ           $0x08, SI
+	LEAQ           (DX), BX
+	CMPQ           BX, SI
+	CMOVQGT        SI, BX
+	MOVQ           DX, SI
+	SUBQ           BX, SI
+	LEAL           (DX), DI
+	ANDL           $0x7f, DI
+	LEAQ           (CX)(DI*8), DI
+	VPERMB         1024(DI), Z0, Z2
+	MOVQ           (DI), R8
+	VPMULTISHIFTQB (R8), Z2, Z3
+	MOVQ           8(DI), R8
+	VPMULTISHIFTQB (R8), Z2, K1, Z3
+	MOVQ           16(DI), R8
+	VPMULTISHIFTQB (R8), Z2, K2, Z3
+	MOVQ           24(DI), R8
+	VPMULTISHIFTQB (R8), Z2, K3, Z3
+	MOVQ           32(DI), R8
+	VPMULTISHIFTQB (R8), Z2, K4, Z3
+	MOVQ           40(DI), R8
+	VPMULTISHIFTQB (R8), Z2, K5, Z3
+	MOVQ           48(DI), R8
+	VPMULTISHIFTQB (R8), Z2, K6, Z3
+	MOVQ           56(DI), DI
+	VPMULTISHIFTQB (DI), Z2, K7, Z3
 	VPTESTMB       Z1, Z3, K0
-	KMOVQ          K0, R9
-	RORXQ          $0x20, R9, R10
-	ANDQ           R10, R9
-	RORXQ          $0x10, R9, R10
-	ANDQ           R10, R9
-	RORXQ          $0x08, R9, R10
-	ANDQ           R10, R9
-	PDEPQ          x101010101010101_1<>+0(SB), R9, R9
-	SHLQ           $0x03, R8
-	BZHIQ          R8, (AX)(DX*1), R10
-	SHRXQ          R8, R9, R9
-	SHLXQ          R8, R9, R8
-	ORQ            R10, R8
-	MOVQ           R8, (AX)(DX*1)
-	POPCNTQ        R9, R9
-	ADDQ           R9, CX
-	ADDQ           $0x08, SI
+	KMOVQ          K0, DI
+	RORXQ          $0x20, DI, R8
+	ANDQ           R8, DI
+	RORXQ          $0x10, DI, R8
+	ANDQ           R8, DI
+	RORXQ          $0x08, DI, R8
+	ANDQ           R8, DI
+	PDEPQ          x101010101010101_1<>+0(SB), DI, DI
+	MOVQ           answers+56(FP), R8
 
-drain55Test:
-	CMPQ SI, DI
-	JL   drain55
+	// A repeated key keeps its first answer.
+	SHLQ  $0x03, SI
+	JZ    whole48
+	BZHIQ SI, (BX)(R8*1), R9
+	SHRXQ SI, DI, DI
+	SHLXQ SI, DI, SI
+	ORQ   R9, SI
+	MOVQ  SI, (BX)(R8*1)
+	JMP   stored49
+
+whole48:
+	MOVQ DI, (BX)(R8*1)
+
+stored49:
+	POPCNTQ DI, DI
+	ADDQ    DI, AX
+	ADDQ    $0x08, DX
+	CMPQ    DX, keys_len+32(FP)
+	JL      drain47
+
+done40:
 	VZEROUPPER
-	MOVQ CX, ret+64(FP)
+	MOVQ AX, ret+64(FP)
 	RET
 
 avx2:
-	MOVQ         answers+56(FP), AX
-	XORL         CX, CX
-	MOVQ         blocks_base+0(FP), BX
-	VPBROADCASTQ x9e3779b97f4a7c15_1<>+0(SB), Y0
-	VPBROADCASTQ x7f4a7c159e3779b9_1<>+0(SB), Y1
-	VPBROADCASTQ xffffffff00000000_1<>+0(SB), Y2
-	MOVQ         keys_base+24(FP), SI
-	MOVQ         keys_len+32(FP), R8
-	MOVL         $0x00000078, DI
-	CMPQ         R8, DI
-	CMOVQGT      DI, R8
-	XORL         DI, DI
-	MOVQ         blocks_len+8(FP), DX
-	CMPQ         DX, $0x00004000
-	JA           far56
-	JMP          fill58Test
+	XORL    AX, AX
+	VMOVDQU spread_0<>+0(SB), Y0
+	VMOVDQU spread_1<>+0(SB), Y1
+	MOVQ    blocks_base+0(FP), CX
+	LEAQ    2175(SP), BX
+	ANDQ    $-64, BX
+	XORL    SI, SI
 
-fill58:
-	MOVQ       keys_len+32(FP), R9
-	SUBQ       $0x08, R9
-	LEAQ       (DI), DX
-	CMPQ       DX, R9
-	CMOVQGT    R9, DX
-	PREFETCHT0 2048(SI)(DX*8)
-	LEAQ       (DI), R9
-	ANDL       $0x0000007f, R9
-	VMOVDQU    (SI)(DX*8), Y3
-	VMOVDQU    32(SI)(DX*8), Y4
+loop50:
+	MOVQ       keys_len+32(FP), DI
+	SUBQ       $0x08, DI
+	LEAQ       (SI), DX
+	CMPQ       DX, DI
+	CMOVQGT    DI, DX
+	LEAL       (SI), DI
+	ANDL       $0x7f, DI
+	LEAQ       (BX)(DI*8), DI
+	IMUL3Q     $0x08, DX, DX
+	ADDQ       keys_base+24(FP), DX
+	PREFETCHT0 4096(DX)
+	VMOVDQU    (DX), Y2
+	VMOVDQU    32(DX), Y3
 	MOVQ       block+48(FP), DX
 	TESTQ      DX, DX
-	JZ         done60
+	JZ         done57
 
-next59:
-	VPSRLQ   $0x20, Y3, Y5
-	VPXOR    Y5, Y3, Y3
-	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y3, Y5
+next56:
+	VPSRLQ   $0x20, Y2, Y4
+	VPXOR    Y4, Y2, Y2
+	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y2, Y4
+	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y2, Y2
+	VPSLLQ   $0x20, Y4, Y5
+	VPAND    xffffffff00000000_4<>+0(SB), Y4, Y4
+	VPADDQ   Y5, Y2, Y2
+	VPADDQ   Y4, Y2, Y2
+	VPSRLQ   $0x20, Y2, Y4
+	VPXOR    Y4, Y2, Y2
+	VPSRLQ   $0x20, Y3, Y4
+	VPXOR    Y4, Y3, Y3
+	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y3, Y4
 	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y3, Y3
-	VPSLLQ   $0x20, Y5, Y6
-	VPAND    xffffffff00000000_4<>+0(SB), Y5, Y5
-	VPADDQ   Y6, Y3, Y3
+	VPSLLQ   $0x20, Y4, Y5
+	VPAND    xffffffff00000000_4<>+0(SB), Y4, Y4
 	VPADDQ   Y5, Y3, Y3
-	VPSRLQ   $0x20, Y3, Y5
-	VPXOR    Y5, Y3, Y3
-	VPSRLQ   $0x20, Y4, Y5
-	VPXOR    Y5, Y4, Y4
-	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y4, Y5
-	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y4, Y4
-	VPSLLQ   $0x20, Y5, Y6
-	VPAND    xffffffff00000000_4<>+0(SB), Y5, Y5
-	VPADDQ   Y6, Y4, Y4
-	VPADDQ   Y5, Y4, Y4
-	VPSRLQ   $0x20, Y4, Y5
-	VPXOR    Y5, Y4, Y4
+	VPADDQ   Y4, Y3, Y3
+	VPSRLQ   $0x20, Y3, Y4
+	VPXOR    Y4, Y3, Y3
 	DECQ     DX
-	JNZ      next59
+	JNZ      next56
 
-done60:
-	VMOVDQU  Y3, 2112(SP)(R9*8)
-	VPMULLD  Y1, Y3, Y5
-	VPMULUDQ Y0, Y3, Y3
-	VPSLLQ   $0x20, Y5, Y6
-	VPAND    Y2, Y5, Y5
-	VPADDQ   Y6, Y3, Y3
-	VPADDQ   Y5, Y3, Y3
-	VPANDN   x3f3f3f3f3f3f3f3f_4<>+0(SB), Y3, Y3
-	VMOVDQU  Y3, 3136(SP)(R9*8)
-	VMOVDQU  Y4, 2144(SP)(R9*8)
-	VPMULLD  Y1, Y4, Y3
-	VPMULUDQ Y0, Y4, Y4
-	VPSLLQ   $0x20, Y3, Y5
-	VPAND    Y2, Y3, Y3
-	VPADDQ   Y5, Y4, Y4
-	VPADDQ   Y3, Y4, Y4
-	VPANDN   x3f3f3f3f3f3f3f3f_4<>+0(SB), Y4, Y4
-	VMOVDQU  Y4, 3168(SP)(R9*8)
-	MOVQ     blocks_len+8(FP), DX
-	MULXQ    2112(SP)(R9*8), R10, R10
-	SHLQ     $0x06, R10
-	MOVQ     R10, 2112(SP)(R9*8)
-	MULXQ    2120(SP)(R9*8), R10, R10
-	SHLQ     $0x06, R10
-	MOVQ     R10, 2120(SP)(R9*8)
-	MULXQ    2128(SP)(R9*8), R10, R10
-	SHLQ     $0x06, R10
-	MOVQ     R10, 2128(SP)(R9*8)
-	MULXQ    2136(SP)(R9*8), R10, R10
-	SHLQ     $0x06, R10
-	MOVQ     R10, 2136(SP)(R9*8)
-	MULXQ    2144(SP)(R9*8), R10, R10
-	SHLQ     $0x06, R10
-	MOVQ     R10, 2144(SP)(R9*8)
-	MULXQ    2152(SP)(R9*8), R10, R10
-	SHLQ     $0x06, R10
-	MOVQ     R10, 2152(SP)(R9*8)
-	MULXQ    2160(SP)(R9*8), R10, R10
-	SHLQ     $0x06, R10
-	MOVQ     R10, 2160(SP)(R9*8)
-	MULXQ    2168(SP)(R9*8), DX, DX
-	SHLQ     $0x06, DX
-	MOVQ     DX, 2168(SP)(R9*8)
-	ADDQ     $0x08, DI
+done57:
+	VMOVDQU Y2, (DI)
+	VMOVDQU Y3, 32(DI)
+	CMPQ    SI, $0x78
+	JGE     steady51
 
-fill58Test:
-	CMPQ DI, R8
-	JL   fill58
-	XORL DI, DI
-	MOVQ keys_len+32(FP), R8
-	SUBQ $0x00000078, R8
-	JMP  steady61Test
+	// The ring is still filling.
+	TESTQ SI, SI
+	JZ    hashed52
+	CMPQ  blocks_len+8(FP), $0x00004000
+	JA    far58
+	LEAL  -8(SI), DX
+	ANDL  $0x7f, DX
+	LEAQ  (BX)(DX*8), DX
+	MOVQ  $0x9e3779b97f4a7c15, DI
+	MOVQ  $0x3f3f3f3f3f3f3f3f, R8
+	MOVQ  (DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1024(DX)
+	MOVQ  8(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1032(DX)
+	MOVQ  16(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1040(DX)
+	MOVQ  24(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1048(DX)
+	MOVQ  32(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1056(DX)
+	MOVQ  40(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1064(DX)
+	MOVQ  48(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1072(DX)
+	MOVQ  56(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1080(DX)
+	ADDQ  $0x08, SI
+	CMPQ  SI, keys_len+32(FP)
+	JL    loop50
+	JMP   finish54
 
-steady61:
-	MOVQ       keys_len+32(FP), R9
-	SUBQ       $0x08, R9
-	LEAQ       120(DI), DX
-	CMPQ       DX, R9
-	CMOVQGT    R9, DX
-	PREFETCHT0 2048(SI)(DX*8)
-	LEAQ       120(DI), R9
-	ANDL       $0x0000007f, R9
-	VMOVDQU    (SI)(DX*8), Y3
-	VMOVDQU    32(SI)(DX*8), Y4
-	MOVQ       block+48(FP), DX
-	TESTQ      DX, DX
-	JZ         done63
-
-next62:
-	VPSRLQ   $0x20, Y3, Y5
-	VPXOR    Y5, Y3, Y3
-	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y3, Y5
-	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y3, Y3
-	VPSLLQ   $0x20, Y5, Y6
-	VPAND    xffffffff00000000_4<>+0(SB), Y5, Y5
-	VPADDQ   Y6, Y3, Y3
-	VPADDQ   Y5, Y3, Y3
-	VPSRLQ   $0x20, Y3, Y5
-	VPXOR    Y5, Y3, Y3
-	VPSRLQ   $0x20, Y4, Y5
-	VPXOR    Y5, Y4, Y4
-	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y4, Y5
-	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y4, Y4
-	VPSLLQ   $0x20, Y5, Y6
-	VPAND    xffffffff00000000_4<>+0(SB), Y5, Y5
-	VPADDQ   Y6, Y4, Y4
-	VPADDQ   Y5, Y4, Y4
-	VPSRLQ   $0x20, Y4, Y5
-	VPXOR    Y5, Y4, Y4
-	DECQ     DX
-	JNZ      next62
-
-done63:
-	VMOVDQU      Y3, 2112(SP)(R9*8)
-	VPMULLD      Y1, Y3, Y5
-	VPMULUDQ     Y0, Y3, Y3
-	VPSLLQ       $0x20, Y5, Y6
-	VPAND        Y2, Y5, Y5
-	VPADDQ       Y6, Y3, Y3
-	VPADDQ       Y5, Y3, Y3
-	VPANDN       x3f3f3f3f3f3f3f3f_4<>+0(SB), Y3, Y3
-	VMOVDQU      Y3, 3136(SP)(R9*8)
-	VMOVDQU      Y4, 2144(SP)(R9*8)
-	VPMULLD      Y1, Y4, Y3
-	VPMULUDQ     Y0, Y4, Y4
-	VPSLLQ       $0x20, Y3, Y5
-	VPAND        Y2, Y3, Y3
-	VPADDQ       Y5, Y4, Y4
-	VPADDQ       Y3, Y4, Y4
-	VPANDN       x3f3f3f3f3f3f3f3f_4<>+0(SB), Y4, Y4
-	VMOVDQU      Y4, 3168(SP)(R9*8)
-	LEAQ         (DI), R10
-	ANDL         $0x0000007f, R10
-	MOVQ         blocks_len+8(FP), DX
-	MULXQ        2112(SP)(R9*8), R11, R11
-	SHLQ         $0x06, R11
-	MOVQ         R11, 2112(SP)(R9*8)
-	MOVQ         2112(SP)(R10*8), R11
-	VPMOVZXBQ    3136(SP)(R10*8), Y3
-	VPMOVZXBQ    3140(SP)(R10*8), Y4
-	VMOVDQU      (BX)(R11*1), Y5
-	VPSLLVQ      Y3, Y5, Y3
-	VMOVDQU      32(BX)(R11*1), Y5
-	VPSLLVQ      Y4, Y5, Y4
-	VPAND        Y3, Y4, Y3
-	MULXQ        2120(SP)(R9*8), R11, R11
-	SHLQ         $0x06, R11
-	MOVQ         R11, 2120(SP)(R9*8)
-	MOVQ         2120(SP)(R10*8), R11
-	VPMOVZXBQ    3144(SP)(R10*8), Y4
-	VPMOVZXBQ    3148(SP)(R10*8), Y5
-	VMOVDQU      (BX)(R11*1), Y6
-	VPSLLVQ      Y4, Y6, Y4
-	VMOVDQU      32(BX)(R11*1), Y6
-	VPSLLVQ      Y5, Y6, Y5
-	VPAND        Y4, Y5, Y4
-	VSHUFPS      $0xdd, Y4, Y3, Y3
-	MULXQ        2128(SP)(R9*8), R11, R11
-	SHLQ         $0x06, R11
-	MOVQ         R11, 2128(SP)(R9*8)
-	MOVQ         2128(SP)(R10*8), R11
-	VPMOVZXBQ    3152(SP)(R10*8), Y4
-	VPMOVZXBQ    3156(SP)(R10*8), Y5
-	VMOVDQU      (BX)(R11*1), Y6
-	VPSLLVQ      Y4, Y6, Y4
-	VMOVDQU      32(BX)(R11*1), Y6
-	VPSLLVQ      Y5, Y6, Y5
-	VPAND        Y4, Y5, Y4
-	MULXQ        2136(SP)(R9*8), R11, R11
-	SHLQ         $0x06, R11
-	MOVQ         R11, 2136(SP)(R9*8)
-	MOVQ         2136(SP)(R10*8), R11
-	VPMOVZXBQ    3160(SP)(R10*8), Y5
-	VPMOVZXBQ    3164(SP)(R10*8), Y6
-	VMOVDQU      (BX)(R11*1), Y7
-	VPSLLVQ      Y5, Y7, Y5
-	VMOVDQU      32(BX)(R11*1), Y7
-	VPSLLVQ      Y6, Y7, Y6
-	VPAND        Y5, Y6, Y5
-	VSHUFPS      $0xdd, Y5, Y4, Y4
-	VPACKSSDW    Y4, Y3, Y3
-	MULXQ        2144(SP)(R9*8), R11, R11
-	SHLQ         $0x06, R11
-	MOVQ         R11, 2144(SP)(R9*8)
-	MOVQ         2144(SP)(R10*8), R11
-	VPMOVZXBQ    3168(SP)(R10*8), Y4
-	VPMOVZXBQ    3172(SP)(R10*8), Y5
-	VMOVDQU      (BX)(R11*1), Y6
-	VPSLLVQ      Y4, Y6, Y4
-	VMOVDQU      32(BX)(R11*1), Y6
-	VPSLLVQ      Y5, Y6, Y5
-	VPAND        Y4, Y5, Y4
-	MULXQ        2152(SP)(R9*8), R11, R11
-	SHLQ         $0x06, R11
-	MOVQ         R11, 2152(SP)(R9*8)
-	MOVQ         2152(SP)(R10*8), R11
-	VPMOVZXBQ    3176(SP)(R10*8), Y5
-	VPMOVZXBQ    3180(SP)(R10*8), Y6
-	VMOVDQU      (BX)(R11*1), Y7
-	VPSLLVQ      Y5, Y7, Y5
-	VMOVDQU      32(BX)(R11*1), Y7
-	VPSLLVQ      Y6, Y7, Y6
-	VPAND        Y5, Y6, Y5
-	VSHUFPS      $0xdd, Y5, Y4, Y4
-	MULXQ        2160(SP)(R9*8), R11, R11
-	SHLQ         $0x06, R11
-	MOVQ         R11, 2160(SP)(R9*8)
-	MOVQ         2160(SP)(R10*8), R11
-	VPMOVZXBQ    3184(SP)(R10*8), Y5
-	VPMOVZXBQ    3188(SP)(R10*8), Y6
-	VMOVDQU      (BX)(R11*1), Y7
-	VPSLLVQ      Y5, Y7, Y5
-	VMOVDQU      32(BX)(R11*1), Y7
-	VPSLLVQ      Y6, Y7, Y6
-	VPAND        Y5, Y6, Y5
-	MULXQ        2168(SP)(R9*8), DX, DX
-	SHLQ         $0x06, DX
-	MOVQ         DX, 2168(SP)(R9*8)
-	MOVQ         2168(SP)(R10*8), DX
-	VPMOVZXBQ    3192(SP)(R10*8), Y6
-	VPMOVZXBQ    3196(SP)(R10*8), Y7
-	VMOVDQU      (BX)(DX*1), Y8
-	VPSLLVQ      Y6, Y8, Y6
-	VMOVDQU      32(BX)(DX*1), Y8
-	VPSLLVQ      Y7, Y8, Y7
-	VPAND        Y6, Y7, Y6
-	VSHUFPS      $0xdd, Y6, Y5, Y5
-	VPACKSSDW    Y5, Y4, Y4
-	VPACKSSWB    Y4, Y3, Y3
-	VEXTRACTI128 $0x01, Y3, X4
-	VPAND        X3, X4, X4
-	VPSLLW       $0x08, X4, X3
-	VPAND        X3, X4, X4
-	VPSRLW       $0x0f, X4, X4
-	VPACKUSWB    X4, X4, X4
-	VMOVQ        X4, DX
-	MOVQ         DX, (AX)(DI*1)
-	POPCNTQ      DX, DX
-	ADDQ         DX, CX
-	ADDQ         $0x08, DI
-
-steady61Test:
-	CMPQ DI, R8
-	JL   steady61
-	JMP  drain57
-
-far56:
-	JMP fill64Test
-
-fill64:
-	MOVQ       keys_len+32(FP), R9
-	SUBQ       $0x08, R9
-	LEAQ       (DI), DX
-	CMPQ       DX, R9
-	CMOVQGT    R9, DX
-	PREFETCHT0 2048(SI)(DX*8)
-	LEAQ       (DI), R9
-	ANDL       $0x0000007f, R9
-	VMOVDQU    (SI)(DX*8), Y3
-	VMOVDQU    32(SI)(DX*8), Y4
-	MOVQ       block+48(FP), DX
-	TESTQ      DX, DX
-	JZ         done66
-
-next65:
-	VPSRLQ   $0x20, Y3, Y5
-	VPXOR    Y5, Y3, Y3
-	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y3, Y5
-	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y3, Y3
-	VPSLLQ   $0x20, Y5, Y6
-	VPAND    xffffffff00000000_4<>+0(SB), Y5, Y5
-	VPADDQ   Y6, Y3, Y3
-	VPADDQ   Y5, Y3, Y3
-	VPSRLQ   $0x20, Y3, Y5
-	VPXOR    Y5, Y3, Y3
-	VPSRLQ   $0x20, Y4, Y5
-	VPXOR    Y5, Y4, Y4
-	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y4, Y5
-	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y4, Y4
-	VPSLLQ   $0x20, Y5, Y6
-	VPAND    xffffffff00000000_4<>+0(SB), Y5, Y5
-	VPADDQ   Y6, Y4, Y4
-	VPADDQ   Y5, Y4, Y4
-	VPSRLQ   $0x20, Y4, Y5
-	VPXOR    Y5, Y4, Y4
-	DECQ     DX
-	JNZ      next65
-
-done66:
-	VMOVDQU    Y3, 2112(SP)(R9*8)
-	VPMULLD    Y1, Y3, Y5
-	VPMULUDQ   Y0, Y3, Y3
-	VPSLLQ     $0x20, Y5, Y6
-	VPAND      Y2, Y5, Y5
-	VPADDQ     Y6, Y3, Y3
-	VPADDQ     Y5, Y3, Y3
-	VPANDN     x3f3f3f3f3f3f3f3f_4<>+0(SB), Y3, Y3
-	VMOVDQU    Y3, 3136(SP)(R9*8)
-	VMOVDQU    Y4, 2144(SP)(R9*8)
-	VPMULLD    Y1, Y4, Y3
-	VPMULUDQ   Y0, Y4, Y4
-	VPSLLQ     $0x20, Y3, Y5
-	VPAND      Y2, Y3, Y3
-	VPADDQ     Y5, Y4, Y4
-	VPADDQ     Y3, Y4, Y4
-	VPANDN     x3f3f3f3f3f3f3f3f_4<>+0(SB), Y4, Y4
-	VMOVDQU    Y4, 3168(SP)(R9*8)
+far58:
+	LEAL       -8(SI), DI
+	ANDL       $0x7f, DI
+	LEAQ       (BX)(DI*8), DI
+	MOVQ       $0x9e3779b97f4a7c15, R8
+	MOVQ       $0x3f3f3f3f3f3f3f3f, R9
 	MOVQ       blocks_len+8(FP), DX
-	MULXQ      2112(SP)(R9*8), R10, R10
-	SHLQ       $0x06, R10
-	PREFETCHT0 (BX)(R10*1)
-	MOVQ       R10, 2112(SP)(R9*8)
-	MULXQ      2120(SP)(R9*8), R10, R10
-	SHLQ       $0x06, R10
-	PREFETCHT0 (BX)(R10*1)
-	MOVQ       R10, 2120(SP)(R9*8)
-	MULXQ      2128(SP)(R9*8), R10, R10
-	SHLQ       $0x06, R10
-	PREFETCHT0 (BX)(R10*1)
-	MOVQ       R10, 2128(SP)(R9*8)
-	MULXQ      2136(SP)(R9*8), R10, R10
-	SHLQ       $0x06, R10
-	PREFETCHT0 (BX)(R10*1)
-	MOVQ       R10, 2136(SP)(R9*8)
-	MULXQ      2144(SP)(R9*8), R10, R10
-	SHLQ       $0x06, R10
-	PREFETCHT0 (BX)(R10*1)
-	MOVQ       R10, 2144(SP)(R9*8)
-	MULXQ      2152(SP)(R9*8), R10, R10
-	SHLQ       $0x06, R10
-	PREFETCHT0 (BX)(R10*1)
-	MOVQ       R10, 2152(SP)(R9*8)
-	MULXQ      2160(SP)(R9*8), R10, R10
-	SHLQ       $0x06, R10
-	PREFETCHT0 (BX)(R10*1)
-	MOVQ       R10, 2160(SP)(R9*8)
-	MULXQ      2168(SP)(R9*8), DX, DX
 	SHLQ       $0x06, DX
-	PREFETCHT0 (BX)(DX*1)
-	MOVQ       DX, 2168(SP)(R9*8)
-	ADDQ       $0x08, DI
+	MOVQ       (DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1024(DI)
+	MOVQ       8(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1032(DI)
+	MOVQ       16(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1040(DI)
+	MOVQ       24(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1048(DI)
+	MOVQ       32(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1056(DI)
+	MOVQ       40(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1064(DI)
+	MOVQ       48(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1072(DI)
+	MOVQ       56(DI), R10
+	MULXQ      R10, DX, DX
+	PREFETCHT0 (CX)(DX*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1080(DI)
+	ADDQ       $0x08, SI
+	CMPQ       SI, keys_len+32(FP)
+	JL         loop50
+	JMP        finish54
 
-fill64Test:
-	CMPQ DI, R8
-	JL   fill64
-	XORL DI, DI
-	MOVQ keys_len+32(FP), R8
-	SUBQ $0x00000078, R8
-	JMP  steady67Test
+hashed52:
+	ADDQ $0x08, SI
+	CMPQ SI, keys_len+32(FP)
+	JL   loop50
+	JMP  finish54
 
-steady67:
-	MOVQ       keys_len+32(FP), R9
-	SUBQ       $0x08, R9
-	LEAQ       120(DI), DX
-	CMPQ       DX, R9
-	CMOVQGT    R9, DX
-	PREFETCHT0 2048(SI)(DX*8)
-	LEAQ       120(DI), R9
-	ANDL       $0x0000007f, R9
-	VMOVDQU    (SI)(DX*8), Y3
-	VMOVDQU    32(SI)(DX*8), Y4
-	MOVQ       block+48(FP), DX
-	TESTQ      DX, DX
-	JZ         done69
-
-next68:
-	VPSRLQ   $0x20, Y3, Y5
-	VPXOR    Y5, Y3, Y3
-	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y3, Y5
-	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y3, Y3
-	VPSLLQ   $0x20, Y5, Y6
-	VPAND    xffffffff00000000_4<>+0(SB), Y5, Y5
-	VPADDQ   Y6, Y3, Y3
-	VPADDQ   Y5, Y3, Y3
-	VPSRLQ   $0x20, Y3, Y5
-	VPXOR    Y5, Y3, Y3
-	VPSRLQ   $0x20, Y4, Y5
-	VPXOR    Y5, Y4, Y4
-	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y4, Y5
-	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y4, Y4
-	VPSLLQ   $0x20, Y5, Y6
-	VPAND    xffffffff00000000_4<>+0(SB), Y5, Y5
-	VPADDQ   Y6, Y4, Y4
-	VPADDQ   Y5, Y4, Y4
-	VPSRLQ   $0x20, Y4, Y5
-	VPXOR    Y5, Y4, Y4
-	DECQ     DX
-	JNZ      next68
-
-done69:
-	VMOVDQU      Y3, 2112(SP)(R9*8)
-	VPMULLD      Y1, Y3, Y5
-	VPMULUDQ     Y0, Y3, Y3
-	VPSLLQ       $0x20, Y5, Y6
-	VPAND        Y2, Y5, Y5
-	VPADDQ       Y6, Y3, Y3
-	VPADDQ       Y5, Y3, Y3
-	VPANDN       x3f3f3f3f3f3f3f3f_4<>+0(SB), Y3, Y3
-	VMOVDQU      Y3, 3136(SP)(R9*8)
-	VMOVDQU      Y4, 2144(SP)(R9*8)
-	VPMULLD      Y1, Y4, Y3
-	VPMULUDQ     Y0, Y4, Y4
-	VPSLLQ       $0x20, Y3, Y5
-	VPAND        Y2, Y3, Y3
-	VPADDQ       Y5, Y4, Y4
-	VPADDQ       Y3, Y4, Y4
-	VPANDN       x3f3f3f3f3f3f3f3f_4<>+0(SB), Y4, Y4
-	VMOVDQU      Y4, 3168(SP)(R9*8)
-	LEAQ         (DI), R10
-	ANDL         $0x0000007f, R10
+steady51:
+	CMPQ         blocks_len+8(FP), $0x00004000
+	JA           far59
+	LEAL         -8(SI), DI
+	ANDL         $0x7f, DI
+	LEAQ         (BX)(DI*8), DI
+	MOVQ         $0x9e3779b97f4a7c15, R8
+	MOVQ         $0x3f3f3f3f3f3f3f3f, R9
+	LEAL         -120(SI), R10
+	ANDL         $0x7f, R10
+	LEAQ         (BX)(R10*8), R10
+	MOVQ         (DI), DX
+	IMULQ        R8, DX
+	ANDNQ        R9, DX, DX
+	MOVQ         DX, 1024(DI)
 	MOVQ         blocks_len+8(FP), DX
-	MULXQ        2112(SP)(R9*8), R11, R11
-	SHLQ         $0x06, R11
-	PREFETCHT0   (BX)(R11*1)
-	MOVQ         R11, 2112(SP)(R9*8)
-	MOVQ         2112(SP)(R10*8), R11
-	VPMOVZXBQ    3136(SP)(R10*8), Y3
-	VPMOVZXBQ    3140(SP)(R10*8), Y4
-	VMOVDQU      (BX)(R11*1), Y5
-	VPSLLVQ      Y3, Y5, Y3
-	VMOVDQU      32(BX)(R11*1), Y5
-	VPSLLVQ      Y4, Y5, Y4
-	VPAND        Y3, Y4, Y3
-	MULXQ        2120(SP)(R9*8), R11, R11
-	SHLQ         $0x06, R11
-	PREFETCHT0   (BX)(R11*1)
-	MOVQ         R11, 2120(SP)(R9*8)
-	MOVQ         2120(SP)(R10*8), R11
-	VPMOVZXBQ    3144(SP)(R10*8), Y4
-	VPMOVZXBQ    3148(SP)(R10*8), Y5
-	VMOVDQU      (BX)(R11*1), Y6
-	VPSLLVQ      Y4, Y6, Y4
-	VMOVDQU      32(BX)(R11*1), Y6
-	VPSLLVQ      Y5, Y6, Y5
-	VPAND        Y4, Y5, Y4
-	VSHUFPS      $0xdd, Y4, Y3, Y3
-	MULXQ        2128(SP)(R9*8), R11, R11
-	SHLQ         $0x06, R11
-	PREFETCHT0   (BX)(R11*1)
-	MOVQ         R11, 2128(SP)(R9*8)
-	MOVQ         2128(SP)(R10*8), R11
-	VPMOVZXBQ    3152(SP)(R10*8), Y4
-	VPMOVZXBQ    3156(SP)(R10*8), Y5
-	VMOVDQU      (BX)(R11*1), Y6
-	VPSLLVQ      Y4, Y6, Y4
-	VMOVDQU      32(BX)(R11*1), Y6
-	VPSLLVQ      Y5, Y6, Y5
-	VPAND        Y4, Y5, Y4
-	MULXQ        2136(SP)(R9*8), R11, R11
-	SHLQ         $0x06, R11
-	PREFETCHT0   (BX)(R11*1)
-	MOVQ         R11, 2136(SP)(R9*8)
-	MOVQ         2136(SP)(R10*8), R11
-	VPMOVZXBQ    3160(SP)(R10*8), Y5
-	VPMOVZXBQ    3164(SP)(R10*8), Y6
-	VMOVDQU      (BX)(R11*1), Y7
-	VPSLLVQ      Y5, Y7, Y5
-	VMOVDQU      32(BX)(R11*1), Y7
-	VPSLLVQ      Y6, Y7, Y6
-	VPAND        Y5, Y6, Y5
-	VSHUFPS      $0xdd, Y5, Y4, Y4
-	VPACKSSDW    Y4, Y3, Y3
-	MULXQ        2144(SP)(R9*8), R11, R11
-	SHLQ         $0x06, R11
-	PREFETCHT0   (BX)(R11*1)
-	MOVQ         R11, 2144(SP)(R9*8)
-	MOVQ         2144(SP)(R10*8), R11
-	VPMOVZXBQ    3168(SP)(R10*8), Y4
-	VPMOVZXBQ    3172(SP)(R10*8), Y5
-	VMOVDQU      (BX)(R11*1), Y6
-	VPSLLVQ      Y4, Y6, Y4
-	VMOVDQU      32(BX)(R11*1), Y6
-	VPSLLVQ      Y5, Y6, Y5
-	VPAND        Y4, Y5, Y4
-	MULXQ        2152(SP)(R9*8), R11, R11
-	SHLQ         $0x06, R11
-	PREFETCHT0   (BX)(R11*1)
-	MOVQ         R11, 2152(SP)(R9*8)
-	MOVQ         2152(SP)(R10*8), R11
-	VPMOVZXBQ    3176(SP)(R10*8), Y5
-	VPMOVZXBQ    3180(SP)(R10*8), Y6
-	VMOVDQU      (BX)(R11*1), Y7
-	VPSLLVQ      Y5, Y7, Y5
-	VMOVDQU      32(BX)(R11*1), Y7
-	VPSLLVQ      Y6, Y7, Y6
-	VPAND        Y5, Y6, Y5
-	VSHUFPS      $0xdd, Y5, Y4, Y4
-	MULXQ        2160(SP)(R9*8), R11, R11
-	SHLQ         $0x06, R11
-	PREFETCHT0   (BX)(R11*1)
-	MOVQ         R11, 2160(SP)(R9*8)
-	MOVQ         2160(SP)(R10*8), R11
-	VPMOVZXBQ    3184(SP)(R10*8), Y5
-	VPMOVZXBQ    3188(SP)(R10*8), Y6
-	VMOVDQU      (BX)(R11*1), Y7
-	VPSLLVQ      Y5, Y7, Y5
-	VMOVDQU      32(BX)(R11*1), Y7
-	VPSLLVQ      Y6, Y7, Y6
-	VPAND        Y5, Y6, Y5
-	MULXQ        2168(SP)(R9*8), DX, DX
 	SHLQ         $0x06, DX
-	PREFETCHT0   (BX)(DX*1)
-	MOVQ         DX, 2168(SP)(R9*8)
-	MOVQ         2168(SP)(R10*8), DX
-	VPMOVZXBQ    3192(SP)(R10*8), Y6
-	VPMOVZXBQ    3196(SP)(R10*8), Y7
-	VMOVDQU      (BX)(DX*1), Y8
-	VPSLLVQ      Y6, Y8, Y6
-	VMOVDQU      32(BX)(DX*1), Y8
-	VPSLLVQ      Y7, Y8, Y7
-	VPAND        Y6, Y7, Y6
-	VSHUFPS      $0xdd, Y6, Y5, Y5
-	VPACKSSDW    Y5, Y4, Y4
-	VPACKSSWB    Y4, Y3, Y3
-	VEXTRACTI128 $0x01, Y3, X4
-	VPAND        X3, X4, X4
-	VPSLLW       $0x08, X4, X3
-	VPAND        X3, X4, X4
-	VPSRLW       $0x0f, X4, X4
-	VPACKUSWB    X4, X4, X4
-	VMOVQ        X4, DX
-	MOVQ         DX, (AX)(DI*1)
-	POPCNTQ      DX, DX
-	ADDQ         DX, CX
-	ADDQ         $0x08, DI
-
-steady67Test:
-	CMPQ DI, R8
-	JL   steady67
-
-drain57:
-	ADDQ $0x00000078, R8
-	JMP  drain70Test
-
-drain70:
-	MOVQ         keys_len+32(FP), SI
-	SUBQ         $0x08, SI
-	LEAQ         (DI), DX
-	CMPQ         DX, SI
-	CMOVQGT      SI, DX
-	MOVQ         DI, SI
-	SUBQ         DX, SI
-	LEAQ         (DI), R9
-	ANDL         $0x0000007f, R9
-	MOVQ         2112(SP)(R9*8), R10
-	VPMOVZXBQ    3136(SP)(R9*8), Y0
-	VPMOVZXBQ    3140(SP)(R9*8), Y1
-	VMOVDQU      (BX)(R10*1), Y2
-	VPSLLVQ      Y0, Y2, Y0
-	VMOVDQU      32(BX)(R10*1), Y2
-	VPSLLVQ      Y1, Y2, Y1
-	VPAND        Y0, Y1, Y0
-	MOVQ         2120(SP)(R9*8), R10
-	VPMOVZXBQ    3144(SP)(R9*8), Y1
-	VPMOVZXBQ    3148(SP)(R9*8), Y2
-	VMOVDQU      (BX)(R10*1), Y3
-	VPSLLVQ      Y1, Y3, Y1
-	VMOVDQU      32(BX)(R10*1), Y3
-	VPSLLVQ      Y2, Y3, Y2
-	VPAND        Y1, Y2, Y1
-	VSHUFPS      $0xdd, Y1, Y0, Y0
-	MOVQ         2128(SP)(R9*8), R10
-	VPMOVZXBQ    3152(SP)(R9*8), Y1
-	VPMOVZXBQ    3156(SP)(R9*8), Y2
-	VMOVDQU      (BX)(R10*1), Y3
-	VPSLLVQ      Y1, Y3, Y1
-	VMOVDQU      32(BX)(R10*1), Y3
-	VPSLLVQ      Y2, Y3, Y2
-	VPAND        Y1, Y2, Y1
-	MOVQ         2136(SP)(R9*8), R10
-	VPMOVZXBQ    3160(SP)(R9*8), Y2
-	VPMOVZXBQ    3164(SP)(R9*8), Y3
-	VMOVDQU      (BX)(R10*1), Y4
-	VPSLLVQ      Y2, Y4, Y2
-	VMOVDQU      32(BX)(R10*1), Y4
+	MULXQ        (R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1024(R10), Y2
+	VPSHUFB      Y0, Y2, Y3
+	VPSHUFB      Y1, Y2, Y2
+	VMOVDQU      (CX)(R11*1), Y4
 	VPSLLVQ      Y3, Y4, Y3
-	VPAND        Y2, Y3, Y2
-	VSHUFPS      $0xdd, Y2, Y1, Y1
-	VPACKSSDW    Y1, Y0, Y0
-	MOVQ         2144(SP)(R9*8), R10
-	VPMOVZXBQ    3168(SP)(R9*8), Y1
-	VPMOVZXBQ    3172(SP)(R9*8), Y2
-	VMOVDQU      (BX)(R10*1), Y3
-	VPSLLVQ      Y1, Y3, Y1
-	VMOVDQU      32(BX)(R10*1), Y3
-	VPSLLVQ      Y2, Y3, Y2
-	VPAND        Y1, Y2, Y1
-	MOVQ         2152(SP)(R9*8), R10
-	VPMOVZXBQ    3176(SP)(R9*8), Y2
-	VPMOVZXBQ    3180(SP)(R9*8), Y3
-	VMOVDQU      (BX)(R10*1), Y4
+	VMOVDQU      32(CX)(R11*1), Y4
 	VPSLLVQ      Y2, Y4, Y2
-	VMOVDQU      32(BX)(R10*1), Y4
-	VPSLLVQ      Y3, Y4, Y3
-	VPAND        Y2, Y3, Y2
-	VSHUFPS      $0xdd, Y2, Y1, Y1
-	MOVQ         2160(SP)(R9*8), R10
-	VPMOVZXBQ    3184(SP)(R9*8), Y2
-	VPMOVZXBQ    3188(SP)(R9*8), Y3
-	VMOVDQU      (BX)(R10*1), Y4
-	VPSLLVQ      Y2, Y4, Y2
-	VMOVDQU      32(BX)(R10*1), Y4
-	VPSLLVQ      Y3, Y4, Y3
-	VPAND        Y2, Y3, Y2
-	MOVQ         2168(SP)(R9*8), R10
-	VPMOVZXBQ    3192(SP)(R9*8), Y3
-	VPMOVZXBQ    3196(SP)(R9*8), Y4
-	VMOVDQU      (BX)(R10*1), Y5
-	VPSLLVQ      Y3, Y5, Y3
-	VMOVDQU      32(BX)(R10*1), Y5
+	VPAND        Y3, Y2, Y3
+	MOVQ         8(DI), R11
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1032(DI)
+	MULXQ        8(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1032(R10), Y2
+	VPSHUFB      Y0, Y2, Y4
+	VPSHUFB      Y1, Y2, Y2
+	VMOVDQU      (CX)(R11*1), Y5
 	VPSLLVQ      Y4, Y5, Y4
-	VPAND        Y3, Y4, Y3
-	VSHUFPS      $0xdd, Y3, Y2, Y2
-	VPACKSSDW    Y2, Y1, Y1
-	VPACKSSWB    Y1, Y0, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPAND        X0, X1, X1
-	VPSLLW       $0x08, X1, X0
-	VPAND        X0, X1, X1
-	VPSRLW       $0x0f, X1, X1
-	VPACKUSWB    X1, X1, X1
-	VMOVQ        X1, R9
-	SHLQ         $0x03, SI
-	BZHIQ        SI, (AX)(DX*1), R10
-	SHRXQ        SI, R9, R9
-	SHLXQ        SI, R9, SI
-	ORQ          R10, SI
-	MOVQ         SI, (AX)(DX*1)
-	POPCNTQ      R9, R9
-	ADDQ         R9, CX
-	ADDQ         $0x08, DI
+	VMOVDQU      32(CX)(R11*1), Y5
+	VPSLLVQ      Y2, Y5, Y2
+	VPAND        Y4, Y2, Y4
+	VSHUFPS      $0xdd, Y4, Y3, Y2
+	MOVQ         16(DI), R11
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1040(DI)
+	MULXQ        16(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1040(R10), Y3
+	VPSHUFB      Y0, Y3, Y4
+	VPSHUFB      Y1, Y3, Y3
+	VMOVDQU      (CX)(R11*1), Y5
+	VPSLLVQ      Y4, Y5, Y4
+	VMOVDQU      32(CX)(R11*1), Y5
+	VPSLLVQ      Y3, Y5, Y3
+	VPAND        Y4, Y3, Y4
+	MOVQ         24(DI), R11
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1048(DI)
+	MULXQ        24(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1048(R10), Y3
+	VPSHUFB      Y0, Y3, Y5
+	VPSHUFB      Y1, Y3, Y3
+	VMOVDQU      (CX)(R11*1), Y6
+	VPSLLVQ      Y5, Y6, Y5
+	VMOVDQU      32(CX)(R11*1), Y6
+	VPSLLVQ      Y3, Y6, Y3
+	VPAND        Y5, Y3, Y5
+	VSHUFPS      $0xdd, Y5, Y4, Y3
+	VPACKSSDW    Y3, Y2, Y2
+	MOVQ         32(DI), R11
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1056(DI)
+	MULXQ        32(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1056(R10), Y3
+	VPSHUFB      Y0, Y3, Y4
+	VPSHUFB      Y1, Y3, Y3
+	VMOVDQU      (CX)(R11*1), Y5
+	VPSLLVQ      Y4, Y5, Y4
+	VMOVDQU      32(CX)(R11*1), Y5
+	VPSLLVQ      Y3, Y5, Y3
+	VPAND        Y4, Y3, Y4
+	MOVQ         40(DI), R11
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1064(DI)
+	MULXQ        40(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1064(R10), Y3
+	VPSHUFB      Y0, Y3, Y5
+	VPSHUFB      Y1, Y3, Y3
+	VMOVDQU      (CX)(R11*1), Y6
+	VPSLLVQ      Y5, Y6, Y5
+	VMOVDQU      32(CX)(R11*1), Y6
+	VPSLLVQ      Y3, Y6, Y3
+	VPAND        Y5, Y3, Y5
+	VSHUFPS      $0xdd, Y5, Y4, Y3
+	MOVQ         48(DI), R11
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1072(DI)
+	MULXQ        48(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1072(R10), Y4
+	VPSHUFB      Y0, Y4, Y5
+	VPSHUFB      Y1, Y4, Y4
+	VMOVDQU      (CX)(R11*1), Y6
+	VPSLLVQ      Y5, Y6, Y5
+	VMOVDQU      32(CX)(R11*1), Y6
+	VPSLLVQ      Y4, Y6, Y4
+	VPAND        Y5, Y4, Y5
+	MOVQ         56(DI), R11
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1080(DI)
+	MULXQ        56(R10), DX, DX
+	ANDQ         $-64, DX
+	VPBROADCASTQ 1080(R10), Y4
+	VPSHUFB      Y0, Y4, Y6
+	VPSHUFB      Y1, Y4, Y4
+	VMOVDQU      (CX)(DX*1), Y7
+	VPSLLVQ      Y6, Y7, Y6
+	VMOVDQU      32(CX)(DX*1), Y7
+	VPSLLVQ      Y4, Y7, Y4
+	VPAND        Y6, Y4, Y6
+	VSHUFPS      $0xdd, Y6, Y5, Y4
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSWB    Y3, Y2, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPAND        X2, X3, X3
+	VPSLLW       $0x08, X3, X2
+	VPAND        X2, X3, X3
+	VPSRLW       $0x0f, X3, X3
+	VPACKUSWB    X3, X3, X3
+	VMOVQ        X3, DX
+	MOVQ         answers+56(FP), DI
+	MOVQ         DX, -120(SI)(DI*1)
+	POPCNTQ      DX, DX
+	ADDQ         DX, AX
+	ADDQ         $0x08, SI
+	CMPQ         SI, keys_len+32(FP)
+	JL           loop50
+	JMP          finish54
 
-drain70Test:
-	CMPQ DI, R8
-	JL   drain70
+far59:
+	LEAL         -8(SI), DI
+	ANDL         $0x7f, DI
+	LEAQ         (BX)(DI*8), DI
+	MOVQ         $0x9e3779b97f4a7c15, R8
+	MOVQ         $0x3f3f3f3f3f3f3f3f, R9
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	LEAL         -120(SI), R10
+	ANDL         $0x7f, R10
+	LEAQ         (BX)(R10*8), R10
+	MOVQ         (DI), R11
+	MULXQ        R11, DX, DX
+	PREFETCHT0   (CX)(DX*1)
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1024(DI)
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        (R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1024(R10), Y2
+	VPSHUFB      Y0, Y2, Y3
+	VPSHUFB      Y1, Y2, Y2
+	VMOVDQU      (CX)(R11*1), Y4
+	VPSLLVQ      Y3, Y4, Y3
+	VMOVDQU      32(CX)(R11*1), Y4
+	VPSLLVQ      Y2, Y4, Y2
+	VPAND        Y3, Y2, Y3
+	MOVQ         8(DI), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1032(DI)
+	MULXQ        8(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1032(R10), Y2
+	VPSHUFB      Y0, Y2, Y4
+	VPSHUFB      Y1, Y2, Y2
+	VMOVDQU      (CX)(R11*1), Y5
+	VPSLLVQ      Y4, Y5, Y4
+	VMOVDQU      32(CX)(R11*1), Y5
+	VPSLLVQ      Y2, Y5, Y2
+	VPAND        Y4, Y2, Y4
+	VSHUFPS      $0xdd, Y4, Y3, Y2
+	MOVQ         16(DI), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1040(DI)
+	MULXQ        16(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1040(R10), Y3
+	VPSHUFB      Y0, Y3, Y4
+	VPSHUFB      Y1, Y3, Y3
+	VMOVDQU      (CX)(R11*1), Y5
+	VPSLLVQ      Y4, Y5, Y4
+	VMOVDQU      32(CX)(R11*1), Y5
+	VPSLLVQ      Y3, Y5, Y3
+	VPAND        Y4, Y3, Y4
+	MOVQ         24(DI), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1048(DI)
+	MULXQ        24(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1048(R10), Y3
+	VPSHUFB      Y0, Y3, Y5
+	VPSHUFB      Y1, Y3, Y3
+	VMOVDQU      (CX)(R11*1), Y6
+	VPSLLVQ      Y5, Y6, Y5
+	VMOVDQU      32(CX)(R11*1), Y6
+	VPSLLVQ      Y3, Y6, Y3
+	VPAND        Y5, Y3, Y5
+	VSHUFPS      $0xdd, Y5, Y4, Y3
+	VPACKSSDW    Y3, Y2, Y2
+	MOVQ         32(DI), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1056(DI)
+	MULXQ        32(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1056(R10), Y3
+	VPSHUFB      Y0, Y3, Y4
+	VPSHUFB      Y1, Y3, Y3
+	VMOVDQU      (CX)(R11*1), Y5
+	VPSLLVQ      Y4, Y5, Y4
+	VMOVDQU      32(CX)(R11*1), Y5
+	VPSLLVQ      Y3, Y5, Y3
+	VPAND        Y4, Y3, Y4
+	MOVQ         40(DI), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1064(DI)
+	MULXQ        40(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1064(R10), Y3
+	VPSHUFB      Y0, Y3, Y5
+	VPSHUFB      Y1, Y3, Y3
+	VMOVDQU      (CX)(R11*1), Y6
+	VPSLLVQ      Y5, Y6, Y5
+	VMOVDQU      32(CX)(R11*1), Y6
+	VPSLLVQ      Y3, Y6, Y3
+	VPAND        Y5, Y3, Y5
+	VSHUFPS      $0xdd, Y5, Y4, Y3
+	MOVQ         48(DI), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1072(DI)
+	MULXQ        48(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1072(R10), Y4
+	VPSHUFB      Y0, Y4, Y5
+	VPSHUFB      Y1, Y4, Y4
+	VMOVDQU      (CX)(R11*1), Y6
+	VPSLLVQ      Y5, Y6, Y5
+	VMOVDQU      32(CX)(R11*1), Y6
+	VPSLLVQ      Y4, Y6, Y4
+	VPAND        Y5, Y4, Y5
+	MOVQ         56(DI), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1080(DI)
+	MULXQ        56(R10), DX, DX
+	ANDQ         $-64, DX
+	VPBROADCASTQ 1080(R10), Y4
+	VPSHUFB      Y0, Y4, Y6
+	VPSHUFB      Y1, Y4, Y4
+	VMOVDQU      (CX)(DX*1), Y7
+	VPSLLVQ      Y6, Y7, Y6
+	VMOVDQU      32(CX)(DX*1), Y7
+	VPSLLVQ      Y4, Y7, Y4
+	VPAND        Y6, Y4, Y6
+	VSHUFPS      $0xdd, Y6, Y5, Y4
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSWB    Y3, Y2, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPAND        X2, X3, X3
+	VPSLLW       $0x08, X3, X2
+	VPAND        X2, X3, X3
+	VPSRLW       $0x0f, X3, X3
+	VPACKUSWB    X3, X3, X3
+	VMOVQ        X3, DX
+	MOVQ         answers+56(FP), DI
+	MOVQ         DX, -120(SI)(DI*1)
+	POPCNTQ      DX, DX
+	ADDQ         DX, AX
+	ADDQ         $0x08, SI
+	CMPQ         SI, keys_len+32(FP)
+	JL           loop50
+	JMP          finish54
+	MOVQ  SI, keys_len+32(FP)
+	TESTQ SI, SI
+	JZ    done55
+
+finish54:
+	CMPQ  blocks_len+8(FP), $0x00004000
+	JA    far61
+	LEAL  -8(SI), DX
+	ANDL  $0x7f, DX
+	LEAQ  (BX)(DX*8), DX
+	MOVQ  $0x9e3779b97f4a7c15, DI
+	MOVQ  $0x3f3f3f3f3f3f3f3f, R8
+	MOVQ  (DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1024(DX)
+	MOVQ  8(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1032(DX)
+	MOVQ  16(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1040(DX)
+	MOVQ  24(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1048(DX)
+	MOVQ  32(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1056(DX)
+	MOVQ  40(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1064(DX)
+	MOVQ  48(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1072(DX)
+	MOVQ  56(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1080(DX)
+	JMP   drain60
+
+far61:
+	LEAL       -8(SI), DI
+	ANDL       $0x7f, DI
+	LEAQ       (BX)(DI*8), DI
+	MOVQ       $0x9e3779b97f4a7c15, R8
+	MOVQ       $0x3f3f3f3f3f3f3f3f, R9
+	MOVQ       blocks_len+8(FP), DX
+	SHLQ       $0x06, DX
+	MOVQ       (DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1024(DI)
+	MOVQ       8(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1032(DI)
+	MOVQ       16(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1040(DI)
+	MOVQ       24(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1048(DI)
+	MOVQ       32(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1056(DI)
+	MOVQ       40(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1064(DI)
+	MOVQ       48(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1072(DI)
+	MOVQ       56(DI), R10
+	MULXQ      R10, DX, DX
+	PREFETCHT0 (CX)(DX*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1080(DI)
+
+drain60:
+	XORL    DX, DX
+	SUBQ    $0x78, SI
+	CMOVQLT DX, SI
+
+drain62:
+	MOVQ         keys_len+32(FP), DX
+	SUBQ         $0x08, DX
+	LEAQ         (SI), DI
+	CMPQ         DI, DX
+	CMOVQGT      DX, DI
+	MOVQ         SI, R8
+	SUBQ         DI, R8
+	LEAL         (SI), R9
+	ANDL         $0x7f, R9
+	LEAQ         (BX)(R9*8), R9
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        (R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1024(R9), Y2
+	VPSHUFB      Y0, Y2, Y3
+	VPSHUFB      Y1, Y2, Y2
+	VMOVDQU      (CX)(R10*1), Y4
+	VPSLLVQ      Y3, Y4, Y3
+	VMOVDQU      32(CX)(R10*1), Y4
+	VPSLLVQ      Y2, Y4, Y2
+	VPAND        Y3, Y2, Y3
+	MULXQ        8(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1032(R9), Y2
+	VPSHUFB      Y0, Y2, Y4
+	VPSHUFB      Y1, Y2, Y2
+	VMOVDQU      (CX)(R10*1), Y5
+	VPSLLVQ      Y4, Y5, Y4
+	VMOVDQU      32(CX)(R10*1), Y5
+	VPSLLVQ      Y2, Y5, Y2
+	VPAND        Y4, Y2, Y4
+	VSHUFPS      $0xdd, Y4, Y3, Y2
+	MULXQ        16(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1040(R9), Y3
+	VPSHUFB      Y0, Y3, Y4
+	VPSHUFB      Y1, Y3, Y3
+	VMOVDQU      (CX)(R10*1), Y5
+	VPSLLVQ      Y4, Y5, Y4
+	VMOVDQU      32(CX)(R10*1), Y5
+	VPSLLVQ      Y3, Y5, Y3
+	VPAND        Y4, Y3, Y4
+	MULXQ        24(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1048(R9), Y3
+	VPSHUFB      Y0, Y3, Y5
+	VPSHUFB      Y1, Y3, Y3
+	VMOVDQU      (CX)(R10*1), Y6
+	VPSLLVQ      Y5, Y6, Y5
+	VMOVDQU      32(CX)(R10*1), Y6
+	VPSLLVQ      Y3, Y6, Y3
+	VPAND        Y5, Y3, Y5
+	VSHUFPS      $0xdd, Y5, Y4, Y3
+	VPACKSSDW    Y3, Y2, Y2
+	MULXQ        32(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1056(R9), Y3
+	VPSHUFB      Y0, Y3, Y4
+	VPSHUFB      Y1, Y3, Y3
+	VMOVDQU      (CX)(R10*1), Y5
+	VPSLLVQ      Y4, Y5, Y4
+	VMOVDQU      32(CX)(R10*1), Y5
+	VPSLLVQ      Y3, Y5, Y3
+	VPAND        Y4, Y3, Y4
+	MULXQ        40(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1064(R9), Y3
+	VPSHUFB      Y0, Y3, Y5
+	VPSHUFB      Y1, Y3, Y3
+	VMOVDQU      (CX)(R10*1), Y6
+	VPSLLVQ      Y5, Y6, Y5
+	VMOVDQU      32(CX)(R10*1), Y6
+	VPSLLVQ      Y3, Y6, Y3
+	VPAND        Y5, Y3, Y5
+	VSHUFPS      $0xdd, Y5, Y4, Y3
+	MULXQ        48(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1072(R9), Y4
+	VPSHUFB      Y0, Y4, Y5
+	VPSHUFB      Y1, Y4, Y4
+	VMOVDQU      (CX)(R10*1), Y6
+	VPSLLVQ      Y5, Y6, Y5
+	VMOVDQU      32(CX)(R10*1), Y6
+	VPSLLVQ      Y4, Y6, Y4
+	VPAND        Y5, Y4, Y5
+	MULXQ        56(R9), DX, DX
+	ANDQ         $-64, DX
+	VPBROADCASTQ 1080(R9), Y4
+	VPSHUFB      Y0, Y4, Y6
+	VPSHUFB      Y1, Y4, Y4
+	VMOVDQU      (CX)(DX*1), Y7
+	VPSLLVQ      Y6, Y7, Y6
+	VMOVDQU      32(CX)(DX*1), Y7
+	VPSLLVQ      Y4, Y7, Y4
+	VPAND        Y6, Y4, Y6
+	VSHUFPS      $0xdd, Y6, Y5, Y4
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSWB    Y3, Y2, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPAND        X2, X3, X3
+	VPSLLW       $0x08, X3, X2
+	VPAND        X2, X3, X3
+	VPSRLW       $0x0f, X3, X3
+	VPACKUSWB    X3, X3, X3
+	VMOVQ        X3, DX
+	MOVQ         answers+56(FP), R9
+
+	// A repeated key keeps its first answer.
+	SHLQ  $0x03, R8
+	JZ    whole63
+	BZHIQ R8, (DI)(R9*1), R10
+	SHRXQ R8, DX, DX
+	SHLXQ R8, DX, R8
+	ORQ   R10, R8
+	MOVQ  R8, (DI)(R9*1)
+	JMP   stored64
+
+whole63:
+	MOVQ DX, (DI)(R9*1)
+
+stored64:
+	POPCNTQ DX, DX
+	ADDQ    DX, AX
+	ADDQ    $0x08, SI
+	CMPQ    SI, keys_len+32(FP)
+	JL      drain62
+
+done55:
 	VZEROUPPER
-	MOVQ CX, ret+64(FP)
+	MOVQ AX, ret+64(FP)
 	RET
 
 DATA transpose<>+0(SB)/8, $0x3830282018100800
@@ -1727,11 +1819,17 @@ DATA xd6e8feb86659fd93_8<>+48(SB)/8, $0xd6e8feb86659fd93
 DATA xd6e8feb86659fd93_8<>+56(SB)/8, $0xd6e8feb86659fd93
 GLOBL xd6e8feb86659fd93_8<>(SB), RODATA|NOPTR, $64
 
-DATA x7f4a7c159e3779b9_1<>+0(SB)/8, $0x7f4a7c159e3779b9
-GLOBL x7f4a7c159e3779b9_1<>(SB), RODATA|NOPTR, $8
+DATA spread_0<>+0(SB)/8, $0x8080808080808000
+DATA spread_0<>+8(SB)/8, $0x8080808080808001
+DATA spread_0<>+16(SB)/8, $0x8080808080808002
+DATA spread_0<>+24(SB)/8, $0x8080808080808003
+GLOBL spread_0<>(SB), RODATA|NOPTR, $32
 
-DATA xffffffff00000000_1<>+0(SB)/8, $0xffffffff00000000
-GLOBL xffffffff00000000_1<>(SB), RODATA|NOPTR, $8
+DATA spread_1<>+0(SB)/8, $0x8080808080808004
+DATA spread_1<>+8(SB)/8, $0x8080808080808005
+DATA spread_1<>+16(SB)/8, $0x8080808080808006
+DATA spread_1<>+24(SB)/8, $0x8080808080808007
+GLOBL spread_1<>(SB), RODATA|NOPTR, $32
 
 DATA xd6e8feb86659fd93_4<>+0(SB)/8, $0xd6e8feb86659fd93
 DATA xd6e8feb86659fd93_4<>+8(SB)/8, $0xd6e8feb86659fd93
@@ -1751,12 +1849,6 @@ DATA xffffffff00000000_4<>+16(SB)/8, $0xffffffff00000000
 DATA xffffffff00000000_4<>+24(SB)/8, $0xffffffff00000000
 GLOBL xffffffff00000000_4<>(SB), RODATA|NOPTR, $32
 
-DATA x3f3f3f3f3f3f3f3f_4<>+0(SB)/8, $0x3f3f3f3f3f3f3f3f
-DATA x3f3f3f3f3f3f3f3f_4<>+8(SB)/8, $0x3f3f3f3f3f3f3f3f
-DATA x3f3f3f3f3f3f3f3f_4<>+16(SB)/8, $0x3f3f3f3f3f3f3f3f
-DATA x3f3f3f3f3f3f3f3f_4<>+24(SB)/8, $0x3f3f3f3f3f3f3f3f
-GLOBL x3f3f3f3f3f3f3f3f_4<>(SB), RODATA|NOPTR, $32
-
 // func addNewHashes(blocks [][8]uint64, keys []uint64, block int, answers *bool) int
 // Requires: AVX, AVX2, AVX512BW, AVX512DQ, AVX512F, AVX512VBMI, BMI2, CMOV, MMX+, POPCNT
 TEXT ·addNewHashes(SB), $4224-72
@@ -1765,8 +1857,7 @@ TEXT ·addNewHashes(SB), $4224-72
 	MOVQ         blocks_len+8(FP), AX
 	SHRQ         $0x20, AX
 	JNZ          avx2
-	MOVQ         answers+56(FP), AX
-	XORL         CX, CX
+	XORL         AX, AX
 	VMOVDQU64    transpose<>+0(SB), Z0
 	VPBROADCASTQ x101010101010101_1<>+0(SB), Z1
 	KMOVQ        x202020202020202_1<>+0(SB), K1
@@ -1777,48 +1868,55 @@ TEXT ·addNewHashes(SB), $4224-72
 	KMOVQ        x4040404040404040_1<>+0(SB), K6
 	KMOVQ        x8080808080808080_1<>+0(SB), K7
 	VPBROADCASTQ x1_1<>+0(SB), Z2
-	MOVQ         blocks_base+0(FP), DX
-	VPBROADCASTQ DX, Z3
-	MOVQ         blocks_len+8(FP), DX
-	VPBROADCASTQ DX, Z4
+	MOVQ         blocks_base+0(FP), CX
+	VPBROADCASTQ CX, Z3
+	MOVQ         blocks_len+8(FP), CX
+	VPBROADCASTQ CX, Z4
 	VPBROADCASTQ x9e3779b97f4a7c15_1<>+0(SB), Z5
-	MOVQ         keys_base+24(FP), DX
-	LEAQ         63(SP), BX
-	ANDQ         $-64, BX
-	MOVQ         keys_len+32(FP), DI
-	MOVL         $0x00000078, SI
-	CMPQ         DI, SI
-	CMOVQGT      SI, DI
-	XORL         SI, SI
-	MOVQ         blocks_len+8(FP), R8
-	CMPQ         R8, $0x00004000
-	JA           far71
-	JMP          fill73Test
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	XORL         DX, DX
 
-fill73:
-	MOVQ       keys_len+32(FP), R9
-	SUBQ       $0x08, R9
-	LEAQ       (SI), R8
-	CMPQ       R8, R9
-	CMOVQGT    R9, R8
-	PREFETCHT0 2048(DX)(R8*8)
-	LEAQ       (SI), R9
-	ANDL       $0x0000007f, R9
-	VMOVDQU64  (DX)(R8*8), Z6
-	MOVQ       block+48(FP), R8
-	TESTQ      R8, R8
-	JZ         done75
+loop65:
+	MOVQ       keys_len+32(FP), SI
+	SUBQ       $0x08, SI
+	LEAQ       (DX), BX
+	CMPQ       BX, SI
+	CMOVQGT    SI, BX
+	LEAL       (DX), SI
+	ANDL       $0x7f, SI
+	LEAQ       (CX)(SI*8), SI
+	IMUL3Q     $0x08, BX, BX
+	ADDQ       keys_base+24(FP), BX
+	PREFETCHT0 4096(BX)
+	VMOVDQU64  (BX), Z6
+	MOVQ       block+48(FP), BX
+	TESTQ      BX, BX
+	JZ         done72
 
-next74:
+next71:
 	VPSRLQ  $0x20, Z6, Z7
 	VPXORQ  Z7, Z6, Z6
 	VPMULLQ xd6e8feb86659fd93_8<>+0(SB), Z6, Z6
 	VPSRLQ  $0x20, Z6, Z7
 	VPXORQ  Z7, Z6, Z6
-	DECQ    R8
-	JNZ     next74
+	DECQ    BX
+	JNZ     next71
 
-done75:
+done72:
+	VMOVDQU64 Z6, (SI)
+	CMPQ      DX, $0x78
+	JGE       steady66
+
+	// The ring is still filling.
+	TESTQ     DX, DX
+	JZ        hashed67
+	CMPQ      blocks_len+8(FP), $0x00004000
+	JA        far73
+	LEAL      -8(DX), BX
+	ANDL      $0x7f, BX
+	LEAQ      (CX)(BX*8), BX
+	VMOVDQU64 (BX), Z6
 	VPSRLQ    $0x20, Z6, Z8
 	VPMULUDQ  Z4, Z6, Z7
 	VPMULUDQ  Z4, Z8, Z8
@@ -1827,160 +1925,19 @@ done75:
 	VPSRLQ    $0x20, Z8, Z8
 	VPSLLQ    $0x06, Z8, Z7
 	VPADDQ    Z3, Z7, Z7
-	VMOVDQU64 Z7, (BX)(R9*8)
+	VMOVDQU64 Z7, (BX)
 	VPMULLQ   Z5, Z6, Z6
-	VMOVDQU64 Z6, 1024(BX)(R9*8)
-	ADDQ      $0x08, SI
+	VMOVDQU64 Z6, 1024(BX)
+	ADDQ      $0x08, DX
+	CMPQ      DX, keys_len+32(FP)
+	JL        loop65
+	JMP       finish69
 
-fill73Test:
-	CMPQ SI, DI
-	JL   fill73
-	XORL SI, SI
-	MOVQ keys_len+32(FP), DI
-	SUBQ $0x00000078, DI
-	JMP  steady76Test
-
-steady76:
-	MOVQ       keys_len+32(FP), R9
-	SUBQ       $0x08, R9
-	LEAQ       120(SI), R8
-	CMPQ       R8, R9
-	CMOVQGT    R9, R8
-	PREFETCHT0 2048(DX)(R8*8)
-	LEAQ       120(SI), R9
-	ANDL       $0x0000007f, R9
-	VMOVDQU64  (DX)(R8*8), Z6
-	MOVQ       block+48(FP), R8
-	TESTQ      R8, R8
-	JZ         done78
-
-next77:
-	VPSRLQ  $0x20, Z6, Z7
-	VPXORQ  Z7, Z6, Z6
-	VPMULLQ xd6e8feb86659fd93_8<>+0(SB), Z6, Z6
-	VPSRLQ  $0x20, Z6, Z7
-	VPXORQ  Z7, Z6, Z6
-	DECQ    R8
-	JNZ     next77
-
-done78:
-	VPSRLQ         $0x20, Z6, Z8
-	VPMULUDQ       Z4, Z6, Z7
-	VPMULUDQ       Z4, Z8, Z8
-	VPSRLQ         $0x20, Z7, Z7
-	VPADDQ         Z7, Z8, Z8
-	VPSRLQ         $0x20, Z8, Z8
-	VPSLLQ         $0x06, Z8, Z7
-	VPADDQ         Z3, Z7, Z7
-	VMOVDQU64      Z7, (BX)(R9*8)
-	VPMULLQ        Z5, Z6, Z6
-	VMOVDQU64      Z6, 1024(BX)(R9*8)
-	LEAQ           (SI), R8
-	ANDL           $0x0000007f, R8
-	VPERMB         1024(BX)(R8*8), Z0, Z6
-	MOVQ           (BX)(R8*8), R9
-	VPMOVZXBQ      1024(BX)(R8*8), Z7
-	VPROLVQ        Z7, Z2, Z7
-	VMOVDQU64      (R9), Z8
-	VPORQ          Z8, Z7, Z7
-	VMOVDQU64      Z7, (R9)
-	VPMULTISHIFTQB Z8, Z6, Z7
-	MOVQ           8(BX)(R8*8), R9
-	VPMOVZXBQ      1032(BX)(R8*8), Z8
-	VPROLVQ        Z8, Z2, Z8
-	VMOVDQU64      (R9), Z9
-	VPORQ          Z9, Z8, Z8
-	VMOVDQU64      Z8, (R9)
-	VPMULTISHIFTQB Z9, Z6, K1, Z7
-	MOVQ           16(BX)(R8*8), R9
-	VPMOVZXBQ      1040(BX)(R8*8), Z8
-	VPROLVQ        Z8, Z2, Z8
-	VMOVDQU64      (R9), Z9
-	VPORQ          Z9, Z8, Z8
-	VMOVDQU64      Z8, (R9)
-	VPMULTISHIFTQB Z9, Z6, K2, Z7
-	MOVQ           24(BX)(R8*8), R9
-	VPMOVZXBQ      1048(BX)(R8*8), Z8
-	VPROLVQ        Z8, Z2, Z8
-	VMOVDQU64      (R9), Z9
-	VPORQ          Z9, Z8, Z8
-	VMOVDQU64      Z8, (R9)
-	VPMULTISHIFTQB Z9, Z6, K3, Z7
-	MOVQ           32(BX)(R8*8), R9
-	VPMOVZXBQ      1056(BX)(R8*8), Z8
-	VPROLVQ        Z8, Z2, Z8
-	VMOVDQU64      (R9), Z9
-	VPORQ          Z9, Z8, Z8
-	VMOVDQU64      Z8, (R9)
-	VPMULTISHIFTQB Z9, Z6, K4, Z7
-	MOVQ           40(BX)(R8*8), R9
-	VPMOVZXBQ      1064(BX)(R8*8), Z8
-	VPROLVQ        Z8, Z2, Z8
-	VMOVDQU64      (R9), Z9
-	VPORQ          Z9, Z8, Z8
-	VMOVDQU64      Z8, (R9)
-	VPMULTISHIFTQB Z9, Z6, K5, Z7
-	MOVQ           48(BX)(R8*8), R9
-	VPMOVZXBQ      1072(BX)(R8*8), Z8
-	VPROLVQ        Z8, Z2, Z8
-	VMOVDQU64      (R9), Z9
-	VPORQ          Z9, Z8, Z8
-	VMOVDQU64      Z8, (R9)
-	VPMULTISHIFTQB Z9, Z6, K6, Z7
-	MOVQ           56(BX)(R8*8), R9
-	VPMOVZXBQ      1080(BX)(R8*8), Z8
-	VPROLVQ        Z8, Z2, Z8
-	VMOVDQU64      (R9), Z9
-	VPORQ          Z9, Z8, Z8
-	VMOVDQU64      Z8, (R9)
-	VPMULTISHIFTQB Z9, Z6, K7, Z7
-	VPTESTMB       Z1, Z7, K0
-	KMOVQ          K0, R8
-	RORXQ          $0x20, R8, R9
-	ANDQ           R9, R8
-	RORXQ          $0x10, R8, R9
-	ANDQ           R9, R8
-	RORXQ          $0x08, R8, R9
-	ANDQ           R9, R8
-	PDEPQ          x101010101010101_1<>+0(SB), R8, R8
-	XORQ           x101010101010101_1<>+0(SB), R8
-	MOVQ           R8, (AX)(SI*1)
-	POPCNTQ        R8, R8
-	ADDQ           R8, CX
-	ADDQ           $0x08, SI
-
-steady76Test:
-	CMPQ SI, DI
-	JL   steady76
-	JMP  drain72
-
-far71:
-	JMP fill79Test
-
-fill79:
-	MOVQ       keys_len+32(FP), R9
-	SUBQ       $0x08, R9
-	LEAQ       (SI), R8
-	CMPQ       R8, R9
-	CMOVQGT    R9, R8
-	PREFETCHT0 2048(DX)(R8*8)
-	LEAQ       (SI), R9
-	ANDL       $0x0000007f, R9
-	VMOVDQU64  (DX)(R8*8), Z6
-	MOVQ       block+48(FP), R8
-	TESTQ      R8, R8
-	JZ         done81
-
-next80:
-	VPSRLQ  $0x20, Z6, Z7
-	VPXORQ  Z7, Z6, Z6
-	VPMULLQ xd6e8feb86659fd93_8<>+0(SB), Z6, Z6
-	VPSRLQ  $0x20, Z6, Z7
-	VPXORQ  Z7, Z6, Z6
-	DECQ    R8
-	JNZ     next80
-
-done81:
+far73:
+	LEAL       -8(DX), BX
+	ANDL       $0x7f, BX
+	LEAQ       (CX)(BX*8), BX
+	VMOVDQU64  (BX), Z6
 	VPSRLQ     $0x20, Z6, Z8
 	VPMULUDQ   Z4, Z6, Z7
 	VPMULUDQ   Z4, Z8, Z8
@@ -1989,59 +1946,43 @@ done81:
 	VPSRLQ     $0x20, Z8, Z8
 	VPSLLQ     $0x06, Z8, Z7
 	VPADDQ     Z3, Z7, Z7
-	VMOVDQU64  Z7, (BX)(R9*8)
+	VMOVDQU64  Z7, (BX)
 	VPMULLQ    Z5, Z6, Z6
-	VMOVDQU64  Z6, 1024(BX)(R9*8)
-	MOVQ       (BX)(R9*8), R8
-	PREFETCHT0 (R8)
-	MOVQ       8(BX)(R9*8), R8
-	PREFETCHT0 (R8)
-	MOVQ       16(BX)(R9*8), R8
-	PREFETCHT0 (R8)
-	MOVQ       24(BX)(R9*8), R8
-	PREFETCHT0 (R8)
-	MOVQ       32(BX)(R9*8), R8
-	PREFETCHT0 (R8)
-	MOVQ       40(BX)(R9*8), R8
-	PREFETCHT0 (R8)
-	MOVQ       48(BX)(R9*8), R8
-	PREFETCHT0 (R8)
-	MOVQ       56(BX)(R9*8), R8
-	PREFETCHT0 (R8)
-	ADDQ       $0x08, SI
+	VMOVDQU64  Z6, 1024(BX)
+	MOVQ       (BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       8(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       16(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       24(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       32(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       40(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       48(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       56(BX), BX
+	PREFETCHT0 (BX)
+	ADDQ       $0x08, DX
+	CMPQ       DX, keys_len+32(FP)
+	JL         loop65
+	JMP        finish69
 
-fill79Test:
-	CMPQ SI, DI
-	JL   fill79
-	XORL SI, SI
-	MOVQ keys_len+32(FP), DI
-	SUBQ $0x00000078, DI
-	JMP  steady82Test
+hashed67:
+	ADDQ $0x08, DX
+	CMPQ DX, keys_len+32(FP)
+	JL   loop65
+	JMP  finish69
 
-steady82:
-	MOVQ       keys_len+32(FP), R9
-	SUBQ       $0x08, R9
-	LEAQ       120(SI), R8
-	CMPQ       R8, R9
-	CMOVQGT    R9, R8
-	PREFETCHT0 2048(DX)(R8*8)
-	LEAQ       120(SI), R9
-	ANDL       $0x0000007f, R9
-	VMOVDQU64  (DX)(R8*8), Z6
-	MOVQ       block+48(FP), R8
-	TESTQ      R8, R8
-	JZ         done84
-
-next83:
-	VPSRLQ  $0x20, Z6, Z7
-	VPXORQ  Z7, Z6, Z6
-	VPMULLQ xd6e8feb86659fd93_8<>+0(SB), Z6, Z6
-	VPSRLQ  $0x20, Z6, Z7
-	VPXORQ  Z7, Z6, Z6
-	DECQ    R8
-	JNZ     next83
-
-done84:
+steady66:
+	CMPQ           blocks_len+8(FP), $0x00004000
+	JA             far74
+	LEAL           -8(DX), BX
+	ANDL           $0x7f, BX
+	LEAQ           (CX)(BX*8), BX
+	VMOVDQU64      (BX), Z6
 	VPSRLQ         $0x20, Z6, Z8
 	VPMULUDQ       Z4, Z6, Z7
 	VPMULUDQ       Z4, Z8, Z8
@@ -2050,1048 +1991,1259 @@ done84:
 	VPSRLQ         $0x20, Z8, Z8
 	VPSLLQ         $0x06, Z8, Z7
 	VPADDQ         Z3, Z7, Z7
-	VMOVDQU64      Z7, (BX)(R9*8)
+	VMOVDQU64      Z7, (BX)
 	VPMULLQ        Z5, Z6, Z6
-	VMOVDQU64      Z6, 1024(BX)(R9*8)
-	LEAQ           (SI), R8
-	ANDL           $0x0000007f, R8
-	VPERMB         1024(BX)(R8*8), Z0, Z6
-	MOVQ           (BX)(R9*8), R10
-	PREFETCHT0     (R10)
-	MOVQ           (BX)(R8*8), R10
-	VPMOVZXBQ      1024(BX)(R8*8), Z7
+	VMOVDQU64      Z6, 1024(BX)
+	LEAL           -120(DX), BX
+	ANDL           $0x7f, BX
+	LEAQ           (CX)(BX*8), BX
+	VPERMB         1024(BX), Z0, Z6
+	MOVQ           (BX), SI
+	VPMOVZXBQ      1024(BX), Z7
 	VPROLVQ        Z7, Z2, Z7
-	VMOVDQU64      (R10), Z8
+	VMOVDQU64      (SI), Z8
 	VPORQ          Z8, Z7, Z7
-	VMOVDQU64      Z7, (R10)
+	VMOVDQU64      Z7, (SI)
 	VPMULTISHIFTQB Z8, Z6, Z7
-	MOVQ           8(BX)(R9*8), R10
-	PREFETCHT0     (R10)
-	MOVQ           8(BX)(R8*8), R10
-	VPMOVZXBQ      1032(BX)(R8*8), Z8
+	MOVQ           8(BX), SI
+	VPMOVZXBQ      1032(BX), Z8
 	VPROLVQ        Z8, Z2, Z8
-	VMOVDQU64      (R10), Z9
+	VMOVDQU64      (SI), Z9
 	VPORQ          Z9, Z8, Z8
-	VMOVDQU64      Z8, (R10)
+	VMOVDQU64      Z8, (SI)
 	VPMULTISHIFTQB Z9, Z6, K1, Z7
-	MOVQ           16(BX)(R9*8), R10
-	PREFETCHT0     (R10)
-	MOVQ           16(BX)(R8*8), R10
-	VPMOVZXBQ      1040(BX)(R8*8), Z8
+	MOVQ           16(BX), SI
+	VPMOVZXBQ      1040(BX), Z8
 	VPROLVQ        Z8, Z2, Z8
-	VMOVDQU64      (R10), Z9
+	VMOVDQU64      (SI), Z9
 	VPORQ          Z9, Z8, Z8
-	VMOVDQU64      Z8, (R10)
+	VMOVDQU64      Z8, (SI)
 	VPMULTISHIFTQB Z9, Z6, K2, Z7
-	MOVQ           24(BX)(R9*8), R10
-	PREFETCHT0     (R10)
-	MOVQ           24(BX)(R8*8), R10
-	VPMOVZXBQ      1048(BX)(R8*8), Z8
+	MOVQ           24(BX), SI
+	VPMOVZXBQ      1048(BX), Z8
 	VPROLVQ        Z8, Z2, Z8
-	VMOVDQU64      (R10), Z9
+	VMOVDQU64      (SI), Z9
 	VPORQ          Z9, Z8, Z8
-	VMOVDQU64      Z8, (R10)
+	VMOVDQU64      Z8, (SI)
 	VPMULTISHIFTQB Z9, Z6, K3, Z7
-	MOVQ           32(BX)(R9*8), R10
-	PREFETCHT0     (R10)
-	MOVQ           32(BX)(R8*8), R10
-	VPMOVZXBQ      1056(BX)(R8*8), Z8
+	MOVQ           32(BX), SI
+	VPMOVZXBQ      1056(BX), Z8
 	VPROLVQ        Z8, Z2, Z8
-	VMOVDQU64      (R10), Z9
+	VMOVDQU64      (SI), Z9
 	VPORQ          Z9, Z8, Z8
-	VMOVDQU64      Z8, (R10)
+	VMOVDQU64      Z8, (SI)
 	VPMULTISHIFTQB Z9, Z6, K4, Z7
-	MOVQ           40(BX)(R9*8), R10
-	PREFETCHT0     (R10)
-	MOVQ           40(BX)(R8*8), R10
-	VPMOVZXBQ      1064(BX)(R8*8), Z8
+	MOVQ           40(BX), SI
+	VPMOVZXBQ      1064(BX), Z8
 	VPROLVQ        Z8, Z2, Z8
-	VMOVDQU64      (R10), Z9
+	VMOVDQU64      (SI), Z9
 	VPORQ          Z9, Z8, Z8
-	VMOVDQU64      Z8, (R10)
+	VMOVDQU64      Z8, (SI)
 	VPMULTISHIFTQB Z9, Z6, K5, Z7
-	MOVQ           48(BX)(R9*8), R10
-	PREFETCHT0     (R10)
-	MOVQ           48(BX)(R8*8), R10
-	VPMOVZXBQ      1072(BX)(R8*8), Z8
+	MOVQ           48(BX), SI
+	VPMOVZXBQ      1072(BX), Z8
 	VPROLVQ        Z8, Z2, Z8
-	VMOVDQU64      (R10), Z9
+	VMOVDQU64      (SI), Z9
 	VPORQ          Z9, Z8, Z8
-	VMOVDQU64      Z8, (R10)
+	VMOVDQU64      Z8, (SI)
 	VPMULTISHIFTQB Z9, Z6, K6, Z7
-	MOVQ           56(BX)(R9*8), R9
-	PREFETCHT0     (R9)
-	MOVQ           56(BX)(R8*8), R9
-	VPMOVZXBQ      1080(BX)(R8*8), Z8
+	MOVQ           56(BX), SI
+	VPMOVZXBQ      1080(BX), Z8
 	VPROLVQ        Z8, Z2, Z8
-	VMOVDQU64      (R9), Z9
+	VMOVDQU64      (SI), Z9
 	VPORQ          Z9, Z8, Z8
-	VMOVDQU64      Z8, (R9)
+	VMOVDQU64      Z8, (SI)
 	VPMULTISHIFTQB Z9, Z6, K7, Z7
 	VPTESTMB       Z1, Z7, K0
-	KMOVQ          K0, R8
-	RORXQ          $0x20, R8, R9
-	ANDQ           R9, R8
-	RORXQ          $0x10, R8, R9
-	ANDQ           R9, R8
-	RORXQ          $0x08, R8, R9
-	ANDQ           R9, R8
-	PDEPQ          x101010101010101_1<>+0(SB), R8, R8
-	XORQ           x101010101010101_1<>+0(SB), R8
-	MOVQ           R8, (AX)(SI*1)
-	POPCNTQ        R8, R8
-	ADDQ           R8, CX
-	ADDQ           $0x08, SI
+	KMOVQ          K0, BX
+	RORXQ          $0x20, BX, SI
+	ANDQ           SI, BX
+	RORXQ          $0x10, BX, SI
+	ANDQ           SI, BX
+	RORXQ          $0x08, BX, SI
+	ANDQ           SI, BX
+	PDEPQ          x101010101010101_1<>+0(SB), BX, BX
+	XORQ           x101010101010101_1<>+0(SB), BX
+	MOVQ           answers+56(FP), SI
+	MOVQ           BX, -120(DX)(SI*1)
+	POPCNTQ        BX, BX
+	ADDQ           BX, AX
+	ADDQ           $0x08, DX
+	CMPQ           DX, keys_len+32(FP)
+	JL             loop65
+	JMP            finish69
 
-steady82Test:
-	CMPQ SI, DI
-	JL   steady82
+far74:
+	LEAL           -8(DX), BX
+	ANDL           $0x7f, BX
+	LEAQ           (CX)(BX*8), BX
+	VMOVDQU64      (BX), Z6
+	VPSRLQ         $0x20, Z6, Z8
+	VPMULUDQ       Z4, Z6, Z7
+	VPMULUDQ       Z4, Z8, Z8
+	VPSRLQ         $0x20, Z7, Z7
+	VPADDQ         Z7, Z8, Z8
+	VPSRLQ         $0x20, Z8, Z8
+	VPSLLQ         $0x06, Z8, Z7
+	VPADDQ         Z3, Z7, Z7
+	VMOVDQU64      Z7, (BX)
+	VPMULLQ        Z5, Z6, Z6
+	VMOVDQU64      Z6, 1024(BX)
+	LEAL           -120(DX), SI
+	ANDL           $0x7f, SI
+	LEAQ           (CX)(SI*8), SI
+	VPERMB         1024(SI), Z0, Z6
+	MOVQ           (BX), DI
+	PREFETCHT0     (DI)
+	MOVQ           (SI), DI
+	VPMOVZXBQ      1024(SI), Z7
+	VPROLVQ        Z7, Z2, Z7
+	VMOVDQU64      (DI), Z8
+	VPORQ          Z8, Z7, Z7
+	VMOVDQU64      Z7, (DI)
+	VPMULTISHIFTQB Z8, Z6, Z7
+	MOVQ           8(BX), DI
+	PREFETCHT0     (DI)
+	MOVQ           8(SI), DI
+	VPMOVZXBQ      1032(SI), Z8
+	VPROLVQ        Z8, Z2, Z8
+	VMOVDQU64      (DI), Z9
+	VPORQ          Z9, Z8, Z8
+	VMOVDQU64      Z8, (DI)
+	VPMULTISHIFTQB Z9, Z6, K1, Z7
+	MOVQ           16(BX), DI
+	PREFETCHT0     (DI)
+	MOVQ           16(SI), DI
+	VPMOVZXBQ      1040(SI), Z8
+	VPROLVQ        Z8, Z2, Z8
+	VMOVDQU64      (DI), Z9
+	VPORQ          Z9, Z8, Z8
+	VMOVDQU64      Z8, (DI)
+	VPMULTISHIFTQB Z9, Z6, K2, Z7
+	MOVQ           24(BX), DI
+	PREFETCHT0     (DI)
+	MOVQ           24(SI), DI
+	VPMOVZXBQ      1048(SI), Z8
+	VPROLVQ        Z8, Z2, Z8
+	VMOVDQU64      (DI), Z9
+	VPORQ          Z9, Z8, Z8
+	VMOVDQU64      Z8, (DI)
+	VPMULTISHIFTQB Z9, Z6, K3, Z7
+	MOVQ           32(BX), DI
+	PREFETCHT0     (DI)
+	MOVQ           32(SI), DI
+	VPMOVZXBQ      1056(SI), Z8
+	VPROLVQ        Z8, Z2, Z8
+	VMOVDQU64      (DI), Z9
+	VPORQ          Z9, Z8, Z8
+	VMOVDQU64      Z8, (DI)
+	VPMULTISHIFTQB Z9, Z6, K4, Z7
+	MOVQ           40(BX), DI
+	PREFETCHT0     (DI)
+	MOVQ           40(SI), DI
+	VPMOVZXBQ      1064(SI), Z8
+	VPROLVQ        Z8, Z2, Z8
+	VMOVDQU64      (DI), Z9
+	VPORQ          Z9, Z8, Z8
+	VMOVDQU64      Z8, (DI)
+	VPMULTISHIFTQB Z9, Z6, K5, Z7
+	MOVQ           48(BX), DI
+	PREFETCHT0     (DI)
+	MOVQ           48(SI), DI
+	VPMOVZXBQ      1072(SI), Z8
+	VPROLVQ        Z8, Z2, Z8
+	VMOVDQU64      (DI), Z9
+	VPORQ          Z9, Z8, Z8
+	VMOVDQU64      Z8, (DI)
+	VPMULTISHIFTQB Z9, Z6, K6, Z7
+	MOVQ           56(BX), BX
+	PREFETCHT0     (BX)
+	MOVQ           56(SI), BX
+	VPMOVZXBQ      1080(SI), Z8
+	VPROLVQ        Z8, Z2, Z8
+	VMOVDQU64      (BX), Z9
+	VPORQ          Z9, Z8, Z8
+	VMOVDQU64      Z8, (BX)
+	VPMULTISHIFTQB Z9, Z6, K7, Z7
+	VPTESTMB       Z1, Z7, K0
+	KMOVQ          K0, BX
+	RORXQ          $0x20, BX, SI
+	ANDQ           SI, BX
+	RORXQ          $0x10, BX, SI
+	ANDQ           SI, BX
+	RORXQ          $0x08, BX, SI
+	ANDQ           SI, BX
+	PDEPQ          x101010101010101_1<>+0(SB), BX, BX
+	XORQ           x101010101010101_1<>+0(SB), BX
+	MOVQ           answers+56(FP), SI
+	MOVQ           BX, -120(DX)(SI*1)
+	POPCNTQ        BX, BX
+	ADDQ           BX, AX
+	ADDQ           $0x08, DX
+	CMPQ           DX, keys_len+32(FP)
+	JL             loop65
+	JMP            finish69
+	MOVQ  DX, keys_len+32(FP)
+	TESTQ DX, DX
+	JZ    done70
 
-drain72:
-	ADDQ $0x00000078, DI
-	JMP  drain85Test
+finish69:
+	CMPQ      blocks_len+8(FP), $0x00004000
+	JA        far76
+	LEAL      -8(DX), BX
+	ANDL      $0x7f, BX
+	LEAQ      (CX)(BX*8), BX
+	VMOVDQU64 (BX), Z6
+	VPSRLQ    $0x20, Z6, Z8
+	VPMULUDQ  Z4, Z6, Z7
+	VPMULUDQ  Z4, Z8, Z8
+	VPSRLQ    $0x20, Z7, Z7
+	VPADDQ    Z7, Z8, Z8
+	VPSRLQ    $0x20, Z8, Z8
+	VPSLLQ    $0x06, Z8, Z4
+	VPADDQ    Z3, Z4, Z4
+	VMOVDQU64 Z4, (BX)
+	VPMULLQ   Z5, Z6, Z6
+	VMOVDQU64 Z6, 1024(BX)
+	JMP       drain75
 
-drain85:
-	MOVQ           keys_len+32(FP), R8
-	SUBQ           $0x08, R8
-	LEAQ           (SI), DX
-	CMPQ           DX, R8
-	CMOVQGT        R8, DX
-	MOVQ           SI, R8
-	SUBQ           DX, R8
-	LEAQ           (SI), R9
-	ANDL           $0x0000007f, R9
-	VPERMB         1024(BX)(R9*8), Z0, Z3
-	MOVQ           (BX)(R9*8), R10
-	VPMOVZXBQ      1024(BX)(R9*8), Z4
+far76:
+	LEAL       -8(DX), BX
+	ANDL       $0x7f, BX
+	LEAQ       (CX)(BX*8), BX
+	VMOVDQU64  (BX), Z6
+	VPSRLQ     $0x20, Z6, Z8
+	VPMULUDQ   Z4, Z6, Z7
+	VPMULUDQ   Z4, Z8, Z8
+	VPSRLQ     $0x20, Z7, Z7
+	VPADDQ     Z7, Z8, Z8
+	VPSRLQ     $0x20, Z8, Z8
+	VPSLLQ     $0x06, Z8, Z4
+	VPADDQ     Z3, Z4, Z4
+	VMOVDQU64  Z4, (BX)
+	VPMULLQ    Z5, Z6, Z6
+	VMOVDQU64  Z6, 1024(BX)
+	MOVQ       (BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       8(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       16(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       24(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       32(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       40(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       48(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       56(BX), BX
+	PREFETCHT0 (BX)
+
+drain75:
+	XORL    BX, BX
+	SUBQ    $0x78, DX
+	CMOVQLT BX, DX
+
+drain77:
+	MOVQ           keys_len+32(FP), SI
+	SUBQ           $0x08, SI
+	LEAQ           (DX), BX
+	CMPQ           BX, SI
+	CMOVQGT        SI, BX
+	MOVQ           DX, SI
+	SUBQ           BX, SI
+	LEAL           (DX), DI
+	ANDL           $0x7f, DI
+	LEAQ           (CX)(DI*8), DI
+	VPERMB         1024(DI), Z0, Z3
+	MOVQ           (DI), R8
+	VPMOVZXBQ      1024(DI), Z4
 	VPROLVQ        Z4, Z2, Z4
-	VMOVDQU64      (R10), Z5
+	VMOVDQU64      (R8), Z5
 	VPORQ          Z5, Z4, Z4
-	VMOVDQU64      Z4, (R10)
+	VMOVDQU64      Z4, (R8)
 	VPMULTISHIFTQB Z5, Z3, Z4
-	MOVQ           8(BX)(R9*8), R10
-	VPMOVZXBQ      1032(BX)(R9*8), Z5
+	MOVQ           8(DI), R8
+	VPMOVZXBQ      1032(DI), Z5
 	VPROLVQ        Z5, Z2, Z5
-	VMOVDQU64      (R10), Z6
+	VMOVDQU64      (R8), Z6
 	VPORQ          Z6, Z5, Z5
-	VMOVDQU64      Z5, (R10)
+	VMOVDQU64      Z5, (R8)
 	VPMULTISHIFTQB Z6, Z3, K1, Z4
-	MOVQ           16(BX)(R9*8), R10
-	VPMOVZXBQ      1040(BX)(R9*8), Z5
+	MOVQ           16(DI), R8
+	VPMOVZXBQ      1040(DI), Z5
 	VPROLVQ        Z5, Z2, Z5
-	VMOVDQU64      (R10), Z6
+	VMOVDQU64      (R8), Z6
 	VPORQ          Z6, Z5, Z5
-	VMOVDQU64      Z5, (R10)
+	VMOVDQU64      Z5, (R8)
 	VPMULTISHIFTQB Z6, Z3, K2, Z4
-	MOVQ           24(BX)(R9*8), R10
-	VPMOVZXBQ      1048(BX)(R9*8), Z5
+	MOVQ           24(DI), R8
+	VPMOVZXBQ      1048(DI), Z5
 	VPROLVQ        Z5, Z2, Z5
-	VMOVDQU64      (R10), Z6
+	VMOVDQU64      (R8), Z6
 	VPORQ          Z6, Z5, Z5
-	VMOVDQU64      Z5, (R10)
+	VMOVDQU64      Z5, (R8)
 	VPMULTISHIFTQB Z6, Z3, K3, Z4
-	MOVQ           32(BX)(R9*8), R10
-	VPMOVZXBQ      1056(BX)(R9*8), Z5
+	MOVQ           32(DI), R8
+	VPMOVZXBQ      1056(DI), Z5
 	VPROLVQ        Z5, Z2, Z5
-	VMOVDQU64      (R10), Z6
+	VMOVDQU64      (R8), Z6
 	VPORQ          Z6, Z5, Z5
-	VMOVDQU64      Z5, (R10)
+	VMOVDQU64      Z5, (R8)
 	VPMULTISHIFTQB Z6, Z3, K4, Z4
-	MOVQ           40(BX)(R9*8), R10
-	VPMOVZXBQ      1064(BX)(R9*8), Z5
+	MOVQ           40(DI), R8
+	VPMOVZXBQ      1064(DI), Z5
 	VPROLVQ        Z5, Z2, Z5
-	VMOVDQU64      (R10), Z6
+	VMOVDQU64      (R8), Z6
 	VPORQ          Z6, Z5, Z5
-	VMOVDQU64      Z5, (R10)
+	VMOVDQU64      Z5, (R8)
 	VPMULTISHIFTQB Z6, Z3, K5, Z4
-	MOVQ           48(BX)(R9*8), R10
-	VPMOVZXBQ      1072(BX)(R9*8), Z5
+	MOVQ           48(DI), R8
+	VPMOVZXBQ      1072(DI), Z5
 	VPROLVQ        Z5, Z2, Z5
-	VMOVDQU64      (R10), Z6
+	VMOVDQU64      (R8), Z6
 	VPORQ          Z6, Z5, Z5
-	VMOVDQU64      Z5, (R10)
+	VMOVDQU64      Z5, (R8)
 	VPMULTISHIFTQB Z6, Z3, K6, Z4
-	MOVQ           56(BX)(R9*8), R10
-	VPMOVZXBQ      1080(BX)(R9*8), Z5
+	MOVQ           56(DI), R8
+	VPMOVZXBQ      1080(DI), Z5
 	VPROLVQ        Z5, Z2, Z5
-	VMOVDQU64      (R10), Z6
+	VMOVDQU64      (R8), Z6
 	VPORQ          Z6, Z5, Z5
-	VMOVDQU64      Z5, (R10)
+	VMOVDQU64      Z5, (R8)
 	VPMULTISHIFTQB Z6, Z3, K7, Z4
 	VPTESTMB       Z1, Z4, K0
-	KMOVQ          K0, R9
-	RORXQ          $0x20, R9, R10
-	ANDQ           R10, R9
-	RORXQ          $0x10, R9, R10
-	ANDQ           R10, R9
-	RORXQ          $0x08, R9, R10
-	ANDQ           R10, R9
-	PDEPQ          x101010101010101_1<>+0(SB), R9, R9
-	XORQ           x101010101010101_1<>+0(SB), R9
-	SHLQ           $0x03, R8
-	BZHIQ          R8, (AX)(DX*1), R10
-	SHRXQ          R8, R9, R9
-	SHLXQ          R8, R9, R8
-	ORQ            R10, R8
-	MOVQ           R8, (AX)(DX*1)
-	POPCNTQ        R9, R9
-	ADDQ           R9, CX
-	ADDQ           $0x08, SI
+	KMOVQ          K0, DI
+	RORXQ          $0x20, DI, R8
+	ANDQ           R8, DI
+	RORXQ          $0x10, DI, R8
+	ANDQ           R8, DI
+	RORXQ          $0x08, DI, R8
+	ANDQ           R8, DI
+	PDEPQ          x101010101010101_1<>+0(SB), DI, DI
+	XORQ           x101010101010101_1<>+0(SB), DI
+	MOVQ           answers+56(FP), R8
 
-drain85Test:
-	CMPQ SI, DI
-	JL   drain85
+	// A repeated key keeps its first answer.
+	SHLQ  $0x03, SI
+	JZ    whole78
+	BZHIQ SI, (BX)(R8*1), R9
+	SHRXQ SI, DI, DI
+	SHLXQ SI, DI, SI
+	ORQ   R9, SI
+	MOVQ  SI, (BX)(R8*1)
+	JMP   stored79
+
+whole78:
+	MOVQ DI, (BX)(R8*1)
+
+stored79:
+	POPCNTQ DI, DI
+	ADDQ    DI, AX
+	ADDQ    $0x08, DX
+	CMPQ    DX, keys_len+32(FP)
+	JL      drain77
+
+done70:
 	VZEROUPPER
-	MOVQ CX, ret+64(FP)
+	MOVQ AX, ret+64(FP)
 	RET
 
 avx2:
-	MOVQ         answers+56(FP), AX
-	XORL         CX, CX
+	XORL         AX, AX
 	VPBROADCASTQ one<>+0(SB), Y0
-	MOVQ         blocks_base+0(FP), BX
-	VPBROADCASTQ x9e3779b97f4a7c15_1<>+0(SB), Y1
-	VPBROADCASTQ x7f4a7c159e3779b9_1<>+0(SB), Y2
-	VPBROADCASTQ xffffffff00000000_1<>+0(SB), Y3
-	MOVQ         keys_base+24(FP), SI
-	MOVQ         keys_len+32(FP), R8
-	MOVL         $0x00000078, DI
-	CMPQ         R8, DI
-	CMOVQGT      DI, R8
-	XORL         DI, DI
-	MOVQ         blocks_len+8(FP), DX
-	CMPQ         DX, $0x00004000
-	JA           far86
-	JMP          fill88Test
+	VMOVDQU      spread_0<>+0(SB), Y1
+	VMOVDQU      spread_1<>+0(SB), Y2
+	MOVQ         blocks_base+0(FP), CX
+	LEAQ         2175(SP), BX
+	ANDQ         $-64, BX
+	XORL         SI, SI
 
-fill88:
-	MOVQ       keys_len+32(FP), R9
-	SUBQ       $0x08, R9
-	LEAQ       (DI), DX
-	CMPQ       DX, R9
-	CMOVQGT    R9, DX
-	PREFETCHT0 2048(SI)(DX*8)
-	LEAQ       (DI), R9
-	ANDL       $0x0000007f, R9
-	VMOVDQU    (SI)(DX*8), Y4
-	VMOVDQU    32(SI)(DX*8), Y5
+loop80:
+	MOVQ       keys_len+32(FP), DI
+	SUBQ       $0x08, DI
+	LEAQ       (SI), DX
+	CMPQ       DX, DI
+	CMOVQGT    DI, DX
+	LEAL       (SI), DI
+	ANDL       $0x7f, DI
+	LEAQ       (BX)(DI*8), DI
+	IMUL3Q     $0x08, DX, DX
+	ADDQ       keys_base+24(FP), DX
+	PREFETCHT0 4096(DX)
+	VMOVDQU    (DX), Y3
+	VMOVDQU    32(DX), Y4
 	MOVQ       block+48(FP), DX
 	TESTQ      DX, DX
-	JZ         done90
+	JZ         done87
 
-next89:
-	VPSRLQ   $0x20, Y4, Y6
-	VPXOR    Y6, Y4, Y4
-	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y4, Y6
+next86:
+	VPSRLQ   $0x20, Y3, Y5
+	VPXOR    Y5, Y3, Y3
+	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y3, Y5
+	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y3, Y3
+	VPSLLQ   $0x20, Y5, Y6
+	VPAND    xffffffff00000000_4<>+0(SB), Y5, Y5
+	VPADDQ   Y6, Y3, Y3
+	VPADDQ   Y5, Y3, Y3
+	VPSRLQ   $0x20, Y3, Y5
+	VPXOR    Y5, Y3, Y3
+	VPSRLQ   $0x20, Y4, Y5
+	VPXOR    Y5, Y4, Y4
+	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y4, Y5
 	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y4, Y4
-	VPSLLQ   $0x20, Y6, Y7
-	VPAND    xffffffff00000000_4<>+0(SB), Y6, Y6
-	VPADDQ   Y7, Y4, Y4
+	VPSLLQ   $0x20, Y5, Y6
+	VPAND    xffffffff00000000_4<>+0(SB), Y5, Y5
 	VPADDQ   Y6, Y4, Y4
-	VPSRLQ   $0x20, Y4, Y6
-	VPXOR    Y6, Y4, Y4
-	VPSRLQ   $0x20, Y5, Y6
-	VPXOR    Y6, Y5, Y5
-	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y5, Y6
-	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y5, Y5
-	VPSLLQ   $0x20, Y6, Y7
-	VPAND    xffffffff00000000_4<>+0(SB), Y6, Y6
-	VPADDQ   Y7, Y5, Y5
-	VPADDQ   Y6, Y5, Y5
-	VPSRLQ   $0x20, Y5, Y6
-	VPXOR    Y6, Y5, Y5
+	VPADDQ   Y5, Y4, Y4
+	VPSRLQ   $0x20, Y4, Y5
+	VPXOR    Y5, Y4, Y4
 	DECQ     DX
-	JNZ      next89
+	JNZ      next86
 
-done90:
-	VMOVDQU  Y4, 2112(SP)(R9*8)
-	VPMULLD  Y2, Y4, Y6
-	VPMULUDQ Y1, Y4, Y4
-	VPSLLQ   $0x20, Y6, Y7
-	VPAND    Y3, Y6, Y6
-	VPADDQ   Y7, Y4, Y4
-	VPADDQ   Y6, Y4, Y4
-	VPAND    x3f3f3f3f3f3f3f3f_4<>+0(SB), Y4, Y4
-	VMOVDQU  Y4, 3136(SP)(R9*8)
-	VMOVDQU  Y5, 2144(SP)(R9*8)
-	VPMULLD  Y2, Y5, Y4
-	VPMULUDQ Y1, Y5, Y5
-	VPSLLQ   $0x20, Y4, Y6
-	VPAND    Y3, Y4, Y4
-	VPADDQ   Y6, Y5, Y5
-	VPADDQ   Y4, Y5, Y5
-	VPAND    x3f3f3f3f3f3f3f3f_4<>+0(SB), Y5, Y5
-	VMOVDQU  Y5, 3168(SP)(R9*8)
-	MOVQ     blocks_len+8(FP), DX
-	MULXQ    2112(SP)(R9*8), R10, R10
-	SHLQ     $0x06, R10
-	MOVQ     R10, 2112(SP)(R9*8)
-	MULXQ    2120(SP)(R9*8), R10, R10
-	SHLQ     $0x06, R10
-	MOVQ     R10, 2120(SP)(R9*8)
-	MULXQ    2128(SP)(R9*8), R10, R10
-	SHLQ     $0x06, R10
-	MOVQ     R10, 2128(SP)(R9*8)
-	MULXQ    2136(SP)(R9*8), R10, R10
-	SHLQ     $0x06, R10
-	MOVQ     R10, 2136(SP)(R9*8)
-	MULXQ    2144(SP)(R9*8), R10, R10
-	SHLQ     $0x06, R10
-	MOVQ     R10, 2144(SP)(R9*8)
-	MULXQ    2152(SP)(R9*8), R10, R10
-	SHLQ     $0x06, R10
-	MOVQ     R10, 2152(SP)(R9*8)
-	MULXQ    2160(SP)(R9*8), R10, R10
-	SHLQ     $0x06, R10
-	MOVQ     R10, 2160(SP)(R9*8)
-	MULXQ    2168(SP)(R9*8), DX, DX
-	SHLQ     $0x06, DX
-	MOVQ     DX, 2168(SP)(R9*8)
-	ADDQ     $0x08, DI
+done87:
+	VMOVDQU Y3, (DI)
+	VMOVDQU Y4, 32(DI)
+	CMPQ    SI, $0x78
+	JGE     steady81
 
-fill88Test:
-	CMPQ DI, R8
-	JL   fill88
-	XORL DI, DI
-	MOVQ keys_len+32(FP), R8
-	SUBQ $0x00000078, R8
-	JMP  steady91Test
+	// The ring is still filling.
+	TESTQ SI, SI
+	JZ    hashed82
+	CMPQ  blocks_len+8(FP), $0x00004000
+	JA    far88
+	LEAL  -8(SI), DX
+	ANDL  $0x7f, DX
+	LEAQ  (BX)(DX*8), DX
+	MOVQ  $0x9e3779b97f4a7c15, DI
+	MOVQ  $0x3f3f3f3f3f3f3f3f, R8
+	MOVQ  (DX), R9
+	IMULQ DI, R9
+	ANDQ  R8, R9
+	MOVQ  R9, 1024(DX)
+	MOVQ  8(DX), R9
+	IMULQ DI, R9
+	ANDQ  R8, R9
+	MOVQ  R9, 1032(DX)
+	MOVQ  16(DX), R9
+	IMULQ DI, R9
+	ANDQ  R8, R9
+	MOVQ  R9, 1040(DX)
+	MOVQ  24(DX), R9
+	IMULQ DI, R9
+	ANDQ  R8, R9
+	MOVQ  R9, 1048(DX)
+	MOVQ  32(DX), R9
+	IMULQ DI, R9
+	ANDQ  R8, R9
+	MOVQ  R9, 1056(DX)
+	MOVQ  40(DX), R9
+	IMULQ DI, R9
+	ANDQ  R8, R9
+	MOVQ  R9, 1064(DX)
+	MOVQ  48(DX), R9
+	IMULQ DI, R9
+	ANDQ  R8, R9
+	MOVQ  R9, 1072(DX)
+	MOVQ  56(DX), R9
+	IMULQ DI, R9
+	ANDQ  R8, R9
+	MOVQ  R9, 1080(DX)
+	ADDQ  $0x08, SI
+	CMPQ  SI, keys_len+32(FP)
+	JL    loop80
+	JMP   finish84
 
-steady91:
-	MOVQ       keys_len+32(FP), R9
-	SUBQ       $0x08, R9
-	LEAQ       120(DI), DX
-	CMPQ       DX, R9
-	CMOVQGT    R9, DX
-	PREFETCHT0 2048(SI)(DX*8)
-	LEAQ       120(DI), R9
-	ANDL       $0x0000007f, R9
-	VMOVDQU    (SI)(DX*8), Y4
-	VMOVDQU    32(SI)(DX*8), Y5
-	MOVQ       block+48(FP), DX
-	TESTQ      DX, DX
-	JZ         done93
-
-next92:
-	VPSRLQ   $0x20, Y4, Y6
-	VPXOR    Y6, Y4, Y4
-	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y4, Y6
-	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y4, Y4
-	VPSLLQ   $0x20, Y6, Y7
-	VPAND    xffffffff00000000_4<>+0(SB), Y6, Y6
-	VPADDQ   Y7, Y4, Y4
-	VPADDQ   Y6, Y4, Y4
-	VPSRLQ   $0x20, Y4, Y6
-	VPXOR    Y6, Y4, Y4
-	VPSRLQ   $0x20, Y5, Y6
-	VPXOR    Y6, Y5, Y5
-	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y5, Y6
-	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y5, Y5
-	VPSLLQ   $0x20, Y6, Y7
-	VPAND    xffffffff00000000_4<>+0(SB), Y6, Y6
-	VPADDQ   Y7, Y5, Y5
-	VPADDQ   Y6, Y5, Y5
-	VPSRLQ   $0x20, Y5, Y6
-	VPXOR    Y6, Y5, Y5
-	DECQ     DX
-	JNZ      next92
-
-done93:
-	VMOVDQU      Y4, 2112(SP)(R9*8)
-	VPMULLD      Y2, Y4, Y6
-	VPMULUDQ     Y1, Y4, Y4
-	VPSLLQ       $0x20, Y6, Y7
-	VPAND        Y3, Y6, Y6
-	VPADDQ       Y7, Y4, Y4
-	VPADDQ       Y6, Y4, Y4
-	VPAND        x3f3f3f3f3f3f3f3f_4<>+0(SB), Y4, Y4
-	VMOVDQU      Y4, 3136(SP)(R9*8)
-	VMOVDQU      Y5, 2144(SP)(R9*8)
-	VPMULLD      Y2, Y5, Y4
-	VPMULUDQ     Y1, Y5, Y5
-	VPSLLQ       $0x20, Y4, Y6
-	VPAND        Y3, Y4, Y4
-	VPADDQ       Y6, Y5, Y5
-	VPADDQ       Y4, Y5, Y5
-	VPAND        x3f3f3f3f3f3f3f3f_4<>+0(SB), Y5, Y5
-	VMOVDQU      Y5, 3168(SP)(R9*8)
-	LEAQ         (DI), R10
-	ANDL         $0x0000007f, R10
-	MOVQ         blocks_len+8(FP), DX
-	MULXQ        2112(SP)(R9*8), R11, R11
-	SHLQ         $0x06, R11
-	MOVQ         R11, 2112(SP)(R9*8)
-	MOVQ         2112(SP)(R10*8), R11
-	VPMOVZXBQ    3136(SP)(R10*8), Y4
-	VPMOVZXBQ    3140(SP)(R10*8), Y5
-	VPSLLVQ      Y4, Y0, Y4
-	VPSLLVQ      Y5, Y0, Y5
-	VMOVDQU      (BX)(R11*1), Y6
-	VMOVDQU      32(BX)(R11*1), Y7
-	VPANDN       Y4, Y6, Y6
-	VPANDN       Y5, Y7, Y7
-	VPOR         Y7, Y6, Y6
-	VPOR         (BX)(R11*1), Y4, Y4
-	VMOVDQU      Y4, (BX)(R11*1)
-	VPOR         32(BX)(R11*1), Y5, Y5
-	VMOVDQU      Y5, 32(BX)(R11*1)
-	VPCMPEQQ     x0_4<>+0(SB), Y6, Y6
-	MULXQ        2120(SP)(R9*8), R11, R11
-	SHLQ         $0x06, R11
-	MOVQ         R11, 2120(SP)(R9*8)
-	MOVQ         2120(SP)(R10*8), R11
-	VPMOVZXBQ    3144(SP)(R10*8), Y4
-	VPMOVZXBQ    3148(SP)(R10*8), Y5
-	VPSLLVQ      Y4, Y0, Y4
-	VPSLLVQ      Y5, Y0, Y5
-	VMOVDQU      (BX)(R11*1), Y7
-	VMOVDQU      32(BX)(R11*1), Y8
-	VPANDN       Y4, Y7, Y7
-	VPANDN       Y5, Y8, Y8
-	VPOR         Y8, Y7, Y7
-	VPOR         (BX)(R11*1), Y4, Y4
-	VMOVDQU      Y4, (BX)(R11*1)
-	VPOR         32(BX)(R11*1), Y5, Y5
-	VMOVDQU      Y5, 32(BX)(R11*1)
-	VPCMPEQQ     x0_4<>+0(SB), Y7, Y7
-	VSHUFPS      $0xdd, Y7, Y6, Y4
-	MULXQ        2128(SP)(R9*8), R11, R11
-	SHLQ         $0x06, R11
-	MOVQ         R11, 2128(SP)(R9*8)
-	MOVQ         2128(SP)(R10*8), R11
-	VPMOVZXBQ    3152(SP)(R10*8), Y5
-	VPMOVZXBQ    3156(SP)(R10*8), Y6
-	VPSLLVQ      Y5, Y0, Y5
-	VPSLLVQ      Y6, Y0, Y6
-	VMOVDQU      (BX)(R11*1), Y7
-	VMOVDQU      32(BX)(R11*1), Y8
-	VPANDN       Y5, Y7, Y7
-	VPANDN       Y6, Y8, Y8
-	VPOR         Y8, Y7, Y7
-	VPOR         (BX)(R11*1), Y5, Y5
-	VMOVDQU      Y5, (BX)(R11*1)
-	VPOR         32(BX)(R11*1), Y6, Y6
-	VMOVDQU      Y6, 32(BX)(R11*1)
-	VPCMPEQQ     x0_4<>+0(SB), Y7, Y7
-	MULXQ        2136(SP)(R9*8), R11, R11
-	SHLQ         $0x06, R11
-	MOVQ         R11, 2136(SP)(R9*8)
-	MOVQ         2136(SP)(R10*8), R11
-	VPMOVZXBQ    3160(SP)(R10*8), Y5
-	VPMOVZXBQ    3164(SP)(R10*8), Y6
-	VPSLLVQ      Y5, Y0, Y5
-	VPSLLVQ      Y6, Y0, Y6
-	VMOVDQU      (BX)(R11*1), Y8
-	VMOVDQU      32(BX)(R11*1), Y9
-	VPANDN       Y5, Y8, Y8
-	VPANDN       Y6, Y9, Y9
-	VPOR         Y9, Y8, Y8
-	VPOR         (BX)(R11*1), Y5, Y5
-	VMOVDQU      Y5, (BX)(R11*1)
-	VPOR         32(BX)(R11*1), Y6, Y6
-	VMOVDQU      Y6, 32(BX)(R11*1)
-	VPCMPEQQ     x0_4<>+0(SB), Y8, Y8
-	VSHUFPS      $0xdd, Y8, Y7, Y5
-	VPACKSSDW    Y5, Y4, Y4
-	MULXQ        2144(SP)(R9*8), R11, R11
-	SHLQ         $0x06, R11
-	MOVQ         R11, 2144(SP)(R9*8)
-	MOVQ         2144(SP)(R10*8), R11
-	VPMOVZXBQ    3168(SP)(R10*8), Y5
-	VPMOVZXBQ    3172(SP)(R10*8), Y6
-	VPSLLVQ      Y5, Y0, Y5
-	VPSLLVQ      Y6, Y0, Y6
-	VMOVDQU      (BX)(R11*1), Y7
-	VMOVDQU      32(BX)(R11*1), Y8
-	VPANDN       Y5, Y7, Y7
-	VPANDN       Y6, Y8, Y8
-	VPOR         Y8, Y7, Y7
-	VPOR         (BX)(R11*1), Y5, Y5
-	VMOVDQU      Y5, (BX)(R11*1)
-	VPOR         32(BX)(R11*1), Y6, Y6
-	VMOVDQU      Y6, 32(BX)(R11*1)
-	VPCMPEQQ     x0_4<>+0(SB), Y7, Y7
-	MULXQ        2152(SP)(R9*8), R11, R11
-	SHLQ         $0x06, R11
-	MOVQ         R11, 2152(SP)(R9*8)
-	MOVQ         2152(SP)(R10*8), R11
-	VPMOVZXBQ    3176(SP)(R10*8), Y5
-	VPMOVZXBQ    3180(SP)(R10*8), Y6
-	VPSLLVQ      Y5, Y0, Y5
-	VPSLLVQ      Y6, Y0, Y6
-	VMOVDQU      (BX)(R11*1), Y8
-	VMOVDQU      32(BX)(R11*1), Y9
-	VPANDN       Y5, Y8, Y8
-	VPANDN       Y6, Y9, Y9
-	VPOR         Y9, Y8, Y8
-	VPOR         (BX)(R11*1), Y5, Y5
-	VMOVDQU      Y5, (BX)(R11*1)
-	VPOR         32(BX)(R11*1), Y6, Y6
-	VMOVDQU      Y6, 32(BX)(R11*1)
-	VPCMPEQQ     x0_4<>+0(SB), Y8, Y8
-	VSHUFPS      $0xdd, Y8, Y7, Y5
-	MULXQ        2160(SP)(R9*8), R11, R11
-	SHLQ         $0x06, R11
-	MOVQ         R11, 2160(SP)(R9*8)
-	MOVQ         2160(SP)(R10*8), R11
-	VPMOVZXBQ    3184(SP)(R10*8), Y6
-	VPMOVZXBQ    3188(SP)(R10*8), Y7
-	VPSLLVQ      Y6, Y0, Y6
-	VPSLLVQ      Y7, Y0, Y7
-	VMOVDQU      (BX)(R11*1), Y8
-	VMOVDQU      32(BX)(R11*1), Y9
-	VPANDN       Y6, Y8, Y8
-	VPANDN       Y7, Y9, Y9
-	VPOR         Y9, Y8, Y8
-	VPOR         (BX)(R11*1), Y6, Y6
-	VMOVDQU      Y6, (BX)(R11*1)
-	VPOR         32(BX)(R11*1), Y7, Y7
-	VMOVDQU      Y7, 32(BX)(R11*1)
-	VPCMPEQQ     x0_4<>+0(SB), Y8, Y8
-	MULXQ        2168(SP)(R9*8), DX, DX
-	SHLQ         $0x06, DX
-	MOVQ         DX, 2168(SP)(R9*8)
-	MOVQ         2168(SP)(R10*8), DX
-	VPMOVZXBQ    3192(SP)(R10*8), Y6
-	VPMOVZXBQ    3196(SP)(R10*8), Y7
-	VPSLLVQ      Y6, Y0, Y6
-	VPSLLVQ      Y7, Y0, Y7
-	VMOVDQU      (BX)(DX*1), Y9
-	VMOVDQU      32(BX)(DX*1), Y10
-	VPANDN       Y6, Y9, Y9
-	VPANDN       Y7, Y10, Y10
-	VPOR         Y10, Y9, Y9
-	VPOR         (BX)(DX*1), Y6, Y6
-	VMOVDQU      Y6, (BX)(DX*1)
-	VPOR         32(BX)(DX*1), Y7, Y7
-	VMOVDQU      Y7, 32(BX)(DX*1)
-	VPCMPEQQ     x0_4<>+0(SB), Y9, Y9
-	VSHUFPS      $0xdd, Y9, Y8, Y6
-	VPACKSSDW    Y6, Y5, Y5
-	VPACKSSWB    Y5, Y4, Y4
-	VEXTRACTI128 $0x01, Y4, X5
-	VPAND        X4, X5, X5
-	VPSLLW       $0x08, X5, X4
-	VPAND        X4, X5, X5
-	VPSRLW       $0x0f, X5, X5
-	VPACKUSWB    X5, X5, X5
-	VMOVQ        X5, DX
-	XORQ         x101010101010101_1<>+0(SB), DX
-	MOVQ         DX, (AX)(DI*1)
-	POPCNTQ      DX, DX
-	ADDQ         DX, CX
-	ADDQ         $0x08, DI
-
-steady91Test:
-	CMPQ DI, R8
-	JL   steady91
-	JMP  drain87
-
-far86:
-	JMP fill94Test
-
-fill94:
-	MOVQ       keys_len+32(FP), R9
-	SUBQ       $0x08, R9
-	LEAQ       (DI), DX
-	CMPQ       DX, R9
-	CMOVQGT    R9, DX
-	PREFETCHT0 2048(SI)(DX*8)
-	LEAQ       (DI), R9
-	ANDL       $0x0000007f, R9
-	VMOVDQU    (SI)(DX*8), Y4
-	VMOVDQU    32(SI)(DX*8), Y5
-	MOVQ       block+48(FP), DX
-	TESTQ      DX, DX
-	JZ         done96
-
-next95:
-	VPSRLQ   $0x20, Y4, Y6
-	VPXOR    Y6, Y4, Y4
-	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y4, Y6
-	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y4, Y4
-	VPSLLQ   $0x20, Y6, Y7
-	VPAND    xffffffff00000000_4<>+0(SB), Y6, Y6
-	VPADDQ   Y7, Y4, Y4
-	VPADDQ   Y6, Y4, Y4
-	VPSRLQ   $0x20, Y4, Y6
-	VPXOR    Y6, Y4, Y4
-	VPSRLQ   $0x20, Y5, Y6
-	VPXOR    Y6, Y5, Y5
-	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y5, Y6
-	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y5, Y5
-	VPSLLQ   $0x20, Y6, Y7
-	VPAND    xffffffff00000000_4<>+0(SB), Y6, Y6
-	VPADDQ   Y7, Y5, Y5
-	VPADDQ   Y6, Y5, Y5
-	VPSRLQ   $0x20, Y5, Y6
-	VPXOR    Y6, Y5, Y5
-	DECQ     DX
-	JNZ      next95
-
-done96:
-	VMOVDQU    Y4, 2112(SP)(R9*8)
-	VPMULLD    Y2, Y4, Y6
-	VPMULUDQ   Y1, Y4, Y4
-	VPSLLQ     $0x20, Y6, Y7
-	VPAND      Y3, Y6, Y6
-	VPADDQ     Y7, Y4, Y4
-	VPADDQ     Y6, Y4, Y4
-	VPAND      x3f3f3f3f3f3f3f3f_4<>+0(SB), Y4, Y4
-	VMOVDQU    Y4, 3136(SP)(R9*8)
-	VMOVDQU    Y5, 2144(SP)(R9*8)
-	VPMULLD    Y2, Y5, Y4
-	VPMULUDQ   Y1, Y5, Y5
-	VPSLLQ     $0x20, Y4, Y6
-	VPAND      Y3, Y4, Y4
-	VPADDQ     Y6, Y5, Y5
-	VPADDQ     Y4, Y5, Y5
-	VPAND      x3f3f3f3f3f3f3f3f_4<>+0(SB), Y5, Y5
-	VMOVDQU    Y5, 3168(SP)(R9*8)
+far88:
+	LEAL       -8(SI), DI
+	ANDL       $0x7f, DI
+	LEAQ       (BX)(DI*8), DI
+	MOVQ       $0x9e3779b97f4a7c15, R8
+	MOVQ       $0x3f3f3f3f3f3f3f3f, R9
 	MOVQ       blocks_len+8(FP), DX
-	MULXQ      2112(SP)(R9*8), R10, R10
-	SHLQ       $0x06, R10
-	PREFETCHT0 (BX)(R10*1)
-	MOVQ       R10, 2112(SP)(R9*8)
-	MULXQ      2120(SP)(R9*8), R10, R10
-	SHLQ       $0x06, R10
-	PREFETCHT0 (BX)(R10*1)
-	MOVQ       R10, 2120(SP)(R9*8)
-	MULXQ      2128(SP)(R9*8), R10, R10
-	SHLQ       $0x06, R10
-	PREFETCHT0 (BX)(R10*1)
-	MOVQ       R10, 2128(SP)(R9*8)
-	MULXQ      2136(SP)(R9*8), R10, R10
-	SHLQ       $0x06, R10
-	PREFETCHT0 (BX)(R10*1)
-	MOVQ       R10, 2136(SP)(R9*8)
-	MULXQ      2144(SP)(R9*8), R10, R10
-	SHLQ       $0x06, R10
-	PREFETCHT0 (BX)(R10*1)
-	MOVQ       R10, 2144(SP)(R9*8)
-	MULXQ      2152(SP)(R9*8), R10, R10
-	SHLQ       $0x06, R10
-	PREFETCHT0 (BX)(R10*1)
-	MOVQ       R10, 2152(SP)(R9*8)
-	MULXQ      2160(SP)(R9*8), R10, R10
-	SHLQ       $0x06, R10
-	PREFETCHT0 (BX)(R10*1)
-	MOVQ       R10, 2160(SP)(R9*8)
-	MULXQ      2168(SP)(R9*8), DX, DX
 	SHLQ       $0x06, DX
-	PREFETCHT0 (BX)(DX*1)
-	MOVQ       DX, 2168(SP)(R9*8)
-	ADDQ       $0x08, DI
+	MOVQ       (DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDQ       R9, R10
+	MOVQ       R10, 1024(DI)
+	MOVQ       8(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDQ       R9, R10
+	MOVQ       R10, 1032(DI)
+	MOVQ       16(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDQ       R9, R10
+	MOVQ       R10, 1040(DI)
+	MOVQ       24(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDQ       R9, R10
+	MOVQ       R10, 1048(DI)
+	MOVQ       32(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDQ       R9, R10
+	MOVQ       R10, 1056(DI)
+	MOVQ       40(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDQ       R9, R10
+	MOVQ       R10, 1064(DI)
+	MOVQ       48(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDQ       R9, R10
+	MOVQ       R10, 1072(DI)
+	MOVQ       56(DI), R10
+	MULXQ      R10, DX, DX
+	PREFETCHT0 (CX)(DX*1)
+	IMULQ      R8, R10
+	ANDQ       R9, R10
+	MOVQ       R10, 1080(DI)
+	ADDQ       $0x08, SI
+	CMPQ       SI, keys_len+32(FP)
+	JL         loop80
+	JMP        finish84
 
-fill94Test:
-	CMPQ DI, R8
-	JL   fill94
-	XORL DI, DI
-	MOVQ keys_len+32(FP), R8
-	SUBQ $0x00000078, R8
-	JMP  steady97Test
+hashed82:
+	ADDQ $0x08, SI
+	CMPQ SI, keys_len+32(FP)
+	JL   loop80
+	JMP  finish84
 
-steady97:
-	MOVQ       keys_len+32(FP), R9
-	SUBQ       $0x08, R9
-	LEAQ       120(DI), DX
-	CMPQ       DX, R9
-	CMOVQGT    R9, DX
-	PREFETCHT0 2048(SI)(DX*8)
-	LEAQ       120(DI), R9
-	ANDL       $0x0000007f, R9
-	VMOVDQU    (SI)(DX*8), Y4
-	VMOVDQU    32(SI)(DX*8), Y5
-	MOVQ       block+48(FP), DX
-	TESTQ      DX, DX
-	JZ         done99
-
-next98:
-	VPSRLQ   $0x20, Y4, Y6
-	VPXOR    Y6, Y4, Y4
-	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y4, Y6
-	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y4, Y4
-	VPSLLQ   $0x20, Y6, Y7
-	VPAND    xffffffff00000000_4<>+0(SB), Y6, Y6
-	VPADDQ   Y7, Y4, Y4
-	VPADDQ   Y6, Y4, Y4
-	VPSRLQ   $0x20, Y4, Y6
-	VPXOR    Y6, Y4, Y4
-	VPSRLQ   $0x20, Y5, Y6
-	VPXOR    Y6, Y5, Y5
-	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y5, Y6
-	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y5, Y5
-	VPSLLQ   $0x20, Y6, Y7
-	VPAND    xffffffff00000000_4<>+0(SB), Y6, Y6
-	VPADDQ   Y7, Y5, Y5
-	VPADDQ   Y6, Y5, Y5
-	VPSRLQ   $0x20, Y5, Y6
-	VPXOR    Y6, Y5, Y5
-	DECQ     DX
-	JNZ      next98
-
-done99:
-	VMOVDQU      Y4, 2112(SP)(R9*8)
-	VPMULLD      Y2, Y4, Y6
-	VPMULUDQ     Y1, Y4, Y4
-	VPSLLQ       $0x20, Y6, Y7
-	VPAND        Y3, Y6, Y6
-	VPADDQ       Y7, Y4, Y4
-	VPADDQ       Y6, Y4, Y4
-	VPAND        x3f3f3f3f3f3f3f3f_4<>+0(SB), Y4, Y4
-	VMOVDQU      Y4, 3136(SP)(R9*8)
-	VMOVDQU      Y5, 2144(SP)(R9*8)
-	VPMULLD      Y2, Y5, Y4
-	VPMULUDQ     Y1, Y5, Y5
-	VPSLLQ       $0x20, Y4, Y6
-	VPAND        Y3, Y4, Y4
-	VPADDQ       Y6, Y5, Y5
-	VPADDQ       Y4, Y5, Y5
-	VPAND        x3f3f3f3f3f3f3f3f_4<>+0(SB), Y5, Y5
-	VMOVDQU      Y5, 3168(SP)(R9*8)
-	LEAQ         (DI), R10
-	ANDL         $0x0000007f, R10
+steady81:
+	CMPQ         blocks_len+8(FP), $0x00004000
+	JA           far89
+	LEAL         -8(SI), DI
+	ANDL         $0x7f, DI
+	LEAQ         (BX)(DI*8), DI
+	MOVQ         $0x9e3779b97f4a7c15, R8
+	MOVQ         $0x3f3f3f3f3f3f3f3f, R9
+	LEAL         -120(SI), R10
+	ANDL         $0x7f, R10
+	LEAQ         (BX)(R10*8), R10
+	MOVQ         (DI), DX
+	IMULQ        R8, DX
+	ANDQ         R9, DX
+	MOVQ         DX, 1024(DI)
 	MOVQ         blocks_len+8(FP), DX
-	MULXQ        2112(SP)(R9*8), R11, R11
-	SHLQ         $0x06, R11
-	PREFETCHT0   (BX)(R11*1)
-	MOVQ         R11, 2112(SP)(R9*8)
-	MOVQ         2112(SP)(R10*8), R11
-	VPMOVZXBQ    3136(SP)(R10*8), Y4
-	VPMOVZXBQ    3140(SP)(R10*8), Y5
-	VPSLLVQ      Y4, Y0, Y4
-	VPSLLVQ      Y5, Y0, Y5
-	VMOVDQU      (BX)(R11*1), Y6
-	VMOVDQU      32(BX)(R11*1), Y7
-	VPANDN       Y4, Y6, Y6
-	VPANDN       Y5, Y7, Y7
-	VPOR         Y7, Y6, Y6
-	VPOR         (BX)(R11*1), Y4, Y4
-	VMOVDQU      Y4, (BX)(R11*1)
-	VPOR         32(BX)(R11*1), Y5, Y5
-	VMOVDQU      Y5, 32(BX)(R11*1)
-	VPCMPEQQ     x0_4<>+0(SB), Y6, Y6
-	MULXQ        2120(SP)(R9*8), R11, R11
-	SHLQ         $0x06, R11
-	PREFETCHT0   (BX)(R11*1)
-	MOVQ         R11, 2120(SP)(R9*8)
-	MOVQ         2120(SP)(R10*8), R11
-	VPMOVZXBQ    3144(SP)(R10*8), Y4
-	VPMOVZXBQ    3148(SP)(R10*8), Y5
-	VPSLLVQ      Y4, Y0, Y4
-	VPSLLVQ      Y5, Y0, Y5
-	VMOVDQU      (BX)(R11*1), Y7
-	VMOVDQU      32(BX)(R11*1), Y8
-	VPANDN       Y4, Y7, Y7
-	VPANDN       Y5, Y8, Y8
-	VPOR         Y8, Y7, Y7
-	VPOR         (BX)(R11*1), Y4, Y4
-	VMOVDQU      Y4, (BX)(R11*1)
-	VPOR         32(BX)(R11*1), Y5, Y5
-	VMOVDQU      Y5, 32(BX)(R11*1)
-	VPCMPEQQ     x0_4<>+0(SB), Y7, Y7
-	VSHUFPS      $0xdd, Y7, Y6, Y4
-	MULXQ        2128(SP)(R9*8), R11, R11
-	SHLQ         $0x06, R11
-	PREFETCHT0   (BX)(R11*1)
-	MOVQ         R11, 2128(SP)(R9*8)
-	MOVQ         2128(SP)(R10*8), R11
-	VPMOVZXBQ    3152(SP)(R10*8), Y5
-	VPMOVZXBQ    3156(SP)(R10*8), Y6
-	VPSLLVQ      Y5, Y0, Y5
-	VPSLLVQ      Y6, Y0, Y6
-	VMOVDQU      (BX)(R11*1), Y7
-	VMOVDQU      32(BX)(R11*1), Y8
-	VPANDN       Y5, Y7, Y7
-	VPANDN       Y6, Y8, Y8
-	VPOR         Y8, Y7, Y7
-	VPOR         (BX)(R11*1), Y5, Y5
-	VMOVDQU      Y5, (BX)(R11*1)
-	VPOR         32(BX)(R11*1), Y6, Y6
-	VMOVDQU      Y6, 32(BX)(R11*1)
-	VPCMPEQQ     x0_4<>+0(SB), Y7, Y7
-	MULXQ        2136(SP)(R9*8), R11, R11
-	SHLQ         $0x06, R11
-	PREFETCHT0   (BX)(R11*1)
-	MOVQ         R11, 2136(SP)(R9*8)
-	MOVQ         2136(SP)(R10*8), R11
-	VPMOVZXBQ    3160(SP)(R10*8), Y5
-	VPMOVZXBQ    3164(SP)(R10*8), Y6
-	VPSLLVQ      Y5, Y0, Y5
-	VPSLLVQ      Y6, Y0, Y6
-	VMOVDQU      (BX)(R11*1), Y8
-	VMOVDQU      32(BX)(R11*1), Y9
-	VPANDN       Y5, Y8, Y8
-	VPANDN       Y6, Y9, Y9
-	VPOR         Y9, Y8, Y8
-	VPOR         (BX)(R11*1), Y5, Y5
-	VMOVDQU      Y5, (BX)(R11*1)
-	VPOR         32(BX)(R11*1), Y6, Y6
-	VMOVDQU      Y6, 32(BX)(R11*1)
-	VPCMPEQQ     x0_4<>+0(SB), Y8, Y8
-	VSHUFPS      $0xdd, Y8, Y7, Y5
-	VPACKSSDW    Y5, Y4, Y4
-	MULXQ        2144(SP)(R9*8), R11, R11
-	SHLQ         $0x06, R11
-	PREFETCHT0   (BX)(R11*1)
-	MOVQ         R11, 2144(SP)(R9*8)
-	MOVQ         2144(SP)(R10*8), R11
-	VPMOVZXBQ    3168(SP)(R10*8), Y5
-	VPMOVZXBQ    3172(SP)(R10*8), Y6
-	VPSLLVQ      Y5, Y0, Y5
-	VPSLLVQ      Y6, Y0, Y6
-	VMOVDQU      (BX)(R11*1), Y7
-	VMOVDQU      32(BX)(R11*1), Y8
-	VPANDN       Y5, Y7, Y7
-	VPANDN       Y6, Y8, Y8
-	VPOR         Y8, Y7, Y7
-	VPOR         (BX)(R11*1), Y5, Y5
-	VMOVDQU      Y5, (BX)(R11*1)
-	VPOR         32(BX)(R11*1), Y6, Y6
-	VMOVDQU      Y6, 32(BX)(R11*1)
-	VPCMPEQQ     x0_4<>+0(SB), Y7, Y7
-	MULXQ        2152(SP)(R9*8), R11, R11
-	SHLQ         $0x06, R11
-	PREFETCHT0   (BX)(R11*1)
-	MOVQ         R11, 2152(SP)(R9*8)
-	MOVQ         2152(SP)(R10*8), R11
-	VPMOVZXBQ    3176(SP)(R10*8), Y5
-	VPMOVZXBQ    3180(SP)(R10*8), Y6
-	VPSLLVQ      Y5, Y0, Y5
-	VPSLLVQ      Y6, Y0, Y6
-	VMOVDQU      (BX)(R11*1), Y8
-	VMOVDQU      32(BX)(R11*1), Y9
-	VPANDN       Y5, Y8, Y8
-	VPANDN       Y6, Y9, Y9
-	VPOR         Y9, Y8, Y8
-	VPOR         (BX)(R11*1), Y5, Y5
-	VMOVDQU      Y5, (BX)(R11*1)
-	VPOR         32(BX)(R11*1), Y6, Y6
-	VMOVDQU      Y6, 32(BX)(R11*1)
-	VPCMPEQQ     x0_4<>+0(SB), Y8, Y8
-	VSHUFPS      $0xdd, Y8, Y7, Y5
-	MULXQ        2160(SP)(R9*8), R11, R11
-	SHLQ         $0x06, R11
-	PREFETCHT0   (BX)(R11*1)
-	MOVQ         R11, 2160(SP)(R9*8)
-	MOVQ         2160(SP)(R10*8), R11
-	VPMOVZXBQ    3184(SP)(R10*8), Y6
-	VPMOVZXBQ    3188(SP)(R10*8), Y7
-	VPSLLVQ      Y6, Y0, Y6
-	VPSLLVQ      Y7, Y0, Y7
-	VMOVDQU      (BX)(R11*1), Y8
-	VMOVDQU      32(BX)(R11*1), Y9
-	VPANDN       Y6, Y8, Y8
-	VPANDN       Y7, Y9, Y9
-	VPOR         Y9, Y8, Y8
-	VPOR         (BX)(R11*1), Y6, Y6
-	VMOVDQU      Y6, (BX)(R11*1)
-	VPOR         32(BX)(R11*1), Y7, Y7
-	VMOVDQU      Y7, 32(BX)(R11*1)
-	VPCMPEQQ     x0_4<>+0(SB), Y8, Y8
-	MULXQ        2168(SP)(R9*8), DX, DX
 	SHLQ         $0x06, DX
-	PREFETCHT0   (BX)(DX*1)
-	MOVQ         DX, 2168(SP)(R9*8)
-	MOVQ         2168(SP)(R10*8), DX
-	VPMOVZXBQ    3192(SP)(R10*8), Y6
-	VPMOVZXBQ    3196(SP)(R10*8), Y7
-	VPSLLVQ      Y6, Y0, Y6
-	VPSLLVQ      Y7, Y0, Y7
-	VMOVDQU      (BX)(DX*1), Y9
-	VMOVDQU      32(BX)(DX*1), Y10
-	VPANDN       Y6, Y9, Y9
-	VPANDN       Y7, Y10, Y10
-	VPOR         Y10, Y9, Y9
-	VPOR         (BX)(DX*1), Y6, Y6
-	VMOVDQU      Y6, (BX)(DX*1)
-	VPOR         32(BX)(DX*1), Y7, Y7
-	VMOVDQU      Y7, 32(BX)(DX*1)
-	VPCMPEQQ     x0_4<>+0(SB), Y9, Y9
-	VSHUFPS      $0xdd, Y9, Y8, Y6
-	VPACKSSDW    Y6, Y5, Y5
-	VPACKSSWB    Y5, Y4, Y4
-	VEXTRACTI128 $0x01, Y4, X5
-	VPAND        X4, X5, X5
-	VPSLLW       $0x08, X5, X4
-	VPAND        X4, X5, X5
-	VPSRLW       $0x0f, X5, X5
-	VPACKUSWB    X5, X5, X5
-	VMOVQ        X5, DX
-	XORQ         x101010101010101_1<>+0(SB), DX
-	MOVQ         DX, (AX)(DI*1)
-	POPCNTQ      DX, DX
-	ADDQ         DX, CX
-	ADDQ         $0x08, DI
-
-steady97Test:
-	CMPQ DI, R8
-	JL   steady97
-
-drain87:
-	ADDQ $0x00000078, R8
-	JMP  drain100Test
-
-drain100:
-	MOVQ         keys_len+32(FP), SI
-	SUBQ         $0x08, SI
-	LEAQ         (DI), DX
-	CMPQ         DX, SI
-	CMOVQGT      SI, DX
-	MOVQ         DI, SI
-	SUBQ         DX, SI
-	LEAQ         (DI), R9
-	ANDL         $0x0000007f, R9
-	MOVQ         2112(SP)(R9*8), R10
-	VPMOVZXBQ    3136(SP)(R9*8), Y1
-	VPMOVZXBQ    3140(SP)(R9*8), Y2
-	VPSLLVQ      Y1, Y0, Y1
-	VPSLLVQ      Y2, Y0, Y2
-	VMOVDQU      (BX)(R10*1), Y3
-	VMOVDQU      32(BX)(R10*1), Y4
-	VPANDN       Y1, Y3, Y3
-	VPANDN       Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VPOR         (BX)(R10*1), Y1, Y1
-	VMOVDQU      Y1, (BX)(R10*1)
-	VPOR         32(BX)(R10*1), Y2, Y2
-	VMOVDQU      Y2, 32(BX)(R10*1)
-	VPCMPEQQ     x0_4<>+0(SB), Y3, Y3
-	MOVQ         2120(SP)(R9*8), R10
-	VPMOVZXBQ    3144(SP)(R9*8), Y1
-	VPMOVZXBQ    3148(SP)(R9*8), Y2
-	VPSLLVQ      Y1, Y0, Y1
-	VPSLLVQ      Y2, Y0, Y2
-	VMOVDQU      (BX)(R10*1), Y4
-	VMOVDQU      32(BX)(R10*1), Y5
-	VPANDN       Y1, Y4, Y4
-	VPANDN       Y2, Y5, Y5
-	VPOR         Y5, Y4, Y4
-	VPOR         (BX)(R10*1), Y1, Y1
-	VMOVDQU      Y1, (BX)(R10*1)
-	VPOR         32(BX)(R10*1), Y2, Y2
-	VMOVDQU      Y2, 32(BX)(R10*1)
-	VPCMPEQQ     x0_4<>+0(SB), Y4, Y4
-	VSHUFPS      $0xdd, Y4, Y3, Y1
-	MOVQ         2128(SP)(R9*8), R10
-	VPMOVZXBQ    3152(SP)(R9*8), Y2
-	VPMOVZXBQ    3156(SP)(R9*8), Y3
-	VPSLLVQ      Y2, Y0, Y2
-	VPSLLVQ      Y3, Y0, Y3
-	VMOVDQU      (BX)(R10*1), Y4
-	VMOVDQU      32(BX)(R10*1), Y5
-	VPANDN       Y2, Y4, Y4
-	VPANDN       Y3, Y5, Y5
-	VPOR         Y5, Y4, Y4
-	VPOR         (BX)(R10*1), Y2, Y2
-	VMOVDQU      Y2, (BX)(R10*1)
-	VPOR         32(BX)(R10*1), Y3, Y3
-	VMOVDQU      Y3, 32(BX)(R10*1)
-	VPCMPEQQ     x0_4<>+0(SB), Y4, Y4
-	MOVQ         2136(SP)(R9*8), R10
-	VPMOVZXBQ    3160(SP)(R9*8), Y2
-	VPMOVZXBQ    3164(SP)(R9*8), Y3
-	VPSLLVQ      Y2, Y0, Y2
-	VPSLLVQ      Y3, Y0, Y3
-	VMOVDQU      (BX)(R10*1), Y5
-	VMOVDQU      32(BX)(R10*1), Y6
-	VPANDN       Y2, Y5, Y5
-	VPANDN       Y3, Y6, Y6
-	VPOR         Y6, Y5, Y5
-	VPOR         (BX)(R10*1), Y2, Y2
-	VMOVDQU      Y2, (BX)(R10*1)
-	VPOR         32(BX)(R10*1), Y3, Y3
-	VMOVDQU      Y3, 32(BX)(R10*1)
-	VPCMPEQQ     x0_4<>+0(SB), Y5, Y5
-	VSHUFPS      $0xdd, Y5, Y4, Y2
-	VPACKSSDW    Y2, Y1, Y1
-	MOVQ         2144(SP)(R9*8), R10
-	VPMOVZXBQ    3168(SP)(R9*8), Y2
-	VPMOVZXBQ    3172(SP)(R9*8), Y3
-	VPSLLVQ      Y2, Y0, Y2
-	VPSLLVQ      Y3, Y0, Y3
-	VMOVDQU      (BX)(R10*1), Y4
-	VMOVDQU      32(BX)(R10*1), Y5
-	VPANDN       Y2, Y4, Y4
-	VPANDN       Y3, Y5, Y5
-	VPOR         Y5, Y4, Y4
-	VPOR         (BX)(R10*1), Y2, Y2
-	VMOVDQU      Y2, (BX)(R10*1)
-	VPOR         32(BX)(R10*1), Y3, Y3
-	VMOVDQU      Y3, 32(BX)(R10*1)
-	VPCMPEQQ     x0_4<>+0(SB), Y4, Y4
-	MOVQ         2152(SP)(R9*8), R10
-	VPMOVZXBQ    3176(SP)(R9*8), Y2
-	VPMOVZXBQ    3180(SP)(R9*8), Y3
-	VPSLLVQ      Y2, Y0, Y2
-	VPSLLVQ      Y3, Y0, Y3
-	VMOVDQU      (BX)(R10*1), Y5
-	VMOVDQU      32(BX)(R10*1), Y6
-	VPANDN       Y2, Y5, Y5
-	VPANDN       Y3, Y6, Y6
-	VPOR         Y6, Y5, Y5
-	VPOR         (BX)(R10*1), Y2, Y2
-	VMOVDQU      Y2, (BX)(R10*1)
-	VPOR         32(BX)(R10*1), Y3, Y3
-	VMOVDQU      Y3, 32(BX)(R10*1)
-	VPCMPEQQ     x0_4<>+0(SB), Y5, Y5
-	VSHUFPS      $0xdd, Y5, Y4, Y2
-	MOVQ         2160(SP)(R9*8), R10
-	VPMOVZXBQ    3184(SP)(R9*8), Y3
-	VPMOVZXBQ    3188(SP)(R9*8), Y4
-	VPSLLVQ      Y3, Y0, Y3
+	MULXQ        (R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1024(R10), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
 	VPSLLVQ      Y4, Y0, Y4
-	VMOVDQU      (BX)(R10*1), Y5
-	VMOVDQU      32(BX)(R10*1), Y6
-	VPANDN       Y3, Y5, Y5
+	VPSLLVQ      Y3, Y0, Y3
+	VMOVDQU      (CX)(R11*1), Y5
+	VMOVDQU      32(CX)(R11*1), Y6
+	VPANDN       Y4, Y5, Y5
+	VPANDN       Y3, Y6, Y6
+	VPOR         Y6, Y5, Y5
+	VPOR         (CX)(R11*1), Y4, Y4
+	VMOVDQU      Y4, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y3, Y3
+	VMOVDQU      Y3, 32(CX)(R11*1)
+	VPCMPEQQ     x0_4<>+0(SB), Y5, Y5
+	MOVQ         8(DI), R11
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1032(DI)
+	MULXQ        8(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1032(R10), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VMOVDQU      (CX)(R11*1), Y6
+	VMOVDQU      32(CX)(R11*1), Y7
 	VPANDN       Y4, Y6, Y6
-	VPOR         Y6, Y5, Y5
-	VPOR         (BX)(R10*1), Y3, Y3
-	VMOVDQU      Y3, (BX)(R10*1)
-	VPOR         32(BX)(R10*1), Y4, Y4
-	VMOVDQU      Y4, 32(BX)(R10*1)
-	VPCMPEQQ     x0_4<>+0(SB), Y5, Y5
-	MOVQ         2168(SP)(R9*8), R10
-	VPMOVZXBQ    3192(SP)(R9*8), Y3
-	VPMOVZXBQ    3196(SP)(R9*8), Y4
-	VPSLLVQ      Y3, Y0, Y3
-	VPSLLVQ      Y4, Y0, Y4
-	VMOVDQU      (BX)(R10*1), Y6
-	VMOVDQU      32(BX)(R10*1), Y7
-	VPANDN       Y3, Y6, Y6
-	VPANDN       Y4, Y7, Y7
+	VPANDN       Y3, Y7, Y7
 	VPOR         Y7, Y6, Y6
-	VPOR         (BX)(R10*1), Y3, Y3
-	VMOVDQU      Y3, (BX)(R10*1)
-	VPOR         32(BX)(R10*1), Y4, Y4
-	VMOVDQU      Y4, 32(BX)(R10*1)
+	VPOR         (CX)(R11*1), Y4, Y4
+	VMOVDQU      Y4, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y3, Y3
+	VMOVDQU      Y3, 32(CX)(R11*1)
 	VPCMPEQQ     x0_4<>+0(SB), Y6, Y6
 	VSHUFPS      $0xdd, Y6, Y5, Y3
-	VPACKSSDW    Y3, Y2, Y2
-	VPACKSSWB    Y2, Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPAND        X1, X2, X2
-	VPSLLW       $0x08, X2, X1
-	VPAND        X1, X2, X2
-	VPSRLW       $0x0f, X2, X2
-	VPACKUSWB    X2, X2, X2
-	VMOVQ        X2, R9
-	XORQ         x101010101010101_1<>+0(SB), R9
-	SHLQ         $0x03, SI
-	BZHIQ        SI, (AX)(DX*1), R10
-	SHRXQ        SI, R9, R9
-	SHLXQ        SI, R9, SI
-	ORQ          R10, SI
-	MOVQ         SI, (AX)(DX*1)
-	POPCNTQ      R9, R9
-	ADDQ         R9, CX
-	ADDQ         $0x08, DI
+	MOVQ         16(DI), R11
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1040(DI)
+	MULXQ        16(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1040(R10), Y4
+	VPSHUFB      Y1, Y4, Y5
+	VPSHUFB      Y2, Y4, Y4
+	VPSLLVQ      Y5, Y0, Y5
+	VPSLLVQ      Y4, Y0, Y4
+	VMOVDQU      (CX)(R11*1), Y6
+	VMOVDQU      32(CX)(R11*1), Y7
+	VPANDN       Y5, Y6, Y6
+	VPANDN       Y4, Y7, Y7
+	VPOR         Y7, Y6, Y6
+	VPOR         (CX)(R11*1), Y5, Y5
+	VMOVDQU      Y5, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y4, Y4
+	VMOVDQU      Y4, 32(CX)(R11*1)
+	VPCMPEQQ     x0_4<>+0(SB), Y6, Y6
+	MOVQ         24(DI), R11
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1048(DI)
+	MULXQ        24(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1048(R10), Y4
+	VPSHUFB      Y1, Y4, Y5
+	VPSHUFB      Y2, Y4, Y4
+	VPSLLVQ      Y5, Y0, Y5
+	VPSLLVQ      Y4, Y0, Y4
+	VMOVDQU      (CX)(R11*1), Y7
+	VMOVDQU      32(CX)(R11*1), Y8
+	VPANDN       Y5, Y7, Y7
+	VPANDN       Y4, Y8, Y8
+	VPOR         Y8, Y7, Y7
+	VPOR         (CX)(R11*1), Y5, Y5
+	VMOVDQU      Y5, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y4, Y4
+	VMOVDQU      Y4, 32(CX)(R11*1)
+	VPCMPEQQ     x0_4<>+0(SB), Y7, Y7
+	VSHUFPS      $0xdd, Y7, Y6, Y4
+	VPACKSSDW    Y4, Y3, Y3
+	MOVQ         32(DI), R11
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1056(DI)
+	MULXQ        32(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1056(R10), Y4
+	VPSHUFB      Y1, Y4, Y5
+	VPSHUFB      Y2, Y4, Y4
+	VPSLLVQ      Y5, Y0, Y5
+	VPSLLVQ      Y4, Y0, Y4
+	VMOVDQU      (CX)(R11*1), Y6
+	VMOVDQU      32(CX)(R11*1), Y7
+	VPANDN       Y5, Y6, Y6
+	VPANDN       Y4, Y7, Y7
+	VPOR         Y7, Y6, Y6
+	VPOR         (CX)(R11*1), Y5, Y5
+	VMOVDQU      Y5, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y4, Y4
+	VMOVDQU      Y4, 32(CX)(R11*1)
+	VPCMPEQQ     x0_4<>+0(SB), Y6, Y6
+	MOVQ         40(DI), R11
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1064(DI)
+	MULXQ        40(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1064(R10), Y4
+	VPSHUFB      Y1, Y4, Y5
+	VPSHUFB      Y2, Y4, Y4
+	VPSLLVQ      Y5, Y0, Y5
+	VPSLLVQ      Y4, Y0, Y4
+	VMOVDQU      (CX)(R11*1), Y7
+	VMOVDQU      32(CX)(R11*1), Y8
+	VPANDN       Y5, Y7, Y7
+	VPANDN       Y4, Y8, Y8
+	VPOR         Y8, Y7, Y7
+	VPOR         (CX)(R11*1), Y5, Y5
+	VMOVDQU      Y5, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y4, Y4
+	VMOVDQU      Y4, 32(CX)(R11*1)
+	VPCMPEQQ     x0_4<>+0(SB), Y7, Y7
+	VSHUFPS      $0xdd, Y7, Y6, Y4
+	MOVQ         48(DI), R11
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1072(DI)
+	MULXQ        48(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1072(R10), Y5
+	VPSHUFB      Y1, Y5, Y6
+	VPSHUFB      Y2, Y5, Y5
+	VPSLLVQ      Y6, Y0, Y6
+	VPSLLVQ      Y5, Y0, Y5
+	VMOVDQU      (CX)(R11*1), Y7
+	VMOVDQU      32(CX)(R11*1), Y8
+	VPANDN       Y6, Y7, Y7
+	VPANDN       Y5, Y8, Y8
+	VPOR         Y8, Y7, Y7
+	VPOR         (CX)(R11*1), Y6, Y6
+	VMOVDQU      Y6, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y5, Y5
+	VMOVDQU      Y5, 32(CX)(R11*1)
+	VPCMPEQQ     x0_4<>+0(SB), Y7, Y7
+	MOVQ         56(DI), R11
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1080(DI)
+	MULXQ        56(R10), DX, DX
+	ANDQ         $-64, DX
+	VPBROADCASTQ 1080(R10), Y5
+	VPSHUFB      Y1, Y5, Y6
+	VPSHUFB      Y2, Y5, Y5
+	VPSLLVQ      Y6, Y0, Y6
+	VPSLLVQ      Y5, Y0, Y5
+	VMOVDQU      (CX)(DX*1), Y8
+	VMOVDQU      32(CX)(DX*1), Y9
+	VPANDN       Y6, Y8, Y8
+	VPANDN       Y5, Y9, Y9
+	VPOR         Y9, Y8, Y8
+	VPOR         (CX)(DX*1), Y6, Y6
+	VMOVDQU      Y6, (CX)(DX*1)
+	VPOR         32(CX)(DX*1), Y5, Y5
+	VMOVDQU      Y5, 32(CX)(DX*1)
+	VPCMPEQQ     x0_4<>+0(SB), Y8, Y8
+	VSHUFPS      $0xdd, Y8, Y7, Y5
+	VPACKSSDW    Y5, Y4, Y4
+	VPACKSSWB    Y4, Y3, Y3
+	VEXTRACTI128 $0x01, Y3, X4
+	VPAND        X3, X4, X4
+	VPSLLW       $0x08, X4, X3
+	VPAND        X3, X4, X4
+	VPSRLW       $0x0f, X4, X4
+	VPACKUSWB    X4, X4, X4
+	VMOVQ        X4, DX
+	XORQ         x101010101010101_1<>+0(SB), DX
+	MOVQ         answers+56(FP), DI
+	MOVQ         DX, -120(SI)(DI*1)
+	POPCNTQ      DX, DX
+	ADDQ         DX, AX
+	ADDQ         $0x08, SI
+	CMPQ         SI, keys_len+32(FP)
+	JL           loop80
+	JMP          finish84
 
-drain100Test:
-	CMPQ DI, R8
-	JL   drain100
+far89:
+	LEAL         -8(SI), DI
+	ANDL         $0x7f, DI
+	LEAQ         (BX)(DI*8), DI
+	MOVQ         $0x9e3779b97f4a7c15, R8
+	MOVQ         $0x3f3f3f3f3f3f3f3f, R9
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	LEAL         -120(SI), R10
+	ANDL         $0x7f, R10
+	LEAQ         (BX)(R10*8), R10
+	MOVQ         (DI), R11
+	MULXQ        R11, DX, DX
+	PREFETCHT0   (CX)(DX*1)
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1024(DI)
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        (R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1024(R10), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VMOVDQU      (CX)(R11*1), Y5
+	VMOVDQU      32(CX)(R11*1), Y6
+	VPANDN       Y4, Y5, Y5
+	VPANDN       Y3, Y6, Y6
+	VPOR         Y6, Y5, Y5
+	VPOR         (CX)(R11*1), Y4, Y4
+	VMOVDQU      Y4, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y3, Y3
+	VMOVDQU      Y3, 32(CX)(R11*1)
+	VPCMPEQQ     x0_4<>+0(SB), Y5, Y5
+	MOVQ         8(DI), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1032(DI)
+	MULXQ        8(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1032(R10), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VMOVDQU      (CX)(R11*1), Y6
+	VMOVDQU      32(CX)(R11*1), Y7
+	VPANDN       Y4, Y6, Y6
+	VPANDN       Y3, Y7, Y7
+	VPOR         Y7, Y6, Y6
+	VPOR         (CX)(R11*1), Y4, Y4
+	VMOVDQU      Y4, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y3, Y3
+	VMOVDQU      Y3, 32(CX)(R11*1)
+	VPCMPEQQ     x0_4<>+0(SB), Y6, Y6
+	VSHUFPS      $0xdd, Y6, Y5, Y3
+	MOVQ         16(DI), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1040(DI)
+	MULXQ        16(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1040(R10), Y4
+	VPSHUFB      Y1, Y4, Y5
+	VPSHUFB      Y2, Y4, Y4
+	VPSLLVQ      Y5, Y0, Y5
+	VPSLLVQ      Y4, Y0, Y4
+	VMOVDQU      (CX)(R11*1), Y6
+	VMOVDQU      32(CX)(R11*1), Y7
+	VPANDN       Y5, Y6, Y6
+	VPANDN       Y4, Y7, Y7
+	VPOR         Y7, Y6, Y6
+	VPOR         (CX)(R11*1), Y5, Y5
+	VMOVDQU      Y5, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y4, Y4
+	VMOVDQU      Y4, 32(CX)(R11*1)
+	VPCMPEQQ     x0_4<>+0(SB), Y6, Y6
+	MOVQ         24(DI), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1048(DI)
+	MULXQ        24(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1048(R10), Y4
+	VPSHUFB      Y1, Y4, Y5
+	VPSHUFB      Y2, Y4, Y4
+	VPSLLVQ      Y5, Y0, Y5
+	VPSLLVQ      Y4, Y0, Y4
+	VMOVDQU      (CX)(R11*1), Y7
+	VMOVDQU      32(CX)(R11*1), Y8
+	VPANDN       Y5, Y7, Y7
+	VPANDN       Y4, Y8, Y8
+	VPOR         Y8, Y7, Y7
+	VPOR         (CX)(R11*1), Y5, Y5
+	VMOVDQU      Y5, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y4, Y4
+	VMOVDQU      Y4, 32(CX)(R11*1)
+	VPCMPEQQ     x0_4<>+0(SB), Y7, Y7
+	VSHUFPS      $0xdd, Y7, Y6, Y4
+	VPACKSSDW    Y4, Y3, Y3
+	MOVQ         32(DI), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1056(DI)
+	MULXQ        32(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1056(R10), Y4
+	VPSHUFB      Y1, Y4, Y5
+	VPSHUFB      Y2, Y4, Y4
+	VPSLLVQ      Y5, Y0, Y5
+	VPSLLVQ      Y4, Y0, Y4
+	VMOVDQU      (CX)(R11*1), Y6
+	VMOVDQU      32(CX)(R11*1), Y7
+	VPANDN       Y5, Y6, Y6
+	VPANDN       Y4, Y7, Y7
+	VPOR         Y7, Y6, Y6
+	VPOR         (CX)(R11*1), Y5, Y5
+	VMOVDQU      Y5, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y4, Y4
+	VMOVDQU      Y4, 32(CX)(R11*1)
+	VPCMPEQQ     x0_4<>+0(SB), Y6, Y6
+	MOVQ         40(DI), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1064(DI)
+	MULXQ        40(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1064(R10), Y4
+	VPSHUFB      Y1, Y4, Y5
+	VPSHUFB      Y2, Y4, Y4
+	VPSLLVQ      Y5, Y0, Y5
+	VPSLLVQ      Y4, Y0, Y4
+	VMOVDQU      (CX)(R11*1), Y7
+	VMOVDQU      32(CX)(R11*1), Y8
+	VPANDN       Y5, Y7, Y7
+	VPANDN       Y4, Y8, Y8
+	VPOR         Y8, Y7, Y7
+	VPOR         (CX)(R11*1), Y5, Y5
+	VMOVDQU      Y5, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y4, Y4
+	VMOVDQU      Y4, 32(CX)(R11*1)
+	VPCMPEQQ     x0_4<>+0(SB), Y7, Y7
+	VSHUFPS      $0xdd, Y7, Y6, Y4
+	MOVQ         48(DI), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1072(DI)
+	MULXQ        48(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1072(R10), Y5
+	VPSHUFB      Y1, Y5, Y6
+	VPSHUFB      Y2, Y5, Y5
+	VPSLLVQ      Y6, Y0, Y6
+	VPSLLVQ      Y5, Y0, Y5
+	VMOVDQU      (CX)(R11*1), Y7
+	VMOVDQU      32(CX)(R11*1), Y8
+	VPANDN       Y6, Y7, Y7
+	VPANDN       Y5, Y8, Y8
+	VPOR         Y8, Y7, Y7
+	VPOR         (CX)(R11*1), Y6, Y6
+	VMOVDQU      Y6, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y5, Y5
+	VMOVDQU      Y5, 32(CX)(R11*1)
+	VPCMPEQQ     x0_4<>+0(SB), Y7, Y7
+	MOVQ         56(DI), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1080(DI)
+	MULXQ        56(R10), DX, DX
+	ANDQ         $-64, DX
+	VPBROADCASTQ 1080(R10), Y5
+	VPSHUFB      Y1, Y5, Y6
+	VPSHUFB      Y2, Y5, Y5
+	VPSLLVQ      Y6, Y0, Y6
+	VPSLLVQ      Y5, Y0, Y5
+	VMOVDQU      (CX)(DX*1), Y8
+	VMOVDQU      32(CX)(DX*1), Y9
+	VPANDN       Y6, Y8, Y8
+	VPANDN       Y5, Y9, Y9
+	VPOR         Y9, Y8, Y8
+	VPOR         (CX)(DX*1), Y6, Y6
+	VMOVDQU      Y6, (CX)(DX*1)
+	VPOR         32(CX)(DX*1), Y5, Y5
+	VMOVDQU      Y5, 32(CX)(DX*1)
+	VPCMPEQQ     x0_4<>+0(SB), Y8, Y8
+	VSHUFPS      $0xdd, Y8, Y7, Y5
+	VPACKSSDW    Y5, Y4, Y4
+	VPACKSSWB    Y4, Y3, Y3
+	VEXTRACTI128 $0x01, Y3, X4
+	VPAND        X3, X4, X4
+	VPSLLW       $0x08, X4, X3
+	VPAND        X3, X4, X4
+	VPSRLW       $0x0f, X4, X4
+	VPACKUSWB    X4, X4, X4
+	VMOVQ        X4, DX
+	XORQ         x101010101010101_1<>+0(SB), DX
+	MOVQ         answers+56(FP), DI
+	MOVQ         DX, -120(SI)(DI*1)
+	POPCNTQ      DX, DX
+	ADDQ         DX, AX
+	ADDQ         $0x08, SI
+	CMPQ         SI, keys_len+32(FP)
+	JL           loop80
+	JMP          finish84
+	MOVQ  SI, keys_len+32(FP)
+	TESTQ SI, SI
+	JZ    done85
+
+finish84:
+	CMPQ  blocks_len+8(FP), $0x00004000
+	JA    far91
+	LEAL  -8(SI), DX
+	ANDL  $0x7f, DX
+	LEAQ  (BX)(DX*8), DX
+	MOVQ  $0x9e3779b97f4a7c15, DI
+	MOVQ  $0x3f3f3f3f3f3f3f3f, R8
+	MOVQ  (DX), R9
+	IMULQ DI, R9
+	ANDQ  R8, R9
+	MOVQ  R9, 1024(DX)
+	MOVQ  8(DX), R9
+	IMULQ DI, R9
+	ANDQ  R8, R9
+	MOVQ  R9, 1032(DX)
+	MOVQ  16(DX), R9
+	IMULQ DI, R9
+	ANDQ  R8, R9
+	MOVQ  R9, 1040(DX)
+	MOVQ  24(DX), R9
+	IMULQ DI, R9
+	ANDQ  R8, R9
+	MOVQ  R9, 1048(DX)
+	MOVQ  32(DX), R9
+	IMULQ DI, R9
+	ANDQ  R8, R9
+	MOVQ  R9, 1056(DX)
+	MOVQ  40(DX), R9
+	IMULQ DI, R9
+	ANDQ  R8, R9
+	MOVQ  R9, 1064(DX)
+	MOVQ  48(DX), R9
+	IMULQ DI, R9
+	ANDQ  R8, R9
+	MOVQ  R9, 1072(DX)
+	MOVQ  56(DX), R9
+	IMULQ DI, R9
+	ANDQ  R8, R9
+	MOVQ  R9, 1080(DX)
+	JMP   drain90
+
+far91:
+	LEAL       -8(SI), DI
+	ANDL       $0x7f, DI
+	LEAQ       (BX)(DI*8), DI
+	MOVQ       $0x9e3779b97f4a7c15, R8
+	MOVQ       $0x3f3f3f3f3f3f3f3f, R9
+	MOVQ       blocks_len+8(FP), DX
+	SHLQ       $0x06, DX
+	MOVQ       (DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDQ       R9, R10
+	MOVQ       R10, 1024(DI)
+	MOVQ       8(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDQ       R9, R10
+	MOVQ       R10, 1032(DI)
+	MOVQ       16(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDQ       R9, R10
+	MOVQ       R10, 1040(DI)
+	MOVQ       24(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDQ       R9, R10
+	MOVQ       R10, 1048(DI)
+	MOVQ       32(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDQ       R9, R10
+	MOVQ       R10, 1056(DI)
+	MOVQ       40(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDQ       R9, R10
+	MOVQ       R10, 1064(DI)
+	MOVQ       48(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDQ       R9, R10
+	MOVQ       R10, 1072(DI)
+	MOVQ       56(DI), R10
+	MULXQ      R10, DX, DX
+	PREFETCHT0 (CX)(DX*1)
+	IMULQ      R8, R10
+	ANDQ       R9, R10
+	MOVQ       R10, 1080(DI)
+
+drain90:
+	XORL    DX, DX
+	SUBQ    $0x78, SI
+	CMOVQLT DX, SI
+
+drain92:
+	MOVQ         keys_len+32(FP), DX
+	SUBQ         $0x08, DX
+	LEAQ         (SI), DI
+	CMPQ         DI, DX
+	CMOVQGT      DX, DI
+	MOVQ         SI, R8
+	SUBQ         DI, R8
+	LEAL         (SI), R9
+	ANDL         $0x7f, R9
+	LEAQ         (BX)(R9*8), R9
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        (R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1024(R9), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VMOVDQU      (CX)(R10*1), Y5
+	VMOVDQU      32(CX)(R10*1), Y6
+	VPANDN       Y4, Y5, Y5
+	VPANDN       Y3, Y6, Y6
+	VPOR         Y6, Y5, Y5
+	VPOR         (CX)(R10*1), Y4, Y4
+	VMOVDQU      Y4, (CX)(R10*1)
+	VPOR         32(CX)(R10*1), Y3, Y3
+	VMOVDQU      Y3, 32(CX)(R10*1)
+	VPCMPEQQ     x0_4<>+0(SB), Y5, Y5
+	MULXQ        8(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1032(R9), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VMOVDQU      (CX)(R10*1), Y6
+	VMOVDQU      32(CX)(R10*1), Y7
+	VPANDN       Y4, Y6, Y6
+	VPANDN       Y3, Y7, Y7
+	VPOR         Y7, Y6, Y6
+	VPOR         (CX)(R10*1), Y4, Y4
+	VMOVDQU      Y4, (CX)(R10*1)
+	VPOR         32(CX)(R10*1), Y3, Y3
+	VMOVDQU      Y3, 32(CX)(R10*1)
+	VPCMPEQQ     x0_4<>+0(SB), Y6, Y6
+	VSHUFPS      $0xdd, Y6, Y5, Y3
+	MULXQ        16(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1040(R9), Y4
+	VPSHUFB      Y1, Y4, Y5
+	VPSHUFB      Y2, Y4, Y4
+	VPSLLVQ      Y5, Y0, Y5
+	VPSLLVQ      Y4, Y0, Y4
+	VMOVDQU      (CX)(R10*1), Y6
+	VMOVDQU      32(CX)(R10*1), Y7
+	VPANDN       Y5, Y6, Y6
+	VPANDN       Y4, Y7, Y7
+	VPOR         Y7, Y6, Y6
+	VPOR         (CX)(R10*1), Y5, Y5
+	VMOVDQU      Y5, (CX)(R10*1)
+	VPOR         32(CX)(R10*1), Y4, Y4
+	VMOVDQU      Y4, 32(CX)(R10*1)
+	VPCMPEQQ     x0_4<>+0(SB), Y6, Y6
+	MULXQ        24(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1048(R9), Y4
+	VPSHUFB      Y1, Y4, Y5
+	VPSHUFB      Y2, Y4, Y4
+	VPSLLVQ      Y5, Y0, Y5
+	VPSLLVQ      Y4, Y0, Y4
+	VMOVDQU      (CX)(R10*1), Y7
+	VMOVDQU      32(CX)(R10*1), Y8
+	VPANDN       Y5, Y7, Y7
+	VPANDN       Y4, Y8, Y8
+	VPOR         Y8, Y7, Y7
+	VPOR         (CX)(R10*1), Y5, Y5
+	VMOVDQU      Y5, (CX)(R10*1)
+	VPOR         32(CX)(R10*1), Y4, Y4
+	VMOVDQU      Y4, 32(CX)(R10*1)
+	VPCMPEQQ     x0_4<>+0(SB), Y7, Y7
+	VSHUFPS      $0xdd, Y7, Y6, Y4
+	VPACKSSDW    Y4, Y3, Y3
+	MULXQ        32(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1056(R9), Y4
+	VPSHUFB      Y1, Y4, Y5
+	VPSHUFB      Y2, Y4, Y4
+	VPSLLVQ      Y5, Y0, Y5
+	VPSLLVQ      Y4, Y0, Y4
+	VMOVDQU      (CX)(R10*1), Y6
+	VMOVDQU      32(CX)(R10*1), Y7
+	VPANDN       Y5, Y6, Y6
+	VPANDN       Y4, Y7, Y7
+	VPOR         Y7, Y6, Y6
+	VPOR         (CX)(R10*1), Y5, Y5
+	VMOVDQU      Y5, (CX)(R10*1)
+	VPOR         32(CX)(R10*1), Y4, Y4
+	VMOVDQU      Y4, 32(CX)(R10*1)
+	VPCMPEQQ     x0_4<>+0(SB), Y6, Y6
+	MULXQ        40(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1064(R9), Y4
+	VPSHUFB      Y1, Y4, Y5
+	VPSHUFB      Y2, Y4, Y4
+	VPSLLVQ      Y5, Y0, Y5
+	VPSLLVQ      Y4, Y0, Y4
+	VMOVDQU      (CX)(R10*1), Y7
+	VMOVDQU      32(CX)(R10*1), Y8
+	VPANDN       Y5, Y7, Y7
+	VPANDN       Y4, Y8, Y8
+	VPOR         Y8, Y7, Y7
+	VPOR         (CX)(R10*1), Y5, Y5
+	VMOVDQU      Y5, (CX)(R10*1)
+	VPOR         32(CX)(R10*1), Y4, Y4
+	VMOVDQU      Y4, 32(CX)(R10*1)
+	VPCMPEQQ     x0_4<>+0(SB), Y7, Y7
+	VSHUFPS      $0xdd, Y7, Y6, Y4
+	MULXQ        48(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1072(R9), Y5
+	VPSHUFB      Y1, Y5, Y6
+	VPSHUFB      Y2, Y5, Y5
+	VPSLLVQ      Y6, Y0, Y6
+	VPSLLVQ      Y5, Y0, Y5
+	VMOVDQU      (CX)(R10*1), Y7
+	VMOVDQU      32(CX)(R10*1), Y8
+	VPANDN       Y6, Y7, Y7
+	VPANDN       Y5, Y8, Y8
+	VPOR         Y8, Y7, Y7
+	VPOR         (CX)(R10*1), Y6, Y6
+	VMOVDQU      Y6, (CX)(R10*1)
+	VPOR         32(CX)(R10*1), Y5, Y5
+	VMOVDQU      Y5, 32(CX)(R10*1)
+	VPCMPEQQ     x0_4<>+0(SB), Y7, Y7
+	MULXQ        56(R9), DX, DX
+	ANDQ         $-64, DX
+	VPBROADCASTQ 1080(R9), Y5
+	VPSHUFB      Y1, Y5, Y6
+	VPSHUFB      Y2, Y5, Y5
+	VPSLLVQ      Y6, Y0, Y6
+	VPSLLVQ      Y5, Y0, Y5
+	VMOVDQU      (CX)(DX*1), Y8
+	VMOVDQU      32(CX)(DX*1), Y9
+	VPANDN       Y6, Y8, Y8
+	VPANDN       Y5, Y9, Y9
+	VPOR         Y9, Y8, Y8
+	VPOR         (CX)(DX*1), Y6, Y6
+	VMOVDQU      Y6, (CX)(DX*1)
+	VPOR         32(CX)(DX*1), Y5, Y5
+	VMOVDQU      Y5, 32(CX)(DX*1)
+	VPCMPEQQ     x0_4<>+0(SB), Y8, Y8
+	VSHUFPS      $0xdd, Y8, Y7, Y5
+	VPACKSSDW    Y5, Y4, Y4
+	VPACKSSWB    Y4, Y3, Y3
+	VEXTRACTI128 $0x01, Y3, X4
+	VPAND        X3, X4, X4
+	VPSLLW       $0x08, X4, X3
+	VPAND        X3, X4, X4
+	VPSRLW       $0x0f, X4, X4
+	VPACKUSWB    X4, X4, X4
+	VMOVQ        X4, DX
+	XORQ         x101010101010101_1<>+0(SB), DX
+	MOVQ         answers+56(FP), R9
+
+	// A repeated key keeps its first answer.
+	SHLQ  $0x03, R8
+	JZ    whole93
+	BZHIQ R8, (DI)(R9*1), R10
+	SHRXQ R8, DX, DX
+	SHLXQ R8, DX, R8
+	ORQ   R10, R8
+	MOVQ  R8, (DI)(R9*1)
+	JMP   stored94
+
+whole93:
+	MOVQ DX, (DI)(R9*1)
+
+stored94:
+	POPCNTQ DX, DX
+	ADDQ    DX, AX
+	ADDQ    $0x08, SI
+	CMPQ    SI, keys_len+32(FP)
+	JL      drain92
+
+done85:
 	VZEROUPPER
-	MOVQ CX, ret+64(FP)
+	MOVQ AX, ret+64(FP)
 	RET
 
 DATA x1_1<>+0(SB)/8, $0x0000000000000001
@@ -3117,43 +3269,50 @@ TEXT ·addHashes(SB), $4224-56
 	MOVQ         blocks_len+8(FP), AX
 	VPBROADCASTQ AX, Z2
 	VPBROADCASTQ x9e3779b97f4a7c15_1<>+0(SB), Z3
-	MOVQ         keys_base+24(FP), AX
-	LEAQ         63(SP), CX
-	ANDQ         $-64, CX
-	MOVQ         keys_len+32(FP), BX
-	MOVL         $0x00000078, DX
-	CMPQ         BX, DX
-	CMOVQGT      DX, BX
-	XORL         DX, DX
-	MOVQ         blocks_len+8(FP), SI
-	CMPQ         SI, $0x00004000
-	JA           far101
-	JMP          fill103Test
+	LEAQ         63(SP), AX
+	ANDQ         $-64, AX
+	XORL         CX, CX
 
-fill103:
-	MOVQ       keys_len+32(FP), DI
-	SUBQ       $0x08, DI
-	LEAQ       (DX), SI
-	CMPQ       SI, DI
-	CMOVQGT    DI, SI
-	PREFETCHT0 2048(AX)(SI*8)
-	LEAQ       (DX), DI
-	ANDL       $0x0000007f, DI
-	VMOVDQU64  (AX)(SI*8), Z4
-	MOVQ       block+48(FP), SI
-	TESTQ      SI, SI
-	JZ         done105
+loop95:
+	MOVQ       keys_len+32(FP), BX
+	SUBQ       $0x08, BX
+	LEAQ       (CX), DX
+	CMPQ       DX, BX
+	CMOVQGT    BX, DX
+	LEAL       (CX), BX
+	ANDL       $0x7f, BX
+	LEAQ       (AX)(BX*8), BX
+	IMUL3Q     $0x08, DX, DX
+	ADDQ       keys_base+24(FP), DX
+	PREFETCHT0 4096(DX)
+	VMOVDQU64  (DX), Z4
+	MOVQ       block+48(FP), DX
+	TESTQ      DX, DX
+	JZ         done102
 
-next104:
+next101:
 	VPSRLQ  $0x20, Z4, Z5
 	VPXORQ  Z5, Z4, Z4
 	VPMULLQ xd6e8feb86659fd93_8<>+0(SB), Z4, Z4
 	VPSRLQ  $0x20, Z4, Z5
 	VPXORQ  Z5, Z4, Z4
-	DECQ    SI
-	JNZ     next104
+	DECQ    DX
+	JNZ     next101
 
-done105:
+done102:
+	VMOVDQU64 Z4, (BX)
+	CMPQ      CX, $0x78
+	JGE       steady96
+
+	// The ring is still filling.
+	TESTQ     CX, CX
+	JZ        hashed97
+	CMPQ      blocks_len+8(FP), $0x00004000
+	JA        far103
+	LEAL      -8(CX), DX
+	ANDL      $0x7f, DX
+	LEAQ      (AX)(DX*8), DX
+	VMOVDQU64 (DX), Z4
 	VPSRLQ    $0x20, Z4, Z6
 	VPMULUDQ  Z2, Z4, Z5
 	VPMULUDQ  Z2, Z6, Z6
@@ -3162,43 +3321,64 @@ done105:
 	VPSRLQ    $0x20, Z6, Z6
 	VPSLLQ    $0x06, Z6, Z5
 	VPADDQ    Z1, Z5, Z5
-	VMOVDQU64 Z5, (CX)(DI*8)
+	VMOVDQU64 Z5, (DX)
 	VPMULLQ   Z3, Z4, Z4
-	VMOVDQU64 Z4, 1024(CX)(DI*8)
-	ADDQ      $0x08, DX
+	VMOVDQU64 Z4, 1024(DX)
+	ADDQ      $0x08, CX
+	CMPQ      CX, keys_len+32(FP)
+	JL        loop95
+	JMP       finish99
 
-fill103Test:
-	CMPQ DX, BX
-	JL   fill103
-	XORL DX, DX
-	MOVQ keys_len+32(FP), BX
-	SUBQ $0x00000078, BX
-	JMP  steady106Test
+far103:
+	LEAL       -8(CX), DX
+	ANDL       $0x7f, DX
+	LEAQ       (AX)(DX*8), DX
+	VMOVDQU64  (DX), Z4
+	VPSRLQ     $0x20, Z4, Z6
+	VPMULUDQ   Z2, Z4, Z5
+	VPMULUDQ   Z2, Z6, Z6
+	VPSRLQ     $0x20, Z5, Z5
+	VPADDQ     Z5, Z6, Z6
+	VPSRLQ     $0x20, Z6, Z6
+	VPSLLQ     $0x06, Z6, Z5
+	VPADDQ     Z1, Z5, Z5
+	VMOVDQU64  Z5, (DX)
+	VPMULLQ    Z3, Z4, Z4
+	VMOVDQU64  Z4, 1024(DX)
+	MOVQ       (DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       8(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       16(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       24(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       32(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       40(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       48(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       56(DX), DX
+	PREFETCHT0 (DX)
+	ADDQ       $0x08, CX
+	CMPQ       CX, keys_len+32(FP)
+	JL         loop95
+	JMP        finish99
 
-steady106:
-	MOVQ       keys_len+32(FP), DI
-	SUBQ       $0x08, DI
-	LEAQ       120(DX), SI
-	CMPQ       SI, DI
-	CMOVQGT    DI, SI
-	PREFETCHT0 2048(AX)(SI*8)
-	LEAQ       120(DX), DI
-	ANDL       $0x0000007f, DI
-	VMOVDQU64  (AX)(SI*8), Z4
-	MOVQ       block+48(FP), SI
-	TESTQ      SI, SI
-	JZ         done108
+hashed97:
+	ADDQ $0x08, CX
+	CMPQ CX, keys_len+32(FP)
+	JL   loop95
+	JMP  finish99
 
-next107:
-	VPSRLQ  $0x20, Z4, Z5
-	VPXORQ  Z5, Z4, Z4
-	VPMULLQ xd6e8feb86659fd93_8<>+0(SB), Z4, Z4
-	VPSRLQ  $0x20, Z4, Z5
-	VPXORQ  Z5, Z4, Z4
-	DECQ    SI
-	JNZ     next107
-
-done108:
+steady96:
+	CMPQ      blocks_len+8(FP), $0x00004000
+	JA        far104
+	LEAL      -8(CX), DX
+	ANDL      $0x7f, DX
+	LEAQ      (AX)(DX*8), DX
+	VMOVDQU64 (DX), Z4
 	VPSRLQ    $0x20, Z4, Z6
 	VPMULUDQ  Z2, Z4, Z5
 	VPMULUDQ  Z2, Z6, Z6
@@ -3207,93 +3387,70 @@ done108:
 	VPSRLQ    $0x20, Z6, Z6
 	VPSLLQ    $0x06, Z6, Z5
 	VPADDQ    Z1, Z5, Z5
-	VMOVDQU64 Z5, (CX)(DI*8)
+	VMOVDQU64 Z5, (DX)
 	VPMULLQ   Z3, Z4, Z4
-	VMOVDQU64 Z4, 1024(CX)(DI*8)
-	LEAQ      (DX), SI
-	ANDL      $0x0000007f, SI
-	MOVQ      (CX)(SI*8), DI
-	VPMOVZXBQ 1024(CX)(SI*8), Z4
+	VMOVDQU64 Z4, 1024(DX)
+	LEAL      -120(CX), DX
+	ANDL      $0x7f, DX
+	LEAQ      (AX)(DX*8), DX
+	MOVQ      (DX), BX
+	VPMOVZXBQ 1024(DX), Z4
 	VPROLVQ   Z4, Z0, Z4
-	VMOVDQU64 (DI), Z5
+	VMOVDQU64 (BX), Z5
 	VPORQ     Z5, Z4, Z4
-	VMOVDQU64 Z4, (DI)
-	MOVQ      8(CX)(SI*8), DI
-	VPMOVZXBQ 1032(CX)(SI*8), Z4
+	VMOVDQU64 Z4, (BX)
+	MOVQ      8(DX), BX
+	VPMOVZXBQ 1032(DX), Z4
 	VPROLVQ   Z4, Z0, Z4
-	VMOVDQU64 (DI), Z5
+	VMOVDQU64 (BX), Z5
 	VPORQ     Z5, Z4, Z4
-	VMOVDQU64 Z4, (DI)
-	MOVQ      16(CX)(SI*8), DI
-	VPMOVZXBQ 1040(CX)(SI*8), Z4
+	VMOVDQU64 Z4, (BX)
+	MOVQ      16(DX), BX
+	VPMOVZXBQ 1040(DX), Z4
 	VPROLVQ   Z4, Z0, Z4
-	VMOVDQU64 (DI), Z5
+	VMOVDQU64 (BX), Z5
 	VPORQ     Z5, Z4, Z4
-	VMOVDQU64 Z4, (DI)
-	MOVQ      24(CX)(SI*8), DI
-	VPMOVZXBQ 1048(CX)(SI*8), Z4
+	VMOVDQU64 Z4, (BX)
+	MOVQ      24(DX), BX
+	VPMOVZXBQ 1048(DX), Z4
 	VPROLVQ   Z4, Z0, Z4
-	VMOVDQU64 (DI), Z5
+	VMOVDQU64 (BX), Z5
 	VPORQ     Z5, Z4, Z4
-	VMOVDQU64 Z4, (DI)
-	MOVQ      32(CX)(SI*8), DI
-	VPMOVZXBQ 1056(CX)(SI*8), Z4
+	VMOVDQU64 Z4, (BX)
+	MOVQ      32(DX), BX
+	VPMOVZXBQ 1056(DX), Z4
 	VPROLVQ   Z4, Z0, Z4
-	VMOVDQU64 (DI), Z5
+	VMOVDQU64 (BX), Z5
 	VPORQ     Z5, Z4, Z4
-	VMOVDQU64 Z4, (DI)
-	MOVQ      40(CX)(SI*8), DI
-	VPMOVZXBQ 1064(CX)(SI*8), Z4
+	VMOVDQU64 Z4, (BX)
+	MOVQ      40(DX), BX
+	VPMOVZXBQ 1064(DX), Z4
 	VPROLVQ   Z4, Z0, Z4
-	VMOVDQU64 (DI), Z5
+	VMOVDQU64 (BX), Z5
 	VPORQ     Z5, Z4, Z4
-	VMOVDQU64 Z4, (DI)
-	MOVQ      48(CX)(SI*8), DI
-	VPMOVZXBQ 1072(CX)(SI*8), Z4
+	VMOVDQU64 Z4, (BX)
+	MOVQ      48(DX), BX
+	VPMOVZXBQ 1072(DX), Z4
 	VPROLVQ   Z4, Z0, Z4
-	VMOVDQU64 (DI), Z5
+	VMOVDQU64 (BX), Z5
 	VPORQ     Z5, Z4, Z4
-	VMOVDQU64 Z4, (DI)
-	MOVQ      56(CX)(SI*8), DI
-	VPMOVZXBQ 1080(CX)(SI*8), Z4
+	VMOVDQU64 Z4, (BX)
+	MOVQ      56(DX), BX
+	VPMOVZXBQ 1080(DX), Z4
 	VPROLVQ   Z4, Z0, Z4
-	VMOVDQU64 (DI), Z5
+	VMOVDQU64 (BX), Z5
 	VPORQ     Z5, Z4, Z4
-	VMOVDQU64 Z4, (DI)
-	ADDQ      $0x08, DX
+	VMOVDQU64 Z4, (BX)
+	ADDQ      $0x08, CX
+	CMPQ      CX, keys_len+32(FP)
+	JL        loop95
+	JMP       finish99
 
-steady106Test:
-	CMPQ DX, BX
-	JL   steady106
-	JMP  drain102
-
-far101:
-	JMP fill109Test
-
-fill109:
-	MOVQ       keys_len+32(FP), DI
-	SUBQ       $0x08, DI
-	LEAQ       (DX), SI
-	CMPQ       SI, DI
-	CMOVQGT    DI, SI
-	PREFETCHT0 2048(AX)(SI*8)
-	LEAQ       (DX), DI
-	ANDL       $0x0000007f, DI
-	VMOVDQU64  (AX)(SI*8), Z4
-	MOVQ       block+48(FP), SI
-	TESTQ      SI, SI
-	JZ         done111
-
-next110:
-	VPSRLQ  $0x20, Z4, Z5
-	VPXORQ  Z5, Z4, Z4
-	VPMULLQ xd6e8feb86659fd93_8<>+0(SB), Z4, Z4
-	VPSRLQ  $0x20, Z4, Z5
-	VPXORQ  Z5, Z4, Z4
-	DECQ    SI
-	JNZ     next110
-
-done111:
+far104:
+	LEAL       -8(CX), DX
+	ANDL       $0x7f, DX
+	LEAQ       (AX)(DX*8), DX
+	VMOVDQU64  (DX), Z4
 	VPSRLQ     $0x20, Z4, Z6
 	VPMULUDQ   Z2, Z4, Z5
 	VPMULUDQ   Z2, Z6, Z6
@@ -3302,852 +3459,885 @@ done111:
 	VPSRLQ     $0x20, Z6, Z6
 	VPSLLQ     $0x06, Z6, Z5
 	VPADDQ     Z1, Z5, Z5
-	VMOVDQU64  Z5, (CX)(DI*8)
+	VMOVDQU64  Z5, (DX)
 	VPMULLQ    Z3, Z4, Z4
-	VMOVDQU64  Z4, 1024(CX)(DI*8)
-	MOVQ       (CX)(DI*8), SI
+	VMOVDQU64  Z4, 1024(DX)
+	LEAL       -120(CX), BX
+	ANDL       $0x7f, BX
+	LEAQ       (AX)(BX*8), BX
+	MOVQ       (DX), SI
 	PREFETCHT0 (SI)
-	MOVQ       8(CX)(DI*8), SI
+	MOVQ       (BX), SI
+	VPMOVZXBQ  1024(BX), Z4
+	VPROLVQ    Z4, Z0, Z4
+	VMOVDQU64  (SI), Z5
+	VPORQ      Z5, Z4, Z4
+	VMOVDQU64  Z4, (SI)
+	MOVQ       8(DX), SI
 	PREFETCHT0 (SI)
-	MOVQ       16(CX)(DI*8), SI
+	MOVQ       8(BX), SI
+	VPMOVZXBQ  1032(BX), Z4
+	VPROLVQ    Z4, Z0, Z4
+	VMOVDQU64  (SI), Z5
+	VPORQ      Z5, Z4, Z4
+	VMOVDQU64  Z4, (SI)
+	MOVQ       16(DX), SI
 	PREFETCHT0 (SI)
-	MOVQ       24(CX)(DI*8), SI
+	MOVQ       16(BX), SI
+	VPMOVZXBQ  1040(BX), Z4
+	VPROLVQ    Z4, Z0, Z4
+	VMOVDQU64  (SI), Z5
+	VPORQ      Z5, Z4, Z4
+	VMOVDQU64  Z4, (SI)
+	MOVQ       24(DX), SI
 	PREFETCHT0 (SI)
-	MOVQ       32(CX)(DI*8), SI
+	MOVQ       24(BX), SI
+	VPMOVZXBQ  1048(BX), Z4
+	VPROLVQ    Z4, Z0, Z4
+	VMOVDQU64  (SI), Z5
+	VPORQ      Z5, Z4, Z4
+	VMOVDQU64  Z4, (SI)
+	MOVQ       32(DX), SI
 	PREFETCHT0 (SI)
-	MOVQ       40(CX)(DI*8), SI
+	MOVQ       32(BX), SI
+	VPMOVZXBQ  1056(BX), Z4
+	VPROLVQ    Z4, Z0, Z4
+	VMOVDQU64  (SI), Z5
+	VPORQ      Z5, Z4, Z4
+	VMOVDQU64  Z4, (SI)
+	MOVQ       40(DX), SI
 	PREFETCHT0 (SI)
-	MOVQ       48(CX)(DI*8), SI
+	MOVQ       40(BX), SI
+	VPMOVZXBQ  1064(BX), Z4
+	VPROLVQ    Z4, Z0, Z4
+	VMOVDQU64  (SI), Z5
+	VPORQ      Z5, Z4, Z4
+	VMOVDQU64  Z4, (SI)
+	MOVQ       48(DX), SI
 	PREFETCHT0 (SI)
-	MOVQ       56(CX)(DI*8), SI
-	PREFETCHT0 (SI)
-	ADDQ       $0x08, DX
+	MOVQ       48(BX), SI
+	VPMOVZXBQ  1072(BX), Z4
+	VPROLVQ    Z4, Z0, Z4
+	VMOVDQU64  (SI), Z5
+	VPORQ      Z5, Z4, Z4
+	VMOVDQU64  Z4, (SI)
+	MOVQ       56(DX), DX
+	PREFETCHT0 (DX)
+	MOVQ       56(BX), DX
+	VPMOVZXBQ  1080(BX), Z4
+	VPROLVQ    Z4, Z0, Z4
+	VMOVDQU64  (DX), Z5
+	VPORQ      Z5, Z4, Z4
+	VMOVDQU64  Z4, (DX)
+	ADDQ       $0x08, CX
+	CMPQ       CX, keys_len+32(FP)
+	JL         loop95
+	JMP        finish99
+	MOVQ  CX, keys_len+32(FP)
+	TESTQ CX, CX
+	JZ    done100
 
-fill109Test:
-	CMPQ DX, BX
-	JL   fill109
-	XORL DX, DX
-	MOVQ keys_len+32(FP), BX
-	SUBQ $0x00000078, BX
-	JMP  steady112Test
+finish99:
+	CMPQ      blocks_len+8(FP), $0x00004000
+	JA        far106
+	LEAL      -8(CX), DX
+	ANDL      $0x7f, DX
+	LEAQ      (AX)(DX*8), DX
+	VMOVDQU64 (DX), Z4
+	VPSRLQ    $0x20, Z4, Z6
+	VPMULUDQ  Z2, Z4, Z5
+	VPMULUDQ  Z2, Z6, Z6
+	VPSRLQ    $0x20, Z5, Z5
+	VPADDQ    Z5, Z6, Z6
+	VPSRLQ    $0x20, Z6, Z6
+	VPSLLQ    $0x06, Z6, Z2
+	VPADDQ    Z1, Z2, Z2
+	VMOVDQU64 Z2, (DX)
+	VPMULLQ   Z3, Z4, Z4
+	VMOVDQU64 Z4, 1024(DX)
+	JMP       drain105
 
-steady112:
-	MOVQ       keys_len+32(FP), DI
-	SUBQ       $0x08, DI
-	LEAQ       120(DX), SI
-	CMPQ       SI, DI
-	CMOVQGT    DI, SI
-	PREFETCHT0 2048(AX)(SI*8)
-	LEAQ       120(DX), DI
-	ANDL       $0x0000007f, DI
-	VMOVDQU64  (AX)(SI*8), Z4
-	MOVQ       block+48(FP), SI
-	TESTQ      SI, SI
-	JZ         done114
-
-next113:
-	VPSRLQ  $0x20, Z4, Z5
-	VPXORQ  Z5, Z4, Z4
-	VPMULLQ xd6e8feb86659fd93_8<>+0(SB), Z4, Z4
-	VPSRLQ  $0x20, Z4, Z5
-	VPXORQ  Z5, Z4, Z4
-	DECQ    SI
-	JNZ     next113
-
-done114:
+far106:
+	LEAL       -8(CX), DX
+	ANDL       $0x7f, DX
+	LEAQ       (AX)(DX*8), DX
+	VMOVDQU64  (DX), Z4
 	VPSRLQ     $0x20, Z4, Z6
 	VPMULUDQ   Z2, Z4, Z5
 	VPMULUDQ   Z2, Z6, Z6
 	VPSRLQ     $0x20, Z5, Z5
 	VPADDQ     Z5, Z6, Z6
 	VPSRLQ     $0x20, Z6, Z6
-	VPSLLQ     $0x06, Z6, Z5
-	VPADDQ     Z1, Z5, Z5
-	VMOVDQU64  Z5, (CX)(DI*8)
+	VPSLLQ     $0x06, Z6, Z2
+	VPADDQ     Z1, Z2, Z2
+	VMOVDQU64  Z2, (DX)
 	VPMULLQ    Z3, Z4, Z4
-	VMOVDQU64  Z4, 1024(CX)(DI*8)
-	LEAQ       (DX), SI
-	ANDL       $0x0000007f, SI
-	MOVQ       (CX)(DI*8), R8
-	PREFETCHT0 (R8)
-	MOVQ       (CX)(SI*8), R8
-	VPMOVZXBQ  1024(CX)(SI*8), Z4
-	VPROLVQ    Z4, Z0, Z4
-	VMOVDQU64  (R8), Z5
-	VPORQ      Z5, Z4, Z4
-	VMOVDQU64  Z4, (R8)
-	MOVQ       8(CX)(DI*8), R8
-	PREFETCHT0 (R8)
-	MOVQ       8(CX)(SI*8), R8
-	VPMOVZXBQ  1032(CX)(SI*8), Z4
-	VPROLVQ    Z4, Z0, Z4
-	VMOVDQU64  (R8), Z5
-	VPORQ      Z5, Z4, Z4
-	VMOVDQU64  Z4, (R8)
-	MOVQ       16(CX)(DI*8), R8
-	PREFETCHT0 (R8)
-	MOVQ       16(CX)(SI*8), R8
-	VPMOVZXBQ  1040(CX)(SI*8), Z4
-	VPROLVQ    Z4, Z0, Z4
-	VMOVDQU64  (R8), Z5
-	VPORQ      Z5, Z4, Z4
-	VMOVDQU64  Z4, (R8)
-	MOVQ       24(CX)(DI*8), R8
-	PREFETCHT0 (R8)
-	MOVQ       24(CX)(SI*8), R8
-	VPMOVZXBQ  1048(CX)(SI*8), Z4
-	VPROLVQ    Z4, Z0, Z4
-	VMOVDQU64  (R8), Z5
-	VPORQ      Z5, Z4, Z4
-	VMOVDQU64  Z4, (R8)
-	MOVQ       32(CX)(DI*8), R8
-	PREFETCHT0 (R8)
-	MOVQ       32(CX)(SI*8), R8
-	VPMOVZXBQ  1056(CX)(SI*8), Z4
-	VPROLVQ    Z4, Z0, Z4
-	VMOVDQU64  (R8), Z5
-	VPORQ      Z5, Z4, Z4
-	VMOVDQU64  Z4, (R8)
-	MOVQ       40(CX)(DI*8), R8
-	PREFETCHT0 (R8)
-	MOVQ       40(CX)(SI*8), R8
-	VPMOVZXBQ  1064(CX)(SI*8), Z4
-	VPROLVQ    Z4, Z0, Z4
-	VMOVDQU64  (R8), Z5
-	VPORQ      Z5, Z4, Z4
-	VMOVDQU64  Z4, (R8)
-	MOVQ       48(CX)(DI*8), R8
-	PREFETCHT0 (R8)
-	MOVQ       48(CX)(SI*8), R8
-	VPMOVZXBQ  1072(CX)(SI*8), Z4
-	VPROLVQ    Z4, Z0, Z4
-	VMOVDQU64  (R8), Z5
-	VPORQ      Z5, Z4, Z4
-	VMOVDQU64  Z4, (R8)
-	MOVQ       56(CX)(DI*8), DI
-	PREFETCHT0 (DI)
-	MOVQ       56(CX)(SI*8), DI
-	VPMOVZXBQ  1080(CX)(SI*8), Z4
-	VPROLVQ    Z4, Z0, Z4
-	VMOVDQU64  (DI), Z5
-	VPORQ      Z5, Z4, Z4
-	VMOVDQU64  Z4, (DI)
-	ADDQ       $0x08, DX
+	VMOVDQU64  Z4, 1024(DX)
+	MOVQ       (DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       8(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       16(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       24(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       32(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       40(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       48(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       56(DX), DX
+	PREFETCHT0 (DX)
 
-steady112Test:
-	CMPQ DX, BX
-	JL   steady112
+drain105:
+	XORL    DX, DX
+	SUBQ    $0x78, CX
+	CMOVQLT DX, CX
 
-drain102:
-	ADDQ $0x00000078, BX
-	JMP  drain115Test
+drain107:
+	MOVQ      keys_len+32(FP), BX
+	SUBQ      $0x08, BX
+	LEAQ      (CX), DX
+	CMPQ      DX, BX
+	CMOVQGT   BX, DX
+	MOVQ      CX, BX
+	SUBQ      DX, BX
+	LEAL      (CX), DX
+	ANDL      $0x7f, DX
+	LEAQ      (AX)(DX*8), DX
+	MOVQ      (DX), BX
+	VPMOVZXBQ 1024(DX), Z1
+	VPROLVQ   Z1, Z0, Z1
+	VMOVDQU64 (BX), Z2
+	VPORQ     Z2, Z1, Z1
+	VMOVDQU64 Z1, (BX)
+	MOVQ      8(DX), BX
+	VPMOVZXBQ 1032(DX), Z1
+	VPROLVQ   Z1, Z0, Z1
+	VMOVDQU64 (BX), Z2
+	VPORQ     Z2, Z1, Z1
+	VMOVDQU64 Z1, (BX)
+	MOVQ      16(DX), BX
+	VPMOVZXBQ 1040(DX), Z1
+	VPROLVQ   Z1, Z0, Z1
+	VMOVDQU64 (BX), Z2
+	VPORQ     Z2, Z1, Z1
+	VMOVDQU64 Z1, (BX)
+	MOVQ      24(DX), BX
+	VPMOVZXBQ 1048(DX), Z1
+	VPROLVQ   Z1, Z0, Z1
+	VMOVDQU64 (BX), Z2
+	VPORQ     Z2, Z1, Z1
+	VMOVDQU64 Z1, (BX)
+	MOVQ      32(DX), BX
+	VPMOVZXBQ 1056(DX), Z1
+	VPROLVQ   Z1, Z0, Z1
+	VMOVDQU64 (BX), Z2
+	VPORQ     Z2, Z1, Z1
+	VMOVDQU64 Z1, (BX)
+	MOVQ      40(DX), BX
+	VPMOVZXBQ 1064(DX), Z1
+	VPROLVQ   Z1, Z0, Z1
+	VMOVDQU64 (BX), Z2
+	VPORQ     Z2, Z1, Z1
+	VMOVDQU64 Z1, (BX)
+	MOVQ      48(DX), BX
+	VPMOVZXBQ 1072(DX), Z1
+	VPROLVQ   Z1, Z0, Z1
+	VMOVDQU64 (BX), Z2
+	VPORQ     Z2, Z1, Z1
+	VMOVDQU64 Z1, (BX)
+	MOVQ      56(DX), BX
+	VPMOVZXBQ 1080(DX), Z1
+	VPROLVQ   Z1, Z0, Z1
+	VMOVDQU64 (BX), Z2
+	VPORQ     Z2, Z1, Z1
+	VMOVDQU64 Z1, (BX)
+	ADDQ      $0x08, CX
+	CMPQ      CX, keys_len+32(FP)
+	JL        drain107
 
-drain115:
-	MOVQ      keys_len+32(FP), SI
-	SUBQ      $0x08, SI
-	LEAQ      (DX), AX
-	CMPQ      AX, SI
-	CMOVQGT   SI, AX
-	MOVQ      DX, SI
-	SUBQ      AX, SI
-	LEAQ      (DX), AX
-	ANDL      $0x0000007f, AX
-	MOVQ      (CX)(AX*8), SI
-	VPMOVZXBQ 1024(CX)(AX*8), Z1
-	VPROLVQ   Z1, Z0, Z1
-	VMOVDQU64 (SI), Z2
-	VPORQ     Z2, Z1, Z1
-	VMOVDQU64 Z1, (SI)
-	MOVQ      8(CX)(AX*8), SI
-	VPMOVZXBQ 1032(CX)(AX*8), Z1
-	VPROLVQ   Z1, Z0, Z1
-	VMOVDQU64 (SI), Z2
-	VPORQ     Z2, Z1, Z1
-	VMOVDQU64 Z1, (SI)
-	MOVQ      16(CX)(AX*8), SI
-	VPMOVZXBQ 1040(CX)(AX*8), Z1
-	VPROLVQ   Z1, Z0, Z1
-	VMOVDQU64 (SI), Z2
-	VPORQ     Z2, Z1, Z1
-	VMOVDQU64 Z1, (SI)
-	MOVQ      24(CX)(AX*8), SI
-	VPMOVZXBQ 1048(CX)(AX*8), Z1
-	VPROLVQ   Z1, Z0, Z1
-	VMOVDQU64 (SI), Z2
-	VPORQ     Z2, Z1, Z1
-	VMOVDQU64 Z1, (SI)
-	MOVQ      32(CX)(AX*8), SI
-	VPMOVZXBQ 1056(CX)(AX*8), Z1
-	VPROLVQ   Z1, Z0, Z1
-	VMOVDQU64 (SI), Z2
-	VPORQ     Z2, Z1, Z1
-	VMOVDQU64 Z1, (SI)
-	MOVQ      40(CX)(AX*8), SI
-	VPMOVZXBQ 1064(CX)(AX*8), Z1
-	VPROLVQ   Z1, Z0, Z1
-	VMOVDQU64 (SI), Z2
-	VPORQ     Z2, Z1, Z1
-	VMOVDQU64 Z1, (SI)
-	MOVQ      48(CX)(AX*8), SI
-	VPMOVZXBQ 1072(CX)(AX*8), Z1
-	VPROLVQ   Z1, Z0, Z1
-	VMOVDQU64 (SI), Z2
-	VPORQ     Z2, Z1, Z1
-	VMOVDQU64 Z1, (SI)
-	MOVQ      56(CX)(AX*8), SI
-	VPMOVZXBQ 1080(CX)(AX*8), Z1
-	VPROLVQ   Z1, Z0, Z1
-	VMOVDQU64 (SI), Z2
-	VPORQ     Z2, Z1, Z1
-	VMOVDQU64 Z1, (SI)
-	ADDQ      $0x08, DX
-
-drain115Test:
-	CMPQ DX, BX
-	JL   drain115
+done100:
 	VZEROUPPER
 	RET
 
 avx2:
 	VPBROADCASTQ one<>+0(SB), Y0
+	VMOVDQU      spread_0<>+0(SB), Y1
+	VMOVDQU      spread_1<>+0(SB), Y2
 	MOVQ         blocks_base+0(FP), AX
-	VPBROADCASTQ x9e3779b97f4a7c15_1<>+0(SB), Y1
-	VPBROADCASTQ x7f4a7c159e3779b9_1<>+0(SB), Y2
-	VPBROADCASTQ xffffffff00000000_1<>+0(SB), Y3
-	MOVQ         keys_base+24(FP), CX
-	MOVQ         keys_len+32(FP), SI
-	MOVL         $0x00000078, BX
-	CMPQ         SI, BX
-	CMOVQGT      BX, SI
+	LEAQ         2175(SP), CX
+	ANDQ         $-64, CX
 	XORL         BX, BX
-	MOVQ         blocks_len+8(FP), DX
-	CMPQ         DX, $0x00004000
-	JA           far116
-	JMP          fill118Test
 
-fill118:
-	MOVQ       keys_len+32(FP), DI
-	SUBQ       $0x08, DI
+loop108:
+	MOVQ       keys_len+32(FP), SI
+	SUBQ       $0x08, SI
 	LEAQ       (BX), DX
-	CMPQ       DX, DI
-	CMOVQGT    DI, DX
-	PREFETCHT0 2048(CX)(DX*8)
-	LEAQ       (BX), DI
-	ANDL       $0x0000007f, DI
-	VMOVDQU    (CX)(DX*8), Y4
-	VMOVDQU    32(CX)(DX*8), Y5
+	CMPQ       DX, SI
+	CMOVQGT    SI, DX
+	LEAL       (BX), SI
+	ANDL       $0x7f, SI
+	LEAQ       (CX)(SI*8), SI
+	IMUL3Q     $0x08, DX, DX
+	ADDQ       keys_base+24(FP), DX
+	PREFETCHT0 4096(DX)
+	VMOVDQU    (DX), Y3
+	VMOVDQU    32(DX), Y4
 	MOVQ       block+48(FP), DX
 	TESTQ      DX, DX
-	JZ         done120
+	JZ         done115
 
-next119:
-	VPSRLQ   $0x20, Y4, Y6
-	VPXOR    Y6, Y4, Y4
-	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y4, Y6
+next114:
+	VPSRLQ   $0x20, Y3, Y5
+	VPXOR    Y5, Y3, Y3
+	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y3, Y5
+	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y3, Y3
+	VPSLLQ   $0x20, Y5, Y6
+	VPAND    xffffffff00000000_4<>+0(SB), Y5, Y5
+	VPADDQ   Y6, Y3, Y3
+	VPADDQ   Y5, Y3, Y3
+	VPSRLQ   $0x20, Y3, Y5
+	VPXOR    Y5, Y3, Y3
+	VPSRLQ   $0x20, Y4, Y5
+	VPXOR    Y5, Y4, Y4
+	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y4, Y5
 	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y4, Y4
-	VPSLLQ   $0x20, Y6, Y7
-	VPAND    xffffffff00000000_4<>+0(SB), Y6, Y6
-	VPADDQ   Y7, Y4, Y4
+	VPSLLQ   $0x20, Y5, Y6
+	VPAND    xffffffff00000000_4<>+0(SB), Y5, Y5
 	VPADDQ   Y6, Y4, Y4
-	VPSRLQ   $0x20, Y4, Y6
-	VPXOR    Y6, Y4, Y4
-	VPSRLQ   $0x20, Y5, Y6
-	VPXOR    Y6, Y5, Y5
-	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y5, Y6
-	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y5, Y5
-	VPSLLQ   $0x20, Y6, Y7
-	VPAND    xffffffff00000000_4<>+0(SB), Y6, Y6
-	VPADDQ   Y7, Y5, Y5
-	VPADDQ   Y6, Y5, Y5
-	VPSRLQ   $0x20, Y5, Y6
-	VPXOR    Y6, Y5, Y5
+	VPADDQ   Y5, Y4, Y4
+	VPSRLQ   $0x20, Y4, Y5
+	VPXOR    Y5, Y4, Y4
 	DECQ     DX
-	JNZ      next119
+	JNZ      next114
 
-done120:
-	VMOVDQU  Y4, 2112(SP)(DI*8)
-	VPMULLD  Y2, Y4, Y6
-	VPMULUDQ Y1, Y4, Y4
-	VPSLLQ   $0x20, Y6, Y7
-	VPAND    Y3, Y6, Y6
-	VPADDQ   Y7, Y4, Y4
-	VPADDQ   Y6, Y4, Y4
-	VPAND    x3f3f3f3f3f3f3f3f_4<>+0(SB), Y4, Y4
-	VMOVDQU  Y4, 3136(SP)(DI*8)
-	VMOVDQU  Y5, 2144(SP)(DI*8)
-	VPMULLD  Y2, Y5, Y4
-	VPMULUDQ Y1, Y5, Y5
-	VPSLLQ   $0x20, Y4, Y6
-	VPAND    Y3, Y4, Y4
-	VPADDQ   Y6, Y5, Y5
-	VPADDQ   Y4, Y5, Y5
-	VPAND    x3f3f3f3f3f3f3f3f_4<>+0(SB), Y5, Y5
-	VMOVDQU  Y5, 3168(SP)(DI*8)
-	MOVQ     blocks_len+8(FP), DX
-	MULXQ    2112(SP)(DI*8), R8, R8
-	SHLQ     $0x06, R8
-	MOVQ     R8, 2112(SP)(DI*8)
-	MULXQ    2120(SP)(DI*8), R8, R8
-	SHLQ     $0x06, R8
-	MOVQ     R8, 2120(SP)(DI*8)
-	MULXQ    2128(SP)(DI*8), R8, R8
-	SHLQ     $0x06, R8
-	MOVQ     R8, 2128(SP)(DI*8)
-	MULXQ    2136(SP)(DI*8), R8, R8
-	SHLQ     $0x06, R8
-	MOVQ     R8, 2136(SP)(DI*8)
-	MULXQ    2144(SP)(DI*8), R8, R8
-	SHLQ     $0x06, R8
-	MOVQ     R8, 2144(SP)(DI*8)
-	MULXQ    2152(SP)(DI*8), R8, R8
-	SHLQ     $0x06, R8
-	MOVQ     R8, 2152(SP)(DI*8)
-	MULXQ    2160(SP)(DI*8), R8, R8
-	SHLQ     $0x06, R8
-	MOVQ     R8, 2160(SP)(DI*8)
-	MULXQ    2168(SP)(DI*8), DX, DX
-	SHLQ     $0x06, DX
-	MOVQ     DX, 2168(SP)(DI*8)
-	ADDQ     $0x08, BX
+done115:
+	VMOVDQU Y3, (SI)
+	VMOVDQU Y4, 32(SI)
+	CMPQ    BX, $0x78
+	JGE     steady109
 
-fill118Test:
-	CMPQ BX, SI
-	JL   fill118
-	XORL BX, BX
-	MOVQ keys_len+32(FP), SI
-	SUBQ $0x00000078, SI
-	JMP  steady121Test
-
-steady121:
-	MOVQ       keys_len+32(FP), DI
-	SUBQ       $0x08, DI
-	LEAQ       120(BX), DX
-	CMPQ       DX, DI
-	CMOVQGT    DI, DX
-	PREFETCHT0 2048(CX)(DX*8)
-	LEAQ       120(BX), DI
-	ANDL       $0x0000007f, DI
-	VMOVDQU    (CX)(DX*8), Y4
-	VMOVDQU    32(CX)(DX*8), Y5
-	MOVQ       block+48(FP), DX
-	TESTQ      DX, DX
-	JZ         done123
-
-next122:
-	VPSRLQ   $0x20, Y4, Y6
-	VPXOR    Y6, Y4, Y4
-	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y4, Y6
-	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y4, Y4
-	VPSLLQ   $0x20, Y6, Y7
-	VPAND    xffffffff00000000_4<>+0(SB), Y6, Y6
-	VPADDQ   Y7, Y4, Y4
-	VPADDQ   Y6, Y4, Y4
-	VPSRLQ   $0x20, Y4, Y6
-	VPXOR    Y6, Y4, Y4
-	VPSRLQ   $0x20, Y5, Y6
-	VPXOR    Y6, Y5, Y5
-	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y5, Y6
-	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y5, Y5
-	VPSLLQ   $0x20, Y6, Y7
-	VPAND    xffffffff00000000_4<>+0(SB), Y6, Y6
-	VPADDQ   Y7, Y5, Y5
-	VPADDQ   Y6, Y5, Y5
-	VPSRLQ   $0x20, Y5, Y6
-	VPXOR    Y6, Y5, Y5
-	DECQ     DX
-	JNZ      next122
-
-done123:
-	VMOVDQU   Y4, 2112(SP)(DI*8)
-	VPMULLD   Y2, Y4, Y6
-	VPMULUDQ  Y1, Y4, Y4
-	VPSLLQ    $0x20, Y6, Y7
-	VPAND     Y3, Y6, Y6
-	VPADDQ    Y7, Y4, Y4
-	VPADDQ    Y6, Y4, Y4
-	VPAND     x3f3f3f3f3f3f3f3f_4<>+0(SB), Y4, Y4
-	VMOVDQU   Y4, 3136(SP)(DI*8)
-	VMOVDQU   Y5, 2144(SP)(DI*8)
-	VPMULLD   Y2, Y5, Y4
-	VPMULUDQ  Y1, Y5, Y5
-	VPSLLQ    $0x20, Y4, Y6
-	VPAND     Y3, Y4, Y4
-	VPADDQ    Y6, Y5, Y5
-	VPADDQ    Y4, Y5, Y5
-	VPAND     x3f3f3f3f3f3f3f3f_4<>+0(SB), Y5, Y5
-	VMOVDQU   Y5, 3168(SP)(DI*8)
-	LEAQ      (BX), R8
-	ANDL      $0x0000007f, R8
-	MOVQ      blocks_len+8(FP), DX
-	MULXQ     2112(SP)(DI*8), R9, R9
-	SHLQ      $0x06, R9
-	MOVQ      R9, 2112(SP)(DI*8)
-	MOVQ      2112(SP)(R8*8), R9
-	VPMOVZXBQ 3136(SP)(R8*8), Y4
-	VPMOVZXBQ 3140(SP)(R8*8), Y5
-	VPSLLVQ   Y4, Y0, Y4
-	VPSLLVQ   Y5, Y0, Y5
-	VPOR      (AX)(R9*1), Y4, Y4
-	VMOVDQU   Y4, (AX)(R9*1)
-	VPOR      32(AX)(R9*1), Y5, Y5
-	VMOVDQU   Y5, 32(AX)(R9*1)
-	MULXQ     2120(SP)(DI*8), R9, R9
-	SHLQ      $0x06, R9
-	MOVQ      R9, 2120(SP)(DI*8)
-	MOVQ      2120(SP)(R8*8), R9
-	VPMOVZXBQ 3144(SP)(R8*8), Y4
-	VPMOVZXBQ 3148(SP)(R8*8), Y5
-	VPSLLVQ   Y4, Y0, Y4
-	VPSLLVQ   Y5, Y0, Y5
-	VPOR      (AX)(R9*1), Y4, Y4
-	VMOVDQU   Y4, (AX)(R9*1)
-	VPOR      32(AX)(R9*1), Y5, Y5
-	VMOVDQU   Y5, 32(AX)(R9*1)
-	MULXQ     2128(SP)(DI*8), R9, R9
-	SHLQ      $0x06, R9
-	MOVQ      R9, 2128(SP)(DI*8)
-	MOVQ      2128(SP)(R8*8), R9
-	VPMOVZXBQ 3152(SP)(R8*8), Y4
-	VPMOVZXBQ 3156(SP)(R8*8), Y5
-	VPSLLVQ   Y4, Y0, Y4
-	VPSLLVQ   Y5, Y0, Y5
-	VPOR      (AX)(R9*1), Y4, Y4
-	VMOVDQU   Y4, (AX)(R9*1)
-	VPOR      32(AX)(R9*1), Y5, Y5
-	VMOVDQU   Y5, 32(AX)(R9*1)
-	MULXQ     2136(SP)(DI*8), R9, R9
-	SHLQ      $0x06, R9
-	MOVQ      R9, 2136(SP)(DI*8)
-	MOVQ      2136(SP)(R8*8), R9
-	VPMOVZXBQ 3160(SP)(R8*8), Y4
-	VPMOVZXBQ 3164(SP)(R8*8), Y5
-	VPSLLVQ   Y4, Y0, Y4
-	VPSLLVQ   Y5, Y0, Y5
-	VPOR      (AX)(R9*1), Y4, Y4
-	VMOVDQU   Y4, (AX)(R9*1)
-	VPOR      32(AX)(R9*1), Y5, Y5
-	VMOVDQU   Y5, 32(AX)(R9*1)
-	MULXQ     2144(SP)(DI*8), R9, R9
-	SHLQ      $0x06, R9
-	MOVQ      R9, 2144(SP)(DI*8)
-	MOVQ      2144(SP)(R8*8), R9
-	VPMOVZXBQ 3168(SP)(R8*8), Y4
-	VPMOVZXBQ 3172(SP)(R8*8), Y5
-	VPSLLVQ   Y4, Y0, Y4
-	VPSLLVQ   Y5, Y0, Y5
-	VPOR      (AX)(R9*1), Y4, Y4
-	VMOVDQU   Y4, (AX)(R9*1)
-	VPOR      32(AX)(R9*1), Y5, Y5
-	VMOVDQU   Y5, 32(AX)(R9*1)
-	MULXQ     2152(SP)(DI*8), R9, R9
-	SHLQ      $0x06, R9
-	MOVQ      R9, 2152(SP)(DI*8)
-	MOVQ      2152(SP)(R8*8), R9
-	VPMOVZXBQ 3176(SP)(R8*8), Y4
-	VPMOVZXBQ 3180(SP)(R8*8), Y5
-	VPSLLVQ   Y4, Y0, Y4
-	VPSLLVQ   Y5, Y0, Y5
-	VPOR      (AX)(R9*1), Y4, Y4
-	VMOVDQU   Y4, (AX)(R9*1)
-	VPOR      32(AX)(R9*1), Y5, Y5
-	VMOVDQU   Y5, 32(AX)(R9*1)
-	MULXQ     2160(SP)(DI*8), R9, R9
-	SHLQ      $0x06, R9
-	MOVQ      R9, 2160(SP)(DI*8)
-	MOVQ      2160(SP)(R8*8), R9
-	VPMOVZXBQ 3184(SP)(R8*8), Y4
-	VPMOVZXBQ 3188(SP)(R8*8), Y5
-	VPSLLVQ   Y4, Y0, Y4
-	VPSLLVQ   Y5, Y0, Y5
-	VPOR      (AX)(R9*1), Y4, Y4
-	VMOVDQU   Y4, (AX)(R9*1)
-	VPOR      32(AX)(R9*1), Y5, Y5
-	VMOVDQU   Y5, 32(AX)(R9*1)
-	MULXQ     2168(SP)(DI*8), DX, DX
-	SHLQ      $0x06, DX
-	MOVQ      DX, 2168(SP)(DI*8)
-	MOVQ      2168(SP)(R8*8), DX
-	VPMOVZXBQ 3192(SP)(R8*8), Y4
-	VPMOVZXBQ 3196(SP)(R8*8), Y5
-	VPSLLVQ   Y4, Y0, Y4
-	VPSLLVQ   Y5, Y0, Y5
-	VPOR      (AX)(DX*1), Y4, Y4
-	VMOVDQU   Y4, (AX)(DX*1)
-	VPOR      32(AX)(DX*1), Y5, Y5
-	VMOVDQU   Y5, 32(AX)(DX*1)
-	ADDQ      $0x08, BX
-
-steady121Test:
-	CMPQ BX, SI
-	JL   steady121
-	JMP  drain117
+	// The ring is still filling.
+	TESTQ BX, BX
+	JZ    hashed110
+	CMPQ  blocks_len+8(FP), $0x00004000
+	JA    far116
+	LEAL  -8(BX), DX
+	ANDL  $0x7f, DX
+	LEAQ  (CX)(DX*8), DX
+	MOVQ  $0x9e3779b97f4a7c15, SI
+	MOVQ  $0x3f3f3f3f3f3f3f3f, DI
+	MOVQ  (DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1024(DX)
+	MOVQ  8(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1032(DX)
+	MOVQ  16(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1040(DX)
+	MOVQ  24(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1048(DX)
+	MOVQ  32(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1056(DX)
+	MOVQ  40(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1064(DX)
+	MOVQ  48(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1072(DX)
+	MOVQ  56(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1080(DX)
+	ADDQ  $0x08, BX
+	CMPQ  BX, keys_len+32(FP)
+	JL    loop108
+	JMP   finish112
 
 far116:
-	JMP fill124Test
-
-fill124:
-	MOVQ       keys_len+32(FP), DI
-	SUBQ       $0x08, DI
-	LEAQ       (BX), DX
-	CMPQ       DX, DI
-	CMOVQGT    DI, DX
-	PREFETCHT0 2048(CX)(DX*8)
-	LEAQ       (BX), DI
-	ANDL       $0x0000007f, DI
-	VMOVDQU    (CX)(DX*8), Y4
-	VMOVDQU    32(CX)(DX*8), Y5
-	MOVQ       block+48(FP), DX
-	TESTQ      DX, DX
-	JZ         done126
-
-next125:
-	VPSRLQ   $0x20, Y4, Y6
-	VPXOR    Y6, Y4, Y4
-	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y4, Y6
-	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y4, Y4
-	VPSLLQ   $0x20, Y6, Y7
-	VPAND    xffffffff00000000_4<>+0(SB), Y6, Y6
-	VPADDQ   Y7, Y4, Y4
-	VPADDQ   Y6, Y4, Y4
-	VPSRLQ   $0x20, Y4, Y6
-	VPXOR    Y6, Y4, Y4
-	VPSRLQ   $0x20, Y5, Y6
-	VPXOR    Y6, Y5, Y5
-	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y5, Y6
-	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y5, Y5
-	VPSLLQ   $0x20, Y6, Y7
-	VPAND    xffffffff00000000_4<>+0(SB), Y6, Y6
-	VPADDQ   Y7, Y5, Y5
-	VPADDQ   Y6, Y5, Y5
-	VPSRLQ   $0x20, Y5, Y6
-	VPXOR    Y6, Y5, Y5
-	DECQ     DX
-	JNZ      next125
-
-done126:
-	VMOVDQU    Y4, 2112(SP)(DI*8)
-	VPMULLD    Y2, Y4, Y6
-	VPMULUDQ   Y1, Y4, Y4
-	VPSLLQ     $0x20, Y6, Y7
-	VPAND      Y3, Y6, Y6
-	VPADDQ     Y7, Y4, Y4
-	VPADDQ     Y6, Y4, Y4
-	VPAND      x3f3f3f3f3f3f3f3f_4<>+0(SB), Y4, Y4
-	VMOVDQU    Y4, 3136(SP)(DI*8)
-	VMOVDQU    Y5, 2144(SP)(DI*8)
-	VPMULLD    Y2, Y5, Y4
-	VPMULUDQ   Y1, Y5, Y5
-	VPSLLQ     $0x20, Y4, Y6
-	VPAND      Y3, Y4, Y4
-	VPADDQ     Y6, Y5, Y5
-	VPADDQ     Y4, Y5, Y5
-	VPAND      x3f3f3f3f3f3f3f3f_4<>+0(SB), Y5, Y5
-	VMOVDQU    Y5, 3168(SP)(DI*8)
+	LEAL       -8(BX), SI
+	ANDL       $0x7f, SI
+	LEAQ       (CX)(SI*8), SI
+	MOVQ       $0x9e3779b97f4a7c15, DI
+	MOVQ       $0x3f3f3f3f3f3f3f3f, R8
 	MOVQ       blocks_len+8(FP), DX
-	MULXQ      2112(SP)(DI*8), R8, R8
-	SHLQ       $0x06, R8
-	PREFETCHT0 (AX)(R8*1)
-	MOVQ       R8, 2112(SP)(DI*8)
-	MULXQ      2120(SP)(DI*8), R8, R8
-	SHLQ       $0x06, R8
-	PREFETCHT0 (AX)(R8*1)
-	MOVQ       R8, 2120(SP)(DI*8)
-	MULXQ      2128(SP)(DI*8), R8, R8
-	SHLQ       $0x06, R8
-	PREFETCHT0 (AX)(R8*1)
-	MOVQ       R8, 2128(SP)(DI*8)
-	MULXQ      2136(SP)(DI*8), R8, R8
-	SHLQ       $0x06, R8
-	PREFETCHT0 (AX)(R8*1)
-	MOVQ       R8, 2136(SP)(DI*8)
-	MULXQ      2144(SP)(DI*8), R8, R8
-	SHLQ       $0x06, R8
-	PREFETCHT0 (AX)(R8*1)
-	MOVQ       R8, 2144(SP)(DI*8)
-	MULXQ      2152(SP)(DI*8), R8, R8
-	SHLQ       $0x06, R8
-	PREFETCHT0 (AX)(R8*1)
-	MOVQ       R8, 2152(SP)(DI*8)
-	MULXQ      2160(SP)(DI*8), R8, R8
-	SHLQ       $0x06, R8
-	PREFETCHT0 (AX)(R8*1)
-	MOVQ       R8, 2160(SP)(DI*8)
-	MULXQ      2168(SP)(DI*8), DX, DX
 	SHLQ       $0x06, DX
+	MOVQ       (SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1024(SI)
+	MOVQ       8(SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1032(SI)
+	MOVQ       16(SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1040(SI)
+	MOVQ       24(SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1048(SI)
+	MOVQ       32(SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1056(SI)
+	MOVQ       40(SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1064(SI)
+	MOVQ       48(SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1072(SI)
+	MOVQ       56(SI), R9
+	MULXQ      R9, DX, DX
 	PREFETCHT0 (AX)(DX*1)
-	MOVQ       DX, 2168(SP)(DI*8)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1080(SI)
 	ADDQ       $0x08, BX
+	CMPQ       BX, keys_len+32(FP)
+	JL         loop108
+	JMP        finish112
 
-fill124Test:
-	CMPQ BX, SI
-	JL   fill124
-	XORL BX, BX
-	MOVQ keys_len+32(FP), SI
-	SUBQ $0x00000078, SI
-	JMP  steady127Test
+hashed110:
+	ADDQ $0x08, BX
+	CMPQ BX, keys_len+32(FP)
+	JL   loop108
+	JMP  finish112
 
-steady127:
-	MOVQ       keys_len+32(FP), DI
-	SUBQ       $0x08, DI
-	LEAQ       120(BX), DX
-	CMPQ       DX, DI
-	CMOVQGT    DI, DX
-	PREFETCHT0 2048(CX)(DX*8)
-	LEAQ       120(BX), DI
-	ANDL       $0x0000007f, DI
-	VMOVDQU    (CX)(DX*8), Y4
-	VMOVDQU    32(CX)(DX*8), Y5
-	MOVQ       block+48(FP), DX
-	TESTQ      DX, DX
-	JZ         done129
+steady109:
+	CMPQ         blocks_len+8(FP), $0x00004000
+	JA           far117
+	LEAL         -8(BX), SI
+	ANDL         $0x7f, SI
+	LEAQ         (CX)(SI*8), SI
+	MOVQ         $0x9e3779b97f4a7c15, DI
+	MOVQ         $0x3f3f3f3f3f3f3f3f, R8
+	LEAL         -120(BX), R9
+	ANDL         $0x7f, R9
+	LEAQ         (CX)(R9*8), R9
+	MOVQ         (SI), DX
+	IMULQ        DI, DX
+	ANDQ         R8, DX
+	MOVQ         DX, 1024(SI)
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        (R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1024(R9), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (AX)(R10*1), Y4, Y4
+	VMOVDQU      Y4, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y3, Y3
+	VMOVDQU      Y3, 32(AX)(R10*1)
+	MOVQ         8(SI), R10
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1032(SI)
+	MULXQ        8(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1032(R9), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (AX)(R10*1), Y4, Y4
+	VMOVDQU      Y4, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y3, Y3
+	VMOVDQU      Y3, 32(AX)(R10*1)
+	MOVQ         16(SI), R10
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1040(SI)
+	MULXQ        16(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1040(R9), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (AX)(R10*1), Y4, Y4
+	VMOVDQU      Y4, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y3, Y3
+	VMOVDQU      Y3, 32(AX)(R10*1)
+	MOVQ         24(SI), R10
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1048(SI)
+	MULXQ        24(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1048(R9), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (AX)(R10*1), Y4, Y4
+	VMOVDQU      Y4, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y3, Y3
+	VMOVDQU      Y3, 32(AX)(R10*1)
+	MOVQ         32(SI), R10
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1056(SI)
+	MULXQ        32(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1056(R9), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (AX)(R10*1), Y4, Y4
+	VMOVDQU      Y4, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y3, Y3
+	VMOVDQU      Y3, 32(AX)(R10*1)
+	MOVQ         40(SI), R10
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1064(SI)
+	MULXQ        40(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1064(R9), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (AX)(R10*1), Y4, Y4
+	VMOVDQU      Y4, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y3, Y3
+	VMOVDQU      Y3, 32(AX)(R10*1)
+	MOVQ         48(SI), R10
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1072(SI)
+	MULXQ        48(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1072(R9), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (AX)(R10*1), Y4, Y4
+	VMOVDQU      Y4, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y3, Y3
+	VMOVDQU      Y3, 32(AX)(R10*1)
+	MOVQ         56(SI), R10
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1080(SI)
+	MULXQ        56(R9), DX, DX
+	ANDQ         $-64, DX
+	VPBROADCASTQ 1080(R9), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (AX)(DX*1), Y4, Y4
+	VMOVDQU      Y4, (AX)(DX*1)
+	VPOR         32(AX)(DX*1), Y3, Y3
+	VMOVDQU      Y3, 32(AX)(DX*1)
+	ADDQ         $0x08, BX
+	CMPQ         BX, keys_len+32(FP)
+	JL           loop108
+	JMP          finish112
 
-next128:
-	VPSRLQ   $0x20, Y4, Y6
-	VPXOR    Y6, Y4, Y4
-	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y4, Y6
-	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y4, Y4
-	VPSLLQ   $0x20, Y6, Y7
-	VPAND    xffffffff00000000_4<>+0(SB), Y6, Y6
-	VPADDQ   Y7, Y4, Y4
-	VPADDQ   Y6, Y4, Y4
-	VPSRLQ   $0x20, Y4, Y6
-	VPXOR    Y6, Y4, Y4
-	VPSRLQ   $0x20, Y5, Y6
-	VPXOR    Y6, Y5, Y5
-	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y5, Y6
-	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y5, Y5
-	VPSLLQ   $0x20, Y6, Y7
-	VPAND    xffffffff00000000_4<>+0(SB), Y6, Y6
-	VPADDQ   Y7, Y5, Y5
-	VPADDQ   Y6, Y5, Y5
-	VPSRLQ   $0x20, Y5, Y6
-	VPXOR    Y6, Y5, Y5
-	DECQ     DX
-	JNZ      next128
+far117:
+	LEAL         -8(BX), SI
+	ANDL         $0x7f, SI
+	LEAQ         (CX)(SI*8), SI
+	MOVQ         $0x9e3779b97f4a7c15, DI
+	MOVQ         $0x3f3f3f3f3f3f3f3f, R8
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	LEAL         -120(BX), R9
+	ANDL         $0x7f, R9
+	LEAQ         (CX)(R9*8), R9
+	MOVQ         (SI), R10
+	MULXQ        R10, DX, DX
+	PREFETCHT0   (AX)(DX*1)
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1024(SI)
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        (R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1024(R9), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (AX)(R10*1), Y4, Y4
+	VMOVDQU      Y4, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y3, Y3
+	VMOVDQU      Y3, 32(AX)(R10*1)
+	MOVQ         8(SI), R10
+	MULXQ        R10, R11, R11
+	PREFETCHT0   (AX)(R11*1)
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1032(SI)
+	MULXQ        8(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1032(R9), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (AX)(R10*1), Y4, Y4
+	VMOVDQU      Y4, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y3, Y3
+	VMOVDQU      Y3, 32(AX)(R10*1)
+	MOVQ         16(SI), R10
+	MULXQ        R10, R11, R11
+	PREFETCHT0   (AX)(R11*1)
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1040(SI)
+	MULXQ        16(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1040(R9), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (AX)(R10*1), Y4, Y4
+	VMOVDQU      Y4, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y3, Y3
+	VMOVDQU      Y3, 32(AX)(R10*1)
+	MOVQ         24(SI), R10
+	MULXQ        R10, R11, R11
+	PREFETCHT0   (AX)(R11*1)
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1048(SI)
+	MULXQ        24(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1048(R9), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (AX)(R10*1), Y4, Y4
+	VMOVDQU      Y4, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y3, Y3
+	VMOVDQU      Y3, 32(AX)(R10*1)
+	MOVQ         32(SI), R10
+	MULXQ        R10, R11, R11
+	PREFETCHT0   (AX)(R11*1)
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1056(SI)
+	MULXQ        32(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1056(R9), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (AX)(R10*1), Y4, Y4
+	VMOVDQU      Y4, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y3, Y3
+	VMOVDQU      Y3, 32(AX)(R10*1)
+	MOVQ         40(SI), R10
+	MULXQ        R10, R11, R11
+	PREFETCHT0   (AX)(R11*1)
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1064(SI)
+	MULXQ        40(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1064(R9), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (AX)(R10*1), Y4, Y4
+	VMOVDQU      Y4, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y3, Y3
+	VMOVDQU      Y3, 32(AX)(R10*1)
+	MOVQ         48(SI), R10
+	MULXQ        R10, R11, R11
+	PREFETCHT0   (AX)(R11*1)
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1072(SI)
+	MULXQ        48(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1072(R9), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (AX)(R10*1), Y4, Y4
+	VMOVDQU      Y4, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y3, Y3
+	VMOVDQU      Y3, 32(AX)(R10*1)
+	MOVQ         56(SI), R10
+	MULXQ        R10, R11, R11
+	PREFETCHT0   (AX)(R11*1)
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1080(SI)
+	MULXQ        56(R9), DX, DX
+	ANDQ         $-64, DX
+	VPBROADCASTQ 1080(R9), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (AX)(DX*1), Y4, Y4
+	VMOVDQU      Y4, (AX)(DX*1)
+	VPOR         32(AX)(DX*1), Y3, Y3
+	VMOVDQU      Y3, 32(AX)(DX*1)
+	ADDQ         $0x08, BX
+	CMPQ         BX, keys_len+32(FP)
+	JL           loop108
+	JMP          finish112
+	MOVQ  BX, keys_len+32(FP)
+	TESTQ BX, BX
+	JZ    done113
 
-done129:
-	VMOVDQU    Y4, 2112(SP)(DI*8)
-	VPMULLD    Y2, Y4, Y6
-	VPMULUDQ   Y1, Y4, Y4
-	VPSLLQ     $0x20, Y6, Y7
-	VPAND      Y3, Y6, Y6
-	VPADDQ     Y7, Y4, Y4
-	VPADDQ     Y6, Y4, Y4
-	VPAND      x3f3f3f3f3f3f3f3f_4<>+0(SB), Y4, Y4
-	VMOVDQU    Y4, 3136(SP)(DI*8)
-	VMOVDQU    Y5, 2144(SP)(DI*8)
-	VPMULLD    Y2, Y5, Y4
-	VPMULUDQ   Y1, Y5, Y5
-	VPSLLQ     $0x20, Y4, Y6
-	VPAND      Y3, Y4, Y4
-	VPADDQ     Y6, Y5, Y5
-	VPADDQ     Y4, Y5, Y5
-	VPAND      x3f3f3f3f3f3f3f3f_4<>+0(SB), Y5, Y5
-	VMOVDQU    Y5, 3168(SP)(DI*8)
-	LEAQ       (BX), R8
-	ANDL       $0x0000007f, R8
+finish112:
+	CMPQ  blocks_len+8(FP), $0x00004000
+	JA    far119
+	LEAL  -8(BX), DX
+	ANDL  $0x7f, DX
+	LEAQ  (CX)(DX*8), DX
+	MOVQ  $0x9e3779b97f4a7c15, SI
+	MOVQ  $0x3f3f3f3f3f3f3f3f, DI
+	MOVQ  (DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1024(DX)
+	MOVQ  8(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1032(DX)
+	MOVQ  16(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1040(DX)
+	MOVQ  24(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1048(DX)
+	MOVQ  32(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1056(DX)
+	MOVQ  40(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1064(DX)
+	MOVQ  48(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1072(DX)
+	MOVQ  56(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1080(DX)
+	JMP   drain118
+
+far119:
+	LEAL       -8(BX), SI
+	ANDL       $0x7f, SI
+	LEAQ       (CX)(SI*8), SI
+	MOVQ       $0x9e3779b97f4a7c15, DI
+	MOVQ       $0x3f3f3f3f3f3f3f3f, R8
 	MOVQ       blocks_len+8(FP), DX
-	MULXQ      2112(SP)(DI*8), R9, R9
-	SHLQ       $0x06, R9
-	PREFETCHT0 (AX)(R9*1)
-	MOVQ       R9, 2112(SP)(DI*8)
-	MOVQ       2112(SP)(R8*8), R9
-	VPMOVZXBQ  3136(SP)(R8*8), Y4
-	VPMOVZXBQ  3140(SP)(R8*8), Y5
-	VPSLLVQ    Y4, Y0, Y4
-	VPSLLVQ    Y5, Y0, Y5
-	VPOR       (AX)(R9*1), Y4, Y4
-	VMOVDQU    Y4, (AX)(R9*1)
-	VPOR       32(AX)(R9*1), Y5, Y5
-	VMOVDQU    Y5, 32(AX)(R9*1)
-	MULXQ      2120(SP)(DI*8), R9, R9
-	SHLQ       $0x06, R9
-	PREFETCHT0 (AX)(R9*1)
-	MOVQ       R9, 2120(SP)(DI*8)
-	MOVQ       2120(SP)(R8*8), R9
-	VPMOVZXBQ  3144(SP)(R8*8), Y4
-	VPMOVZXBQ  3148(SP)(R8*8), Y5
-	VPSLLVQ    Y4, Y0, Y4
-	VPSLLVQ    Y5, Y0, Y5
-	VPOR       (AX)(R9*1), Y4, Y4
-	VMOVDQU    Y4, (AX)(R9*1)
-	VPOR       32(AX)(R9*1), Y5, Y5
-	VMOVDQU    Y5, 32(AX)(R9*1)
-	MULXQ      2128(SP)(DI*8), R9, R9
-	SHLQ       $0x06, R9
-	PREFETCHT0 (AX)(R9*1)
-	MOVQ       R9, 2128(SP)(DI*8)
-	MOVQ       2128(SP)(R8*8), R9
-	VPMOVZXBQ  3152(SP)(R8*8), Y4
-	VPMOVZXBQ  3156(SP)(R8*8), Y5
-	VPSLLVQ    Y4, Y0, Y4
-	VPSLLVQ    Y5, Y0, Y5
-	VPOR       (AX)(R9*1), Y4, Y4
-	VMOVDQU    Y4, (AX)(R9*1)
-	VPOR       32(AX)(R9*1), Y5, Y5
-	VMOVDQU    Y5, 32(AX)(R9*1)
-	MULXQ      2136(SP)(DI*8), R9, R9
-	SHLQ       $0x06, R9
-	PREFETCHT0 (AX)(R9*1)
-	MOVQ       R9, 2136(SP)(DI*8)
-	MOVQ       2136(SP)(R8*8), R9
-	VPMOVZXBQ  3160(SP)(R8*8), Y4
-	VPMOVZXBQ  3164(SP)(R8*8), Y5
-	VPSLLVQ    Y4, Y0, Y4
-	VPSLLVQ    Y5, Y0, Y5
-	VPOR       (AX)(R9*1), Y4, Y4
-	VMOVDQU    Y4, (AX)(R9*1)
-	VPOR       32(AX)(R9*1), Y5, Y5
-	VMOVDQU    Y5, 32(AX)(R9*1)
-	MULXQ      2144(SP)(DI*8), R9, R9
-	SHLQ       $0x06, R9
-	PREFETCHT0 (AX)(R9*1)
-	MOVQ       R9, 2144(SP)(DI*8)
-	MOVQ       2144(SP)(R8*8), R9
-	VPMOVZXBQ  3168(SP)(R8*8), Y4
-	VPMOVZXBQ  3172(SP)(R8*8), Y5
-	VPSLLVQ    Y4, Y0, Y4
-	VPSLLVQ    Y5, Y0, Y5
-	VPOR       (AX)(R9*1), Y4, Y4
-	VMOVDQU    Y4, (AX)(R9*1)
-	VPOR       32(AX)(R9*1), Y5, Y5
-	VMOVDQU    Y5, 32(AX)(R9*1)
-	MULXQ      2152(SP)(DI*8), R9, R9
-	SHLQ       $0x06, R9
-	PREFETCHT0 (AX)(R9*1)
-	MOVQ       R9, 2152(SP)(DI*8)
-	MOVQ       2152(SP)(R8*8), R9
-	VPMOVZXBQ  3176(SP)(R8*8), Y4
-	VPMOVZXBQ  3180(SP)(R8*8), Y5
-	VPSLLVQ    Y4, Y0, Y4
-	VPSLLVQ    Y5, Y0, Y5
-	VPOR       (AX)(R9*1), Y4, Y4
-	VMOVDQU    Y4, (AX)(R9*1)
-	VPOR       32(AX)(R9*1), Y5, Y5
-	VMOVDQU    Y5, 32(AX)(R9*1)
-	MULXQ      2160(SP)(DI*8), R9, R9
-	SHLQ       $0x06, R9
-	PREFETCHT0 (AX)(R9*1)
-	MOVQ       R9, 2160(SP)(DI*8)
-	MOVQ       2160(SP)(R8*8), R9
-	VPMOVZXBQ  3184(SP)(R8*8), Y4
-	VPMOVZXBQ  3188(SP)(R8*8), Y5
-	VPSLLVQ    Y4, Y0, Y4
-	VPSLLVQ    Y5, Y0, Y5
-	VPOR       (AX)(R9*1), Y4, Y4
-	VMOVDQU    Y4, (AX)(R9*1)
-	VPOR       32(AX)(R9*1), Y5, Y5
-	VMOVDQU    Y5, 32(AX)(R9*1)
-	MULXQ      2168(SP)(DI*8), DX, DX
 	SHLQ       $0x06, DX
+	MOVQ       (SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1024(SI)
+	MOVQ       8(SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1032(SI)
+	MOVQ       16(SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1040(SI)
+	MOVQ       24(SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1048(SI)
+	MOVQ       32(SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1056(SI)
+	MOVQ       40(SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1064(SI)
+	MOVQ       48(SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1072(SI)
+	MOVQ       56(SI), R9
+	MULXQ      R9, DX, DX
 	PREFETCHT0 (AX)(DX*1)
-	MOVQ       DX, 2168(SP)(DI*8)
-	MOVQ       2168(SP)(R8*8), DX
-	VPMOVZXBQ  3192(SP)(R8*8), Y4
-	VPMOVZXBQ  3196(SP)(R8*8), Y5
-	VPSLLVQ    Y4, Y0, Y4
-	VPSLLVQ    Y5, Y0, Y5
-	VPOR       (AX)(DX*1), Y4, Y4
-	VMOVDQU    Y4, (AX)(DX*1)
-	VPOR       32(AX)(DX*1), Y5, Y5
-	VMOVDQU    Y5, 32(AX)(DX*1)
-	ADDQ       $0x08, BX
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1080(SI)
 
-steady127Test:
-	CMPQ BX, SI
-	JL   steady127
+drain118:
+	XORL    DX, DX
+	SUBQ    $0x78, BX
+	CMOVQLT DX, BX
 
-drain117:
-	ADDQ $0x00000078, SI
-	JMP  drain130Test
+drain120:
+	MOVQ         keys_len+32(FP), SI
+	SUBQ         $0x08, SI
+	LEAQ         (BX), DX
+	CMPQ         DX, SI
+	CMOVQGT      SI, DX
+	MOVQ         BX, SI
+	SUBQ         DX, SI
+	LEAL         (BX), SI
+	ANDL         $0x7f, SI
+	LEAQ         (CX)(SI*8), SI
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        (SI), DI, DI
+	ANDQ         $-64, DI
+	VPBROADCASTQ 1024(SI), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (AX)(DI*1), Y4, Y4
+	VMOVDQU      Y4, (AX)(DI*1)
+	VPOR         32(AX)(DI*1), Y3, Y3
+	VMOVDQU      Y3, 32(AX)(DI*1)
+	MULXQ        8(SI), DI, DI
+	ANDQ         $-64, DI
+	VPBROADCASTQ 1032(SI), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (AX)(DI*1), Y4, Y4
+	VMOVDQU      Y4, (AX)(DI*1)
+	VPOR         32(AX)(DI*1), Y3, Y3
+	VMOVDQU      Y3, 32(AX)(DI*1)
+	MULXQ        16(SI), DI, DI
+	ANDQ         $-64, DI
+	VPBROADCASTQ 1040(SI), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (AX)(DI*1), Y4, Y4
+	VMOVDQU      Y4, (AX)(DI*1)
+	VPOR         32(AX)(DI*1), Y3, Y3
+	VMOVDQU      Y3, 32(AX)(DI*1)
+	MULXQ        24(SI), DI, DI
+	ANDQ         $-64, DI
+	VPBROADCASTQ 1048(SI), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (AX)(DI*1), Y4, Y4
+	VMOVDQU      Y4, (AX)(DI*1)
+	VPOR         32(AX)(DI*1), Y3, Y3
+	VMOVDQU      Y3, 32(AX)(DI*1)
+	MULXQ        32(SI), DI, DI
+	ANDQ         $-64, DI
+	VPBROADCASTQ 1056(SI), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (AX)(DI*1), Y4, Y4
+	VMOVDQU      Y4, (AX)(DI*1)
+	VPOR         32(AX)(DI*1), Y3, Y3
+	VMOVDQU      Y3, 32(AX)(DI*1)
+	MULXQ        40(SI), DI, DI
+	ANDQ         $-64, DI
+	VPBROADCASTQ 1064(SI), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (AX)(DI*1), Y4, Y4
+	VMOVDQU      Y4, (AX)(DI*1)
+	VPOR         32(AX)(DI*1), Y3, Y3
+	VMOVDQU      Y3, 32(AX)(DI*1)
+	MULXQ        48(SI), DI, DI
+	ANDQ         $-64, DI
+	VPBROADCASTQ 1072(SI), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (AX)(DI*1), Y4, Y4
+	VMOVDQU      Y4, (AX)(DI*1)
+	VPOR         32(AX)(DI*1), Y3, Y3
+	VMOVDQU      Y3, 32(AX)(DI*1)
+	MULXQ        56(SI), DX, DX
+	ANDQ         $-64, DX
+	VPBROADCASTQ 1080(SI), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (AX)(DX*1), Y4, Y4
+	VMOVDQU      Y4, (AX)(DX*1)
+	VPOR         32(AX)(DX*1), Y3, Y3
+	VMOVDQU      Y3, 32(AX)(DX*1)
+	ADDQ         $0x08, BX
+	CMPQ         BX, keys_len+32(FP)
+	JL           drain120
 
-drain130:
-	MOVQ      keys_len+32(FP), DX
-	SUBQ      $0x08, DX
-	LEAQ      (BX), CX
-	CMPQ      CX, DX
-	CMOVQGT   DX, CX
-	MOVQ      BX, DX
-	SUBQ      CX, DX
-	LEAQ      (BX), CX
-	ANDL      $0x0000007f, CX
-	MOVQ      2112(SP)(CX*8), DX
-	VPMOVZXBQ 3136(SP)(CX*8), Y1
-	VPMOVZXBQ 3140(SP)(CX*8), Y2
-	VPSLLVQ   Y1, Y0, Y1
-	VPSLLVQ   Y2, Y0, Y2
-	VPOR      (AX)(DX*1), Y1, Y1
-	VMOVDQU   Y1, (AX)(DX*1)
-	VPOR      32(AX)(DX*1), Y2, Y2
-	VMOVDQU   Y2, 32(AX)(DX*1)
-	MOVQ      2120(SP)(CX*8), DX
-	VPMOVZXBQ 3144(SP)(CX*8), Y1
-	VPMOVZXBQ 3148(SP)(CX*8), Y2
-	VPSLLVQ   Y1, Y0, Y1
-	VPSLLVQ   Y2, Y0, Y2
-	VPOR      (AX)(DX*1), Y1, Y1
-	VMOVDQU   Y1, (AX)(DX*1)
-	VPOR      32(AX)(DX*1), Y2, Y2
-	VMOVDQU   Y2, 32(AX)(DX*1)
-	MOVQ      2128(SP)(CX*8), DX
-	VPMOVZXBQ 3152(SP)(CX*8), Y1
-	VPMOVZXBQ 3156(SP)(CX*8), Y2
-	VPSLLVQ   Y1, Y0, Y1
-	VPSLLVQ   Y2, Y0, Y2
-	VPOR      (AX)(DX*1), Y1, Y1
-	VMOVDQU   Y1, (AX)(DX*1)
-	VPOR      32(AX)(DX*1), Y2, Y2
-	VMOVDQU   Y2, 32(AX)(DX*1)
-	MOVQ      2136(SP)(CX*8), DX
-	VPMOVZXBQ 3160(SP)(CX*8), Y1
-	VPMOVZXBQ 3164(SP)(CX*8), Y2
-	VPSLLVQ   Y1, Y0, Y1
-	VPSLLVQ   Y2, Y0, Y2
-	VPOR      (AX)(DX*1), Y1, Y1
-	VMOVDQU   Y1, (AX)(DX*1)
-	VPOR      32(AX)(DX*1), Y2, Y2
-	VMOVDQU   Y2, 32(AX)(DX*1)
-	MOVQ      2144(SP)(CX*8), DX
-	VPMOVZXBQ 3168(SP)(CX*8), Y1
-	VPMOVZXBQ 3172(SP)(CX*8), Y2
-	VPSLLVQ   Y1, Y0, Y1
-	VPSLLVQ   Y2, Y0, Y2
-	VPOR      (AX)(DX*1), Y1, Y1
-	VMOVDQU   Y1, (AX)(DX*1)
-	VPOR      32(AX)(DX*1), Y2, Y2
-	VMOVDQU   Y2, 32(AX)(DX*1)
-	MOVQ      2152(SP)(CX*8), DX
-	VPMOVZXBQ 3176(SP)(CX*8), Y1
-	VPMOVZXBQ 3180(SP)(CX*8), Y2
-	VPSLLVQ   Y1, Y0, Y1
-	VPSLLVQ   Y2, Y0, Y2
-	VPOR      (AX)(DX*1), Y1, Y1
-	VMOVDQU   Y1, (AX)(DX*1)
-	VPOR      32(AX)(DX*1), Y2, Y2
-	VMOVDQU   Y2, 32(AX)(DX*1)
-	MOVQ      2160(SP)(CX*8), DX
-	VPMOVZXBQ 3184(SP)(CX*8), Y1
-	VPMOVZXBQ 3188(SP)(CX*8), Y2
-	VPSLLVQ   Y1, Y0, Y1
-	VPSLLVQ   Y2, Y0, Y2
-	VPOR      (AX)(DX*1), Y1, Y1
-	VMOVDQU   Y1, (AX)(DX*1)
-	VPOR      32(AX)(DX*1), Y2, Y2
-	VMOVDQU   Y2, 32(AX)(DX*1)
-	MOVQ      2168(SP)(CX*8), DX
-	VPMOVZXBQ 3192(SP)(CX*8), Y1
-	VPMOVZXBQ 3196(SP)(CX*8), Y2
-	VPSLLVQ   Y1, Y0, Y1
-	VPSLLVQ   Y2, Y0, Y2
-	VPOR      (AX)(DX*1), Y1, Y1
-	VMOVDQU   Y1, (AX)(DX*1)
-	VPOR      32(AX)(DX*1), Y2, Y2
-	VMOVDQU   Y2, 32(AX)(DX*1)
-	ADDQ      $0x08, BX
-
-drain130Test:
-	CMPQ BX, SI
-	JL   drain130
+done113:
 	VZEROUPPER
 	RET
 
@@ -4155,214 +4345,335 @@ drain130Test:
 // Requires: AVX, AVX2, BMI2, CMOV, MMX+
 TEXT ·addHashesAtomic(SB), $2112-56
 	VPBROADCASTQ one<>+0(SB), Y0
+	VMOVDQU      spread_0<>+0(SB), Y1
+	VMOVDQU      spread_1<>+0(SB), Y2
 	MOVQ         blocks_base+0(FP), SI
-	VPBROADCASTQ x9e3779b97f4a7c15_1<>+0(SB), Y1
-	VPBROADCASTQ x7f4a7c159e3779b9_1<>+0(SB), Y2
-	VPBROADCASTQ xffffffff00000000_1<>+0(SB), Y3
-	MOVQ         keys_base+24(FP), DI
-	MOVQ         keys_len+32(FP), R9
-	MOVL         $0x00000078, R8
-	CMPQ         R9, R8
-	CMOVQGT      R8, R9
+	LEAQ         63(SP), DI
+	ANDQ         $-64, DI
 	XORL         R8, R8
-	MOVQ         blocks_len+8(FP), AX
-	CMPQ         AX, $0x00004000
-	JA           far131
-	JMP          fill133Test
 
-fill133:
-	MOVQ       keys_len+32(FP), AX
-	SUBQ       $0x08, AX
-	LEAQ       (R8), CX
-	CMPQ       CX, AX
-	CMOVQGT    AX, CX
-	PREFETCHT0 2048(DI)(CX*8)
+loop121:
+	MOVQ       keys_len+32(FP), CX
+	SUBQ       $0x08, CX
 	LEAQ       (R8), AX
-	ANDL       $0x0000007f, AX
-	VMOVDQU    (DI)(CX*8), Y4
-	VMOVDQU    32(DI)(CX*8), Y5
-	MOVQ       block+48(FP), CX
-	TESTQ      CX, CX
-	JZ         done135
+	CMPQ       AX, CX
+	CMOVQGT    CX, AX
+	LEAL       (R8), CX
+	ANDL       $0x7f, CX
+	LEAQ       (DI)(CX*8), CX
+	IMUL3Q     $0x08, AX, AX
+	ADDQ       keys_base+24(FP), AX
+	PREFETCHT0 4096(AX)
+	VMOVDQU    (AX), Y3
+	VMOVDQU    32(AX), Y4
+	MOVQ       block+48(FP), AX
+	TESTQ      AX, AX
+	JZ         done128
 
-next134:
-	VPSRLQ   $0x20, Y4, Y6
-	VPXOR    Y6, Y4, Y4
-	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y4, Y6
+next127:
+	VPSRLQ   $0x20, Y3, Y5
+	VPXOR    Y5, Y3, Y3
+	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y3, Y5
+	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y3, Y3
+	VPSLLQ   $0x20, Y5, Y6
+	VPAND    xffffffff00000000_4<>+0(SB), Y5, Y5
+	VPADDQ   Y6, Y3, Y3
+	VPADDQ   Y5, Y3, Y3
+	VPSRLQ   $0x20, Y3, Y5
+	VPXOR    Y5, Y3, Y3
+	VPSRLQ   $0x20, Y4, Y5
+	VPXOR    Y5, Y4, Y4
+	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y4, Y5
 	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y4, Y4
-	VPSLLQ   $0x20, Y6, Y7
-	VPAND    xffffffff00000000_4<>+0(SB), Y6, Y6
-	VPADDQ   Y7, Y4, Y4
+	VPSLLQ   $0x20, Y5, Y6
+	VPAND    xffffffff00000000_4<>+0(SB), Y5, Y5
 	VPADDQ   Y6, Y4, Y4
-	VPSRLQ   $0x20, Y4, Y6
-	VPXOR    Y6, Y4, Y4
-	VPSRLQ   $0x20, Y5, Y6
-	VPXOR    Y6, Y5, Y5
-	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y5, Y6
-	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y5, Y5
-	VPSLLQ   $0x20, Y6, Y7
-	VPAND    xffffffff00000000_4<>+0(SB), Y6, Y6
-	VPADDQ   Y7, Y5, Y5
-	VPADDQ   Y6, Y5, Y5
-	VPSRLQ   $0x20, Y5, Y6
-	VPXOR    Y6, Y5, Y5
-	DECQ     CX
-	JNZ      next134
+	VPADDQ   Y5, Y4, Y4
+	VPSRLQ   $0x20, Y4, Y5
+	VPXOR    Y5, Y4, Y4
+	DECQ     AX
+	JNZ      next127
 
-done135:
-	VMOVDQU  Y4, (SP)(AX*8)
-	VPMULLD  Y2, Y4, Y6
-	VPMULUDQ Y1, Y4, Y4
-	VPSLLQ   $0x20, Y6, Y7
-	VPAND    Y3, Y6, Y6
-	VPADDQ   Y7, Y4, Y4
-	VPADDQ   Y6, Y4, Y4
-	VPAND    x3f3f3f3f3f3f3f3f_4<>+0(SB), Y4, Y4
-	VMOVDQU  Y4, 1024(SP)(AX*8)
-	VMOVDQU  Y5, 32(SP)(AX*8)
-	VPMULLD  Y2, Y5, Y4
-	VPMULUDQ Y1, Y5, Y5
-	VPSLLQ   $0x20, Y4, Y6
-	VPAND    Y3, Y4, Y4
-	VPADDQ   Y6, Y5, Y5
-	VPADDQ   Y4, Y5, Y5
-	VPAND    x3f3f3f3f3f3f3f3f_4<>+0(SB), Y5, Y5
-	VMOVDQU  Y5, 1056(SP)(AX*8)
-	MOVQ     blocks_len+8(FP), DX
-	MULXQ    (SP)(AX*8), CX, CX
-	SHLQ     $0x06, CX
-	MOVQ     CX, (SP)(AX*8)
-	MULXQ    8(SP)(AX*8), CX, CX
-	SHLQ     $0x06, CX
-	MOVQ     CX, 8(SP)(AX*8)
-	MULXQ    16(SP)(AX*8), CX, CX
-	SHLQ     $0x06, CX
-	MOVQ     CX, 16(SP)(AX*8)
-	MULXQ    24(SP)(AX*8), CX, CX
-	SHLQ     $0x06, CX
-	MOVQ     CX, 24(SP)(AX*8)
-	MULXQ    32(SP)(AX*8), CX, CX
-	SHLQ     $0x06, CX
-	MOVQ     CX, 32(SP)(AX*8)
-	MULXQ    40(SP)(AX*8), CX, CX
-	SHLQ     $0x06, CX
-	MOVQ     CX, 40(SP)(AX*8)
-	MULXQ    48(SP)(AX*8), CX, CX
-	SHLQ     $0x06, CX
-	MOVQ     CX, 48(SP)(AX*8)
-	MULXQ    56(SP)(AX*8), CX, CX
-	SHLQ     $0x06, CX
-	MOVQ     CX, 56(SP)(AX*8)
-	ADDQ     $0x08, R8
+done128:
+	VMOVDQU Y3, (CX)
+	VMOVDQU Y4, 32(CX)
+	CMPQ    R8, $0x78
+	JGE     steady122
 
-fill133Test:
-	CMPQ R8, R9
-	JL   fill133
-	XORL R8, R8
-	MOVQ keys_len+32(FP), R9
-	SUBQ $0x00000078, R9
-	JMP  steady136Test
+	// The ring is still filling.
+	TESTQ R8, R8
+	JZ    hashed123
+	CMPQ  blocks_len+8(FP), $0x00004000
+	JA    far129
+	LEAL  -8(R8), AX
+	ANDL  $0x7f, AX
+	LEAQ  (DI)(AX*8), AX
+	MOVQ  $0x9e3779b97f4a7c15, CX
+	MOVQ  $0x3f3f3f3f3f3f3f3f, DX
+	MOVQ  (AX), BX
+	IMULQ CX, BX
+	ANDQ  DX, BX
+	MOVQ  BX, 1024(AX)
+	MOVQ  8(AX), BX
+	IMULQ CX, BX
+	ANDQ  DX, BX
+	MOVQ  BX, 1032(AX)
+	MOVQ  16(AX), BX
+	IMULQ CX, BX
+	ANDQ  DX, BX
+	MOVQ  BX, 1040(AX)
+	MOVQ  24(AX), BX
+	IMULQ CX, BX
+	ANDQ  DX, BX
+	MOVQ  BX, 1048(AX)
+	MOVQ  32(AX), BX
+	IMULQ CX, BX
+	ANDQ  DX, BX
+	MOVQ  BX, 1056(AX)
+	MOVQ  40(AX), BX
+	IMULQ CX, BX
+	ANDQ  DX, BX
+	MOVQ  BX, 1064(AX)
+	MOVQ  48(AX), BX
+	IMULQ CX, BX
+	ANDQ  DX, BX
+	MOVQ  BX, 1072(AX)
+	MOVQ  56(AX), BX
+	IMULQ CX, BX
+	ANDQ  DX, BX
+	MOVQ  BX, 1080(AX)
+	ADDQ  $0x08, R8
+	CMPQ  R8, keys_len+32(FP)
+	JL    loop121
+	JMP   finish125
 
-steady136:
-	MOVQ       keys_len+32(FP), AX
-	SUBQ       $0x08, AX
-	LEAQ       120(R8), CX
-	CMPQ       CX, AX
-	CMOVQGT    AX, CX
-	PREFETCHT0 2048(DI)(CX*8)
-	LEAQ       120(R8), AX
-	ANDL       $0x0000007f, AX
-	VMOVDQU    (DI)(CX*8), Y4
-	VMOVDQU    32(DI)(CX*8), Y5
-	MOVQ       block+48(FP), CX
-	TESTQ      CX, CX
-	JZ         done138
+far129:
+	LEAL       -8(R8), AX
+	ANDL       $0x7f, AX
+	LEAQ       (DI)(AX*8), AX
+	MOVQ       $0x9e3779b97f4a7c15, CX
+	MOVQ       $0x3f3f3f3f3f3f3f3f, BX
+	MOVQ       blocks_len+8(FP), DX
+	SHLQ       $0x06, DX
+	MOVQ       (AX), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (SI)(R10*1)
+	IMULQ      CX, R9
+	ANDQ       BX, R9
+	MOVQ       R9, 1024(AX)
+	MOVQ       8(AX), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (SI)(R10*1)
+	IMULQ      CX, R9
+	ANDQ       BX, R9
+	MOVQ       R9, 1032(AX)
+	MOVQ       16(AX), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (SI)(R10*1)
+	IMULQ      CX, R9
+	ANDQ       BX, R9
+	MOVQ       R9, 1040(AX)
+	MOVQ       24(AX), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (SI)(R10*1)
+	IMULQ      CX, R9
+	ANDQ       BX, R9
+	MOVQ       R9, 1048(AX)
+	MOVQ       32(AX), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (SI)(R10*1)
+	IMULQ      CX, R9
+	ANDQ       BX, R9
+	MOVQ       R9, 1056(AX)
+	MOVQ       40(AX), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (SI)(R10*1)
+	IMULQ      CX, R9
+	ANDQ       BX, R9
+	MOVQ       R9, 1064(AX)
+	MOVQ       48(AX), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (SI)(R10*1)
+	IMULQ      CX, R9
+	ANDQ       BX, R9
+	MOVQ       R9, 1072(AX)
+	MOVQ       56(AX), R9
+	MULXQ      R9, DX, DX
+	PREFETCHT0 (SI)(DX*1)
+	IMULQ      CX, R9
+	ANDQ       BX, R9
+	MOVQ       R9, 1080(AX)
+	ADDQ       $0x08, R8
+	CMPQ       R8, keys_len+32(FP)
+	JL         loop121
+	JMP        finish125
 
-next137:
-	VPSRLQ   $0x20, Y4, Y6
-	VPXOR    Y6, Y4, Y4
-	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y4, Y6
-	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y4, Y4
-	VPSLLQ   $0x20, Y6, Y7
-	VPAND    xffffffff00000000_4<>+0(SB), Y6, Y6
-	VPADDQ   Y7, Y4, Y4
-	VPADDQ   Y6, Y4, Y4
-	VPSRLQ   $0x20, Y4, Y6
-	VPXOR    Y6, Y4, Y4
-	VPSRLQ   $0x20, Y5, Y6
-	VPXOR    Y6, Y5, Y5
-	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y5, Y6
-	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y5, Y5
-	VPSLLQ   $0x20, Y6, Y7
-	VPAND    xffffffff00000000_4<>+0(SB), Y6, Y6
-	VPADDQ   Y7, Y5, Y5
-	VPADDQ   Y6, Y5, Y5
-	VPSRLQ   $0x20, Y5, Y6
-	VPXOR    Y6, Y5, Y5
-	DECQ     CX
-	JNZ      next137
+hashed123:
+	ADDQ $0x08, R8
+	CMPQ R8, keys_len+32(FP)
+	JL   loop121
+	JMP  finish125
 
-done138:
-	VMOVDQU      Y4, (SP)(AX*8)
-	VPMULLD      Y2, Y4, Y6
-	VPMULUDQ     Y1, Y4, Y4
-	VPSLLQ       $0x20, Y6, Y7
-	VPAND        Y3, Y6, Y6
-	VPADDQ       Y7, Y4, Y4
-	VPADDQ       Y6, Y4, Y4
-	VPAND        x3f3f3f3f3f3f3f3f_4<>+0(SB), Y4, Y4
-	VMOVDQU      Y4, 1024(SP)(AX*8)
-	VMOVDQU      Y5, 32(SP)(AX*8)
-	VPMULLD      Y2, Y5, Y4
-	VPMULUDQ     Y1, Y5, Y5
-	VPSLLQ       $0x20, Y4, Y6
-	VPAND        Y3, Y4, Y4
-	VPADDQ       Y6, Y5, Y5
-	VPADDQ       Y4, Y5, Y5
-	VPAND        x3f3f3f3f3f3f3f3f_4<>+0(SB), Y5, Y5
-	VMOVDQU      Y5, 1056(SP)(AX*8)
-	LEAQ         (R8), R10
-	ANDL         $0x0000007f, R10
+steady122:
+	CMPQ         blocks_len+8(FP), $0x00004000
+	JA           far130
+	LEAL         -8(R8), AX
+	ANDL         $0x7f, AX
+	LEAQ         (DI)(AX*8), AX
+	MOVQ         $0x9e3779b97f4a7c15, CX
+	MOVQ         $0x3f3f3f3f3f3f3f3f, DX
+	LEAL         -120(R8), R9
+	ANDL         $0x7f, R9
+	LEAQ         (DI)(R9*8), R9
+	MOVQ         (AX), BX
+	IMULQ        CX, BX
+	ANDQ         DX, BX
+	MOVQ         BX, 1024(AX)
+	MOVQ         8(AX), BX
+	IMULQ        CX, BX
+	ANDQ         DX, BX
+	MOVQ         BX, 1032(AX)
+	MOVQ         16(AX), BX
+	IMULQ        CX, BX
+	ANDQ         DX, BX
+	MOVQ         BX, 1040(AX)
+	MOVQ         24(AX), BX
+	IMULQ        CX, BX
+	ANDQ         DX, BX
+	MOVQ         BX, 1048(AX)
+	MOVQ         32(AX), BX
+	IMULQ        CX, BX
+	ANDQ         DX, BX
+	MOVQ         BX, 1056(AX)
+	MOVQ         40(AX), BX
+	IMULQ        CX, BX
+	ANDQ         DX, BX
+	MOVQ         BX, 1064(AX)
+	MOVQ         48(AX), BX
+	IMULQ        CX, BX
+	ANDQ         DX, BX
+	MOVQ         BX, 1072(AX)
+	MOVQ         56(AX), BX
+	IMULQ        CX, BX
+	ANDQ         DX, BX
+	MOVQ         BX, 1080(AX)
 	MOVQ         blocks_len+8(FP), DX
-	MULXQ        (SP)(AX*8), CX, CX
-	SHLQ         $0x06, CX
-	MOVQ         CX, (SP)(AX*8)
-	MULXQ        8(SP)(AX*8), CX, CX
-	SHLQ         $0x06, CX
-	MOVQ         CX, 8(SP)(AX*8)
-	MULXQ        16(SP)(AX*8), CX, CX
-	SHLQ         $0x06, CX
-	MOVQ         CX, 16(SP)(AX*8)
-	MULXQ        24(SP)(AX*8), CX, CX
-	SHLQ         $0x06, CX
-	MOVQ         CX, 24(SP)(AX*8)
-	MULXQ        32(SP)(AX*8), CX, CX
-	SHLQ         $0x06, CX
-	MOVQ         CX, 32(SP)(AX*8)
-	MULXQ        40(SP)(AX*8), CX, CX
-	SHLQ         $0x06, CX
-	MOVQ         CX, 40(SP)(AX*8)
-	MULXQ        48(SP)(AX*8), CX, CX
-	SHLQ         $0x06, CX
-	MOVQ         CX, 48(SP)(AX*8)
-	MULXQ        56(SP)(AX*8), CX, CX
-	SHLQ         $0x06, CX
-	MOVQ         CX, 56(SP)(AX*8)
-	MOVQ         (SP)(R10*8), R11
-	VPMOVZXBQ    1024(SP)(R10*8), Y4
-	VPMOVZXBQ    1028(SP)(R10*8), Y5
+	SHLQ         $0x06, DX
+	MULXQ        (R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1024(R9), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
 	VPSLLVQ      Y4, Y0, Y4
-	VPSLLVQ      Y5, Y0, Y5
-	VMOVDQU      (SI)(R11*1), Y6
-	VMOVDQU      32(SI)(R11*1), Y7
-	VPANDN       Y4, Y6, Y6
-	VPANDN       Y5, Y7, Y7
-	VPOR         Y7, Y6, Y6
-	VPTEST       Y6, Y6
-	JZ           present139
-	VEXTRACTI128 $0x01, Y4, X6
-	MOVQ         (SI)(R11*1), AX
-	MOVQ         8(SI)(R11*1), DX
+	VPSLLVQ      Y3, Y0, Y3
+	VMOVDQU      (SI)(R10*1), Y5
+	VMOVDQU      32(SI)(R10*1), Y6
+	VPANDN       Y4, Y5, Y5
+	VPANDN       Y3, Y6, Y6
+	VPOR         Y6, Y5, Y5
+	VPTEST       Y5, Y5
+	JZ           present131
+	VEXTRACTI128 $0x01, Y4, X5
+	MOVQ         (SI)(R10*1), AX
+	MOVQ         8(SI)(R10*1), DX
+
+retry132:
+	VMOVQ      X4, BX
+	VPEXTRQ    $0x01, X4, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
+	LOCK
+	CMPXCHG16B (SI)(R10*1)
+	JNE        retry132
+	MOVQ       16(SI)(R10*1), AX
+	MOVQ       24(SI)(R10*1), DX
+
+retry133:
+	VMOVQ        X5, BX
+	VPEXTRQ      $0x01, X5, CX
+	ORQ          AX, BX
+	ORQ          DX, CX
+	LOCK
+	CMPXCHG16B   16(SI)(R10*1)
+	JNE          retry133
+	VEXTRACTI128 $0x01, Y3, X4
+	MOVQ         32(SI)(R10*1), AX
+	MOVQ         40(SI)(R10*1), DX
+
+retry134:
+	VMOVQ      X3, BX
+	VPEXTRQ    $0x01, X3, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
+	LOCK
+	CMPXCHG16B 32(SI)(R10*1)
+	JNE        retry134
+	MOVQ       48(SI)(R10*1), AX
+	MOVQ       56(SI)(R10*1), DX
+
+retry135:
+	VMOVQ      X4, BX
+	VPEXTRQ    $0x01, X4, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
+	LOCK
+	CMPXCHG16B 48(SI)(R10*1)
+	JNE        retry135
+
+present131:
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        8(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1032(R9), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VMOVDQU      (SI)(R10*1), Y5
+	VMOVDQU      32(SI)(R10*1), Y6
+	VPANDN       Y4, Y5, Y5
+	VPANDN       Y3, Y6, Y6
+	VPOR         Y6, Y5, Y5
+	VPTEST       Y5, Y5
+	JZ           present136
+	VEXTRACTI128 $0x01, Y4, X5
+	MOVQ         (SI)(R10*1), AX
+	MOVQ         8(SI)(R10*1), DX
+
+retry137:
+	VMOVQ      X4, BX
+	VPEXTRQ    $0x01, X4, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
+	LOCK
+	CMPXCHG16B (SI)(R10*1)
+	JNE        retry137
+	MOVQ       16(SI)(R10*1), AX
+	MOVQ       24(SI)(R10*1), DX
+
+retry138:
+	VMOVQ        X5, BX
+	VPEXTRQ      $0x01, X5, CX
+	ORQ          AX, BX
+	ORQ          DX, CX
+	LOCK
+	CMPXCHG16B   16(SI)(R10*1)
+	JNE          retry138
+	VEXTRACTI128 $0x01, Y3, X4
+	MOVQ         32(SI)(R10*1), AX
+	MOVQ         40(SI)(R10*1), DX
+
+retry139:
+	VMOVQ      X3, BX
+	VPEXTRQ    $0x01, X3, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
+	LOCK
+	CMPXCHG16B 32(SI)(R10*1)
+	JNE        retry139
+	MOVQ       48(SI)(R10*1), AX
+	MOVQ       56(SI)(R10*1), DX
 
 retry140:
 	VMOVQ      X4, BX
@@ -4370,59 +4681,63 @@ retry140:
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B (SI)(R11*1)
+	CMPXCHG16B 48(SI)(R10*1)
 	JNE        retry140
-	MOVQ       16(SI)(R11*1), AX
-	MOVQ       24(SI)(R11*1), DX
 
-retry141:
-	VMOVQ        X6, BX
-	VPEXTRQ      $0x01, X6, CX
-	ORQ          AX, BX
-	ORQ          DX, CX
-	LOCK
-	CMPXCHG16B   16(SI)(R11*1)
-	JNE          retry141
-	VEXTRACTI128 $0x01, Y5, X4
-	MOVQ         32(SI)(R11*1), AX
-	MOVQ         40(SI)(R11*1), DX
+present136:
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        16(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1040(R9), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VMOVDQU      (SI)(R10*1), Y5
+	VMOVDQU      32(SI)(R10*1), Y6
+	VPANDN       Y4, Y5, Y5
+	VPANDN       Y3, Y6, Y6
+	VPOR         Y6, Y5, Y5
+	VPTEST       Y5, Y5
+	JZ           present141
+	VEXTRACTI128 $0x01, Y4, X5
+	MOVQ         (SI)(R10*1), AX
+	MOVQ         8(SI)(R10*1), DX
 
 retry142:
-	VMOVQ      X5, BX
-	VPEXTRQ    $0x01, X5, CX
-	ORQ        AX, BX
-	ORQ        DX, CX
-	LOCK
-	CMPXCHG16B 32(SI)(R11*1)
-	JNE        retry142
-	MOVQ       48(SI)(R11*1), AX
-	MOVQ       56(SI)(R11*1), DX
-
-retry143:
 	VMOVQ      X4, BX
 	VPEXTRQ    $0x01, X4, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B 48(SI)(R11*1)
-	JNE        retry143
+	CMPXCHG16B (SI)(R10*1)
+	JNE        retry142
+	MOVQ       16(SI)(R10*1), AX
+	MOVQ       24(SI)(R10*1), DX
 
-present139:
-	MOVQ         8(SP)(R10*8), R11
-	VPMOVZXBQ    1032(SP)(R10*8), Y4
-	VPMOVZXBQ    1036(SP)(R10*8), Y5
-	VPSLLVQ      Y4, Y0, Y4
-	VPSLLVQ      Y5, Y0, Y5
-	VMOVDQU      (SI)(R11*1), Y6
-	VMOVDQU      32(SI)(R11*1), Y7
-	VPANDN       Y4, Y6, Y6
-	VPANDN       Y5, Y7, Y7
-	VPOR         Y7, Y6, Y6
-	VPTEST       Y6, Y6
-	JZ           present144
-	VEXTRACTI128 $0x01, Y4, X6
-	MOVQ         (SI)(R11*1), AX
-	MOVQ         8(SI)(R11*1), DX
+retry143:
+	VMOVQ        X5, BX
+	VPEXTRQ      $0x01, X5, CX
+	ORQ          AX, BX
+	ORQ          DX, CX
+	LOCK
+	CMPXCHG16B   16(SI)(R10*1)
+	JNE          retry143
+	VEXTRACTI128 $0x01, Y3, X4
+	MOVQ         32(SI)(R10*1), AX
+	MOVQ         40(SI)(R10*1), DX
+
+retry144:
+	VMOVQ      X3, BX
+	VPEXTRQ    $0x01, X3, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
+	LOCK
+	CMPXCHG16B 32(SI)(R10*1)
+	JNE        retry144
+	MOVQ       48(SI)(R10*1), AX
+	MOVQ       56(SI)(R10*1), DX
 
 retry145:
 	VMOVQ      X4, BX
@@ -4430,59 +4745,63 @@ retry145:
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B (SI)(R11*1)
+	CMPXCHG16B 48(SI)(R10*1)
 	JNE        retry145
-	MOVQ       16(SI)(R11*1), AX
-	MOVQ       24(SI)(R11*1), DX
 
-retry146:
-	VMOVQ        X6, BX
-	VPEXTRQ      $0x01, X6, CX
-	ORQ          AX, BX
-	ORQ          DX, CX
-	LOCK
-	CMPXCHG16B   16(SI)(R11*1)
-	JNE          retry146
-	VEXTRACTI128 $0x01, Y5, X4
-	MOVQ         32(SI)(R11*1), AX
-	MOVQ         40(SI)(R11*1), DX
+present141:
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        24(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1048(R9), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VMOVDQU      (SI)(R10*1), Y5
+	VMOVDQU      32(SI)(R10*1), Y6
+	VPANDN       Y4, Y5, Y5
+	VPANDN       Y3, Y6, Y6
+	VPOR         Y6, Y5, Y5
+	VPTEST       Y5, Y5
+	JZ           present146
+	VEXTRACTI128 $0x01, Y4, X5
+	MOVQ         (SI)(R10*1), AX
+	MOVQ         8(SI)(R10*1), DX
 
 retry147:
-	VMOVQ      X5, BX
-	VPEXTRQ    $0x01, X5, CX
-	ORQ        AX, BX
-	ORQ        DX, CX
-	LOCK
-	CMPXCHG16B 32(SI)(R11*1)
-	JNE        retry147
-	MOVQ       48(SI)(R11*1), AX
-	MOVQ       56(SI)(R11*1), DX
-
-retry148:
 	VMOVQ      X4, BX
 	VPEXTRQ    $0x01, X4, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B 48(SI)(R11*1)
-	JNE        retry148
+	CMPXCHG16B (SI)(R10*1)
+	JNE        retry147
+	MOVQ       16(SI)(R10*1), AX
+	MOVQ       24(SI)(R10*1), DX
 
-present144:
-	MOVQ         16(SP)(R10*8), R11
-	VPMOVZXBQ    1040(SP)(R10*8), Y4
-	VPMOVZXBQ    1044(SP)(R10*8), Y5
-	VPSLLVQ      Y4, Y0, Y4
-	VPSLLVQ      Y5, Y0, Y5
-	VMOVDQU      (SI)(R11*1), Y6
-	VMOVDQU      32(SI)(R11*1), Y7
-	VPANDN       Y4, Y6, Y6
-	VPANDN       Y5, Y7, Y7
-	VPOR         Y7, Y6, Y6
-	VPTEST       Y6, Y6
-	JZ           present149
-	VEXTRACTI128 $0x01, Y4, X6
-	MOVQ         (SI)(R11*1), AX
-	MOVQ         8(SI)(R11*1), DX
+retry148:
+	VMOVQ        X5, BX
+	VPEXTRQ      $0x01, X5, CX
+	ORQ          AX, BX
+	ORQ          DX, CX
+	LOCK
+	CMPXCHG16B   16(SI)(R10*1)
+	JNE          retry148
+	VEXTRACTI128 $0x01, Y3, X4
+	MOVQ         32(SI)(R10*1), AX
+	MOVQ         40(SI)(R10*1), DX
+
+retry149:
+	VMOVQ      X3, BX
+	VPEXTRQ    $0x01, X3, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
+	LOCK
+	CMPXCHG16B 32(SI)(R10*1)
+	JNE        retry149
+	MOVQ       48(SI)(R10*1), AX
+	MOVQ       56(SI)(R10*1), DX
 
 retry150:
 	VMOVQ      X4, BX
@@ -4490,59 +4809,63 @@ retry150:
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B (SI)(R11*1)
+	CMPXCHG16B 48(SI)(R10*1)
 	JNE        retry150
-	MOVQ       16(SI)(R11*1), AX
-	MOVQ       24(SI)(R11*1), DX
 
-retry151:
-	VMOVQ        X6, BX
-	VPEXTRQ      $0x01, X6, CX
-	ORQ          AX, BX
-	ORQ          DX, CX
-	LOCK
-	CMPXCHG16B   16(SI)(R11*1)
-	JNE          retry151
-	VEXTRACTI128 $0x01, Y5, X4
-	MOVQ         32(SI)(R11*1), AX
-	MOVQ         40(SI)(R11*1), DX
+present146:
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        32(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1056(R9), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VMOVDQU      (SI)(R10*1), Y5
+	VMOVDQU      32(SI)(R10*1), Y6
+	VPANDN       Y4, Y5, Y5
+	VPANDN       Y3, Y6, Y6
+	VPOR         Y6, Y5, Y5
+	VPTEST       Y5, Y5
+	JZ           present151
+	VEXTRACTI128 $0x01, Y4, X5
+	MOVQ         (SI)(R10*1), AX
+	MOVQ         8(SI)(R10*1), DX
 
 retry152:
-	VMOVQ      X5, BX
-	VPEXTRQ    $0x01, X5, CX
-	ORQ        AX, BX
-	ORQ        DX, CX
-	LOCK
-	CMPXCHG16B 32(SI)(R11*1)
-	JNE        retry152
-	MOVQ       48(SI)(R11*1), AX
-	MOVQ       56(SI)(R11*1), DX
-
-retry153:
 	VMOVQ      X4, BX
 	VPEXTRQ    $0x01, X4, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B 48(SI)(R11*1)
-	JNE        retry153
+	CMPXCHG16B (SI)(R10*1)
+	JNE        retry152
+	MOVQ       16(SI)(R10*1), AX
+	MOVQ       24(SI)(R10*1), DX
 
-present149:
-	MOVQ         24(SP)(R10*8), R11
-	VPMOVZXBQ    1048(SP)(R10*8), Y4
-	VPMOVZXBQ    1052(SP)(R10*8), Y5
-	VPSLLVQ      Y4, Y0, Y4
-	VPSLLVQ      Y5, Y0, Y5
-	VMOVDQU      (SI)(R11*1), Y6
-	VMOVDQU      32(SI)(R11*1), Y7
-	VPANDN       Y4, Y6, Y6
-	VPANDN       Y5, Y7, Y7
-	VPOR         Y7, Y6, Y6
-	VPTEST       Y6, Y6
-	JZ           present154
-	VEXTRACTI128 $0x01, Y4, X6
-	MOVQ         (SI)(R11*1), AX
-	MOVQ         8(SI)(R11*1), DX
+retry153:
+	VMOVQ        X5, BX
+	VPEXTRQ      $0x01, X5, CX
+	ORQ          AX, BX
+	ORQ          DX, CX
+	LOCK
+	CMPXCHG16B   16(SI)(R10*1)
+	JNE          retry153
+	VEXTRACTI128 $0x01, Y3, X4
+	MOVQ         32(SI)(R10*1), AX
+	MOVQ         40(SI)(R10*1), DX
+
+retry154:
+	VMOVQ      X3, BX
+	VPEXTRQ    $0x01, X3, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
+	LOCK
+	CMPXCHG16B 32(SI)(R10*1)
+	JNE        retry154
+	MOVQ       48(SI)(R10*1), AX
+	MOVQ       56(SI)(R10*1), DX
 
 retry155:
 	VMOVQ      X4, BX
@@ -4550,59 +4873,63 @@ retry155:
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B (SI)(R11*1)
+	CMPXCHG16B 48(SI)(R10*1)
 	JNE        retry155
-	MOVQ       16(SI)(R11*1), AX
-	MOVQ       24(SI)(R11*1), DX
 
-retry156:
-	VMOVQ        X6, BX
-	VPEXTRQ      $0x01, X6, CX
-	ORQ          AX, BX
-	ORQ          DX, CX
-	LOCK
-	CMPXCHG16B   16(SI)(R11*1)
-	JNE          retry156
-	VEXTRACTI128 $0x01, Y5, X4
-	MOVQ         32(SI)(R11*1), AX
-	MOVQ         40(SI)(R11*1), DX
+present151:
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        40(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1064(R9), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VMOVDQU      (SI)(R10*1), Y5
+	VMOVDQU      32(SI)(R10*1), Y6
+	VPANDN       Y4, Y5, Y5
+	VPANDN       Y3, Y6, Y6
+	VPOR         Y6, Y5, Y5
+	VPTEST       Y5, Y5
+	JZ           present156
+	VEXTRACTI128 $0x01, Y4, X5
+	MOVQ         (SI)(R10*1), AX
+	MOVQ         8(SI)(R10*1), DX
 
 retry157:
-	VMOVQ      X5, BX
-	VPEXTRQ    $0x01, X5, CX
-	ORQ        AX, BX
-	ORQ        DX, CX
-	LOCK
-	CMPXCHG16B 32(SI)(R11*1)
-	JNE        retry157
-	MOVQ       48(SI)(R11*1), AX
-	MOVQ       56(SI)(R11*1), DX
-
-retry158:
 	VMOVQ      X4, BX
 	VPEXTRQ    $0x01, X4, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B 48(SI)(R11*1)
-	JNE        retry158
+	CMPXCHG16B (SI)(R10*1)
+	JNE        retry157
+	MOVQ       16(SI)(R10*1), AX
+	MOVQ       24(SI)(R10*1), DX
 
-present154:
-	MOVQ         32(SP)(R10*8), R11
-	VPMOVZXBQ    1056(SP)(R10*8), Y4
-	VPMOVZXBQ    1060(SP)(R10*8), Y5
-	VPSLLVQ      Y4, Y0, Y4
-	VPSLLVQ      Y5, Y0, Y5
-	VMOVDQU      (SI)(R11*1), Y6
-	VMOVDQU      32(SI)(R11*1), Y7
-	VPANDN       Y4, Y6, Y6
-	VPANDN       Y5, Y7, Y7
-	VPOR         Y7, Y6, Y6
-	VPTEST       Y6, Y6
-	JZ           present159
-	VEXTRACTI128 $0x01, Y4, X6
-	MOVQ         (SI)(R11*1), AX
-	MOVQ         8(SI)(R11*1), DX
+retry158:
+	VMOVQ        X5, BX
+	VPEXTRQ      $0x01, X5, CX
+	ORQ          AX, BX
+	ORQ          DX, CX
+	LOCK
+	CMPXCHG16B   16(SI)(R10*1)
+	JNE          retry158
+	VEXTRACTI128 $0x01, Y3, X4
+	MOVQ         32(SI)(R10*1), AX
+	MOVQ         40(SI)(R10*1), DX
+
+retry159:
+	VMOVQ      X3, BX
+	VPEXTRQ    $0x01, X3, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
+	LOCK
+	CMPXCHG16B 32(SI)(R10*1)
+	JNE        retry159
+	MOVQ       48(SI)(R10*1), AX
+	MOVQ       56(SI)(R10*1), DX
 
 retry160:
 	VMOVQ      X4, BX
@@ -4610,59 +4937,63 @@ retry160:
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B (SI)(R11*1)
+	CMPXCHG16B 48(SI)(R10*1)
 	JNE        retry160
-	MOVQ       16(SI)(R11*1), AX
-	MOVQ       24(SI)(R11*1), DX
 
-retry161:
-	VMOVQ        X6, BX
-	VPEXTRQ      $0x01, X6, CX
-	ORQ          AX, BX
-	ORQ          DX, CX
-	LOCK
-	CMPXCHG16B   16(SI)(R11*1)
-	JNE          retry161
-	VEXTRACTI128 $0x01, Y5, X4
-	MOVQ         32(SI)(R11*1), AX
-	MOVQ         40(SI)(R11*1), DX
+present156:
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        48(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1072(R9), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VMOVDQU      (SI)(R10*1), Y5
+	VMOVDQU      32(SI)(R10*1), Y6
+	VPANDN       Y4, Y5, Y5
+	VPANDN       Y3, Y6, Y6
+	VPOR         Y6, Y5, Y5
+	VPTEST       Y5, Y5
+	JZ           present161
+	VEXTRACTI128 $0x01, Y4, X5
+	MOVQ         (SI)(R10*1), AX
+	MOVQ         8(SI)(R10*1), DX
 
 retry162:
-	VMOVQ      X5, BX
-	VPEXTRQ    $0x01, X5, CX
-	ORQ        AX, BX
-	ORQ        DX, CX
-	LOCK
-	CMPXCHG16B 32(SI)(R11*1)
-	JNE        retry162
-	MOVQ       48(SI)(R11*1), AX
-	MOVQ       56(SI)(R11*1), DX
-
-retry163:
 	VMOVQ      X4, BX
 	VPEXTRQ    $0x01, X4, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B 48(SI)(R11*1)
-	JNE        retry163
+	CMPXCHG16B (SI)(R10*1)
+	JNE        retry162
+	MOVQ       16(SI)(R10*1), AX
+	MOVQ       24(SI)(R10*1), DX
 
-present159:
-	MOVQ         40(SP)(R10*8), R11
-	VPMOVZXBQ    1064(SP)(R10*8), Y4
-	VPMOVZXBQ    1068(SP)(R10*8), Y5
-	VPSLLVQ      Y4, Y0, Y4
-	VPSLLVQ      Y5, Y0, Y5
-	VMOVDQU      (SI)(R11*1), Y6
-	VMOVDQU      32(SI)(R11*1), Y7
-	VPANDN       Y4, Y6, Y6
-	VPANDN       Y5, Y7, Y7
-	VPOR         Y7, Y6, Y6
-	VPTEST       Y6, Y6
-	JZ           present164
-	VEXTRACTI128 $0x01, Y4, X6
-	MOVQ         (SI)(R11*1), AX
-	MOVQ         8(SI)(R11*1), DX
+retry163:
+	VMOVQ        X5, BX
+	VPEXTRQ      $0x01, X5, CX
+	ORQ          AX, BX
+	ORQ          DX, CX
+	LOCK
+	CMPXCHG16B   16(SI)(R10*1)
+	JNE          retry163
+	VEXTRACTI128 $0x01, Y3, X4
+	MOVQ         32(SI)(R10*1), AX
+	MOVQ         40(SI)(R10*1), DX
+
+retry164:
+	VMOVQ      X3, BX
+	VPEXTRQ    $0x01, X3, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
+	LOCK
+	CMPXCHG16B 32(SI)(R10*1)
+	JNE        retry164
+	MOVQ       48(SI)(R10*1), AX
+	MOVQ       56(SI)(R10*1), DX
 
 retry165:
 	VMOVQ      X4, BX
@@ -4670,59 +5001,63 @@ retry165:
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B (SI)(R11*1)
+	CMPXCHG16B 48(SI)(R10*1)
 	JNE        retry165
-	MOVQ       16(SI)(R11*1), AX
-	MOVQ       24(SI)(R11*1), DX
 
-retry166:
-	VMOVQ        X6, BX
-	VPEXTRQ      $0x01, X6, CX
-	ORQ          AX, BX
-	ORQ          DX, CX
-	LOCK
-	CMPXCHG16B   16(SI)(R11*1)
-	JNE          retry166
-	VEXTRACTI128 $0x01, Y5, X4
-	MOVQ         32(SI)(R11*1), AX
-	MOVQ         40(SI)(R11*1), DX
+present161:
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        56(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1080(R9), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VMOVDQU      (SI)(R10*1), Y5
+	VMOVDQU      32(SI)(R10*1), Y6
+	VPANDN       Y4, Y5, Y5
+	VPANDN       Y3, Y6, Y6
+	VPOR         Y6, Y5, Y5
+	VPTEST       Y5, Y5
+	JZ           present166
+	VEXTRACTI128 $0x01, Y4, X5
+	MOVQ         (SI)(R10*1), AX
+	MOVQ         8(SI)(R10*1), DX
 
 retry167:
-	VMOVQ      X5, BX
-	VPEXTRQ    $0x01, X5, CX
-	ORQ        AX, BX
-	ORQ        DX, CX
-	LOCK
-	CMPXCHG16B 32(SI)(R11*1)
-	JNE        retry167
-	MOVQ       48(SI)(R11*1), AX
-	MOVQ       56(SI)(R11*1), DX
-
-retry168:
 	VMOVQ      X4, BX
 	VPEXTRQ    $0x01, X4, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B 48(SI)(R11*1)
-	JNE        retry168
+	CMPXCHG16B (SI)(R10*1)
+	JNE        retry167
+	MOVQ       16(SI)(R10*1), AX
+	MOVQ       24(SI)(R10*1), DX
 
-present164:
-	MOVQ         48(SP)(R10*8), R11
-	VPMOVZXBQ    1072(SP)(R10*8), Y4
-	VPMOVZXBQ    1076(SP)(R10*8), Y5
-	VPSLLVQ      Y4, Y0, Y4
-	VPSLLVQ      Y5, Y0, Y5
-	VMOVDQU      (SI)(R11*1), Y6
-	VMOVDQU      32(SI)(R11*1), Y7
-	VPANDN       Y4, Y6, Y6
-	VPANDN       Y5, Y7, Y7
-	VPOR         Y7, Y6, Y6
-	VPTEST       Y6, Y6
-	JZ           present169
-	VEXTRACTI128 $0x01, Y4, X6
-	MOVQ         (SI)(R11*1), AX
-	MOVQ         8(SI)(R11*1), DX
+retry168:
+	VMOVQ        X5, BX
+	VPEXTRQ      $0x01, X5, CX
+	ORQ          AX, BX
+	ORQ          DX, CX
+	LOCK
+	CMPXCHG16B   16(SI)(R10*1)
+	JNE          retry168
+	VEXTRACTI128 $0x01, Y3, X4
+	MOVQ         32(SI)(R10*1), AX
+	MOVQ         40(SI)(R10*1), DX
+
+retry169:
+	VMOVQ      X3, BX
+	VPEXTRQ    $0x01, X3, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
+	LOCK
+	CMPXCHG16B 32(SI)(R10*1)
+	JNE        retry169
+	MOVQ       48(SI)(R10*1), AX
+	MOVQ       56(SI)(R10*1), DX
 
 retry170:
 	VMOVQ      X4, BX
@@ -4730,59 +5065,127 @@ retry170:
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B (SI)(R11*1)
+	CMPXCHG16B 48(SI)(R10*1)
 	JNE        retry170
-	MOVQ       16(SI)(R11*1), AX
-	MOVQ       24(SI)(R11*1), DX
 
-retry171:
-	VMOVQ        X6, BX
-	VPEXTRQ      $0x01, X6, CX
-	ORQ          AX, BX
-	ORQ          DX, CX
-	LOCK
-	CMPXCHG16B   16(SI)(R11*1)
-	JNE          retry171
-	VEXTRACTI128 $0x01, Y5, X4
-	MOVQ         32(SI)(R11*1), AX
-	MOVQ         40(SI)(R11*1), DX
+present166:
+	ADDQ $0x08, R8
+	CMPQ R8, keys_len+32(FP)
+	JL   loop121
+	JMP  finish125
+
+far130:
+	LEAL         -8(R8), AX
+	ANDL         $0x7f, AX
+	LEAQ         (DI)(AX*8), AX
+	MOVQ         $0x9e3779b97f4a7c15, CX
+	MOVQ         $0x3f3f3f3f3f3f3f3f, BX
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	LEAL         -120(R8), R9
+	ANDL         $0x7f, R9
+	LEAQ         (DI)(R9*8), R9
+	MOVQ         (AX), R10
+	MULXQ        R10, R11, R11
+	PREFETCHT0   (SI)(R11*1)
+	IMULQ        CX, R10
+	ANDQ         BX, R10
+	MOVQ         R10, 1024(AX)
+	MOVQ         8(AX), R10
+	MULXQ        R10, R11, R11
+	PREFETCHT0   (SI)(R11*1)
+	IMULQ        CX, R10
+	ANDQ         BX, R10
+	MOVQ         R10, 1032(AX)
+	MOVQ         16(AX), R10
+	MULXQ        R10, R11, R11
+	PREFETCHT0   (SI)(R11*1)
+	IMULQ        CX, R10
+	ANDQ         BX, R10
+	MOVQ         R10, 1040(AX)
+	MOVQ         24(AX), R10
+	MULXQ        R10, R11, R11
+	PREFETCHT0   (SI)(R11*1)
+	IMULQ        CX, R10
+	ANDQ         BX, R10
+	MOVQ         R10, 1048(AX)
+	MOVQ         32(AX), R10
+	MULXQ        R10, R11, R11
+	PREFETCHT0   (SI)(R11*1)
+	IMULQ        CX, R10
+	ANDQ         BX, R10
+	MOVQ         R10, 1056(AX)
+	MOVQ         40(AX), R10
+	MULXQ        R10, R11, R11
+	PREFETCHT0   (SI)(R11*1)
+	IMULQ        CX, R10
+	ANDQ         BX, R10
+	MOVQ         R10, 1064(AX)
+	MOVQ         48(AX), R10
+	MULXQ        R10, R11, R11
+	PREFETCHT0   (SI)(R11*1)
+	IMULQ        CX, R10
+	ANDQ         BX, R10
+	MOVQ         R10, 1072(AX)
+	MOVQ         56(AX), R10
+	MULXQ        R10, DX, DX
+	PREFETCHT0   (SI)(DX*1)
+	IMULQ        CX, R10
+	ANDQ         BX, R10
+	MOVQ         R10, 1080(AX)
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        (R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1024(R9), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VMOVDQU      (SI)(R10*1), Y5
+	VMOVDQU      32(SI)(R10*1), Y6
+	VPANDN       Y4, Y5, Y5
+	VPANDN       Y3, Y6, Y6
+	VPOR         Y6, Y5, Y5
+	VPTEST       Y5, Y5
+	JZ           present171
+	VEXTRACTI128 $0x01, Y4, X5
+	MOVQ         (SI)(R10*1), AX
+	MOVQ         8(SI)(R10*1), DX
 
 retry172:
-	VMOVQ      X5, BX
-	VPEXTRQ    $0x01, X5, CX
-	ORQ        AX, BX
-	ORQ        DX, CX
-	LOCK
-	CMPXCHG16B 32(SI)(R11*1)
-	JNE        retry172
-	MOVQ       48(SI)(R11*1), AX
-	MOVQ       56(SI)(R11*1), DX
-
-retry173:
 	VMOVQ      X4, BX
 	VPEXTRQ    $0x01, X4, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B 48(SI)(R11*1)
-	JNE        retry173
+	CMPXCHG16B (SI)(R10*1)
+	JNE        retry172
+	MOVQ       16(SI)(R10*1), AX
+	MOVQ       24(SI)(R10*1), DX
 
-present169:
-	MOVQ         56(SP)(R10*8), R11
-	VPMOVZXBQ    1080(SP)(R10*8), Y4
-	VPMOVZXBQ    1084(SP)(R10*8), Y5
-	VPSLLVQ      Y4, Y0, Y4
-	VPSLLVQ      Y5, Y0, Y5
-	VMOVDQU      (SI)(R11*1), Y6
-	VMOVDQU      32(SI)(R11*1), Y7
-	VPANDN       Y4, Y6, Y6
-	VPANDN       Y5, Y7, Y7
-	VPOR         Y7, Y6, Y6
-	VPTEST       Y6, Y6
-	JZ           present174
-	VEXTRACTI128 $0x01, Y4, X6
-	MOVQ         (SI)(R11*1), AX
-	MOVQ         8(SI)(R11*1), DX
+retry173:
+	VMOVQ        X5, BX
+	VPEXTRQ      $0x01, X5, CX
+	ORQ          AX, BX
+	ORQ          DX, CX
+	LOCK
+	CMPXCHG16B   16(SI)(R10*1)
+	JNE          retry173
+	VEXTRACTI128 $0x01, Y3, X4
+	MOVQ         32(SI)(R10*1), AX
+	MOVQ         40(SI)(R10*1), DX
+
+retry174:
+	VMOVQ      X3, BX
+	VPEXTRQ    $0x01, X3, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
+	LOCK
+	CMPXCHG16B 32(SI)(R10*1)
+	JNE        retry174
+	MOVQ       48(SI)(R10*1), AX
+	MOVQ       56(SI)(R10*1), DX
 
 retry175:
 	VMOVQ      X4, BX
@@ -4790,739 +5193,571 @@ retry175:
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B (SI)(R11*1)
+	CMPXCHG16B 48(SI)(R10*1)
 	JNE        retry175
-	MOVQ       16(SI)(R11*1), AX
-	MOVQ       24(SI)(R11*1), DX
 
-retry176:
-	VMOVQ        X6, BX
-	VPEXTRQ      $0x01, X6, CX
-	ORQ          AX, BX
-	ORQ          DX, CX
-	LOCK
-	CMPXCHG16B   16(SI)(R11*1)
-	JNE          retry176
-	VEXTRACTI128 $0x01, Y5, X4
-	MOVQ         32(SI)(R11*1), AX
-	MOVQ         40(SI)(R11*1), DX
+present171:
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        8(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1032(R9), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VMOVDQU      (SI)(R10*1), Y5
+	VMOVDQU      32(SI)(R10*1), Y6
+	VPANDN       Y4, Y5, Y5
+	VPANDN       Y3, Y6, Y6
+	VPOR         Y6, Y5, Y5
+	VPTEST       Y5, Y5
+	JZ           present176
+	VEXTRACTI128 $0x01, Y4, X5
+	MOVQ         (SI)(R10*1), AX
+	MOVQ         8(SI)(R10*1), DX
 
 retry177:
-	VMOVQ      X5, BX
-	VPEXTRQ    $0x01, X5, CX
+	VMOVQ      X4, BX
+	VPEXTRQ    $0x01, X4, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B 32(SI)(R11*1)
+	CMPXCHG16B (SI)(R10*1)
 	JNE        retry177
-	MOVQ       48(SI)(R11*1), AX
-	MOVQ       56(SI)(R11*1), DX
+	MOVQ       16(SI)(R10*1), AX
+	MOVQ       24(SI)(R10*1), DX
 
 retry178:
+	VMOVQ        X5, BX
+	VPEXTRQ      $0x01, X5, CX
+	ORQ          AX, BX
+	ORQ          DX, CX
+	LOCK
+	CMPXCHG16B   16(SI)(R10*1)
+	JNE          retry178
+	VEXTRACTI128 $0x01, Y3, X4
+	MOVQ         32(SI)(R10*1), AX
+	MOVQ         40(SI)(R10*1), DX
+
+retry179:
+	VMOVQ      X3, BX
+	VPEXTRQ    $0x01, X3, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
+	LOCK
+	CMPXCHG16B 32(SI)(R10*1)
+	JNE        retry179
+	MOVQ       48(SI)(R10*1), AX
+	MOVQ       56(SI)(R10*1), DX
+
+retry180:
 	VMOVQ      X4, BX
 	VPEXTRQ    $0x01, X4, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B 48(SI)(R11*1)
-	JNE        retry178
+	CMPXCHG16B 48(SI)(R10*1)
+	JNE        retry180
 
-present174:
-	ADDQ $0x08, R8
-
-steady136Test:
-	CMPQ R8, R9
-	JL   steady136
-	JMP  drain132
-
-far131:
-	JMP fill179Test
-
-fill179:
-	MOVQ       keys_len+32(FP), AX
-	SUBQ       $0x08, AX
-	LEAQ       (R8), CX
-	CMPQ       CX, AX
-	CMOVQGT    AX, CX
-	PREFETCHT0 2048(DI)(CX*8)
-	LEAQ       (R8), AX
-	ANDL       $0x0000007f, AX
-	VMOVDQU    (DI)(CX*8), Y4
-	VMOVDQU    32(DI)(CX*8), Y5
-	MOVQ       block+48(FP), CX
-	TESTQ      CX, CX
-	JZ         done181
-
-next180:
-	VPSRLQ   $0x20, Y4, Y6
-	VPXOR    Y6, Y4, Y4
-	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y4, Y6
-	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y4, Y4
-	VPSLLQ   $0x20, Y6, Y7
-	VPAND    xffffffff00000000_4<>+0(SB), Y6, Y6
-	VPADDQ   Y7, Y4, Y4
-	VPADDQ   Y6, Y4, Y4
-	VPSRLQ   $0x20, Y4, Y6
-	VPXOR    Y6, Y4, Y4
-	VPSRLQ   $0x20, Y5, Y6
-	VPXOR    Y6, Y5, Y5
-	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y5, Y6
-	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y5, Y5
-	VPSLLQ   $0x20, Y6, Y7
-	VPAND    xffffffff00000000_4<>+0(SB), Y6, Y6
-	VPADDQ   Y7, Y5, Y5
-	VPADDQ   Y6, Y5, Y5
-	VPSRLQ   $0x20, Y5, Y6
-	VPXOR    Y6, Y5, Y5
-	DECQ     CX
-	JNZ      next180
-
-done181:
-	VMOVDQU    Y4, (SP)(AX*8)
-	VPMULLD    Y2, Y4, Y6
-	VPMULUDQ   Y1, Y4, Y4
-	VPSLLQ     $0x20, Y6, Y7
-	VPAND      Y3, Y6, Y6
-	VPADDQ     Y7, Y4, Y4
-	VPADDQ     Y6, Y4, Y4
-	VPAND      x3f3f3f3f3f3f3f3f_4<>+0(SB), Y4, Y4
-	VMOVDQU    Y4, 1024(SP)(AX*8)
-	VMOVDQU    Y5, 32(SP)(AX*8)
-	VPMULLD    Y2, Y5, Y4
-	VPMULUDQ   Y1, Y5, Y5
-	VPSLLQ     $0x20, Y4, Y6
-	VPAND      Y3, Y4, Y4
-	VPADDQ     Y6, Y5, Y5
-	VPADDQ     Y4, Y5, Y5
-	VPAND      x3f3f3f3f3f3f3f3f_4<>+0(SB), Y5, Y5
-	VMOVDQU    Y5, 1056(SP)(AX*8)
-	MOVQ       blocks_len+8(FP), DX
-	MULXQ      (SP)(AX*8), CX, CX
-	SHLQ       $0x06, CX
-	PREFETCHT0 (SI)(CX*1)
-	MOVQ       CX, (SP)(AX*8)
-	MULXQ      8(SP)(AX*8), CX, CX
-	SHLQ       $0x06, CX
-	PREFETCHT0 (SI)(CX*1)
-	MOVQ       CX, 8(SP)(AX*8)
-	MULXQ      16(SP)(AX*8), CX, CX
-	SHLQ       $0x06, CX
-	PREFETCHT0 (SI)(CX*1)
-	MOVQ       CX, 16(SP)(AX*8)
-	MULXQ      24(SP)(AX*8), CX, CX
-	SHLQ       $0x06, CX
-	PREFETCHT0 (SI)(CX*1)
-	MOVQ       CX, 24(SP)(AX*8)
-	MULXQ      32(SP)(AX*8), CX, CX
-	SHLQ       $0x06, CX
-	PREFETCHT0 (SI)(CX*1)
-	MOVQ       CX, 32(SP)(AX*8)
-	MULXQ      40(SP)(AX*8), CX, CX
-	SHLQ       $0x06, CX
-	PREFETCHT0 (SI)(CX*1)
-	MOVQ       CX, 40(SP)(AX*8)
-	MULXQ      48(SP)(AX*8), CX, CX
-	SHLQ       $0x06, CX
-	PREFETCHT0 (SI)(CX*1)
-	MOVQ       CX, 48(SP)(AX*8)
-	MULXQ      56(SP)(AX*8), CX, CX
-	SHLQ       $0x06, CX
-	PREFETCHT0 (SI)(CX*1)
-	MOVQ       CX, 56(SP)(AX*8)
-	ADDQ       $0x08, R8
-
-fill179Test:
-	CMPQ R8, R9
-	JL   fill179
-	XORL R8, R8
-	MOVQ keys_len+32(FP), R9
-	SUBQ $0x00000078, R9
-	JMP  steady182Test
-
-steady182:
-	MOVQ       keys_len+32(FP), AX
-	SUBQ       $0x08, AX
-	LEAQ       120(R8), CX
-	CMPQ       CX, AX
-	CMOVQGT    AX, CX
-	PREFETCHT0 2048(DI)(CX*8)
-	LEAQ       120(R8), AX
-	ANDL       $0x0000007f, AX
-	VMOVDQU    (DI)(CX*8), Y4
-	VMOVDQU    32(DI)(CX*8), Y5
-	MOVQ       block+48(FP), CX
-	TESTQ      CX, CX
-	JZ         done184
-
-next183:
-	VPSRLQ   $0x20, Y4, Y6
-	VPXOR    Y6, Y4, Y4
-	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y4, Y6
-	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y4, Y4
-	VPSLLQ   $0x20, Y6, Y7
-	VPAND    xffffffff00000000_4<>+0(SB), Y6, Y6
-	VPADDQ   Y7, Y4, Y4
-	VPADDQ   Y6, Y4, Y4
-	VPSRLQ   $0x20, Y4, Y6
-	VPXOR    Y6, Y4, Y4
-	VPSRLQ   $0x20, Y5, Y6
-	VPXOR    Y6, Y5, Y5
-	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y5, Y6
-	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y5, Y5
-	VPSLLQ   $0x20, Y6, Y7
-	VPAND    xffffffff00000000_4<>+0(SB), Y6, Y6
-	VPADDQ   Y7, Y5, Y5
-	VPADDQ   Y6, Y5, Y5
-	VPSRLQ   $0x20, Y5, Y6
-	VPXOR    Y6, Y5, Y5
-	DECQ     CX
-	JNZ      next183
-
-done184:
-	VMOVDQU      Y4, (SP)(AX*8)
-	VPMULLD      Y2, Y4, Y6
-	VPMULUDQ     Y1, Y4, Y4
-	VPSLLQ       $0x20, Y6, Y7
-	VPAND        Y3, Y6, Y6
-	VPADDQ       Y7, Y4, Y4
-	VPADDQ       Y6, Y4, Y4
-	VPAND        x3f3f3f3f3f3f3f3f_4<>+0(SB), Y4, Y4
-	VMOVDQU      Y4, 1024(SP)(AX*8)
-	VMOVDQU      Y5, 32(SP)(AX*8)
-	VPMULLD      Y2, Y5, Y4
-	VPMULUDQ     Y1, Y5, Y5
-	VPSLLQ       $0x20, Y4, Y6
-	VPAND        Y3, Y4, Y4
-	VPADDQ       Y6, Y5, Y5
-	VPADDQ       Y4, Y5, Y5
-	VPAND        x3f3f3f3f3f3f3f3f_4<>+0(SB), Y5, Y5
-	VMOVDQU      Y5, 1056(SP)(AX*8)
-	LEAQ         (R8), R10
-	ANDL         $0x0000007f, R10
+present176:
 	MOVQ         blocks_len+8(FP), DX
-	MULXQ        (SP)(AX*8), CX, CX
-	SHLQ         $0x06, CX
-	PREFETCHT0   (SI)(CX*1)
-	MOVQ         CX, (SP)(AX*8)
-	MULXQ        8(SP)(AX*8), CX, CX
-	SHLQ         $0x06, CX
-	PREFETCHT0   (SI)(CX*1)
-	MOVQ         CX, 8(SP)(AX*8)
-	MULXQ        16(SP)(AX*8), CX, CX
-	SHLQ         $0x06, CX
-	PREFETCHT0   (SI)(CX*1)
-	MOVQ         CX, 16(SP)(AX*8)
-	MULXQ        24(SP)(AX*8), CX, CX
-	SHLQ         $0x06, CX
-	PREFETCHT0   (SI)(CX*1)
-	MOVQ         CX, 24(SP)(AX*8)
-	MULXQ        32(SP)(AX*8), CX, CX
-	SHLQ         $0x06, CX
-	PREFETCHT0   (SI)(CX*1)
-	MOVQ         CX, 32(SP)(AX*8)
-	MULXQ        40(SP)(AX*8), CX, CX
-	SHLQ         $0x06, CX
-	PREFETCHT0   (SI)(CX*1)
-	MOVQ         CX, 40(SP)(AX*8)
-	MULXQ        48(SP)(AX*8), CX, CX
-	SHLQ         $0x06, CX
-	PREFETCHT0   (SI)(CX*1)
-	MOVQ         CX, 48(SP)(AX*8)
-	MULXQ        56(SP)(AX*8), CX, CX
-	SHLQ         $0x06, CX
-	PREFETCHT0   (SI)(CX*1)
-	MOVQ         CX, 56(SP)(AX*8)
-	MOVQ         (SP)(R10*8), R11
-	VPMOVZXBQ    1024(SP)(R10*8), Y4
-	VPMOVZXBQ    1028(SP)(R10*8), Y5
+	SHLQ         $0x06, DX
+	MULXQ        16(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1040(R9), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
 	VPSLLVQ      Y4, Y0, Y4
-	VPSLLVQ      Y5, Y0, Y5
-	VMOVDQU      (SI)(R11*1), Y6
-	VMOVDQU      32(SI)(R11*1), Y7
-	VPANDN       Y4, Y6, Y6
-	VPANDN       Y5, Y7, Y7
-	VPOR         Y7, Y6, Y6
-	VPTEST       Y6, Y6
-	JZ           present185
-	VEXTRACTI128 $0x01, Y4, X6
-	MOVQ         (SI)(R11*1), AX
-	MOVQ         8(SI)(R11*1), DX
+	VPSLLVQ      Y3, Y0, Y3
+	VMOVDQU      (SI)(R10*1), Y5
+	VMOVDQU      32(SI)(R10*1), Y6
+	VPANDN       Y4, Y5, Y5
+	VPANDN       Y3, Y6, Y6
+	VPOR         Y6, Y5, Y5
+	VPTEST       Y5, Y5
+	JZ           present181
+	VEXTRACTI128 $0x01, Y4, X5
+	MOVQ         (SI)(R10*1), AX
+	MOVQ         8(SI)(R10*1), DX
 
-retry186:
+retry182:
 	VMOVQ      X4, BX
 	VPEXTRQ    $0x01, X4, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B (SI)(R11*1)
-	JNE        retry186
-	MOVQ       16(SI)(R11*1), AX
-	MOVQ       24(SI)(R11*1), DX
+	CMPXCHG16B (SI)(R10*1)
+	JNE        retry182
+	MOVQ       16(SI)(R10*1), AX
+	MOVQ       24(SI)(R10*1), DX
+
+retry183:
+	VMOVQ        X5, BX
+	VPEXTRQ      $0x01, X5, CX
+	ORQ          AX, BX
+	ORQ          DX, CX
+	LOCK
+	CMPXCHG16B   16(SI)(R10*1)
+	JNE          retry183
+	VEXTRACTI128 $0x01, Y3, X4
+	MOVQ         32(SI)(R10*1), AX
+	MOVQ         40(SI)(R10*1), DX
+
+retry184:
+	VMOVQ      X3, BX
+	VPEXTRQ    $0x01, X3, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
+	LOCK
+	CMPXCHG16B 32(SI)(R10*1)
+	JNE        retry184
+	MOVQ       48(SI)(R10*1), AX
+	MOVQ       56(SI)(R10*1), DX
+
+retry185:
+	VMOVQ      X4, BX
+	VPEXTRQ    $0x01, X4, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
+	LOCK
+	CMPXCHG16B 48(SI)(R10*1)
+	JNE        retry185
+
+present181:
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        24(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1048(R9), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VMOVDQU      (SI)(R10*1), Y5
+	VMOVDQU      32(SI)(R10*1), Y6
+	VPANDN       Y4, Y5, Y5
+	VPANDN       Y3, Y6, Y6
+	VPOR         Y6, Y5, Y5
+	VPTEST       Y5, Y5
+	JZ           present186
+	VEXTRACTI128 $0x01, Y4, X5
+	MOVQ         (SI)(R10*1), AX
+	MOVQ         8(SI)(R10*1), DX
 
 retry187:
-	VMOVQ        X6, BX
-	VPEXTRQ      $0x01, X6, CX
-	ORQ          AX, BX
-	ORQ          DX, CX
+	VMOVQ      X4, BX
+	VPEXTRQ    $0x01, X4, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B   16(SI)(R11*1)
-	JNE          retry187
-	VEXTRACTI128 $0x01, Y5, X4
-	MOVQ         32(SI)(R11*1), AX
-	MOVQ         40(SI)(R11*1), DX
+	CMPXCHG16B (SI)(R10*1)
+	JNE        retry187
+	MOVQ       16(SI)(R10*1), AX
+	MOVQ       24(SI)(R10*1), DX
 
 retry188:
-	VMOVQ      X5, BX
-	VPEXTRQ    $0x01, X5, CX
-	ORQ        AX, BX
-	ORQ        DX, CX
+	VMOVQ        X5, BX
+	VPEXTRQ      $0x01, X5, CX
+	ORQ          AX, BX
+	ORQ          DX, CX
 	LOCK
-	CMPXCHG16B 32(SI)(R11*1)
-	JNE        retry188
-	MOVQ       48(SI)(R11*1), AX
-	MOVQ       56(SI)(R11*1), DX
+	CMPXCHG16B   16(SI)(R10*1)
+	JNE          retry188
+	VEXTRACTI128 $0x01, Y3, X4
+	MOVQ         32(SI)(R10*1), AX
+	MOVQ         40(SI)(R10*1), DX
 
 retry189:
-	VMOVQ      X4, BX
-	VPEXTRQ    $0x01, X4, CX
+	VMOVQ      X3, BX
+	VPEXTRQ    $0x01, X3, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B 48(SI)(R11*1)
+	CMPXCHG16B 32(SI)(R10*1)
 	JNE        retry189
+	MOVQ       48(SI)(R10*1), AX
+	MOVQ       56(SI)(R10*1), DX
 
-present185:
-	MOVQ         8(SP)(R10*8), R11
-	VPMOVZXBQ    1032(SP)(R10*8), Y4
-	VPMOVZXBQ    1036(SP)(R10*8), Y5
-	VPSLLVQ      Y4, Y0, Y4
-	VPSLLVQ      Y5, Y0, Y5
-	VMOVDQU      (SI)(R11*1), Y6
-	VMOVDQU      32(SI)(R11*1), Y7
-	VPANDN       Y4, Y6, Y6
-	VPANDN       Y5, Y7, Y7
-	VPOR         Y7, Y6, Y6
-	VPTEST       Y6, Y6
-	JZ           present190
-	VEXTRACTI128 $0x01, Y4, X6
-	MOVQ         (SI)(R11*1), AX
-	MOVQ         8(SI)(R11*1), DX
-
-retry191:
+retry190:
 	VMOVQ      X4, BX
 	VPEXTRQ    $0x01, X4, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B (SI)(R11*1)
-	JNE        retry191
-	MOVQ       16(SI)(R11*1), AX
-	MOVQ       24(SI)(R11*1), DX
+	CMPXCHG16B 48(SI)(R10*1)
+	JNE        retry190
+
+present186:
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        32(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1056(R9), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VMOVDQU      (SI)(R10*1), Y5
+	VMOVDQU      32(SI)(R10*1), Y6
+	VPANDN       Y4, Y5, Y5
+	VPANDN       Y3, Y6, Y6
+	VPOR         Y6, Y5, Y5
+	VPTEST       Y5, Y5
+	JZ           present191
+	VEXTRACTI128 $0x01, Y4, X5
+	MOVQ         (SI)(R10*1), AX
+	MOVQ         8(SI)(R10*1), DX
 
 retry192:
-	VMOVQ        X6, BX
-	VPEXTRQ      $0x01, X6, CX
-	ORQ          AX, BX
-	ORQ          DX, CX
+	VMOVQ      X4, BX
+	VPEXTRQ    $0x01, X4, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B   16(SI)(R11*1)
-	JNE          retry192
-	VEXTRACTI128 $0x01, Y5, X4
-	MOVQ         32(SI)(R11*1), AX
-	MOVQ         40(SI)(R11*1), DX
+	CMPXCHG16B (SI)(R10*1)
+	JNE        retry192
+	MOVQ       16(SI)(R10*1), AX
+	MOVQ       24(SI)(R10*1), DX
 
 retry193:
-	VMOVQ      X5, BX
-	VPEXTRQ    $0x01, X5, CX
-	ORQ        AX, BX
-	ORQ        DX, CX
+	VMOVQ        X5, BX
+	VPEXTRQ      $0x01, X5, CX
+	ORQ          AX, BX
+	ORQ          DX, CX
 	LOCK
-	CMPXCHG16B 32(SI)(R11*1)
-	JNE        retry193
-	MOVQ       48(SI)(R11*1), AX
-	MOVQ       56(SI)(R11*1), DX
+	CMPXCHG16B   16(SI)(R10*1)
+	JNE          retry193
+	VEXTRACTI128 $0x01, Y3, X4
+	MOVQ         32(SI)(R10*1), AX
+	MOVQ         40(SI)(R10*1), DX
 
 retry194:
-	VMOVQ      X4, BX
-	VPEXTRQ    $0x01, X4, CX
+	VMOVQ      X3, BX
+	VPEXTRQ    $0x01, X3, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B 48(SI)(R11*1)
+	CMPXCHG16B 32(SI)(R10*1)
 	JNE        retry194
+	MOVQ       48(SI)(R10*1), AX
+	MOVQ       56(SI)(R10*1), DX
 
-present190:
-	MOVQ         16(SP)(R10*8), R11
-	VPMOVZXBQ    1040(SP)(R10*8), Y4
-	VPMOVZXBQ    1044(SP)(R10*8), Y5
-	VPSLLVQ      Y4, Y0, Y4
-	VPSLLVQ      Y5, Y0, Y5
-	VMOVDQU      (SI)(R11*1), Y6
-	VMOVDQU      32(SI)(R11*1), Y7
-	VPANDN       Y4, Y6, Y6
-	VPANDN       Y5, Y7, Y7
-	VPOR         Y7, Y6, Y6
-	VPTEST       Y6, Y6
-	JZ           present195
-	VEXTRACTI128 $0x01, Y4, X6
-	MOVQ         (SI)(R11*1), AX
-	MOVQ         8(SI)(R11*1), DX
-
-retry196:
+retry195:
 	VMOVQ      X4, BX
 	VPEXTRQ    $0x01, X4, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B (SI)(R11*1)
-	JNE        retry196
-	MOVQ       16(SI)(R11*1), AX
-	MOVQ       24(SI)(R11*1), DX
+	CMPXCHG16B 48(SI)(R10*1)
+	JNE        retry195
+
+present191:
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        40(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1064(R9), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VMOVDQU      (SI)(R10*1), Y5
+	VMOVDQU      32(SI)(R10*1), Y6
+	VPANDN       Y4, Y5, Y5
+	VPANDN       Y3, Y6, Y6
+	VPOR         Y6, Y5, Y5
+	VPTEST       Y5, Y5
+	JZ           present196
+	VEXTRACTI128 $0x01, Y4, X5
+	MOVQ         (SI)(R10*1), AX
+	MOVQ         8(SI)(R10*1), DX
 
 retry197:
-	VMOVQ        X6, BX
-	VPEXTRQ      $0x01, X6, CX
-	ORQ          AX, BX
-	ORQ          DX, CX
+	VMOVQ      X4, BX
+	VPEXTRQ    $0x01, X4, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B   16(SI)(R11*1)
-	JNE          retry197
-	VEXTRACTI128 $0x01, Y5, X4
-	MOVQ         32(SI)(R11*1), AX
-	MOVQ         40(SI)(R11*1), DX
+	CMPXCHG16B (SI)(R10*1)
+	JNE        retry197
+	MOVQ       16(SI)(R10*1), AX
+	MOVQ       24(SI)(R10*1), DX
 
 retry198:
-	VMOVQ      X5, BX
-	VPEXTRQ    $0x01, X5, CX
-	ORQ        AX, BX
-	ORQ        DX, CX
+	VMOVQ        X5, BX
+	VPEXTRQ      $0x01, X5, CX
+	ORQ          AX, BX
+	ORQ          DX, CX
 	LOCK
-	CMPXCHG16B 32(SI)(R11*1)
-	JNE        retry198
-	MOVQ       48(SI)(R11*1), AX
-	MOVQ       56(SI)(R11*1), DX
+	CMPXCHG16B   16(SI)(R10*1)
+	JNE          retry198
+	VEXTRACTI128 $0x01, Y3, X4
+	MOVQ         32(SI)(R10*1), AX
+	MOVQ         40(SI)(R10*1), DX
 
 retry199:
-	VMOVQ      X4, BX
-	VPEXTRQ    $0x01, X4, CX
+	VMOVQ      X3, BX
+	VPEXTRQ    $0x01, X3, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B 48(SI)(R11*1)
+	CMPXCHG16B 32(SI)(R10*1)
 	JNE        retry199
+	MOVQ       48(SI)(R10*1), AX
+	MOVQ       56(SI)(R10*1), DX
 
-present195:
-	MOVQ         24(SP)(R10*8), R11
-	VPMOVZXBQ    1048(SP)(R10*8), Y4
-	VPMOVZXBQ    1052(SP)(R10*8), Y5
-	VPSLLVQ      Y4, Y0, Y4
-	VPSLLVQ      Y5, Y0, Y5
-	VMOVDQU      (SI)(R11*1), Y6
-	VMOVDQU      32(SI)(R11*1), Y7
-	VPANDN       Y4, Y6, Y6
-	VPANDN       Y5, Y7, Y7
-	VPOR         Y7, Y6, Y6
-	VPTEST       Y6, Y6
-	JZ           present200
-	VEXTRACTI128 $0x01, Y4, X6
-	MOVQ         (SI)(R11*1), AX
-	MOVQ         8(SI)(R11*1), DX
-
-retry201:
+retry200:
 	VMOVQ      X4, BX
 	VPEXTRQ    $0x01, X4, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B (SI)(R11*1)
-	JNE        retry201
-	MOVQ       16(SI)(R11*1), AX
-	MOVQ       24(SI)(R11*1), DX
+	CMPXCHG16B 48(SI)(R10*1)
+	JNE        retry200
+
+present196:
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        48(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1072(R9), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VMOVDQU      (SI)(R10*1), Y5
+	VMOVDQU      32(SI)(R10*1), Y6
+	VPANDN       Y4, Y5, Y5
+	VPANDN       Y3, Y6, Y6
+	VPOR         Y6, Y5, Y5
+	VPTEST       Y5, Y5
+	JZ           present201
+	VEXTRACTI128 $0x01, Y4, X5
+	MOVQ         (SI)(R10*1), AX
+	MOVQ         8(SI)(R10*1), DX
 
 retry202:
-	VMOVQ        X6, BX
-	VPEXTRQ      $0x01, X6, CX
-	ORQ          AX, BX
-	ORQ          DX, CX
+	VMOVQ      X4, BX
+	VPEXTRQ    $0x01, X4, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B   16(SI)(R11*1)
-	JNE          retry202
-	VEXTRACTI128 $0x01, Y5, X4
-	MOVQ         32(SI)(R11*1), AX
-	MOVQ         40(SI)(R11*1), DX
+	CMPXCHG16B (SI)(R10*1)
+	JNE        retry202
+	MOVQ       16(SI)(R10*1), AX
+	MOVQ       24(SI)(R10*1), DX
 
 retry203:
-	VMOVQ      X5, BX
-	VPEXTRQ    $0x01, X5, CX
-	ORQ        AX, BX
-	ORQ        DX, CX
+	VMOVQ        X5, BX
+	VPEXTRQ      $0x01, X5, CX
+	ORQ          AX, BX
+	ORQ          DX, CX
 	LOCK
-	CMPXCHG16B 32(SI)(R11*1)
-	JNE        retry203
-	MOVQ       48(SI)(R11*1), AX
-	MOVQ       56(SI)(R11*1), DX
+	CMPXCHG16B   16(SI)(R10*1)
+	JNE          retry203
+	VEXTRACTI128 $0x01, Y3, X4
+	MOVQ         32(SI)(R10*1), AX
+	MOVQ         40(SI)(R10*1), DX
 
 retry204:
-	VMOVQ      X4, BX
-	VPEXTRQ    $0x01, X4, CX
+	VMOVQ      X3, BX
+	VPEXTRQ    $0x01, X3, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B 48(SI)(R11*1)
+	CMPXCHG16B 32(SI)(R10*1)
 	JNE        retry204
+	MOVQ       48(SI)(R10*1), AX
+	MOVQ       56(SI)(R10*1), DX
 
-present200:
-	MOVQ         32(SP)(R10*8), R11
-	VPMOVZXBQ    1056(SP)(R10*8), Y4
-	VPMOVZXBQ    1060(SP)(R10*8), Y5
-	VPSLLVQ      Y4, Y0, Y4
-	VPSLLVQ      Y5, Y0, Y5
-	VMOVDQU      (SI)(R11*1), Y6
-	VMOVDQU      32(SI)(R11*1), Y7
-	VPANDN       Y4, Y6, Y6
-	VPANDN       Y5, Y7, Y7
-	VPOR         Y7, Y6, Y6
-	VPTEST       Y6, Y6
-	JZ           present205
-	VEXTRACTI128 $0x01, Y4, X6
-	MOVQ         (SI)(R11*1), AX
-	MOVQ         8(SI)(R11*1), DX
-
-retry206:
+retry205:
 	VMOVQ      X4, BX
 	VPEXTRQ    $0x01, X4, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B (SI)(R11*1)
-	JNE        retry206
-	MOVQ       16(SI)(R11*1), AX
-	MOVQ       24(SI)(R11*1), DX
+	CMPXCHG16B 48(SI)(R10*1)
+	JNE        retry205
+
+present201:
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        56(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1080(R9), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VMOVDQU      (SI)(R10*1), Y5
+	VMOVDQU      32(SI)(R10*1), Y6
+	VPANDN       Y4, Y5, Y5
+	VPANDN       Y3, Y6, Y6
+	VPOR         Y6, Y5, Y5
+	VPTEST       Y5, Y5
+	JZ           present206
+	VEXTRACTI128 $0x01, Y4, X5
+	MOVQ         (SI)(R10*1), AX
+	MOVQ         8(SI)(R10*1), DX
 
 retry207:
-	VMOVQ        X6, BX
-	VPEXTRQ      $0x01, X6, CX
-	ORQ          AX, BX
-	ORQ          DX, CX
+	VMOVQ      X4, BX
+	VPEXTRQ    $0x01, X4, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B   16(SI)(R11*1)
-	JNE          retry207
-	VEXTRACTI128 $0x01, Y5, X4
-	MOVQ         32(SI)(R11*1), AX
-	MOVQ         40(SI)(R11*1), DX
+	CMPXCHG16B (SI)(R10*1)
+	JNE        retry207
+	MOVQ       16(SI)(R10*1), AX
+	MOVQ       24(SI)(R10*1), DX
 
 retry208:
-	VMOVQ      X5, BX
-	VPEXTRQ    $0x01, X5, CX
-	ORQ        AX, BX
-	ORQ        DX, CX
+	VMOVQ        X5, BX
+	VPEXTRQ      $0x01, X5, CX
+	ORQ          AX, BX
+	ORQ          DX, CX
 	LOCK
-	CMPXCHG16B 32(SI)(R11*1)
-	JNE        retry208
-	MOVQ       48(SI)(R11*1), AX
-	MOVQ       56(SI)(R11*1), DX
+	CMPXCHG16B   16(SI)(R10*1)
+	JNE          retry208
+	VEXTRACTI128 $0x01, Y3, X4
+	MOVQ         32(SI)(R10*1), AX
+	MOVQ         40(SI)(R10*1), DX
 
 retry209:
-	VMOVQ      X4, BX
-	VPEXTRQ    $0x01, X4, CX
+	VMOVQ      X3, BX
+	VPEXTRQ    $0x01, X3, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B 48(SI)(R11*1)
+	CMPXCHG16B 32(SI)(R10*1)
 	JNE        retry209
+	MOVQ       48(SI)(R10*1), AX
+	MOVQ       56(SI)(R10*1), DX
 
-present205:
-	MOVQ         40(SP)(R10*8), R11
-	VPMOVZXBQ    1064(SP)(R10*8), Y4
-	VPMOVZXBQ    1068(SP)(R10*8), Y5
-	VPSLLVQ      Y4, Y0, Y4
-	VPSLLVQ      Y5, Y0, Y5
-	VMOVDQU      (SI)(R11*1), Y6
-	VMOVDQU      32(SI)(R11*1), Y7
-	VPANDN       Y4, Y6, Y6
-	VPANDN       Y5, Y7, Y7
-	VPOR         Y7, Y6, Y6
-	VPTEST       Y6, Y6
-	JZ           present210
-	VEXTRACTI128 $0x01, Y4, X6
-	MOVQ         (SI)(R11*1), AX
-	MOVQ         8(SI)(R11*1), DX
-
-retry211:
+retry210:
 	VMOVQ      X4, BX
 	VPEXTRQ    $0x01, X4, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B (SI)(R11*1)
-	JNE        retry211
-	MOVQ       16(SI)(R11*1), AX
-	MOVQ       24(SI)(R11*1), DX
+	CMPXCHG16B 48(SI)(R10*1)
+	JNE        retry210
 
-retry212:
-	VMOVQ        X6, BX
-	VPEXTRQ      $0x01, X6, CX
-	ORQ          AX, BX
-	ORQ          DX, CX
-	LOCK
-	CMPXCHG16B   16(SI)(R11*1)
-	JNE          retry212
-	VEXTRACTI128 $0x01, Y5, X4
-	MOVQ         32(SI)(R11*1), AX
-	MOVQ         40(SI)(R11*1), DX
-
-retry213:
-	VMOVQ      X5, BX
-	VPEXTRQ    $0x01, X5, CX
-	ORQ        AX, BX
-	ORQ        DX, CX
-	LOCK
-	CMPXCHG16B 32(SI)(R11*1)
-	JNE        retry213
-	MOVQ       48(SI)(R11*1), AX
-	MOVQ       56(SI)(R11*1), DX
-
-retry214:
-	VMOVQ      X4, BX
-	VPEXTRQ    $0x01, X4, CX
-	ORQ        AX, BX
-	ORQ        DX, CX
-	LOCK
-	CMPXCHG16B 48(SI)(R11*1)
-	JNE        retry214
-
-present210:
-	MOVQ         48(SP)(R10*8), R11
-	VPMOVZXBQ    1072(SP)(R10*8), Y4
-	VPMOVZXBQ    1076(SP)(R10*8), Y5
-	VPSLLVQ      Y4, Y0, Y4
-	VPSLLVQ      Y5, Y0, Y5
-	VMOVDQU      (SI)(R11*1), Y6
-	VMOVDQU      32(SI)(R11*1), Y7
-	VPANDN       Y4, Y6, Y6
-	VPANDN       Y5, Y7, Y7
-	VPOR         Y7, Y6, Y6
-	VPTEST       Y6, Y6
-	JZ           present215
-	VEXTRACTI128 $0x01, Y4, X6
-	MOVQ         (SI)(R11*1), AX
-	MOVQ         8(SI)(R11*1), DX
-
-retry216:
-	VMOVQ      X4, BX
-	VPEXTRQ    $0x01, X4, CX
-	ORQ        AX, BX
-	ORQ        DX, CX
-	LOCK
-	CMPXCHG16B (SI)(R11*1)
-	JNE        retry216
-	MOVQ       16(SI)(R11*1), AX
-	MOVQ       24(SI)(R11*1), DX
-
-retry217:
-	VMOVQ        X6, BX
-	VPEXTRQ      $0x01, X6, CX
-	ORQ          AX, BX
-	ORQ          DX, CX
-	LOCK
-	CMPXCHG16B   16(SI)(R11*1)
-	JNE          retry217
-	VEXTRACTI128 $0x01, Y5, X4
-	MOVQ         32(SI)(R11*1), AX
-	MOVQ         40(SI)(R11*1), DX
-
-retry218:
-	VMOVQ      X5, BX
-	VPEXTRQ    $0x01, X5, CX
-	ORQ        AX, BX
-	ORQ        DX, CX
-	LOCK
-	CMPXCHG16B 32(SI)(R11*1)
-	JNE        retry218
-	MOVQ       48(SI)(R11*1), AX
-	MOVQ       56(SI)(R11*1), DX
-
-retry219:
-	VMOVQ      X4, BX
-	VPEXTRQ    $0x01, X4, CX
-	ORQ        AX, BX
-	ORQ        DX, CX
-	LOCK
-	CMPXCHG16B 48(SI)(R11*1)
-	JNE        retry219
-
-present215:
-	MOVQ         56(SP)(R10*8), R11
-	VPMOVZXBQ    1080(SP)(R10*8), Y4
-	VPMOVZXBQ    1084(SP)(R10*8), Y5
-	VPSLLVQ      Y4, Y0, Y4
-	VPSLLVQ      Y5, Y0, Y5
-	VMOVDQU      (SI)(R11*1), Y6
-	VMOVDQU      32(SI)(R11*1), Y7
-	VPANDN       Y4, Y6, Y6
-	VPANDN       Y5, Y7, Y7
-	VPOR         Y7, Y6, Y6
-	VPTEST       Y6, Y6
-	JZ           present220
-	VEXTRACTI128 $0x01, Y4, X6
-	MOVQ         (SI)(R11*1), AX
-	MOVQ         8(SI)(R11*1), DX
-
-retry221:
-	VMOVQ      X4, BX
-	VPEXTRQ    $0x01, X4, CX
-	ORQ        AX, BX
-	ORQ        DX, CX
-	LOCK
-	CMPXCHG16B (SI)(R11*1)
-	JNE        retry221
-	MOVQ       16(SI)(R11*1), AX
-	MOVQ       24(SI)(R11*1), DX
-
-retry222:
-	VMOVQ        X6, BX
-	VPEXTRQ      $0x01, X6, CX
-	ORQ          AX, BX
-	ORQ          DX, CX
-	LOCK
-	CMPXCHG16B   16(SI)(R11*1)
-	JNE          retry222
-	VEXTRACTI128 $0x01, Y5, X4
-	MOVQ         32(SI)(R11*1), AX
-	MOVQ         40(SI)(R11*1), DX
-
-retry223:
-	VMOVQ      X5, BX
-	VPEXTRQ    $0x01, X5, CX
-	ORQ        AX, BX
-	ORQ        DX, CX
-	LOCK
-	CMPXCHG16B 32(SI)(R11*1)
-	JNE        retry223
-	MOVQ       48(SI)(R11*1), AX
-	MOVQ       56(SI)(R11*1), DX
-
-retry224:
-	VMOVQ      X4, BX
-	VPEXTRQ    $0x01, X4, CX
-	ORQ        AX, BX
-	ORQ        DX, CX
-	LOCK
-	CMPXCHG16B 48(SI)(R11*1)
-	JNE        retry224
-
-present220:
+present206:
 	ADDQ $0x08, R8
+	CMPQ R8, keys_len+32(FP)
+	JL   loop121
+	JMP  finish125
+	MOVQ  R8, keys_len+32(FP)
+	TESTQ R8, R8
+	JZ    done126
 
-steady182Test:
-	CMPQ R8, R9
-	JL   steady182
+finish125:
+	CMPQ  blocks_len+8(FP), $0x00004000
+	JA    far212
+	LEAL  -8(R8), AX
+	ANDL  $0x7f, AX
+	LEAQ  (DI)(AX*8), AX
+	MOVQ  $0x9e3779b97f4a7c15, CX
+	MOVQ  $0x3f3f3f3f3f3f3f3f, DX
+	MOVQ  (AX), BX
+	IMULQ CX, BX
+	ANDQ  DX, BX
+	MOVQ  BX, 1024(AX)
+	MOVQ  8(AX), BX
+	IMULQ CX, BX
+	ANDQ  DX, BX
+	MOVQ  BX, 1032(AX)
+	MOVQ  16(AX), BX
+	IMULQ CX, BX
+	ANDQ  DX, BX
+	MOVQ  BX, 1040(AX)
+	MOVQ  24(AX), BX
+	IMULQ CX, BX
+	ANDQ  DX, BX
+	MOVQ  BX, 1048(AX)
+	MOVQ  32(AX), BX
+	IMULQ CX, BX
+	ANDQ  DX, BX
+	MOVQ  BX, 1056(AX)
+	MOVQ  40(AX), BX
+	IMULQ CX, BX
+	ANDQ  DX, BX
+	MOVQ  BX, 1064(AX)
+	MOVQ  48(AX), BX
+	IMULQ CX, BX
+	ANDQ  DX, BX
+	MOVQ  BX, 1072(AX)
+	MOVQ  56(AX), BX
+	IMULQ CX, BX
+	ANDQ  DX, BX
+	MOVQ  BX, 1080(AX)
+	JMP   drain211
 
-drain132:
-	ADDQ $0x00000078, R9
-	JMP  drain225Test
+far212:
+	LEAL       -8(R8), AX
+	ANDL       $0x7f, AX
+	LEAQ       (DI)(AX*8), AX
+	MOVQ       $0x9e3779b97f4a7c15, CX
+	MOVQ       $0x3f3f3f3f3f3f3f3f, BX
+	MOVQ       blocks_len+8(FP), DX
+	SHLQ       $0x06, DX
+	MOVQ       (AX), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (SI)(R10*1)
+	IMULQ      CX, R9
+	ANDQ       BX, R9
+	MOVQ       R9, 1024(AX)
+	MOVQ       8(AX), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (SI)(R10*1)
+	IMULQ      CX, R9
+	ANDQ       BX, R9
+	MOVQ       R9, 1032(AX)
+	MOVQ       16(AX), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (SI)(R10*1)
+	IMULQ      CX, R9
+	ANDQ       BX, R9
+	MOVQ       R9, 1040(AX)
+	MOVQ       24(AX), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (SI)(R10*1)
+	IMULQ      CX, R9
+	ANDQ       BX, R9
+	MOVQ       R9, 1048(AX)
+	MOVQ       32(AX), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (SI)(R10*1)
+	IMULQ      CX, R9
+	ANDQ       BX, R9
+	MOVQ       R9, 1056(AX)
+	MOVQ       40(AX), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (SI)(R10*1)
+	IMULQ      CX, R9
+	ANDQ       BX, R9
+	MOVQ       R9, 1064(AX)
+	MOVQ       48(AX), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (SI)(R10*1)
+	IMULQ      CX, R9
+	ANDQ       BX, R9
+	MOVQ       R9, 1072(AX)
+	MOVQ       56(AX), R9
+	MULXQ      R9, DX, DX
+	PREFETCHT0 (SI)(DX*1)
+	IMULQ      CX, R9
+	ANDQ       BX, R9
+	MOVQ       R9, 1080(AX)
 
-drain225:
+drain211:
+	XORL    AX, AX
+	SUBQ    $0x78, R8
+	CMOVQLT AX, R8
+
+drain213:
 	MOVQ         keys_len+32(FP), CX
 	SUBQ         $0x08, CX
 	LEAQ         (R8), AX
@@ -5530,506 +5765,538 @@ drain225:
 	CMOVQGT      CX, AX
 	MOVQ         R8, CX
 	SUBQ         AX, CX
-	LEAQ         (R8), DI
-	ANDL         $0x0000007f, DI
-	MOVQ         (SP)(DI*8), R10
-	VPMOVZXBQ    1024(SP)(DI*8), Y1
-	VPMOVZXBQ    1028(SP)(DI*8), Y2
-	VPSLLVQ      Y1, Y0, Y1
-	VPSLLVQ      Y2, Y0, Y2
-	VMOVDQU      (SI)(R10*1), Y3
-	VMOVDQU      32(SI)(R10*1), Y4
-	VPANDN       Y1, Y3, Y3
-	VPANDN       Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VPTEST       Y3, Y3
-	JZ           present226
-	VEXTRACTI128 $0x01, Y1, X3
+	LEAL         (R8), R9
+	ANDL         $0x7f, R9
+	LEAQ         (DI)(R9*8), R9
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        (R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1024(R9), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VMOVDQU      (SI)(R10*1), Y5
+	VMOVDQU      32(SI)(R10*1), Y6
+	VPANDN       Y4, Y5, Y5
+	VPANDN       Y3, Y6, Y6
+	VPOR         Y6, Y5, Y5
+	VPTEST       Y5, Y5
+	JZ           present214
+	VEXTRACTI128 $0x01, Y4, X5
 	MOVQ         (SI)(R10*1), AX
 	MOVQ         8(SI)(R10*1), DX
+
+retry215:
+	VMOVQ      X4, BX
+	VPEXTRQ    $0x01, X4, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
+	LOCK
+	CMPXCHG16B (SI)(R10*1)
+	JNE        retry215
+	MOVQ       16(SI)(R10*1), AX
+	MOVQ       24(SI)(R10*1), DX
+
+retry216:
+	VMOVQ        X5, BX
+	VPEXTRQ      $0x01, X5, CX
+	ORQ          AX, BX
+	ORQ          DX, CX
+	LOCK
+	CMPXCHG16B   16(SI)(R10*1)
+	JNE          retry216
+	VEXTRACTI128 $0x01, Y3, X4
+	MOVQ         32(SI)(R10*1), AX
+	MOVQ         40(SI)(R10*1), DX
+
+retry217:
+	VMOVQ      X3, BX
+	VPEXTRQ    $0x01, X3, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
+	LOCK
+	CMPXCHG16B 32(SI)(R10*1)
+	JNE        retry217
+	MOVQ       48(SI)(R10*1), AX
+	MOVQ       56(SI)(R10*1), DX
+
+retry218:
+	VMOVQ      X4, BX
+	VPEXTRQ    $0x01, X4, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
+	LOCK
+	CMPXCHG16B 48(SI)(R10*1)
+	JNE        retry218
+
+present214:
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        8(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1032(R9), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VMOVDQU      (SI)(R10*1), Y5
+	VMOVDQU      32(SI)(R10*1), Y6
+	VPANDN       Y4, Y5, Y5
+	VPANDN       Y3, Y6, Y6
+	VPOR         Y6, Y5, Y5
+	VPTEST       Y5, Y5
+	JZ           present219
+	VEXTRACTI128 $0x01, Y4, X5
+	MOVQ         (SI)(R10*1), AX
+	MOVQ         8(SI)(R10*1), DX
+
+retry220:
+	VMOVQ      X4, BX
+	VPEXTRQ    $0x01, X4, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
+	LOCK
+	CMPXCHG16B (SI)(R10*1)
+	JNE        retry220
+	MOVQ       16(SI)(R10*1), AX
+	MOVQ       24(SI)(R10*1), DX
+
+retry221:
+	VMOVQ        X5, BX
+	VPEXTRQ      $0x01, X5, CX
+	ORQ          AX, BX
+	ORQ          DX, CX
+	LOCK
+	CMPXCHG16B   16(SI)(R10*1)
+	JNE          retry221
+	VEXTRACTI128 $0x01, Y3, X4
+	MOVQ         32(SI)(R10*1), AX
+	MOVQ         40(SI)(R10*1), DX
+
+retry222:
+	VMOVQ      X3, BX
+	VPEXTRQ    $0x01, X3, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
+	LOCK
+	CMPXCHG16B 32(SI)(R10*1)
+	JNE        retry222
+	MOVQ       48(SI)(R10*1), AX
+	MOVQ       56(SI)(R10*1), DX
+
+retry223:
+	VMOVQ      X4, BX
+	VPEXTRQ    $0x01, X4, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
+	LOCK
+	CMPXCHG16B 48(SI)(R10*1)
+	JNE        retry223
+
+present219:
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        16(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1040(R9), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VMOVDQU      (SI)(R10*1), Y5
+	VMOVDQU      32(SI)(R10*1), Y6
+	VPANDN       Y4, Y5, Y5
+	VPANDN       Y3, Y6, Y6
+	VPOR         Y6, Y5, Y5
+	VPTEST       Y5, Y5
+	JZ           present224
+	VEXTRACTI128 $0x01, Y4, X5
+	MOVQ         (SI)(R10*1), AX
+	MOVQ         8(SI)(R10*1), DX
+
+retry225:
+	VMOVQ      X4, BX
+	VPEXTRQ    $0x01, X4, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
+	LOCK
+	CMPXCHG16B (SI)(R10*1)
+	JNE        retry225
+	MOVQ       16(SI)(R10*1), AX
+	MOVQ       24(SI)(R10*1), DX
+
+retry226:
+	VMOVQ        X5, BX
+	VPEXTRQ      $0x01, X5, CX
+	ORQ          AX, BX
+	ORQ          DX, CX
+	LOCK
+	CMPXCHG16B   16(SI)(R10*1)
+	JNE          retry226
+	VEXTRACTI128 $0x01, Y3, X4
+	MOVQ         32(SI)(R10*1), AX
+	MOVQ         40(SI)(R10*1), DX
 
 retry227:
-	VMOVQ      X1, BX
-	VPEXTRQ    $0x01, X1, CX
+	VMOVQ      X3, BX
+	VPEXTRQ    $0x01, X3, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B (SI)(R10*1)
+	CMPXCHG16B 32(SI)(R10*1)
 	JNE        retry227
-	MOVQ       16(SI)(R10*1), AX
-	MOVQ       24(SI)(R10*1), DX
+	MOVQ       48(SI)(R10*1), AX
+	MOVQ       56(SI)(R10*1), DX
 
 retry228:
-	VMOVQ        X3, BX
-	VPEXTRQ      $0x01, X3, CX
-	ORQ          AX, BX
-	ORQ          DX, CX
-	LOCK
-	CMPXCHG16B   16(SI)(R10*1)
-	JNE          retry228
-	VEXTRACTI128 $0x01, Y2, X1
-	MOVQ         32(SI)(R10*1), AX
-	MOVQ         40(SI)(R10*1), DX
-
-retry229:
-	VMOVQ      X2, BX
-	VPEXTRQ    $0x01, X2, CX
+	VMOVQ      X4, BX
+	VPEXTRQ    $0x01, X4, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B 32(SI)(R10*1)
-	JNE        retry229
-	MOVQ       48(SI)(R10*1), AX
-	MOVQ       56(SI)(R10*1), DX
+	CMPXCHG16B 48(SI)(R10*1)
+	JNE        retry228
+
+present224:
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        24(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1048(R9), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VMOVDQU      (SI)(R10*1), Y5
+	VMOVDQU      32(SI)(R10*1), Y6
+	VPANDN       Y4, Y5, Y5
+	VPANDN       Y3, Y6, Y6
+	VPOR         Y6, Y5, Y5
+	VPTEST       Y5, Y5
+	JZ           present229
+	VEXTRACTI128 $0x01, Y4, X5
+	MOVQ         (SI)(R10*1), AX
+	MOVQ         8(SI)(R10*1), DX
 
 retry230:
-	VMOVQ      X1, BX
-	VPEXTRQ    $0x01, X1, CX
+	VMOVQ      X4, BX
+	VPEXTRQ    $0x01, X4, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B 48(SI)(R10*1)
+	CMPXCHG16B (SI)(R10*1)
 	JNE        retry230
+	MOVQ       16(SI)(R10*1), AX
+	MOVQ       24(SI)(R10*1), DX
 
-present226:
-	MOVQ         8(SP)(DI*8), R10
-	VPMOVZXBQ    1032(SP)(DI*8), Y1
-	VPMOVZXBQ    1036(SP)(DI*8), Y2
-	VPSLLVQ      Y1, Y0, Y1
-	VPSLLVQ      Y2, Y0, Y2
-	VMOVDQU      (SI)(R10*1), Y3
-	VMOVDQU      32(SI)(R10*1), Y4
-	VPANDN       Y1, Y3, Y3
-	VPANDN       Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VPTEST       Y3, Y3
-	JZ           present231
-	VEXTRACTI128 $0x01, Y1, X3
-	MOVQ         (SI)(R10*1), AX
-	MOVQ         8(SI)(R10*1), DX
+retry231:
+	VMOVQ        X5, BX
+	VPEXTRQ      $0x01, X5, CX
+	ORQ          AX, BX
+	ORQ          DX, CX
+	LOCK
+	CMPXCHG16B   16(SI)(R10*1)
+	JNE          retry231
+	VEXTRACTI128 $0x01, Y3, X4
+	MOVQ         32(SI)(R10*1), AX
+	MOVQ         40(SI)(R10*1), DX
 
 retry232:
-	VMOVQ      X1, BX
-	VPEXTRQ    $0x01, X1, CX
+	VMOVQ      X3, BX
+	VPEXTRQ    $0x01, X3, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B (SI)(R10*1)
+	CMPXCHG16B 32(SI)(R10*1)
 	JNE        retry232
-	MOVQ       16(SI)(R10*1), AX
-	MOVQ       24(SI)(R10*1), DX
+	MOVQ       48(SI)(R10*1), AX
+	MOVQ       56(SI)(R10*1), DX
 
 retry233:
-	VMOVQ        X3, BX
-	VPEXTRQ      $0x01, X3, CX
-	ORQ          AX, BX
-	ORQ          DX, CX
-	LOCK
-	CMPXCHG16B   16(SI)(R10*1)
-	JNE          retry233
-	VEXTRACTI128 $0x01, Y2, X1
-	MOVQ         32(SI)(R10*1), AX
-	MOVQ         40(SI)(R10*1), DX
-
-retry234:
-	VMOVQ      X2, BX
-	VPEXTRQ    $0x01, X2, CX
+	VMOVQ      X4, BX
+	VPEXTRQ    $0x01, X4, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B 32(SI)(R10*1)
-	JNE        retry234
-	MOVQ       48(SI)(R10*1), AX
-	MOVQ       56(SI)(R10*1), DX
+	CMPXCHG16B 48(SI)(R10*1)
+	JNE        retry233
+
+present229:
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        32(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1056(R9), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VMOVDQU      (SI)(R10*1), Y5
+	VMOVDQU      32(SI)(R10*1), Y6
+	VPANDN       Y4, Y5, Y5
+	VPANDN       Y3, Y6, Y6
+	VPOR         Y6, Y5, Y5
+	VPTEST       Y5, Y5
+	JZ           present234
+	VEXTRACTI128 $0x01, Y4, X5
+	MOVQ         (SI)(R10*1), AX
+	MOVQ         8(SI)(R10*1), DX
 
 retry235:
-	VMOVQ      X1, BX
-	VPEXTRQ    $0x01, X1, CX
+	VMOVQ      X4, BX
+	VPEXTRQ    $0x01, X4, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B 48(SI)(R10*1)
+	CMPXCHG16B (SI)(R10*1)
 	JNE        retry235
+	MOVQ       16(SI)(R10*1), AX
+	MOVQ       24(SI)(R10*1), DX
 
-present231:
-	MOVQ         16(SP)(DI*8), R10
-	VPMOVZXBQ    1040(SP)(DI*8), Y1
-	VPMOVZXBQ    1044(SP)(DI*8), Y2
-	VPSLLVQ      Y1, Y0, Y1
-	VPSLLVQ      Y2, Y0, Y2
-	VMOVDQU      (SI)(R10*1), Y3
-	VMOVDQU      32(SI)(R10*1), Y4
-	VPANDN       Y1, Y3, Y3
-	VPANDN       Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VPTEST       Y3, Y3
-	JZ           present236
-	VEXTRACTI128 $0x01, Y1, X3
-	MOVQ         (SI)(R10*1), AX
-	MOVQ         8(SI)(R10*1), DX
+retry236:
+	VMOVQ        X5, BX
+	VPEXTRQ      $0x01, X5, CX
+	ORQ          AX, BX
+	ORQ          DX, CX
+	LOCK
+	CMPXCHG16B   16(SI)(R10*1)
+	JNE          retry236
+	VEXTRACTI128 $0x01, Y3, X4
+	MOVQ         32(SI)(R10*1), AX
+	MOVQ         40(SI)(R10*1), DX
 
 retry237:
-	VMOVQ      X1, BX
-	VPEXTRQ    $0x01, X1, CX
+	VMOVQ      X3, BX
+	VPEXTRQ    $0x01, X3, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B (SI)(R10*1)
+	CMPXCHG16B 32(SI)(R10*1)
 	JNE        retry237
-	MOVQ       16(SI)(R10*1), AX
-	MOVQ       24(SI)(R10*1), DX
+	MOVQ       48(SI)(R10*1), AX
+	MOVQ       56(SI)(R10*1), DX
 
 retry238:
-	VMOVQ        X3, BX
-	VPEXTRQ      $0x01, X3, CX
-	ORQ          AX, BX
-	ORQ          DX, CX
-	LOCK
-	CMPXCHG16B   16(SI)(R10*1)
-	JNE          retry238
-	VEXTRACTI128 $0x01, Y2, X1
-	MOVQ         32(SI)(R10*1), AX
-	MOVQ         40(SI)(R10*1), DX
-
-retry239:
-	VMOVQ      X2, BX
-	VPEXTRQ    $0x01, X2, CX
+	VMOVQ      X4, BX
+	VPEXTRQ    $0x01, X4, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B 32(SI)(R10*1)
-	JNE        retry239
-	MOVQ       48(SI)(R10*1), AX
-	MOVQ       56(SI)(R10*1), DX
+	CMPXCHG16B 48(SI)(R10*1)
+	JNE        retry238
+
+present234:
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        40(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1064(R9), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VMOVDQU      (SI)(R10*1), Y5
+	VMOVDQU      32(SI)(R10*1), Y6
+	VPANDN       Y4, Y5, Y5
+	VPANDN       Y3, Y6, Y6
+	VPOR         Y6, Y5, Y5
+	VPTEST       Y5, Y5
+	JZ           present239
+	VEXTRACTI128 $0x01, Y4, X5
+	MOVQ         (SI)(R10*1), AX
+	MOVQ         8(SI)(R10*1), DX
 
 retry240:
-	VMOVQ      X1, BX
-	VPEXTRQ    $0x01, X1, CX
+	VMOVQ      X4, BX
+	VPEXTRQ    $0x01, X4, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B 48(SI)(R10*1)
+	CMPXCHG16B (SI)(R10*1)
 	JNE        retry240
+	MOVQ       16(SI)(R10*1), AX
+	MOVQ       24(SI)(R10*1), DX
 
-present236:
-	MOVQ         24(SP)(DI*8), R10
-	VPMOVZXBQ    1048(SP)(DI*8), Y1
-	VPMOVZXBQ    1052(SP)(DI*8), Y2
-	VPSLLVQ      Y1, Y0, Y1
-	VPSLLVQ      Y2, Y0, Y2
-	VMOVDQU      (SI)(R10*1), Y3
-	VMOVDQU      32(SI)(R10*1), Y4
-	VPANDN       Y1, Y3, Y3
-	VPANDN       Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VPTEST       Y3, Y3
-	JZ           present241
-	VEXTRACTI128 $0x01, Y1, X3
-	MOVQ         (SI)(R10*1), AX
-	MOVQ         8(SI)(R10*1), DX
+retry241:
+	VMOVQ        X5, BX
+	VPEXTRQ      $0x01, X5, CX
+	ORQ          AX, BX
+	ORQ          DX, CX
+	LOCK
+	CMPXCHG16B   16(SI)(R10*1)
+	JNE          retry241
+	VEXTRACTI128 $0x01, Y3, X4
+	MOVQ         32(SI)(R10*1), AX
+	MOVQ         40(SI)(R10*1), DX
 
 retry242:
-	VMOVQ      X1, BX
-	VPEXTRQ    $0x01, X1, CX
+	VMOVQ      X3, BX
+	VPEXTRQ    $0x01, X3, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B (SI)(R10*1)
+	CMPXCHG16B 32(SI)(R10*1)
 	JNE        retry242
-	MOVQ       16(SI)(R10*1), AX
-	MOVQ       24(SI)(R10*1), DX
+	MOVQ       48(SI)(R10*1), AX
+	MOVQ       56(SI)(R10*1), DX
 
 retry243:
-	VMOVQ        X3, BX
-	VPEXTRQ      $0x01, X3, CX
-	ORQ          AX, BX
-	ORQ          DX, CX
-	LOCK
-	CMPXCHG16B   16(SI)(R10*1)
-	JNE          retry243
-	VEXTRACTI128 $0x01, Y2, X1
-	MOVQ         32(SI)(R10*1), AX
-	MOVQ         40(SI)(R10*1), DX
-
-retry244:
-	VMOVQ      X2, BX
-	VPEXTRQ    $0x01, X2, CX
+	VMOVQ      X4, BX
+	VPEXTRQ    $0x01, X4, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B 32(SI)(R10*1)
-	JNE        retry244
-	MOVQ       48(SI)(R10*1), AX
-	MOVQ       56(SI)(R10*1), DX
+	CMPXCHG16B 48(SI)(R10*1)
+	JNE        retry243
+
+present239:
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        48(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1072(R9), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VMOVDQU      (SI)(R10*1), Y5
+	VMOVDQU      32(SI)(R10*1), Y6
+	VPANDN       Y4, Y5, Y5
+	VPANDN       Y3, Y6, Y6
+	VPOR         Y6, Y5, Y5
+	VPTEST       Y5, Y5
+	JZ           present244
+	VEXTRACTI128 $0x01, Y4, X5
+	MOVQ         (SI)(R10*1), AX
+	MOVQ         8(SI)(R10*1), DX
 
 retry245:
-	VMOVQ      X1, BX
-	VPEXTRQ    $0x01, X1, CX
+	VMOVQ      X4, BX
+	VPEXTRQ    $0x01, X4, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B 48(SI)(R10*1)
+	CMPXCHG16B (SI)(R10*1)
 	JNE        retry245
+	MOVQ       16(SI)(R10*1), AX
+	MOVQ       24(SI)(R10*1), DX
 
-present241:
-	MOVQ         32(SP)(DI*8), R10
-	VPMOVZXBQ    1056(SP)(DI*8), Y1
-	VPMOVZXBQ    1060(SP)(DI*8), Y2
-	VPSLLVQ      Y1, Y0, Y1
-	VPSLLVQ      Y2, Y0, Y2
-	VMOVDQU      (SI)(R10*1), Y3
-	VMOVDQU      32(SI)(R10*1), Y4
-	VPANDN       Y1, Y3, Y3
-	VPANDN       Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VPTEST       Y3, Y3
-	JZ           present246
-	VEXTRACTI128 $0x01, Y1, X3
-	MOVQ         (SI)(R10*1), AX
-	MOVQ         8(SI)(R10*1), DX
+retry246:
+	VMOVQ        X5, BX
+	VPEXTRQ      $0x01, X5, CX
+	ORQ          AX, BX
+	ORQ          DX, CX
+	LOCK
+	CMPXCHG16B   16(SI)(R10*1)
+	JNE          retry246
+	VEXTRACTI128 $0x01, Y3, X4
+	MOVQ         32(SI)(R10*1), AX
+	MOVQ         40(SI)(R10*1), DX
 
 retry247:
-	VMOVQ      X1, BX
-	VPEXTRQ    $0x01, X1, CX
+	VMOVQ      X3, BX
+	VPEXTRQ    $0x01, X3, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B (SI)(R10*1)
+	CMPXCHG16B 32(SI)(R10*1)
 	JNE        retry247
-	MOVQ       16(SI)(R10*1), AX
-	MOVQ       24(SI)(R10*1), DX
+	MOVQ       48(SI)(R10*1), AX
+	MOVQ       56(SI)(R10*1), DX
 
 retry248:
-	VMOVQ        X3, BX
-	VPEXTRQ      $0x01, X3, CX
-	ORQ          AX, BX
-	ORQ          DX, CX
-	LOCK
-	CMPXCHG16B   16(SI)(R10*1)
-	JNE          retry248
-	VEXTRACTI128 $0x01, Y2, X1
-	MOVQ         32(SI)(R10*1), AX
-	MOVQ         40(SI)(R10*1), DX
-
-retry249:
-	VMOVQ      X2, BX
-	VPEXTRQ    $0x01, X2, CX
+	VMOVQ      X4, BX
+	VPEXTRQ    $0x01, X4, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B 32(SI)(R10*1)
-	JNE        retry249
-	MOVQ       48(SI)(R10*1), AX
-	MOVQ       56(SI)(R10*1), DX
+	CMPXCHG16B 48(SI)(R10*1)
+	JNE        retry248
+
+present244:
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        56(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1080(R9), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VMOVDQU      (SI)(R10*1), Y5
+	VMOVDQU      32(SI)(R10*1), Y6
+	VPANDN       Y4, Y5, Y5
+	VPANDN       Y3, Y6, Y6
+	VPOR         Y6, Y5, Y5
+	VPTEST       Y5, Y5
+	JZ           present249
+	VEXTRACTI128 $0x01, Y4, X5
+	MOVQ         (SI)(R10*1), AX
+	MOVQ         8(SI)(R10*1), DX
 
 retry250:
-	VMOVQ      X1, BX
-	VPEXTRQ    $0x01, X1, CX
+	VMOVQ      X4, BX
+	VPEXTRQ    $0x01, X4, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B 48(SI)(R10*1)
+	CMPXCHG16B (SI)(R10*1)
 	JNE        retry250
+	MOVQ       16(SI)(R10*1), AX
+	MOVQ       24(SI)(R10*1), DX
 
-present246:
-	MOVQ         40(SP)(DI*8), R10
-	VPMOVZXBQ    1064(SP)(DI*8), Y1
-	VPMOVZXBQ    1068(SP)(DI*8), Y2
-	VPSLLVQ      Y1, Y0, Y1
-	VPSLLVQ      Y2, Y0, Y2
-	VMOVDQU      (SI)(R10*1), Y3
-	VMOVDQU      32(SI)(R10*1), Y4
-	VPANDN       Y1, Y3, Y3
-	VPANDN       Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VPTEST       Y3, Y3
-	JZ           present251
-	VEXTRACTI128 $0x01, Y1, X3
-	MOVQ         (SI)(R10*1), AX
-	MOVQ         8(SI)(R10*1), DX
+retry251:
+	VMOVQ        X5, BX
+	VPEXTRQ      $0x01, X5, CX
+	ORQ          AX, BX
+	ORQ          DX, CX
+	LOCK
+	CMPXCHG16B   16(SI)(R10*1)
+	JNE          retry251
+	VEXTRACTI128 $0x01, Y3, X4
+	MOVQ         32(SI)(R10*1), AX
+	MOVQ         40(SI)(R10*1), DX
 
 retry252:
-	VMOVQ      X1, BX
-	VPEXTRQ    $0x01, X1, CX
+	VMOVQ      X3, BX
+	VPEXTRQ    $0x01, X3, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B (SI)(R10*1)
+	CMPXCHG16B 32(SI)(R10*1)
 	JNE        retry252
-	MOVQ       16(SI)(R10*1), AX
-	MOVQ       24(SI)(R10*1), DX
+	MOVQ       48(SI)(R10*1), AX
+	MOVQ       56(SI)(R10*1), DX
 
 retry253:
-	VMOVQ        X3, BX
-	VPEXTRQ      $0x01, X3, CX
-	ORQ          AX, BX
-	ORQ          DX, CX
-	LOCK
-	CMPXCHG16B   16(SI)(R10*1)
-	JNE          retry253
-	VEXTRACTI128 $0x01, Y2, X1
-	MOVQ         32(SI)(R10*1), AX
-	MOVQ         40(SI)(R10*1), DX
-
-retry254:
-	VMOVQ      X2, BX
-	VPEXTRQ    $0x01, X2, CX
-	ORQ        AX, BX
-	ORQ        DX, CX
-	LOCK
-	CMPXCHG16B 32(SI)(R10*1)
-	JNE        retry254
-	MOVQ       48(SI)(R10*1), AX
-	MOVQ       56(SI)(R10*1), DX
-
-retry255:
-	VMOVQ      X1, BX
-	VPEXTRQ    $0x01, X1, CX
+	VMOVQ      X4, BX
+	VPEXTRQ    $0x01, X4, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
 	CMPXCHG16B 48(SI)(R10*1)
-	JNE        retry255
+	JNE        retry253
 
-present251:
-	MOVQ         48(SP)(DI*8), R10
-	VPMOVZXBQ    1072(SP)(DI*8), Y1
-	VPMOVZXBQ    1076(SP)(DI*8), Y2
-	VPSLLVQ      Y1, Y0, Y1
-	VPSLLVQ      Y2, Y0, Y2
-	VMOVDQU      (SI)(R10*1), Y3
-	VMOVDQU      32(SI)(R10*1), Y4
-	VPANDN       Y1, Y3, Y3
-	VPANDN       Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VPTEST       Y3, Y3
-	JZ           present256
-	VEXTRACTI128 $0x01, Y1, X3
-	MOVQ         (SI)(R10*1), AX
-	MOVQ         8(SI)(R10*1), DX
-
-retry257:
-	VMOVQ      X1, BX
-	VPEXTRQ    $0x01, X1, CX
-	ORQ        AX, BX
-	ORQ        DX, CX
-	LOCK
-	CMPXCHG16B (SI)(R10*1)
-	JNE        retry257
-	MOVQ       16(SI)(R10*1), AX
-	MOVQ       24(SI)(R10*1), DX
-
-retry258:
-	VMOVQ        X3, BX
-	VPEXTRQ      $0x01, X3, CX
-	ORQ          AX, BX
-	ORQ          DX, CX
-	LOCK
-	CMPXCHG16B   16(SI)(R10*1)
-	JNE          retry258
-	VEXTRACTI128 $0x01, Y2, X1
-	MOVQ         32(SI)(R10*1), AX
-	MOVQ         40(SI)(R10*1), DX
-
-retry259:
-	VMOVQ      X2, BX
-	VPEXTRQ    $0x01, X2, CX
-	ORQ        AX, BX
-	ORQ        DX, CX
-	LOCK
-	CMPXCHG16B 32(SI)(R10*1)
-	JNE        retry259
-	MOVQ       48(SI)(R10*1), AX
-	MOVQ       56(SI)(R10*1), DX
-
-retry260:
-	VMOVQ      X1, BX
-	VPEXTRQ    $0x01, X1, CX
-	ORQ        AX, BX
-	ORQ        DX, CX
-	LOCK
-	CMPXCHG16B 48(SI)(R10*1)
-	JNE        retry260
-
-present256:
-	MOVQ         56(SP)(DI*8), R10
-	VPMOVZXBQ    1080(SP)(DI*8), Y1
-	VPMOVZXBQ    1084(SP)(DI*8), Y2
-	VPSLLVQ      Y1, Y0, Y1
-	VPSLLVQ      Y2, Y0, Y2
-	VMOVDQU      (SI)(R10*1), Y3
-	VMOVDQU      32(SI)(R10*1), Y4
-	VPANDN       Y1, Y3, Y3
-	VPANDN       Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VPTEST       Y3, Y3
-	JZ           present261
-	VEXTRACTI128 $0x01, Y1, X3
-	MOVQ         (SI)(R10*1), AX
-	MOVQ         8(SI)(R10*1), DX
-
-retry262:
-	VMOVQ      X1, BX
-	VPEXTRQ    $0x01, X1, CX
-	ORQ        AX, BX
-	ORQ        DX, CX
-	LOCK
-	CMPXCHG16B (SI)(R10*1)
-	JNE        retry262
-	MOVQ       16(SI)(R10*1), AX
-	MOVQ       24(SI)(R10*1), DX
-
-retry263:
-	VMOVQ        X3, BX
-	VPEXTRQ      $0x01, X3, CX
-	ORQ          AX, BX
-	ORQ          DX, CX
-	LOCK
-	CMPXCHG16B   16(SI)(R10*1)
-	JNE          retry263
-	VEXTRACTI128 $0x01, Y2, X1
-	MOVQ         32(SI)(R10*1), AX
-	MOVQ         40(SI)(R10*1), DX
-
-retry264:
-	VMOVQ      X2, BX
-	VPEXTRQ    $0x01, X2, CX
-	ORQ        AX, BX
-	ORQ        DX, CX
-	LOCK
-	CMPXCHG16B 32(SI)(R10*1)
-	JNE        retry264
-	MOVQ       48(SI)(R10*1), AX
-	MOVQ       56(SI)(R10*1), DX
-
-retry265:
-	VMOVQ      X1, BX
-	VPEXTRQ    $0x01, X1, CX
-	ORQ        AX, BX
-	ORQ        DX, CX
-	LOCK
-	CMPXCHG16B 48(SI)(R10*1)
-	JNE        retry265
-
-present261:
+present249:
 	ADDQ $0x08, R8
+	CMPQ R8, keys_len+32(FP)
+	JL   drain213
 
-drain225Test:
-	CMPQ R8, R9
-	JL   drain225
+done126:
 	VZEROUPPER
 	RET
 
 // func containsInts(blocks [][8]uint64, keys []uint64, block int, answers *bool, flip uint64) int
-// Requires: AVX, AVX2, AVX512BW, AVX512DQ, AVX512F, AVX512VBMI, BMI2, CMOV, MMX+, POPCNT
+// Requires: AVX, AVX2, AVX512BW, AVX512DQ, AVX512F, AVX512VBMI, BMI, BMI2, CMOV, MMX+, POPCNT
 TEXT ·containsInts(SB), $4224-80
 	CMPB         ·useAVX512+0(SB), $0x00
 	JE           avx2
 	MOVQ         blocks_len+8(FP), AX
 	SHRQ         $0x20, AX
 	JNZ          avx2
-	MOVQ         answers+56(FP), AX
-	XORL         CX, CX
+	XORL         AX, AX
 	VMOVDQU64    transpose<>+0(SB), Z0
 	VPBROADCASTQ x101010101010101_1<>+0(SB), Z1
 	KMOVQ        x202020202020202_1<>+0(SB), K1
@@ -6039,69 +6306,76 @@ TEXT ·containsInts(SB), $4224-80
 	KMOVQ        x2020202020202020_1<>+0(SB), K5
 	KMOVQ        x4040404040404040_1<>+0(SB), K6
 	KMOVQ        x8080808080808080_1<>+0(SB), K7
-	MOVQ         blocks_base+0(FP), DX
-	VPBROADCASTQ DX, Z2
-	MOVQ         blocks_len+8(FP), DX
-	VPBROADCASTQ DX, Z3
-	MOVQ         flip+64(FP), DX
-	RORXQ        $0x0f, DX, BX
-	RORXQ        $0x28, DX, SI
-	XORQ         BX, DX
-	XORQ         SI, DX
-	VMOVQ        DX, X4
-	VPBROADCASTQ X4, Z4
-	VPBROADCASTQ x9fb21c651e98df25_1<>+0(SB), Z5
-	VPBROADCASTQ x8_1<>+0(SB), Z6
-	VPBROADCASTQ x9e3779b97f4a7c15_1<>+0(SB), Z7
-	MOVQ         keys_base+24(FP), DX
-	LEAQ         63(SP), BX
-	ANDQ         $-64, BX
-	MOVQ         keys_len+32(FP), DI
-	MOVL         $0x00000078, SI
-	CMPQ         DI, SI
-	CMOVQGT      SI, DI
-	XORL         SI, SI
-	MOVQ         blocks_len+8(FP), R8
-	CMPQ         R8, $0x00004000
-	JA           far266
-	JMP          fill268Test
+	MOVQ         blocks_base+0(FP), CX
+	VPBROADCASTQ CX, Z2
+	MOVQ         blocks_len+8(FP), CX
+	VPBROADCASTQ CX, Z3
+	VPBROADCASTQ x9e3779b97f4a7c15_1<>+0(SB), Z4
+	MOVQ         flip+64(FP), CX
+	RORXQ        $0x0f, CX, DX
+	RORXQ        $0x28, CX, BX
+	XORQ         DX, CX
+	XORQ         BX, CX
+	VMOVQ        CX, X5
+	VPBROADCASTQ X5, Z5
+	VPBROADCASTQ x9fb21c651e98df25_1<>+0(SB), Z6
+	VPBROADCASTQ x8_1<>+0(SB), Z7
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	XORL         DX, DX
 
-fill268:
-	MOVQ       keys_len+32(FP), R9
-	SUBQ       $0x08, R9
-	LEAQ       (SI), R8
-	CMPQ       R8, R9
-	CMOVQGT    R9, R8
-	PREFETCHT0 2048(DX)(R8*8)
-	LEAQ       (SI), R9
-	ANDL       $0x0000007f, R9
-	VMOVDQU64  (DX)(R8*8), Z8
+loop254:
+	MOVQ       keys_len+32(FP), SI
+	SUBQ       $0x08, SI
+	LEAQ       (DX), BX
+	CMPQ       BX, SI
+	CMOVQGT    SI, BX
+	LEAL       (DX), SI
+	ANDL       $0x7f, SI
+	LEAQ       (CX)(SI*8), SI
+	IMUL3Q     $0x08, BX, BX
+	ADDQ       keys_base+24(FP), BX
+	PREFETCHT0 4096(BX)
+	VMOVDQU64  (BX), Z8
 	VPROLQ     $0x11, Z8, Z9
 	VPROLQ     $0x38, Z8, Z10
 	VPROLQ     $0x20, Z8, Z8
-	VPTERNLOGQ $0x96, Z4, Z10, Z9
+	VPTERNLOGQ $0x96, Z5, Z10, Z9
 	VPXORQ     Z9, Z8, Z8
-	VPMULLQ    Z5, Z8, Z8
+	VPMULLQ    Z6, Z8, Z8
 	VPSRLQ     $0x23, Z8, Z9
-	VPADDQ     Z6, Z9, Z9
+	VPADDQ     Z7, Z9, Z9
 	VPXORQ     Z9, Z8, Z8
-	VPMULLQ    Z5, Z8, Z8
+	VPMULLQ    Z6, Z8, Z8
 	VPSRLQ     $0x1c, Z8, Z9
 	VPXORQ     Z9, Z8, Z8
-	MOVQ       block+48(FP), R8
-	TESTQ      R8, R8
-	JZ         done270
+	MOVQ       block+48(FP), BX
+	TESTQ      BX, BX
+	JZ         done261
 
-next269:
+next260:
 	VPSRLQ  $0x20, Z8, Z9
 	VPXORQ  Z9, Z8, Z8
 	VPMULLQ xd6e8feb86659fd93_8<>+0(SB), Z8, Z8
 	VPSRLQ  $0x20, Z8, Z9
 	VPXORQ  Z9, Z8, Z8
-	DECQ    R8
-	JNZ     next269
+	DECQ    BX
+	JNZ     next260
 
-done270:
+done261:
+	VMOVDQU64 Z8, (SI)
+	CMPQ      DX, $0x78
+	JGE       steady255
+
+	// The ring is still filling.
+	TESTQ     DX, DX
+	JZ        hashed256
+	CMPQ      blocks_len+8(FP), $0x00004000
+	JA        far262
+	LEAL      -8(DX), BX
+	ANDL      $0x7f, BX
+	LEAQ      (CX)(BX*8), BX
+	VMOVDQU64 (BX), Z8
 	VPSRLQ    $0x20, Z8, Z10
 	VPMULUDQ  Z3, Z8, Z9
 	VPMULUDQ  Z3, Z10, Z10
@@ -6110,143 +6384,19 @@ done270:
 	VPSRLQ    $0x20, Z10, Z10
 	VPSLLQ    $0x06, Z10, Z9
 	VPADDQ    Z2, Z9, Z9
-	VMOVDQU64 Z9, (BX)(R9*8)
-	VPMULLQ   Z7, Z8, Z8
-	VMOVDQU64 Z8, 1024(BX)(R9*8)
-	ADDQ      $0x08, SI
+	VMOVDQU64 Z9, (BX)
+	VPMULLQ   Z4, Z8, Z8
+	VMOVDQU64 Z8, 1024(BX)
+	ADDQ      $0x08, DX
+	CMPQ      DX, keys_len+32(FP)
+	JL        loop254
+	JMP       finish258
 
-fill268Test:
-	CMPQ SI, DI
-	JL   fill268
-	XORL SI, SI
-	MOVQ keys_len+32(FP), DI
-	SUBQ $0x00000078, DI
-	JMP  steady271Test
-
-steady271:
-	MOVQ       keys_len+32(FP), R9
-	SUBQ       $0x08, R9
-	LEAQ       120(SI), R8
-	CMPQ       R8, R9
-	CMOVQGT    R9, R8
-	PREFETCHT0 2048(DX)(R8*8)
-	LEAQ       120(SI), R9
-	ANDL       $0x0000007f, R9
-	VMOVDQU64  (DX)(R8*8), Z8
-	VPROLQ     $0x11, Z8, Z9
-	VPROLQ     $0x38, Z8, Z10
-	VPROLQ     $0x20, Z8, Z8
-	VPTERNLOGQ $0x96, Z4, Z10, Z9
-	VPXORQ     Z9, Z8, Z8
-	VPMULLQ    Z5, Z8, Z8
-	VPSRLQ     $0x23, Z8, Z9
-	VPADDQ     Z6, Z9, Z9
-	VPXORQ     Z9, Z8, Z8
-	VPMULLQ    Z5, Z8, Z8
-	VPSRLQ     $0x1c, Z8, Z9
-	VPXORQ     Z9, Z8, Z8
-	MOVQ       block+48(FP), R8
-	TESTQ      R8, R8
-	JZ         done273
-
-next272:
-	VPSRLQ  $0x20, Z8, Z9
-	VPXORQ  Z9, Z8, Z8
-	VPMULLQ xd6e8feb86659fd93_8<>+0(SB), Z8, Z8
-	VPSRLQ  $0x20, Z8, Z9
-	VPXORQ  Z9, Z8, Z8
-	DECQ    R8
-	JNZ     next272
-
-done273:
-	VPSRLQ         $0x20, Z8, Z10
-	VPMULUDQ       Z3, Z8, Z9
-	VPMULUDQ       Z3, Z10, Z10
-	VPSRLQ         $0x20, Z9, Z9
-	VPADDQ         Z9, Z10, Z10
-	VPSRLQ         $0x20, Z10, Z10
-	VPSLLQ         $0x06, Z10, Z9
-	VPADDQ         Z2, Z9, Z9
-	VMOVDQU64      Z9, (BX)(R9*8)
-	VPMULLQ        Z7, Z8, Z8
-	VMOVDQU64      Z8, 1024(BX)(R9*8)
-	LEAQ           (SI), R8
-	ANDL           $0x0000007f, R8
-	VPERMB         1024(BX)(R8*8), Z0, Z8
-	MOVQ           (BX)(R8*8), R9
-	VPMULTISHIFTQB (R9), Z8, Z9
-	MOVQ           8(BX)(R8*8), R9
-	VPMULTISHIFTQB (R9), Z8, K1, Z9
-	MOVQ           16(BX)(R8*8), R9
-	VPMULTISHIFTQB (R9), Z8, K2, Z9
-	MOVQ           24(BX)(R8*8), R9
-	VPMULTISHIFTQB (R9), Z8, K3, Z9
-	MOVQ           32(BX)(R8*8), R9
-	VPMULTISHIFTQB (R9), Z8, K4, Z9
-	MOVQ           40(BX)(R8*8), R9
-	VPMULTISHIFTQB (R9), Z8, K5, Z9
-	MOVQ           48(BX)(R8*8), R9
-	VPMULTISHIFTQB (R9), Z8, K6, Z9
-	MOVQ           56(BX)(R8*8), R8
-	VPMULTISHIFTQB (R8), Z8, K7, Z9
-	VPTESTMB       Z1, Z9, K0
-	KMOVQ          K0, R8
-	RORXQ          $0x20, R8, R9
-	ANDQ           R9, R8
-	RORXQ          $0x10, R8, R9
-	ANDQ           R9, R8
-	RORXQ          $0x08, R8, R9
-	ANDQ           R9, R8
-	PDEPQ          x101010101010101_1<>+0(SB), R8, R8
-	MOVQ           R8, (AX)(SI*1)
-	POPCNTQ        R8, R8
-	ADDQ           R8, CX
-	ADDQ           $0x08, SI
-
-steady271Test:
-	CMPQ SI, DI
-	JL   steady271
-	JMP  drain267
-
-far266:
-	JMP fill274Test
-
-fill274:
-	MOVQ       keys_len+32(FP), R9
-	SUBQ       $0x08, R9
-	LEAQ       (SI), R8
-	CMPQ       R8, R9
-	CMOVQGT    R9, R8
-	PREFETCHT0 2048(DX)(R8*8)
-	LEAQ       (SI), R9
-	ANDL       $0x0000007f, R9
-	VMOVDQU64  (DX)(R8*8), Z8
-	VPROLQ     $0x11, Z8, Z9
-	VPROLQ     $0x38, Z8, Z10
-	VPROLQ     $0x20, Z8, Z8
-	VPTERNLOGQ $0x96, Z4, Z10, Z9
-	VPXORQ     Z9, Z8, Z8
-	VPMULLQ    Z5, Z8, Z8
-	VPSRLQ     $0x23, Z8, Z9
-	VPADDQ     Z6, Z9, Z9
-	VPXORQ     Z9, Z8, Z8
-	VPMULLQ    Z5, Z8, Z8
-	VPSRLQ     $0x1c, Z8, Z9
-	VPXORQ     Z9, Z8, Z8
-	MOVQ       block+48(FP), R8
-	TESTQ      R8, R8
-	JZ         done276
-
-next275:
-	VPSRLQ  $0x20, Z8, Z9
-	VPXORQ  Z9, Z8, Z8
-	VPMULLQ xd6e8feb86659fd93_8<>+0(SB), Z8, Z8
-	VPSRLQ  $0x20, Z8, Z9
-	VPXORQ  Z9, Z8, Z8
-	DECQ    R8
-	JNZ     next275
-
-done276:
+far262:
+	LEAL       -8(DX), BX
+	ANDL       $0x7f, BX
+	LEAQ       (CX)(BX*8), BX
+	VMOVDQU64  (BX), Z8
 	VPSRLQ     $0x20, Z8, Z10
 	VPMULUDQ   Z3, Z8, Z9
 	VPMULUDQ   Z3, Z10, Z10
@@ -6255,71 +6405,43 @@ done276:
 	VPSRLQ     $0x20, Z10, Z10
 	VPSLLQ     $0x06, Z10, Z9
 	VPADDQ     Z2, Z9, Z9
-	VMOVDQU64  Z9, (BX)(R9*8)
-	VPMULLQ    Z7, Z8, Z8
-	VMOVDQU64  Z8, 1024(BX)(R9*8)
-	MOVQ       (BX)(R9*8), R8
-	PREFETCHT0 (R8)
-	MOVQ       8(BX)(R9*8), R8
-	PREFETCHT0 (R8)
-	MOVQ       16(BX)(R9*8), R8
-	PREFETCHT0 (R8)
-	MOVQ       24(BX)(R9*8), R8
-	PREFETCHT0 (R8)
-	MOVQ       32(BX)(R9*8), R8
-	PREFETCHT0 (R8)
-	MOVQ       40(BX)(R9*8), R8
-	PREFETCHT0 (R8)
-	MOVQ       48(BX)(R9*8), R8
-	PREFETCHT0 (R8)
-	MOVQ       56(BX)(R9*8), R8
-	PREFETCHT0 (R8)
-	ADDQ       $0x08, SI
+	VMOVDQU64  Z9, (BX)
+	VPMULLQ    Z4, Z8, Z8
+	VMOVDQU64  Z8, 1024(BX)
+	MOVQ       (BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       8(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       16(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       24(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       32(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       40(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       48(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       56(BX), BX
+	PREFETCHT0 (BX)
+	ADDQ       $0x08, DX
+	CMPQ       DX, keys_len+32(FP)
+	JL         loop254
+	JMP        finish258
 
-fill274Test:
-	CMPQ SI, DI
-	JL   fill274
-	XORL SI, SI
-	MOVQ keys_len+32(FP), DI
-	SUBQ $0x00000078, DI
-	JMP  steady277Test
+hashed256:
+	ADDQ $0x08, DX
+	CMPQ DX, keys_len+32(FP)
+	JL   loop254
+	JMP  finish258
 
-steady277:
-	MOVQ       keys_len+32(FP), R9
-	SUBQ       $0x08, R9
-	LEAQ       120(SI), R8
-	CMPQ       R8, R9
-	CMOVQGT    R9, R8
-	PREFETCHT0 2048(DX)(R8*8)
-	LEAQ       120(SI), R9
-	ANDL       $0x0000007f, R9
-	VMOVDQU64  (DX)(R8*8), Z8
-	VPROLQ     $0x11, Z8, Z9
-	VPROLQ     $0x38, Z8, Z10
-	VPROLQ     $0x20, Z8, Z8
-	VPTERNLOGQ $0x96, Z4, Z10, Z9
-	VPXORQ     Z9, Z8, Z8
-	VPMULLQ    Z5, Z8, Z8
-	VPSRLQ     $0x23, Z8, Z9
-	VPADDQ     Z6, Z9, Z9
-	VPXORQ     Z9, Z8, Z8
-	VPMULLQ    Z5, Z8, Z8
-	VPSRLQ     $0x1c, Z8, Z9
-	VPXORQ     Z9, Z8, Z8
-	MOVQ       block+48(FP), R8
-	TESTQ      R8, R8
-	JZ         done279
-
-next278:
-	VPSRLQ  $0x20, Z8, Z9
-	VPXORQ  Z9, Z8, Z8
-	VPMULLQ xd6e8feb86659fd93_8<>+0(SB), Z8, Z8
-	VPSRLQ  $0x20, Z8, Z9
-	VPXORQ  Z9, Z8, Z8
-	DECQ    R8
-	JNZ     next278
-
-done279:
+steady255:
+	CMPQ           blocks_len+8(FP), $0x00004000
+	JA             far263
+	LEAL           -8(DX), BX
+	ANDL           $0x7f, BX
+	LEAQ           (CX)(BX*8), BX
+	VMOVDQU64      (BX), Z8
 	VPSRLQ         $0x20, Z8, Z10
 	VPMULUDQ       Z3, Z8, Z9
 	VPMULUDQ       Z3, Z10, Z10
@@ -6328,1005 +6450,1025 @@ done279:
 	VPSRLQ         $0x20, Z10, Z10
 	VPSLLQ         $0x06, Z10, Z9
 	VPADDQ         Z2, Z9, Z9
-	VMOVDQU64      Z9, (BX)(R9*8)
-	VPMULLQ        Z7, Z8, Z8
-	VMOVDQU64      Z8, 1024(BX)(R9*8)
-	LEAQ           (SI), R8
-	ANDL           $0x0000007f, R8
-	VPERMB         1024(BX)(R8*8), Z0, Z8
-	MOVQ           (BX)(R9*8), R10
-	PREFETCHT0     (R10)
-	MOVQ           (BX)(R8*8), R10
-	VPMULTISHIFTQB (R10), Z8, Z9
-	MOVQ           8(BX)(R9*8), R10
-	PREFETCHT0     (R10)
-	MOVQ           8(BX)(R8*8), R10
-	VPMULTISHIFTQB (R10), Z8, K1, Z9
-	MOVQ           16(BX)(R9*8), R10
-	PREFETCHT0     (R10)
-	MOVQ           16(BX)(R8*8), R10
-	VPMULTISHIFTQB (R10), Z8, K2, Z9
-	MOVQ           24(BX)(R9*8), R10
-	PREFETCHT0     (R10)
-	MOVQ           24(BX)(R8*8), R10
-	VPMULTISHIFTQB (R10), Z8, K3, Z9
-	MOVQ           32(BX)(R9*8), R10
-	PREFETCHT0     (R10)
-	MOVQ           32(BX)(R8*8), R10
-	VPMULTISHIFTQB (R10), Z8, K4, Z9
-	MOVQ           40(BX)(R9*8), R10
-	PREFETCHT0     (R10)
-	MOVQ           40(BX)(R8*8), R10
-	VPMULTISHIFTQB (R10), Z8, K5, Z9
-	MOVQ           48(BX)(R9*8), R10
-	PREFETCHT0     (R10)
-	MOVQ           48(BX)(R8*8), R10
-	VPMULTISHIFTQB (R10), Z8, K6, Z9
-	MOVQ           56(BX)(R9*8), R9
-	PREFETCHT0     (R9)
-	MOVQ           56(BX)(R8*8), R8
-	VPMULTISHIFTQB (R8), Z8, K7, Z9
+	VMOVDQU64      Z9, (BX)
+	VPMULLQ        Z4, Z8, Z8
+	VMOVDQU64      Z8, 1024(BX)
+	LEAL           -120(DX), BX
+	ANDL           $0x7f, BX
+	LEAQ           (CX)(BX*8), BX
+	VPERMB         1024(BX), Z0, Z8
+	MOVQ           (BX), SI
+	VPMULTISHIFTQB (SI), Z8, Z9
+	MOVQ           8(BX), SI
+	VPMULTISHIFTQB (SI), Z8, K1, Z9
+	MOVQ           16(BX), SI
+	VPMULTISHIFTQB (SI), Z8, K2, Z9
+	MOVQ           24(BX), SI
+	VPMULTISHIFTQB (SI), Z8, K3, Z9
+	MOVQ           32(BX), SI
+	VPMULTISHIFTQB (SI), Z8, K4, Z9
+	MOVQ           40(BX), SI
+	VPMULTISHIFTQB (SI), Z8, K5, Z9
+	MOVQ           48(BX), SI
+	VPMULTISHIFTQB (SI), Z8, K6, Z9
+	MOVQ           56(BX), BX
+	VPMULTISHIFTQB (BX), Z8, K7, Z9
 	VPTESTMB       Z1, Z9, K0
-	KMOVQ          K0, R8
-	RORXQ          $0x20, R8, R9
-	ANDQ           R9, R8
-	RORXQ          $0x10, R8, R9
-	ANDQ           R9, R8
-	RORXQ          $0x08, R8, R9
-	ANDQ           R9, R8
-	PDEPQ          x101010101010101_1<>+0(SB), R8, R8
-	MOVQ           R8, (AX)(SI*1)
-	POPCNTQ        R8, R8
-	ADDQ           R8, CX
-	ADDQ           $0x08, SI
+	KMOVQ          K0, BX
+	RORXQ          $0x20, BX, SI
+	ANDQ           SI, BX
+	RORXQ          $0x10, BX, SI
+	ANDQ           SI, BX
+	RORXQ          $0x08, BX, SI
+	ANDQ           SI, BX
+	PDEPQ          x101010101010101_1<>+0(SB), BX, BX
+	MOVQ           answers+56(FP), SI
+	MOVQ           BX, -120(DX)(SI*1)
+	POPCNTQ        BX, BX
+	ADDQ           BX, AX
+	ADDQ           $0x08, DX
+	CMPQ           DX, keys_len+32(FP)
+	JL             loop254
+	JMP            finish258
 
-steady277Test:
-	CMPQ SI, DI
-	JL   steady277
+far263:
+	LEAL           -8(DX), BX
+	ANDL           $0x7f, BX
+	LEAQ           (CX)(BX*8), BX
+	VMOVDQU64      (BX), Z8
+	VPSRLQ         $0x20, Z8, Z10
+	VPMULUDQ       Z3, Z8, Z9
+	VPMULUDQ       Z3, Z10, Z10
+	VPSRLQ         $0x20, Z9, Z9
+	VPADDQ         Z9, Z10, Z10
+	VPSRLQ         $0x20, Z10, Z10
+	VPSLLQ         $0x06, Z10, Z9
+	VPADDQ         Z2, Z9, Z9
+	VMOVDQU64      Z9, (BX)
+	VPMULLQ        Z4, Z8, Z8
+	VMOVDQU64      Z8, 1024(BX)
+	LEAL           -120(DX), SI
+	ANDL           $0x7f, SI
+	LEAQ           (CX)(SI*8), SI
+	VPERMB         1024(SI), Z0, Z8
+	MOVQ           (BX), DI
+	PREFETCHT0     (DI)
+	MOVQ           (SI), DI
+	VPMULTISHIFTQB (DI), Z8, Z9
+	MOVQ           8(BX), DI
+	PREFETCHT0     (DI)
+	MOVQ           8(SI), DI
+	VPMULTISHIFTQB (DI), Z8, K1, Z9
+	MOVQ           16(BX), DI
+	PREFETCHT0     (DI)
+	MOVQ           16(SI), DI
+	VPMULTISHIFTQB (DI), Z8, K2, Z9
+	MOVQ           24(BX), DI
+	PREFETCHT0     (DI)
+	MOVQ           24(SI), DI
+	VPMULTISHIFTQB (DI), Z8, K3, Z9
+	MOVQ           32(BX), DI
+	PREFETCHT0     (DI)
+	MOVQ           32(SI), DI
+	VPMULTISHIFTQB (DI), Z8, K4, Z9
+	MOVQ           40(BX), DI
+	PREFETCHT0     (DI)
+	MOVQ           40(SI), DI
+	VPMULTISHIFTQB (DI), Z8, K5, Z9
+	MOVQ           48(BX), DI
+	PREFETCHT0     (DI)
+	MOVQ           48(SI), DI
+	VPMULTISHIFTQB (DI), Z8, K6, Z9
+	MOVQ           56(BX), BX
+	PREFETCHT0     (BX)
+	MOVQ           56(SI), BX
+	VPMULTISHIFTQB (BX), Z8, K7, Z9
+	VPTESTMB       Z1, Z9, K0
+	KMOVQ          K0, BX
+	RORXQ          $0x20, BX, SI
+	ANDQ           SI, BX
+	RORXQ          $0x10, BX, SI
+	ANDQ           SI, BX
+	RORXQ          $0x08, BX, SI
+	ANDQ           SI, BX
+	PDEPQ          x101010101010101_1<>+0(SB), BX, BX
+	MOVQ           answers+56(FP), SI
+	MOVQ           BX, -120(DX)(SI*1)
+	POPCNTQ        BX, BX
+	ADDQ           BX, AX
+	ADDQ           $0x08, DX
+	CMPQ           DX, keys_len+32(FP)
+	JL             loop254
+	JMP            finish258
+	MOVQ  DX, keys_len+32(FP)
+	TESTQ DX, DX
+	JZ    done259
 
-drain267:
-	ADDQ $0x00000078, DI
-	JMP  drain280Test
+finish258:
+	CMPQ      blocks_len+8(FP), $0x00004000
+	JA        far265
+	LEAL      -8(DX), BX
+	ANDL      $0x7f, BX
+	LEAQ      (CX)(BX*8), BX
+	VMOVDQU64 (BX), Z5
+	VPSRLQ    $0x20, Z5, Z7
+	VPMULUDQ  Z3, Z5, Z6
+	VPMULUDQ  Z3, Z7, Z7
+	VPSRLQ    $0x20, Z6, Z6
+	VPADDQ    Z6, Z7, Z7
+	VPSRLQ    $0x20, Z7, Z7
+	VPSLLQ    $0x06, Z7, Z3
+	VPADDQ    Z2, Z3, Z3
+	VMOVDQU64 Z3, (BX)
+	VPMULLQ   Z4, Z5, Z5
+	VMOVDQU64 Z5, 1024(BX)
+	JMP       drain264
 
-drain280:
-	MOVQ           keys_len+32(FP), R8
-	SUBQ           $0x08, R8
-	LEAQ           (SI), DX
-	CMPQ           DX, R8
-	CMOVQGT        R8, DX
-	MOVQ           SI, R8
-	SUBQ           DX, R8
-	LEAQ           (SI), R9
-	ANDL           $0x0000007f, R9
-	VPERMB         1024(BX)(R9*8), Z0, Z2
-	MOVQ           (BX)(R9*8), R10
-	VPMULTISHIFTQB (R10), Z2, Z3
-	MOVQ           8(BX)(R9*8), R10
-	VPMULTISHIFTQB (R10), Z2, K1, Z3
-	MOVQ           16(BX)(R9*8), R10
-	VPMULTISHIFTQB (R10), Z2, K2, Z3
-	MOVQ           24(BX)(R9*8), R10
-	VPMULTISHIFTQB (R10), Z2, K3, Z3
-	MOVQ           32(BX)(R9*8), R10
-	VPMULTISHIFTQB (R10), Z2, K4, Z3
-	MOVQ           40(BX)(R9*8), R10
-	VPMULTISHIFTQB (R10), Z2, K5, Z3
-	MOVQ           48(BX)(R9*8), R10
-	VPMULTISHIFTQB (R10), Z2, K6, Z3
-	MOVQ           56(BX)(R9*8), R9
-	VPMULTISHIFTQB (R9), Z2, K7, Z3
+far265:
+	LEAL       -8(DX), BX
+	ANDL       $0x7f, BX
+	LEAQ       (CX)(BX*8), BX
+	VMOVDQU64  (BX), Z5
+	VPSRLQ     $0x20, Z5, Z7
+	VPMULUDQ   Z3, Z5, Z6
+	VPMULUDQ   Z3, Z7, Z7
+	VPSRLQ     $0x20, Z6, Z6
+	VPADDQ     Z6, Z7, Z7
+	VPSRLQ     $0x20, Z7, Z7
+	VPSLLQ     $0x06, Z7, Z3
+	VPADDQ     Z2, Z3, Z3
+	VMOVDQU64  Z3, (BX)
+	VPMULLQ    Z4, Z5, Z5
+	VMOVDQU64  Z5, 1024(BX)
+	MOVQ       (BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       8(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       16(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       24(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       32(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       40(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       48(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       56(BX), BX
+	PREFETCHT0 (BX)
+
+drain264:
+	XORL    BX, BX
+	SUBQ    $0x78, DX
+	CMOVQLT BX, DX
+
+drain266:
+	MOVQ           keys_len+32(FP), SI
+	SUBQ           $0x08, SI
+	LEAQ           (DX), BX
+	CMPQ           BX, SI
+	CMOVQGT        SI, BX
+	MOVQ           DX, SI
+	SUBQ           BX, SI
+	LEAL           (DX), DI
+	ANDL           $0x7f, DI
+	LEAQ           (CX)(DI*8), DI
+	VPERMB         1024(DI), Z0, Z2
+	MOVQ           (DI), R8
+	VPMULTISHIFTQB (R8), Z2, Z3
+	MOVQ           8(DI), R8
+	VPMULTISHIFTQB (R8), Z2, K1, Z3
+	MOVQ           16(DI), R8
+	VPMULTISHIFTQB (R8), Z2, K2, Z3
+	MOVQ           24(DI), R8
+	VPMULTISHIFTQB (R8), Z2, K3, Z3
+	MOVQ           32(DI), R8
+	VPMULTISHIFTQB (R8), Z2, K4, Z3
+	MOVQ           40(DI), R8
+	VPMULTISHIFTQB (R8), Z2, K5, Z3
+	MOVQ           48(DI), R8
+	VPMULTISHIFTQB (R8), Z2, K6, Z3
+	MOVQ           56(DI), DI
+	VPMULTISHIFTQB (DI), Z2, K7, Z3
 	VPTESTMB       Z1, Z3, K0
-	KMOVQ          K0, R9
-	RORXQ          $0x20, R9, R10
-	ANDQ           R10, R9
-	RORXQ          $0x10, R9, R10
-	ANDQ           R10, R9
-	RORXQ          $0x08, R9, R10
-	ANDQ           R10, R9
-	PDEPQ          x101010101010101_1<>+0(SB), R9, R9
-	SHLQ           $0x03, R8
-	BZHIQ          R8, (AX)(DX*1), R10
-	SHRXQ          R8, R9, R9
-	SHLXQ          R8, R9, R8
-	ORQ            R10, R8
-	MOVQ           R8, (AX)(DX*1)
-	POPCNTQ        R9, R9
-	ADDQ           R9, CX
-	ADDQ           $0x08, SI
+	KMOVQ          K0, DI
+	RORXQ          $0x20, DI, R8
+	ANDQ           R8, DI
+	RORXQ          $0x10, DI, R8
+	ANDQ           R8, DI
+	RORXQ          $0x08, DI, R8
+	ANDQ           R8, DI
+	PDEPQ          x101010101010101_1<>+0(SB), DI, DI
+	MOVQ           answers+56(FP), R8
 
-drain280Test:
-	CMPQ SI, DI
-	JL   drain280
+	// A repeated key keeps its first answer.
+	SHLQ  $0x03, SI
+	JZ    whole267
+	BZHIQ SI, (BX)(R8*1), R9
+	SHRXQ SI, DI, DI
+	SHLXQ SI, DI, SI
+	ORQ   R9, SI
+	MOVQ  SI, (BX)(R8*1)
+	JMP   stored268
+
+whole267:
+	MOVQ DI, (BX)(R8*1)
+
+stored268:
+	POPCNTQ DI, DI
+	ADDQ    DI, AX
+	ADDQ    $0x08, DX
+	CMPQ    DX, keys_len+32(FP)
+	JL      drain266
+
+done259:
 	VZEROUPPER
-	MOVQ CX, ret+72(FP)
+	MOVQ AX, ret+72(FP)
 	RET
 
 avx2:
-	MOVQ         answers+56(FP), AX
-	XORL         CX, CX
-	MOVQ         blocks_base+0(FP), BX
+	XORL         AX, AX
+	VMOVDQU      spread_0<>+0(SB), Y0
+	VMOVDQU      spread_1<>+0(SB), Y1
+	MOVQ         blocks_base+0(FP), CX
 	MOVQ         flip+64(FP), DX
-	RORXQ        $0x0f, DX, SI
-	RORXQ        $0x28, DX, DI
+	RORXQ        $0x0f, DX, BX
+	RORXQ        $0x28, DX, SI
+	XORQ         BX, DX
 	XORQ         SI, DX
-	XORQ         DI, DX
-	VMOVQ        DX, X0
-	VPBROADCASTQ X0, Y0
-	VPBROADCASTQ x9fb21c651e98df25_1<>+0(SB), Y1
-	VPBROADCASTQ x1e98df259fb21c65_1<>+0(SB), Y2
-	VPBROADCASTQ xffffffff00000000_1<>+0(SB), Y3
-	VPBROADCASTQ x8_1<>+0(SB), Y4
-	VPBROADCASTQ x9e3779b97f4a7c15_1<>+0(SB), Y5
-	VPBROADCASTQ x7f4a7c159e3779b9_1<>+0(SB), Y6
-	VPBROADCASTQ xffffffff00000000_1<>+0(SB), Y7
-	MOVQ         keys_base+24(FP), SI
-	MOVQ         keys_len+32(FP), R8
-	MOVL         $0x00000078, DI
-	CMPQ         R8, DI
-	CMOVQGT      DI, R8
-	XORL         DI, DI
-	MOVQ         blocks_len+8(FP), DX
-	CMPQ         DX, $0x00004000
-	JA           far281
-	JMP          fill283Test
+	VMOVQ        DX, X2
+	VPBROADCASTQ X2, Y2
+	VPBROADCASTQ x9fb21c651e98df25_1<>+0(SB), Y3
+	VPBROADCASTQ x1e98df259fb21c65_1<>+0(SB), Y4
+	VPBROADCASTQ xffffffff00000000_1<>+0(SB), Y5
+	VPBROADCASTQ x8_1<>+0(SB), Y6
+	LEAQ         2175(SP), BX
+	ANDQ         $-64, BX
+	XORL         SI, SI
 
-fill283:
-	MOVQ       keys_len+32(FP), R9
-	SUBQ       $0x08, R9
-	LEAQ       (DI), DX
-	CMPQ       DX, R9
-	CMOVQGT    R9, DX
-	PREFETCHT0 2048(SI)(DX*8)
-	LEAQ       (DI), R9
-	ANDL       $0x0000007f, R9
-	VMOVDQU    (SI)(DX*8), Y8
+loop269:
+	MOVQ       keys_len+32(FP), DI
+	SUBQ       $0x08, DI
+	LEAQ       (SI), DX
+	CMPQ       DX, DI
+	CMOVQGT    DI, DX
+	LEAL       (SI), DI
+	ANDL       $0x7f, DI
+	LEAQ       (BX)(DI*8), DI
+	IMUL3Q     $0x08, DX, DX
+	ADDQ       keys_base+24(FP), DX
+	PREFETCHT0 4096(DX)
+	VMOVDQU    (DX), Y7
+	VMOVDQU    32(DX), Y8
+	VPSLLQ     $0x11, Y7, Y9
+	VPSRLQ     $0x2f, Y7, Y10
+	VPOR       Y10, Y9, Y9
+	VPSHUFB    rotate_56<>+0(SB), Y7, Y10
+	VPSHUFD    $0xb1, Y7, Y7
+	VPXOR      Y2, Y10, Y10
+	VPXOR      Y10, Y7, Y7
+	VPXOR      Y9, Y7, Y7
 	VPSLLQ     $0x11, Y8, Y9
 	VPSRLQ     $0x2f, Y8, Y10
 	VPOR       Y10, Y9, Y9
 	VPSHUFB    rotate_56<>+0(SB), Y8, Y10
-	VPSHUFB    rotate_32<>+0(SB), Y8, Y8
-	VPXOR      Y0, Y10, Y10
+	VPSHUFD    $0xb1, Y8, Y8
+	VPXOR      Y2, Y10, Y10
 	VPXOR      Y10, Y8, Y8
 	VPXOR      Y9, Y8, Y8
-	VPMULLD    Y2, Y8, Y9
-	VPMULUDQ   Y1, Y8, Y8
+	VPMULLD    Y4, Y7, Y9
+	VPMULUDQ   Y3, Y7, Y7
 	VPSLLQ     $0x20, Y9, Y10
-	VPAND      Y3, Y9, Y9
+	VPAND      Y5, Y9, Y9
+	VPADDQ     Y10, Y7, Y7
+	VPADDQ     Y9, Y7, Y7
+	VPMULLD    Y4, Y8, Y9
+	VPMULUDQ   Y3, Y8, Y8
+	VPSLLQ     $0x20, Y9, Y10
+	VPAND      Y5, Y9, Y9
 	VPADDQ     Y10, Y8, Y8
 	VPADDQ     Y9, Y8, Y8
+	VPSRLQ     $0x23, Y7, Y9
+	VPADDQ     Y6, Y9, Y9
+	VPXOR      Y9, Y7, Y7
 	VPSRLQ     $0x23, Y8, Y9
-	VPADDQ     Y4, Y9, Y9
+	VPADDQ     Y6, Y9, Y9
 	VPXOR      Y9, Y8, Y8
-	VPMULLD    Y2, Y8, Y9
-	VPMULUDQ   Y1, Y8, Y8
+	VPMULLD    Y4, Y7, Y9
+	VPMULUDQ   Y3, Y7, Y7
 	VPSLLQ     $0x20, Y9, Y10
-	VPAND      Y3, Y9, Y9
+	VPAND      Y5, Y9, Y9
+	VPADDQ     Y10, Y7, Y7
+	VPADDQ     Y9, Y7, Y7
+	VPMULLD    Y4, Y8, Y9
+	VPMULUDQ   Y3, Y8, Y8
+	VPSLLQ     $0x20, Y9, Y10
+	VPAND      Y5, Y9, Y9
 	VPADDQ     Y10, Y8, Y8
 	VPADDQ     Y9, Y8, Y8
+	VPSRLQ     $0x1c, Y7, Y9
+	VPXOR      Y9, Y7, Y7
 	VPSRLQ     $0x1c, Y8, Y9
 	VPXOR      Y9, Y8, Y8
-	VMOVDQU    32(SI)(DX*8), Y9
-	VPSLLQ     $0x11, Y9, Y10
-	VPSRLQ     $0x2f, Y9, Y11
-	VPOR       Y11, Y10, Y10
-	VPSHUFB    rotate_56<>+0(SB), Y9, Y11
-	VPSHUFB    rotate_32<>+0(SB), Y9, Y9
-	VPXOR      Y0, Y11, Y11
-	VPXOR      Y11, Y9, Y9
-	VPXOR      Y10, Y9, Y9
-	VPMULLD    Y2, Y9, Y10
-	VPMULUDQ   Y1, Y9, Y9
-	VPSLLQ     $0x20, Y10, Y11
-	VPAND      Y3, Y10, Y10
-	VPADDQ     Y11, Y9, Y9
-	VPADDQ     Y10, Y9, Y9
-	VPSRLQ     $0x23, Y9, Y10
-	VPADDQ     Y4, Y10, Y10
-	VPXOR      Y10, Y9, Y9
-	VPMULLD    Y2, Y9, Y10
-	VPMULUDQ   Y1, Y9, Y9
-	VPSLLQ     $0x20, Y10, Y11
-	VPAND      Y3, Y10, Y10
-	VPADDQ     Y11, Y9, Y9
-	VPADDQ     Y10, Y9, Y9
-	VPSRLQ     $0x1c, Y9, Y10
-	VPXOR      Y10, Y9, Y9
 	MOVQ       block+48(FP), DX
 	TESTQ      DX, DX
-	JZ         done285
+	JZ         done276
 
-next284:
-	VPSRLQ   $0x20, Y8, Y10
-	VPXOR    Y10, Y8, Y8
-	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y8, Y10
+next275:
+	VPSRLQ   $0x20, Y7, Y9
+	VPXOR    Y9, Y7, Y7
+	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y7, Y9
+	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y7, Y7
+	VPSLLQ   $0x20, Y9, Y10
+	VPAND    xffffffff00000000_4<>+0(SB), Y9, Y9
+	VPADDQ   Y10, Y7, Y7
+	VPADDQ   Y9, Y7, Y7
+	VPSRLQ   $0x20, Y7, Y9
+	VPXOR    Y9, Y7, Y7
+	VPSRLQ   $0x20, Y8, Y9
+	VPXOR    Y9, Y8, Y8
+	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y8, Y9
 	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y8, Y8
-	VPSLLQ   $0x20, Y10, Y11
-	VPAND    xffffffff00000000_4<>+0(SB), Y10, Y10
-	VPADDQ   Y11, Y8, Y8
+	VPSLLQ   $0x20, Y9, Y10
+	VPAND    xffffffff00000000_4<>+0(SB), Y9, Y9
 	VPADDQ   Y10, Y8, Y8
-	VPSRLQ   $0x20, Y8, Y10
-	VPXOR    Y10, Y8, Y8
-	VPSRLQ   $0x20, Y9, Y10
-	VPXOR    Y10, Y9, Y9
-	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y9, Y10
-	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y9, Y9
-	VPSLLQ   $0x20, Y10, Y11
-	VPAND    xffffffff00000000_4<>+0(SB), Y10, Y10
-	VPADDQ   Y11, Y9, Y9
-	VPADDQ   Y10, Y9, Y9
-	VPSRLQ   $0x20, Y9, Y10
-	VPXOR    Y10, Y9, Y9
+	VPADDQ   Y9, Y8, Y8
+	VPSRLQ   $0x20, Y8, Y9
+	VPXOR    Y9, Y8, Y8
 	DECQ     DX
-	JNZ      next284
+	JNZ      next275
 
-done285:
-	VMOVDQU  Y8, 2112(SP)(R9*8)
-	VPMULLD  Y6, Y8, Y10
-	VPMULUDQ Y5, Y8, Y8
-	VPSLLQ   $0x20, Y10, Y11
-	VPAND    Y7, Y10, Y10
-	VPADDQ   Y11, Y8, Y8
-	VPADDQ   Y10, Y8, Y8
-	VPANDN   x3f3f3f3f3f3f3f3f_4<>+0(SB), Y8, Y8
-	VMOVDQU  Y8, 3136(SP)(R9*8)
-	VMOVDQU  Y9, 2144(SP)(R9*8)
-	VPMULLD  Y6, Y9, Y8
-	VPMULUDQ Y5, Y9, Y9
-	VPSLLQ   $0x20, Y8, Y10
-	VPAND    Y7, Y8, Y8
-	VPADDQ   Y10, Y9, Y9
-	VPADDQ   Y8, Y9, Y9
-	VPANDN   x3f3f3f3f3f3f3f3f_4<>+0(SB), Y9, Y9
-	VMOVDQU  Y9, 3168(SP)(R9*8)
-	MOVQ     blocks_len+8(FP), DX
-	MULXQ    2112(SP)(R9*8), R10, R10
-	SHLQ     $0x06, R10
-	MOVQ     R10, 2112(SP)(R9*8)
-	MULXQ    2120(SP)(R9*8), R10, R10
-	SHLQ     $0x06, R10
-	MOVQ     R10, 2120(SP)(R9*8)
-	MULXQ    2128(SP)(R9*8), R10, R10
-	SHLQ     $0x06, R10
-	MOVQ     R10, 2128(SP)(R9*8)
-	MULXQ    2136(SP)(R9*8), R10, R10
-	SHLQ     $0x06, R10
-	MOVQ     R10, 2136(SP)(R9*8)
-	MULXQ    2144(SP)(R9*8), R10, R10
-	SHLQ     $0x06, R10
-	MOVQ     R10, 2144(SP)(R9*8)
-	MULXQ    2152(SP)(R9*8), R10, R10
-	SHLQ     $0x06, R10
-	MOVQ     R10, 2152(SP)(R9*8)
-	MULXQ    2160(SP)(R9*8), R10, R10
-	SHLQ     $0x06, R10
-	MOVQ     R10, 2160(SP)(R9*8)
-	MULXQ    2168(SP)(R9*8), DX, DX
-	SHLQ     $0x06, DX
-	MOVQ     DX, 2168(SP)(R9*8)
-	ADDQ     $0x08, DI
+done276:
+	VMOVDQU Y7, (DI)
+	VMOVDQU Y8, 32(DI)
+	CMPQ    SI, $0x78
+	JGE     steady270
 
-fill283Test:
-	CMPQ DI, R8
-	JL   fill283
-	XORL DI, DI
-	MOVQ keys_len+32(FP), R8
-	SUBQ $0x00000078, R8
-	JMP  steady286Test
+	// The ring is still filling.
+	TESTQ SI, SI
+	JZ    hashed271
+	CMPQ  blocks_len+8(FP), $0x00004000
+	JA    far277
+	LEAL  -8(SI), DX
+	ANDL  $0x7f, DX
+	LEAQ  (BX)(DX*8), DX
+	MOVQ  $0x9e3779b97f4a7c15, DI
+	MOVQ  $0x3f3f3f3f3f3f3f3f, R8
+	MOVQ  (DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1024(DX)
+	MOVQ  8(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1032(DX)
+	MOVQ  16(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1040(DX)
+	MOVQ  24(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1048(DX)
+	MOVQ  32(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1056(DX)
+	MOVQ  40(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1064(DX)
+	MOVQ  48(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1072(DX)
+	MOVQ  56(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1080(DX)
+	ADDQ  $0x08, SI
+	CMPQ  SI, keys_len+32(FP)
+	JL    loop269
+	JMP   finish273
 
-steady286:
-	MOVQ       keys_len+32(FP), R9
-	SUBQ       $0x08, R9
-	LEAQ       120(DI), DX
-	CMPQ       DX, R9
-	CMOVQGT    R9, DX
-	PREFETCHT0 2048(SI)(DX*8)
-	LEAQ       120(DI), R9
-	ANDL       $0x0000007f, R9
-	VMOVDQU    (SI)(DX*8), Y8
-	VPSLLQ     $0x11, Y8, Y9
-	VPSRLQ     $0x2f, Y8, Y10
-	VPOR       Y10, Y9, Y9
-	VPSHUFB    rotate_56<>+0(SB), Y8, Y10
-	VPSHUFB    rotate_32<>+0(SB), Y8, Y8
-	VPXOR      Y0, Y10, Y10
-	VPXOR      Y10, Y8, Y8
-	VPXOR      Y9, Y8, Y8
-	VPMULLD    Y2, Y8, Y9
-	VPMULUDQ   Y1, Y8, Y8
-	VPSLLQ     $0x20, Y9, Y10
-	VPAND      Y3, Y9, Y9
-	VPADDQ     Y10, Y8, Y8
-	VPADDQ     Y9, Y8, Y8
-	VPSRLQ     $0x23, Y8, Y9
-	VPADDQ     Y4, Y9, Y9
-	VPXOR      Y9, Y8, Y8
-	VPMULLD    Y2, Y8, Y9
-	VPMULUDQ   Y1, Y8, Y8
-	VPSLLQ     $0x20, Y9, Y10
-	VPAND      Y3, Y9, Y9
-	VPADDQ     Y10, Y8, Y8
-	VPADDQ     Y9, Y8, Y8
-	VPSRLQ     $0x1c, Y8, Y9
-	VPXOR      Y9, Y8, Y8
-	VMOVDQU    32(SI)(DX*8), Y9
-	VPSLLQ     $0x11, Y9, Y10
-	VPSRLQ     $0x2f, Y9, Y11
-	VPOR       Y11, Y10, Y10
-	VPSHUFB    rotate_56<>+0(SB), Y9, Y11
-	VPSHUFB    rotate_32<>+0(SB), Y9, Y9
-	VPXOR      Y0, Y11, Y11
-	VPXOR      Y11, Y9, Y9
-	VPXOR      Y10, Y9, Y9
-	VPMULLD    Y2, Y9, Y10
-	VPMULUDQ   Y1, Y9, Y9
-	VPSLLQ     $0x20, Y10, Y11
-	VPAND      Y3, Y10, Y10
-	VPADDQ     Y11, Y9, Y9
-	VPADDQ     Y10, Y9, Y9
-	VPSRLQ     $0x23, Y9, Y10
-	VPADDQ     Y4, Y10, Y10
-	VPXOR      Y10, Y9, Y9
-	VPMULLD    Y2, Y9, Y10
-	VPMULUDQ   Y1, Y9, Y9
-	VPSLLQ     $0x20, Y10, Y11
-	VPAND      Y3, Y10, Y10
-	VPADDQ     Y11, Y9, Y9
-	VPADDQ     Y10, Y9, Y9
-	VPSRLQ     $0x1c, Y9, Y10
-	VPXOR      Y10, Y9, Y9
-	MOVQ       block+48(FP), DX
-	TESTQ      DX, DX
-	JZ         done288
-
-next287:
-	VPSRLQ   $0x20, Y8, Y10
-	VPXOR    Y10, Y8, Y8
-	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y8, Y10
-	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y8, Y8
-	VPSLLQ   $0x20, Y10, Y11
-	VPAND    xffffffff00000000_4<>+0(SB), Y10, Y10
-	VPADDQ   Y11, Y8, Y8
-	VPADDQ   Y10, Y8, Y8
-	VPSRLQ   $0x20, Y8, Y10
-	VPXOR    Y10, Y8, Y8
-	VPSRLQ   $0x20, Y9, Y10
-	VPXOR    Y10, Y9, Y9
-	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y9, Y10
-	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y9, Y9
-	VPSLLQ   $0x20, Y10, Y11
-	VPAND    xffffffff00000000_4<>+0(SB), Y10, Y10
-	VPADDQ   Y11, Y9, Y9
-	VPADDQ   Y10, Y9, Y9
-	VPSRLQ   $0x20, Y9, Y10
-	VPXOR    Y10, Y9, Y9
-	DECQ     DX
-	JNZ      next287
-
-done288:
-	VMOVDQU      Y8, 2112(SP)(R9*8)
-	VPMULLD      Y6, Y8, Y10
-	VPMULUDQ     Y5, Y8, Y8
-	VPSLLQ       $0x20, Y10, Y11
-	VPAND        Y7, Y10, Y10
-	VPADDQ       Y11, Y8, Y8
-	VPADDQ       Y10, Y8, Y8
-	VPANDN       x3f3f3f3f3f3f3f3f_4<>+0(SB), Y8, Y8
-	VMOVDQU      Y8, 3136(SP)(R9*8)
-	VMOVDQU      Y9, 2144(SP)(R9*8)
-	VPMULLD      Y6, Y9, Y8
-	VPMULUDQ     Y5, Y9, Y9
-	VPSLLQ       $0x20, Y8, Y10
-	VPAND        Y7, Y8, Y8
-	VPADDQ       Y10, Y9, Y9
-	VPADDQ       Y8, Y9, Y9
-	VPANDN       x3f3f3f3f3f3f3f3f_4<>+0(SB), Y9, Y9
-	VMOVDQU      Y9, 3168(SP)(R9*8)
-	LEAQ         (DI), R10
-	ANDL         $0x0000007f, R10
-	MOVQ         blocks_len+8(FP), DX
-	MULXQ        2112(SP)(R9*8), R11, R11
-	SHLQ         $0x06, R11
-	MOVQ         R11, 2112(SP)(R9*8)
-	MOVQ         2112(SP)(R10*8), R11
-	VPMOVZXBQ    3136(SP)(R10*8), Y8
-	VPMOVZXBQ    3140(SP)(R10*8), Y9
-	VMOVDQU      (BX)(R11*1), Y10
-	VPSLLVQ      Y8, Y10, Y8
-	VMOVDQU      32(BX)(R11*1), Y10
-	VPSLLVQ      Y9, Y10, Y9
-	VPAND        Y8, Y9, Y8
-	MULXQ        2120(SP)(R9*8), R11, R11
-	SHLQ         $0x06, R11
-	MOVQ         R11, 2120(SP)(R9*8)
-	MOVQ         2120(SP)(R10*8), R11
-	VPMOVZXBQ    3144(SP)(R10*8), Y9
-	VPMOVZXBQ    3148(SP)(R10*8), Y10
-	VMOVDQU      (BX)(R11*1), Y11
-	VPSLLVQ      Y9, Y11, Y9
-	VMOVDQU      32(BX)(R11*1), Y11
-	VPSLLVQ      Y10, Y11, Y10
-	VPAND        Y9, Y10, Y9
-	VSHUFPS      $0xdd, Y9, Y8, Y8
-	MULXQ        2128(SP)(R9*8), R11, R11
-	SHLQ         $0x06, R11
-	MOVQ         R11, 2128(SP)(R9*8)
-	MOVQ         2128(SP)(R10*8), R11
-	VPMOVZXBQ    3152(SP)(R10*8), Y9
-	VPMOVZXBQ    3156(SP)(R10*8), Y10
-	VMOVDQU      (BX)(R11*1), Y11
-	VPSLLVQ      Y9, Y11, Y9
-	VMOVDQU      32(BX)(R11*1), Y11
-	VPSLLVQ      Y10, Y11, Y10
-	VPAND        Y9, Y10, Y9
-	MULXQ        2136(SP)(R9*8), R11, R11
-	SHLQ         $0x06, R11
-	MOVQ         R11, 2136(SP)(R9*8)
-	MOVQ         2136(SP)(R10*8), R11
-	VPMOVZXBQ    3160(SP)(R10*8), Y10
-	VPMOVZXBQ    3164(SP)(R10*8), Y11
-	VMOVDQU      (BX)(R11*1), Y12
-	VPSLLVQ      Y10, Y12, Y10
-	VMOVDQU      32(BX)(R11*1), Y12
-	VPSLLVQ      Y11, Y12, Y11
-	VPAND        Y10, Y11, Y10
-	VSHUFPS      $0xdd, Y10, Y9, Y9
-	VPACKSSDW    Y9, Y8, Y8
-	MULXQ        2144(SP)(R9*8), R11, R11
-	SHLQ         $0x06, R11
-	MOVQ         R11, 2144(SP)(R9*8)
-	MOVQ         2144(SP)(R10*8), R11
-	VPMOVZXBQ    3168(SP)(R10*8), Y9
-	VPMOVZXBQ    3172(SP)(R10*8), Y10
-	VMOVDQU      (BX)(R11*1), Y11
-	VPSLLVQ      Y9, Y11, Y9
-	VMOVDQU      32(BX)(R11*1), Y11
-	VPSLLVQ      Y10, Y11, Y10
-	VPAND        Y9, Y10, Y9
-	MULXQ        2152(SP)(R9*8), R11, R11
-	SHLQ         $0x06, R11
-	MOVQ         R11, 2152(SP)(R9*8)
-	MOVQ         2152(SP)(R10*8), R11
-	VPMOVZXBQ    3176(SP)(R10*8), Y10
-	VPMOVZXBQ    3180(SP)(R10*8), Y11
-	VMOVDQU      (BX)(R11*1), Y12
-	VPSLLVQ      Y10, Y12, Y10
-	VMOVDQU      32(BX)(R11*1), Y12
-	VPSLLVQ      Y11, Y12, Y11
-	VPAND        Y10, Y11, Y10
-	VSHUFPS      $0xdd, Y10, Y9, Y9
-	MULXQ        2160(SP)(R9*8), R11, R11
-	SHLQ         $0x06, R11
-	MOVQ         R11, 2160(SP)(R9*8)
-	MOVQ         2160(SP)(R10*8), R11
-	VPMOVZXBQ    3184(SP)(R10*8), Y10
-	VPMOVZXBQ    3188(SP)(R10*8), Y11
-	VMOVDQU      (BX)(R11*1), Y12
-	VPSLLVQ      Y10, Y12, Y10
-	VMOVDQU      32(BX)(R11*1), Y12
-	VPSLLVQ      Y11, Y12, Y11
-	VPAND        Y10, Y11, Y10
-	MULXQ        2168(SP)(R9*8), DX, DX
-	SHLQ         $0x06, DX
-	MOVQ         DX, 2168(SP)(R9*8)
-	MOVQ         2168(SP)(R10*8), DX
-	VPMOVZXBQ    3192(SP)(R10*8), Y11
-	VPMOVZXBQ    3196(SP)(R10*8), Y12
-	VMOVDQU      (BX)(DX*1), Y13
-	VPSLLVQ      Y11, Y13, Y11
-	VMOVDQU      32(BX)(DX*1), Y13
-	VPSLLVQ      Y12, Y13, Y12
-	VPAND        Y11, Y12, Y11
-	VSHUFPS      $0xdd, Y11, Y10, Y10
-	VPACKSSDW    Y10, Y9, Y9
-	VPACKSSWB    Y9, Y8, Y8
-	VEXTRACTI128 $0x01, Y8, X9
-	VPAND        X8, X9, X9
-	VPSLLW       $0x08, X9, X8
-	VPAND        X8, X9, X9
-	VPSRLW       $0x0f, X9, X9
-	VPACKUSWB    X9, X9, X9
-	VMOVQ        X9, DX
-	MOVQ         DX, (AX)(DI*1)
-	POPCNTQ      DX, DX
-	ADDQ         DX, CX
-	ADDQ         $0x08, DI
-
-steady286Test:
-	CMPQ DI, R8
-	JL   steady286
-	JMP  drain282
-
-far281:
-	JMP fill289Test
-
-fill289:
-	MOVQ       keys_len+32(FP), R9
-	SUBQ       $0x08, R9
-	LEAQ       (DI), DX
-	CMPQ       DX, R9
-	CMOVQGT    R9, DX
-	PREFETCHT0 2048(SI)(DX*8)
-	LEAQ       (DI), R9
-	ANDL       $0x0000007f, R9
-	VMOVDQU    (SI)(DX*8), Y8
-	VPSLLQ     $0x11, Y8, Y9
-	VPSRLQ     $0x2f, Y8, Y10
-	VPOR       Y10, Y9, Y9
-	VPSHUFB    rotate_56<>+0(SB), Y8, Y10
-	VPSHUFB    rotate_32<>+0(SB), Y8, Y8
-	VPXOR      Y0, Y10, Y10
-	VPXOR      Y10, Y8, Y8
-	VPXOR      Y9, Y8, Y8
-	VPMULLD    Y2, Y8, Y9
-	VPMULUDQ   Y1, Y8, Y8
-	VPSLLQ     $0x20, Y9, Y10
-	VPAND      Y3, Y9, Y9
-	VPADDQ     Y10, Y8, Y8
-	VPADDQ     Y9, Y8, Y8
-	VPSRLQ     $0x23, Y8, Y9
-	VPADDQ     Y4, Y9, Y9
-	VPXOR      Y9, Y8, Y8
-	VPMULLD    Y2, Y8, Y9
-	VPMULUDQ   Y1, Y8, Y8
-	VPSLLQ     $0x20, Y9, Y10
-	VPAND      Y3, Y9, Y9
-	VPADDQ     Y10, Y8, Y8
-	VPADDQ     Y9, Y8, Y8
-	VPSRLQ     $0x1c, Y8, Y9
-	VPXOR      Y9, Y8, Y8
-	VMOVDQU    32(SI)(DX*8), Y9
-	VPSLLQ     $0x11, Y9, Y10
-	VPSRLQ     $0x2f, Y9, Y11
-	VPOR       Y11, Y10, Y10
-	VPSHUFB    rotate_56<>+0(SB), Y9, Y11
-	VPSHUFB    rotate_32<>+0(SB), Y9, Y9
-	VPXOR      Y0, Y11, Y11
-	VPXOR      Y11, Y9, Y9
-	VPXOR      Y10, Y9, Y9
-	VPMULLD    Y2, Y9, Y10
-	VPMULUDQ   Y1, Y9, Y9
-	VPSLLQ     $0x20, Y10, Y11
-	VPAND      Y3, Y10, Y10
-	VPADDQ     Y11, Y9, Y9
-	VPADDQ     Y10, Y9, Y9
-	VPSRLQ     $0x23, Y9, Y10
-	VPADDQ     Y4, Y10, Y10
-	VPXOR      Y10, Y9, Y9
-	VPMULLD    Y2, Y9, Y10
-	VPMULUDQ   Y1, Y9, Y9
-	VPSLLQ     $0x20, Y10, Y11
-	VPAND      Y3, Y10, Y10
-	VPADDQ     Y11, Y9, Y9
-	VPADDQ     Y10, Y9, Y9
-	VPSRLQ     $0x1c, Y9, Y10
-	VPXOR      Y10, Y9, Y9
-	MOVQ       block+48(FP), DX
-	TESTQ      DX, DX
-	JZ         done291
-
-next290:
-	VPSRLQ   $0x20, Y8, Y10
-	VPXOR    Y10, Y8, Y8
-	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y8, Y10
-	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y8, Y8
-	VPSLLQ   $0x20, Y10, Y11
-	VPAND    xffffffff00000000_4<>+0(SB), Y10, Y10
-	VPADDQ   Y11, Y8, Y8
-	VPADDQ   Y10, Y8, Y8
-	VPSRLQ   $0x20, Y8, Y10
-	VPXOR    Y10, Y8, Y8
-	VPSRLQ   $0x20, Y9, Y10
-	VPXOR    Y10, Y9, Y9
-	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y9, Y10
-	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y9, Y9
-	VPSLLQ   $0x20, Y10, Y11
-	VPAND    xffffffff00000000_4<>+0(SB), Y10, Y10
-	VPADDQ   Y11, Y9, Y9
-	VPADDQ   Y10, Y9, Y9
-	VPSRLQ   $0x20, Y9, Y10
-	VPXOR    Y10, Y9, Y9
-	DECQ     DX
-	JNZ      next290
-
-done291:
-	VMOVDQU    Y8, 2112(SP)(R9*8)
-	VPMULLD    Y6, Y8, Y10
-	VPMULUDQ   Y5, Y8, Y8
-	VPSLLQ     $0x20, Y10, Y11
-	VPAND      Y7, Y10, Y10
-	VPADDQ     Y11, Y8, Y8
-	VPADDQ     Y10, Y8, Y8
-	VPANDN     x3f3f3f3f3f3f3f3f_4<>+0(SB), Y8, Y8
-	VMOVDQU    Y8, 3136(SP)(R9*8)
-	VMOVDQU    Y9, 2144(SP)(R9*8)
-	VPMULLD    Y6, Y9, Y8
-	VPMULUDQ   Y5, Y9, Y9
-	VPSLLQ     $0x20, Y8, Y10
-	VPAND      Y7, Y8, Y8
-	VPADDQ     Y10, Y9, Y9
-	VPADDQ     Y8, Y9, Y9
-	VPANDN     x3f3f3f3f3f3f3f3f_4<>+0(SB), Y9, Y9
-	VMOVDQU    Y9, 3168(SP)(R9*8)
+far277:
+	LEAL       -8(SI), DI
+	ANDL       $0x7f, DI
+	LEAQ       (BX)(DI*8), DI
+	MOVQ       $0x9e3779b97f4a7c15, R8
+	MOVQ       $0x3f3f3f3f3f3f3f3f, R9
 	MOVQ       blocks_len+8(FP), DX
-	MULXQ      2112(SP)(R9*8), R10, R10
-	SHLQ       $0x06, R10
-	PREFETCHT0 (BX)(R10*1)
-	MOVQ       R10, 2112(SP)(R9*8)
-	MULXQ      2120(SP)(R9*8), R10, R10
-	SHLQ       $0x06, R10
-	PREFETCHT0 (BX)(R10*1)
-	MOVQ       R10, 2120(SP)(R9*8)
-	MULXQ      2128(SP)(R9*8), R10, R10
-	SHLQ       $0x06, R10
-	PREFETCHT0 (BX)(R10*1)
-	MOVQ       R10, 2128(SP)(R9*8)
-	MULXQ      2136(SP)(R9*8), R10, R10
-	SHLQ       $0x06, R10
-	PREFETCHT0 (BX)(R10*1)
-	MOVQ       R10, 2136(SP)(R9*8)
-	MULXQ      2144(SP)(R9*8), R10, R10
-	SHLQ       $0x06, R10
-	PREFETCHT0 (BX)(R10*1)
-	MOVQ       R10, 2144(SP)(R9*8)
-	MULXQ      2152(SP)(R9*8), R10, R10
-	SHLQ       $0x06, R10
-	PREFETCHT0 (BX)(R10*1)
-	MOVQ       R10, 2152(SP)(R9*8)
-	MULXQ      2160(SP)(R9*8), R10, R10
-	SHLQ       $0x06, R10
-	PREFETCHT0 (BX)(R10*1)
-	MOVQ       R10, 2160(SP)(R9*8)
-	MULXQ      2168(SP)(R9*8), DX, DX
 	SHLQ       $0x06, DX
-	PREFETCHT0 (BX)(DX*1)
-	MOVQ       DX, 2168(SP)(R9*8)
-	ADDQ       $0x08, DI
+	MOVQ       (DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1024(DI)
+	MOVQ       8(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1032(DI)
+	MOVQ       16(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1040(DI)
+	MOVQ       24(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1048(DI)
+	MOVQ       32(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1056(DI)
+	MOVQ       40(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1064(DI)
+	MOVQ       48(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1072(DI)
+	MOVQ       56(DI), R10
+	MULXQ      R10, DX, DX
+	PREFETCHT0 (CX)(DX*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1080(DI)
+	ADDQ       $0x08, SI
+	CMPQ       SI, keys_len+32(FP)
+	JL         loop269
+	JMP        finish273
 
-fill289Test:
-	CMPQ DI, R8
-	JL   fill289
-	XORL DI, DI
-	MOVQ keys_len+32(FP), R8
-	SUBQ $0x00000078, R8
-	JMP  steady292Test
+hashed271:
+	ADDQ $0x08, SI
+	CMPQ SI, keys_len+32(FP)
+	JL   loop269
+	JMP  finish273
 
-steady292:
-	MOVQ       keys_len+32(FP), R9
-	SUBQ       $0x08, R9
-	LEAQ       120(DI), DX
-	CMPQ       DX, R9
-	CMOVQGT    R9, DX
-	PREFETCHT0 2048(SI)(DX*8)
-	LEAQ       120(DI), R9
-	ANDL       $0x0000007f, R9
-	VMOVDQU    (SI)(DX*8), Y8
-	VPSLLQ     $0x11, Y8, Y9
-	VPSRLQ     $0x2f, Y8, Y10
-	VPOR       Y10, Y9, Y9
-	VPSHUFB    rotate_56<>+0(SB), Y8, Y10
-	VPSHUFB    rotate_32<>+0(SB), Y8, Y8
-	VPXOR      Y0, Y10, Y10
-	VPXOR      Y10, Y8, Y8
-	VPXOR      Y9, Y8, Y8
-	VPMULLD    Y2, Y8, Y9
-	VPMULUDQ   Y1, Y8, Y8
-	VPSLLQ     $0x20, Y9, Y10
-	VPAND      Y3, Y9, Y9
-	VPADDQ     Y10, Y8, Y8
-	VPADDQ     Y9, Y8, Y8
-	VPSRLQ     $0x23, Y8, Y9
-	VPADDQ     Y4, Y9, Y9
-	VPXOR      Y9, Y8, Y8
-	VPMULLD    Y2, Y8, Y9
-	VPMULUDQ   Y1, Y8, Y8
-	VPSLLQ     $0x20, Y9, Y10
-	VPAND      Y3, Y9, Y9
-	VPADDQ     Y10, Y8, Y8
-	VPADDQ     Y9, Y8, Y8
-	VPSRLQ     $0x1c, Y8, Y9
-	VPXOR      Y9, Y8, Y8
-	VMOVDQU    32(SI)(DX*8), Y9
-	VPSLLQ     $0x11, Y9, Y10
-	VPSRLQ     $0x2f, Y9, Y11
-	VPOR       Y11, Y10, Y10
-	VPSHUFB    rotate_56<>+0(SB), Y9, Y11
-	VPSHUFB    rotate_32<>+0(SB), Y9, Y9
-	VPXOR      Y0, Y11, Y11
-	VPXOR      Y11, Y9, Y9
-	VPXOR      Y10, Y9, Y9
-	VPMULLD    Y2, Y9, Y10
-	VPMULUDQ   Y1, Y9, Y9
-	VPSLLQ     $0x20, Y10, Y11
-	VPAND      Y3, Y10, Y10
-	VPADDQ     Y11, Y9, Y9
-	VPADDQ     Y10, Y9, Y9
-	VPSRLQ     $0x23, Y9, Y10
-	VPADDQ     Y4, Y10, Y10
-	VPXOR      Y10, Y9, Y9
-	VPMULLD    Y2, Y9, Y10
-	VPMULUDQ   Y1, Y9, Y9
-	VPSLLQ     $0x20, Y10, Y11
-	VPAND      Y3, Y10, Y10
-	VPADDQ     Y11, Y9, Y9
-	VPADDQ     Y10, Y9, Y9
-	VPSRLQ     $0x1c, Y9, Y10
-	VPXOR      Y10, Y9, Y9
-	MOVQ       block+48(FP), DX
-	TESTQ      DX, DX
-	JZ         done294
-
-next293:
-	VPSRLQ   $0x20, Y8, Y10
-	VPXOR    Y10, Y8, Y8
-	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y8, Y10
-	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y8, Y8
-	VPSLLQ   $0x20, Y10, Y11
-	VPAND    xffffffff00000000_4<>+0(SB), Y10, Y10
-	VPADDQ   Y11, Y8, Y8
-	VPADDQ   Y10, Y8, Y8
-	VPSRLQ   $0x20, Y8, Y10
-	VPXOR    Y10, Y8, Y8
-	VPSRLQ   $0x20, Y9, Y10
-	VPXOR    Y10, Y9, Y9
-	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y9, Y10
-	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y9, Y9
-	VPSLLQ   $0x20, Y10, Y11
-	VPAND    xffffffff00000000_4<>+0(SB), Y10, Y10
-	VPADDQ   Y11, Y9, Y9
-	VPADDQ   Y10, Y9, Y9
-	VPSRLQ   $0x20, Y9, Y10
-	VPXOR    Y10, Y9, Y9
-	DECQ     DX
-	JNZ      next293
-
-done294:
-	VMOVDQU      Y8, 2112(SP)(R9*8)
-	VPMULLD      Y6, Y8, Y10
-	VPMULUDQ     Y5, Y8, Y8
-	VPSLLQ       $0x20, Y10, Y11
-	VPAND        Y7, Y10, Y10
-	VPADDQ       Y11, Y8, Y8
-	VPADDQ       Y10, Y8, Y8
-	VPANDN       x3f3f3f3f3f3f3f3f_4<>+0(SB), Y8, Y8
-	VMOVDQU      Y8, 3136(SP)(R9*8)
-	VMOVDQU      Y9, 2144(SP)(R9*8)
-	VPMULLD      Y6, Y9, Y8
-	VPMULUDQ     Y5, Y9, Y9
-	VPSLLQ       $0x20, Y8, Y10
-	VPAND        Y7, Y8, Y8
-	VPADDQ       Y10, Y9, Y9
-	VPADDQ       Y8, Y9, Y9
-	VPANDN       x3f3f3f3f3f3f3f3f_4<>+0(SB), Y9, Y9
-	VMOVDQU      Y9, 3168(SP)(R9*8)
-	LEAQ         (DI), R10
-	ANDL         $0x0000007f, R10
+steady270:
+	CMPQ         blocks_len+8(FP), $0x00004000
+	JA           far278
+	LEAL         -8(SI), DI
+	ANDL         $0x7f, DI
+	LEAQ         (BX)(DI*8), DI
+	MOVQ         $0x9e3779b97f4a7c15, R8
+	MOVQ         $0x3f3f3f3f3f3f3f3f, R9
+	LEAL         -120(SI), R10
+	ANDL         $0x7f, R10
+	LEAQ         (BX)(R10*8), R10
+	MOVQ         (DI), DX
+	IMULQ        R8, DX
+	ANDNQ        R9, DX, DX
+	MOVQ         DX, 1024(DI)
 	MOVQ         blocks_len+8(FP), DX
-	MULXQ        2112(SP)(R9*8), R11, R11
-	SHLQ         $0x06, R11
-	PREFETCHT0   (BX)(R11*1)
-	MOVQ         R11, 2112(SP)(R9*8)
-	MOVQ         2112(SP)(R10*8), R11
-	VPMOVZXBQ    3136(SP)(R10*8), Y8
-	VPMOVZXBQ    3140(SP)(R10*8), Y9
-	VMOVDQU      (BX)(R11*1), Y10
-	VPSLLVQ      Y8, Y10, Y8
-	VMOVDQU      32(BX)(R11*1), Y10
-	VPSLLVQ      Y9, Y10, Y9
-	VPAND        Y8, Y9, Y8
-	MULXQ        2120(SP)(R9*8), R11, R11
-	SHLQ         $0x06, R11
-	PREFETCHT0   (BX)(R11*1)
-	MOVQ         R11, 2120(SP)(R9*8)
-	MOVQ         2120(SP)(R10*8), R11
-	VPMOVZXBQ    3144(SP)(R10*8), Y9
-	VPMOVZXBQ    3148(SP)(R10*8), Y10
-	VMOVDQU      (BX)(R11*1), Y11
-	VPSLLVQ      Y9, Y11, Y9
-	VMOVDQU      32(BX)(R11*1), Y11
-	VPSLLVQ      Y10, Y11, Y10
-	VPAND        Y9, Y10, Y9
-	VSHUFPS      $0xdd, Y9, Y8, Y8
-	MULXQ        2128(SP)(R9*8), R11, R11
-	SHLQ         $0x06, R11
-	PREFETCHT0   (BX)(R11*1)
-	MOVQ         R11, 2128(SP)(R9*8)
-	MOVQ         2128(SP)(R10*8), R11
-	VPMOVZXBQ    3152(SP)(R10*8), Y9
-	VPMOVZXBQ    3156(SP)(R10*8), Y10
-	VMOVDQU      (BX)(R11*1), Y11
-	VPSLLVQ      Y9, Y11, Y9
-	VMOVDQU      32(BX)(R11*1), Y11
-	VPSLLVQ      Y10, Y11, Y10
-	VPAND        Y9, Y10, Y9
-	MULXQ        2136(SP)(R9*8), R11, R11
-	SHLQ         $0x06, R11
-	PREFETCHT0   (BX)(R11*1)
-	MOVQ         R11, 2136(SP)(R9*8)
-	MOVQ         2136(SP)(R10*8), R11
-	VPMOVZXBQ    3160(SP)(R10*8), Y10
-	VPMOVZXBQ    3164(SP)(R10*8), Y11
-	VMOVDQU      (BX)(R11*1), Y12
-	VPSLLVQ      Y10, Y12, Y10
-	VMOVDQU      32(BX)(R11*1), Y12
-	VPSLLVQ      Y11, Y12, Y11
-	VPAND        Y10, Y11, Y10
-	VSHUFPS      $0xdd, Y10, Y9, Y9
-	VPACKSSDW    Y9, Y8, Y8
-	MULXQ        2144(SP)(R9*8), R11, R11
-	SHLQ         $0x06, R11
-	PREFETCHT0   (BX)(R11*1)
-	MOVQ         R11, 2144(SP)(R9*8)
-	MOVQ         2144(SP)(R10*8), R11
-	VPMOVZXBQ    3168(SP)(R10*8), Y9
-	VPMOVZXBQ    3172(SP)(R10*8), Y10
-	VMOVDQU      (BX)(R11*1), Y11
-	VPSLLVQ      Y9, Y11, Y9
-	VMOVDQU      32(BX)(R11*1), Y11
-	VPSLLVQ      Y10, Y11, Y10
-	VPAND        Y9, Y10, Y9
-	MULXQ        2152(SP)(R9*8), R11, R11
-	SHLQ         $0x06, R11
-	PREFETCHT0   (BX)(R11*1)
-	MOVQ         R11, 2152(SP)(R9*8)
-	MOVQ         2152(SP)(R10*8), R11
-	VPMOVZXBQ    3176(SP)(R10*8), Y10
-	VPMOVZXBQ    3180(SP)(R10*8), Y11
-	VMOVDQU      (BX)(R11*1), Y12
-	VPSLLVQ      Y10, Y12, Y10
-	VMOVDQU      32(BX)(R11*1), Y12
-	VPSLLVQ      Y11, Y12, Y11
-	VPAND        Y10, Y11, Y10
-	VSHUFPS      $0xdd, Y10, Y9, Y9
-	MULXQ        2160(SP)(R9*8), R11, R11
-	SHLQ         $0x06, R11
-	PREFETCHT0   (BX)(R11*1)
-	MOVQ         R11, 2160(SP)(R9*8)
-	MOVQ         2160(SP)(R10*8), R11
-	VPMOVZXBQ    3184(SP)(R10*8), Y10
-	VPMOVZXBQ    3188(SP)(R10*8), Y11
-	VMOVDQU      (BX)(R11*1), Y12
-	VPSLLVQ      Y10, Y12, Y10
-	VMOVDQU      32(BX)(R11*1), Y12
-	VPSLLVQ      Y11, Y12, Y11
-	VPAND        Y10, Y11, Y10
-	MULXQ        2168(SP)(R9*8), DX, DX
 	SHLQ         $0x06, DX
-	PREFETCHT0   (BX)(DX*1)
-	MOVQ         DX, 2168(SP)(R9*8)
-	MOVQ         2168(SP)(R10*8), DX
-	VPMOVZXBQ    3192(SP)(R10*8), Y11
-	VPMOVZXBQ    3196(SP)(R10*8), Y12
-	VMOVDQU      (BX)(DX*1), Y13
-	VPSLLVQ      Y11, Y13, Y11
-	VMOVDQU      32(BX)(DX*1), Y13
-	VPSLLVQ      Y12, Y13, Y12
-	VPAND        Y11, Y12, Y11
-	VSHUFPS      $0xdd, Y11, Y10, Y10
-	VPACKSSDW    Y10, Y9, Y9
-	VPACKSSWB    Y9, Y8, Y8
-	VEXTRACTI128 $0x01, Y8, X9
-	VPAND        X8, X9, X9
-	VPSLLW       $0x08, X9, X8
-	VPAND        X8, X9, X9
-	VPSRLW       $0x0f, X9, X9
-	VPACKUSWB    X9, X9, X9
-	VMOVQ        X9, DX
-	MOVQ         DX, (AX)(DI*1)
+	MULXQ        (R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1024(R10), Y7
+	VPSHUFB      Y0, Y7, Y8
+	VPSHUFB      Y1, Y7, Y7
+	VMOVDQU      (CX)(R11*1), Y9
+	VPSLLVQ      Y8, Y9, Y8
+	VMOVDQU      32(CX)(R11*1), Y9
+	VPSLLVQ      Y7, Y9, Y7
+	VPAND        Y8, Y7, Y8
+	MOVQ         8(DI), R11
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1032(DI)
+	MULXQ        8(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1032(R10), Y7
+	VPSHUFB      Y0, Y7, Y9
+	VPSHUFB      Y1, Y7, Y7
+	VMOVDQU      (CX)(R11*1), Y10
+	VPSLLVQ      Y9, Y10, Y9
+	VMOVDQU      32(CX)(R11*1), Y10
+	VPSLLVQ      Y7, Y10, Y7
+	VPAND        Y9, Y7, Y9
+	VSHUFPS      $0xdd, Y9, Y8, Y7
+	MOVQ         16(DI), R11
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1040(DI)
+	MULXQ        16(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1040(R10), Y8
+	VPSHUFB      Y0, Y8, Y9
+	VPSHUFB      Y1, Y8, Y8
+	VMOVDQU      (CX)(R11*1), Y10
+	VPSLLVQ      Y9, Y10, Y9
+	VMOVDQU      32(CX)(R11*1), Y10
+	VPSLLVQ      Y8, Y10, Y8
+	VPAND        Y9, Y8, Y9
+	MOVQ         24(DI), R11
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1048(DI)
+	MULXQ        24(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1048(R10), Y8
+	VPSHUFB      Y0, Y8, Y10
+	VPSHUFB      Y1, Y8, Y8
+	VMOVDQU      (CX)(R11*1), Y11
+	VPSLLVQ      Y10, Y11, Y10
+	VMOVDQU      32(CX)(R11*1), Y11
+	VPSLLVQ      Y8, Y11, Y8
+	VPAND        Y10, Y8, Y10
+	VSHUFPS      $0xdd, Y10, Y9, Y8
+	VPACKSSDW    Y8, Y7, Y7
+	MOVQ         32(DI), R11
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1056(DI)
+	MULXQ        32(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1056(R10), Y8
+	VPSHUFB      Y0, Y8, Y9
+	VPSHUFB      Y1, Y8, Y8
+	VMOVDQU      (CX)(R11*1), Y10
+	VPSLLVQ      Y9, Y10, Y9
+	VMOVDQU      32(CX)(R11*1), Y10
+	VPSLLVQ      Y8, Y10, Y8
+	VPAND        Y9, Y8, Y9
+	MOVQ         40(DI), R11
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1064(DI)
+	MULXQ        40(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1064(R10), Y8
+	VPSHUFB      Y0, Y8, Y10
+	VPSHUFB      Y1, Y8, Y8
+	VMOVDQU      (CX)(R11*1), Y11
+	VPSLLVQ      Y10, Y11, Y10
+	VMOVDQU      32(CX)(R11*1), Y11
+	VPSLLVQ      Y8, Y11, Y8
+	VPAND        Y10, Y8, Y10
+	VSHUFPS      $0xdd, Y10, Y9, Y8
+	MOVQ         48(DI), R11
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1072(DI)
+	MULXQ        48(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1072(R10), Y9
+	VPSHUFB      Y0, Y9, Y10
+	VPSHUFB      Y1, Y9, Y9
+	VMOVDQU      (CX)(R11*1), Y11
+	VPSLLVQ      Y10, Y11, Y10
+	VMOVDQU      32(CX)(R11*1), Y11
+	VPSLLVQ      Y9, Y11, Y9
+	VPAND        Y10, Y9, Y10
+	MOVQ         56(DI), R11
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1080(DI)
+	MULXQ        56(R10), DX, DX
+	ANDQ         $-64, DX
+	VPBROADCASTQ 1080(R10), Y9
+	VPSHUFB      Y0, Y9, Y11
+	VPSHUFB      Y1, Y9, Y9
+	VMOVDQU      (CX)(DX*1), Y12
+	VPSLLVQ      Y11, Y12, Y11
+	VMOVDQU      32(CX)(DX*1), Y12
+	VPSLLVQ      Y9, Y12, Y9
+	VPAND        Y11, Y9, Y11
+	VSHUFPS      $0xdd, Y11, Y10, Y9
+	VPACKSSDW    Y9, Y8, Y8
+	VPACKSSWB    Y8, Y7, Y7
+	VEXTRACTI128 $0x01, Y7, X8
+	VPAND        X7, X8, X8
+	VPSLLW       $0x08, X8, X7
+	VPAND        X7, X8, X8
+	VPSRLW       $0x0f, X8, X8
+	VPACKUSWB    X8, X8, X8
+	VMOVQ        X8, DX
+	MOVQ         answers+56(FP), DI
+	MOVQ         DX, -120(SI)(DI*1)
 	POPCNTQ      DX, DX
-	ADDQ         DX, CX
-	ADDQ         $0x08, DI
+	ADDQ         DX, AX
+	ADDQ         $0x08, SI
+	CMPQ         SI, keys_len+32(FP)
+	JL           loop269
+	JMP          finish273
 
-steady292Test:
-	CMPQ DI, R8
-	JL   steady292
+far278:
+	LEAL         -8(SI), DI
+	ANDL         $0x7f, DI
+	LEAQ         (BX)(DI*8), DI
+	MOVQ         $0x9e3779b97f4a7c15, R8
+	MOVQ         $0x3f3f3f3f3f3f3f3f, R9
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	LEAL         -120(SI), R10
+	ANDL         $0x7f, R10
+	LEAQ         (BX)(R10*8), R10
+	MOVQ         (DI), R11
+	MULXQ        R11, DX, DX
+	PREFETCHT0   (CX)(DX*1)
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1024(DI)
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        (R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1024(R10), Y7
+	VPSHUFB      Y0, Y7, Y8
+	VPSHUFB      Y1, Y7, Y7
+	VMOVDQU      (CX)(R11*1), Y9
+	VPSLLVQ      Y8, Y9, Y8
+	VMOVDQU      32(CX)(R11*1), Y9
+	VPSLLVQ      Y7, Y9, Y7
+	VPAND        Y8, Y7, Y8
+	MOVQ         8(DI), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1032(DI)
+	MULXQ        8(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1032(R10), Y7
+	VPSHUFB      Y0, Y7, Y9
+	VPSHUFB      Y1, Y7, Y7
+	VMOVDQU      (CX)(R11*1), Y10
+	VPSLLVQ      Y9, Y10, Y9
+	VMOVDQU      32(CX)(R11*1), Y10
+	VPSLLVQ      Y7, Y10, Y7
+	VPAND        Y9, Y7, Y9
+	VSHUFPS      $0xdd, Y9, Y8, Y7
+	MOVQ         16(DI), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1040(DI)
+	MULXQ        16(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1040(R10), Y8
+	VPSHUFB      Y0, Y8, Y9
+	VPSHUFB      Y1, Y8, Y8
+	VMOVDQU      (CX)(R11*1), Y10
+	VPSLLVQ      Y9, Y10, Y9
+	VMOVDQU      32(CX)(R11*1), Y10
+	VPSLLVQ      Y8, Y10, Y8
+	VPAND        Y9, Y8, Y9
+	MOVQ         24(DI), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1048(DI)
+	MULXQ        24(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1048(R10), Y8
+	VPSHUFB      Y0, Y8, Y10
+	VPSHUFB      Y1, Y8, Y8
+	VMOVDQU      (CX)(R11*1), Y11
+	VPSLLVQ      Y10, Y11, Y10
+	VMOVDQU      32(CX)(R11*1), Y11
+	VPSLLVQ      Y8, Y11, Y8
+	VPAND        Y10, Y8, Y10
+	VSHUFPS      $0xdd, Y10, Y9, Y8
+	VPACKSSDW    Y8, Y7, Y7
+	MOVQ         32(DI), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1056(DI)
+	MULXQ        32(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1056(R10), Y8
+	VPSHUFB      Y0, Y8, Y9
+	VPSHUFB      Y1, Y8, Y8
+	VMOVDQU      (CX)(R11*1), Y10
+	VPSLLVQ      Y9, Y10, Y9
+	VMOVDQU      32(CX)(R11*1), Y10
+	VPSLLVQ      Y8, Y10, Y8
+	VPAND        Y9, Y8, Y9
+	MOVQ         40(DI), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1064(DI)
+	MULXQ        40(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1064(R10), Y8
+	VPSHUFB      Y0, Y8, Y10
+	VPSHUFB      Y1, Y8, Y8
+	VMOVDQU      (CX)(R11*1), Y11
+	VPSLLVQ      Y10, Y11, Y10
+	VMOVDQU      32(CX)(R11*1), Y11
+	VPSLLVQ      Y8, Y11, Y8
+	VPAND        Y10, Y8, Y10
+	VSHUFPS      $0xdd, Y10, Y9, Y8
+	MOVQ         48(DI), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1072(DI)
+	MULXQ        48(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1072(R10), Y9
+	VPSHUFB      Y0, Y9, Y10
+	VPSHUFB      Y1, Y9, Y9
+	VMOVDQU      (CX)(R11*1), Y11
+	VPSLLVQ      Y10, Y11, Y10
+	VMOVDQU      32(CX)(R11*1), Y11
+	VPSLLVQ      Y9, Y11, Y9
+	VPAND        Y10, Y9, Y10
+	MOVQ         56(DI), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1080(DI)
+	MULXQ        56(R10), DX, DX
+	ANDQ         $-64, DX
+	VPBROADCASTQ 1080(R10), Y9
+	VPSHUFB      Y0, Y9, Y11
+	VPSHUFB      Y1, Y9, Y9
+	VMOVDQU      (CX)(DX*1), Y12
+	VPSLLVQ      Y11, Y12, Y11
+	VMOVDQU      32(CX)(DX*1), Y12
+	VPSLLVQ      Y9, Y12, Y9
+	VPAND        Y11, Y9, Y11
+	VSHUFPS      $0xdd, Y11, Y10, Y9
+	VPACKSSDW    Y9, Y8, Y8
+	VPACKSSWB    Y8, Y7, Y7
+	VEXTRACTI128 $0x01, Y7, X8
+	VPAND        X7, X8, X8
+	VPSLLW       $0x08, X8, X7
+	VPAND        X7, X8, X8
+	VPSRLW       $0x0f, X8, X8
+	VPACKUSWB    X8, X8, X8
+	VMOVQ        X8, DX
+	MOVQ         answers+56(FP), DI
+	MOVQ         DX, -120(SI)(DI*1)
+	POPCNTQ      DX, DX
+	ADDQ         DX, AX
+	ADDQ         $0x08, SI
+	CMPQ         SI, keys_len+32(FP)
+	JL           loop269
+	JMP          finish273
+	MOVQ  SI, keys_len+32(FP)
+	TESTQ SI, SI
+	JZ    done274
 
-drain282:
-	ADDQ $0x00000078, R8
-	JMP  drain295Test
+finish273:
+	CMPQ  blocks_len+8(FP), $0x00004000
+	JA    far280
+	LEAL  -8(SI), DX
+	ANDL  $0x7f, DX
+	LEAQ  (BX)(DX*8), DX
+	MOVQ  $0x9e3779b97f4a7c15, DI
+	MOVQ  $0x3f3f3f3f3f3f3f3f, R8
+	MOVQ  (DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1024(DX)
+	MOVQ  8(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1032(DX)
+	MOVQ  16(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1040(DX)
+	MOVQ  24(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1048(DX)
+	MOVQ  32(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1056(DX)
+	MOVQ  40(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1064(DX)
+	MOVQ  48(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1072(DX)
+	MOVQ  56(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1080(DX)
+	JMP   drain279
 
-drain295:
-	MOVQ         keys_len+32(FP), SI
-	SUBQ         $0x08, SI
-	LEAQ         (DI), DX
-	CMPQ         DX, SI
-	CMOVQGT      SI, DX
-	MOVQ         DI, SI
-	SUBQ         DX, SI
-	LEAQ         (DI), R9
-	ANDL         $0x0000007f, R9
-	MOVQ         2112(SP)(R9*8), R10
-	VPMOVZXBQ    3136(SP)(R9*8), Y0
-	VPMOVZXBQ    3140(SP)(R9*8), Y1
-	VMOVDQU      (BX)(R10*1), Y2
-	VPSLLVQ      Y0, Y2, Y0
-	VMOVDQU      32(BX)(R10*1), Y2
-	VPSLLVQ      Y1, Y2, Y1
-	VPAND        Y0, Y1, Y0
-	MOVQ         2120(SP)(R9*8), R10
-	VPMOVZXBQ    3144(SP)(R9*8), Y1
-	VPMOVZXBQ    3148(SP)(R9*8), Y2
-	VMOVDQU      (BX)(R10*1), Y3
-	VPSLLVQ      Y1, Y3, Y1
-	VMOVDQU      32(BX)(R10*1), Y3
-	VPSLLVQ      Y2, Y3, Y2
-	VPAND        Y1, Y2, Y1
-	VSHUFPS      $0xdd, Y1, Y0, Y0
-	MOVQ         2128(SP)(R9*8), R10
-	VPMOVZXBQ    3152(SP)(R9*8), Y1
-	VPMOVZXBQ    3156(SP)(R9*8), Y2
-	VMOVDQU      (BX)(R10*1), Y3
-	VPSLLVQ      Y1, Y3, Y1
-	VMOVDQU      32(BX)(R10*1), Y3
-	VPSLLVQ      Y2, Y3, Y2
-	VPAND        Y1, Y2, Y1
-	MOVQ         2136(SP)(R9*8), R10
-	VPMOVZXBQ    3160(SP)(R9*8), Y2
-	VPMOVZXBQ    3164(SP)(R9*8), Y3
-	VMOVDQU      (BX)(R10*1), Y4
-	VPSLLVQ      Y2, Y4, Y2
-	VMOVDQU      32(BX)(R10*1), Y4
+far280:
+	LEAL       -8(SI), DI
+	ANDL       $0x7f, DI
+	LEAQ       (BX)(DI*8), DI
+	MOVQ       $0x9e3779b97f4a7c15, R8
+	MOVQ       $0x3f3f3f3f3f3f3f3f, R9
+	MOVQ       blocks_len+8(FP), DX
+	SHLQ       $0x06, DX
+	MOVQ       (DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1024(DI)
+	MOVQ       8(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1032(DI)
+	MOVQ       16(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1040(DI)
+	MOVQ       24(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1048(DI)
+	MOVQ       32(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1056(DI)
+	MOVQ       40(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1064(DI)
+	MOVQ       48(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1072(DI)
+	MOVQ       56(DI), R10
+	MULXQ      R10, DX, DX
+	PREFETCHT0 (CX)(DX*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1080(DI)
+
+drain279:
+	XORL    DX, DX
+	SUBQ    $0x78, SI
+	CMOVQLT DX, SI
+
+drain281:
+	MOVQ         keys_len+32(FP), DX
+	SUBQ         $0x08, DX
+	LEAQ         (SI), DI
+	CMPQ         DI, DX
+	CMOVQGT      DX, DI
+	MOVQ         SI, R8
+	SUBQ         DI, R8
+	LEAL         (SI), R9
+	ANDL         $0x7f, R9
+	LEAQ         (BX)(R9*8), R9
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        (R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1024(R9), Y2
+	VPSHUFB      Y0, Y2, Y3
+	VPSHUFB      Y1, Y2, Y2
+	VMOVDQU      (CX)(R10*1), Y4
 	VPSLLVQ      Y3, Y4, Y3
-	VPAND        Y2, Y3, Y2
-	VSHUFPS      $0xdd, Y2, Y1, Y1
-	VPACKSSDW    Y1, Y0, Y0
-	MOVQ         2144(SP)(R9*8), R10
-	VPMOVZXBQ    3168(SP)(R9*8), Y1
-	VPMOVZXBQ    3172(SP)(R9*8), Y2
-	VMOVDQU      (BX)(R10*1), Y3
-	VPSLLVQ      Y1, Y3, Y1
-	VMOVDQU      32(BX)(R10*1), Y3
-	VPSLLVQ      Y2, Y3, Y2
-	VPAND        Y1, Y2, Y1
-	MOVQ         2152(SP)(R9*8), R10
-	VPMOVZXBQ    3176(SP)(R9*8), Y2
-	VPMOVZXBQ    3180(SP)(R9*8), Y3
-	VMOVDQU      (BX)(R10*1), Y4
+	VMOVDQU      32(CX)(R10*1), Y4
 	VPSLLVQ      Y2, Y4, Y2
-	VMOVDQU      32(BX)(R10*1), Y4
-	VPSLLVQ      Y3, Y4, Y3
-	VPAND        Y2, Y3, Y2
-	VSHUFPS      $0xdd, Y2, Y1, Y1
-	MOVQ         2160(SP)(R9*8), R10
-	VPMOVZXBQ    3184(SP)(R9*8), Y2
-	VPMOVZXBQ    3188(SP)(R9*8), Y3
-	VMOVDQU      (BX)(R10*1), Y4
-	VPSLLVQ      Y2, Y4, Y2
-	VMOVDQU      32(BX)(R10*1), Y4
-	VPSLLVQ      Y3, Y4, Y3
-	VPAND        Y2, Y3, Y2
-	MOVQ         2168(SP)(R9*8), R10
-	VPMOVZXBQ    3192(SP)(R9*8), Y3
-	VPMOVZXBQ    3196(SP)(R9*8), Y4
-	VMOVDQU      (BX)(R10*1), Y5
-	VPSLLVQ      Y3, Y5, Y3
-	VMOVDQU      32(BX)(R10*1), Y5
+	VPAND        Y3, Y2, Y3
+	MULXQ        8(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1032(R9), Y2
+	VPSHUFB      Y0, Y2, Y4
+	VPSHUFB      Y1, Y2, Y2
+	VMOVDQU      (CX)(R10*1), Y5
 	VPSLLVQ      Y4, Y5, Y4
-	VPAND        Y3, Y4, Y3
-	VSHUFPS      $0xdd, Y3, Y2, Y2
-	VPACKSSDW    Y2, Y1, Y1
-	VPACKSSWB    Y1, Y0, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPAND        X0, X1, X1
-	VPSLLW       $0x08, X1, X0
-	VPAND        X0, X1, X1
-	VPSRLW       $0x0f, X1, X1
-	VPACKUSWB    X1, X1, X1
-	VMOVQ        X1, R9
-	SHLQ         $0x03, SI
-	BZHIQ        SI, (AX)(DX*1), R10
-	SHRXQ        SI, R9, R9
-	SHLXQ        SI, R9, SI
-	ORQ          R10, SI
-	MOVQ         SI, (AX)(DX*1)
-	POPCNTQ      R9, R9
-	ADDQ         R9, CX
-	ADDQ         $0x08, DI
+	VMOVDQU      32(CX)(R10*1), Y5
+	VPSLLVQ      Y2, Y5, Y2
+	VPAND        Y4, Y2, Y4
+	VSHUFPS      $0xdd, Y4, Y3, Y2
+	MULXQ        16(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1040(R9), Y3
+	VPSHUFB      Y0, Y3, Y4
+	VPSHUFB      Y1, Y3, Y3
+	VMOVDQU      (CX)(R10*1), Y5
+	VPSLLVQ      Y4, Y5, Y4
+	VMOVDQU      32(CX)(R10*1), Y5
+	VPSLLVQ      Y3, Y5, Y3
+	VPAND        Y4, Y3, Y4
+	MULXQ        24(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1048(R9), Y3
+	VPSHUFB      Y0, Y3, Y5
+	VPSHUFB      Y1, Y3, Y3
+	VMOVDQU      (CX)(R10*1), Y6
+	VPSLLVQ      Y5, Y6, Y5
+	VMOVDQU      32(CX)(R10*1), Y6
+	VPSLLVQ      Y3, Y6, Y3
+	VPAND        Y5, Y3, Y5
+	VSHUFPS      $0xdd, Y5, Y4, Y3
+	VPACKSSDW    Y3, Y2, Y2
+	MULXQ        32(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1056(R9), Y3
+	VPSHUFB      Y0, Y3, Y4
+	VPSHUFB      Y1, Y3, Y3
+	VMOVDQU      (CX)(R10*1), Y5
+	VPSLLVQ      Y4, Y5, Y4
+	VMOVDQU      32(CX)(R10*1), Y5
+	VPSLLVQ      Y3, Y5, Y3
+	VPAND        Y4, Y3, Y4
+	MULXQ        40(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1064(R9), Y3
+	VPSHUFB      Y0, Y3, Y5
+	VPSHUFB      Y1, Y3, Y3
+	VMOVDQU      (CX)(R10*1), Y6
+	VPSLLVQ      Y5, Y6, Y5
+	VMOVDQU      32(CX)(R10*1), Y6
+	VPSLLVQ      Y3, Y6, Y3
+	VPAND        Y5, Y3, Y5
+	VSHUFPS      $0xdd, Y5, Y4, Y3
+	MULXQ        48(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1072(R9), Y4
+	VPSHUFB      Y0, Y4, Y5
+	VPSHUFB      Y1, Y4, Y4
+	VMOVDQU      (CX)(R10*1), Y6
+	VPSLLVQ      Y5, Y6, Y5
+	VMOVDQU      32(CX)(R10*1), Y6
+	VPSLLVQ      Y4, Y6, Y4
+	VPAND        Y5, Y4, Y5
+	MULXQ        56(R9), DX, DX
+	ANDQ         $-64, DX
+	VPBROADCASTQ 1080(R9), Y4
+	VPSHUFB      Y0, Y4, Y6
+	VPSHUFB      Y1, Y4, Y4
+	VMOVDQU      (CX)(DX*1), Y7
+	VPSLLVQ      Y6, Y7, Y6
+	VMOVDQU      32(CX)(DX*1), Y7
+	VPSLLVQ      Y4, Y7, Y4
+	VPAND        Y6, Y4, Y6
+	VSHUFPS      $0xdd, Y6, Y5, Y4
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSWB    Y3, Y2, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPAND        X2, X3, X3
+	VPSLLW       $0x08, X3, X2
+	VPAND        X2, X3, X3
+	VPSRLW       $0x0f, X3, X3
+	VPACKUSWB    X3, X3, X3
+	VMOVQ        X3, DX
+	MOVQ         answers+56(FP), R9
 
-drain295Test:
-	CMPQ DI, R8
-	JL   drain295
+	// A repeated key keeps its first answer.
+	SHLQ  $0x03, R8
+	JZ    whole282
+	BZHIQ R8, (DI)(R9*1), R10
+	SHRXQ R8, DX, DX
+	SHLXQ R8, DX, R8
+	ORQ   R10, R8
+	MOVQ  R8, (DI)(R9*1)
+	JMP   stored283
+
+whole282:
+	MOVQ DX, (DI)(R9*1)
+
+stored283:
+	POPCNTQ DX, DX
+	ADDQ    DX, AX
+	ADDQ    $0x08, SI
+	CMPQ    SI, keys_len+32(FP)
+	JL      drain281
+
+done274:
 	VZEROUPPER
-	MOVQ CX, ret+72(FP)
+	MOVQ AX, ret+72(FP)
 	RET
 
 DATA x9fb21c651e98df25_1<>+0(SB)/8, $0x9fb21c651e98df25
@@ -7338,17 +7480,14 @@ GLOBL x8_1<>(SB), RODATA|NOPTR, $8
 DATA x1e98df259fb21c65_1<>+0(SB)/8, $0x1e98df259fb21c65
 GLOBL x1e98df259fb21c65_1<>(SB), RODATA|NOPTR, $8
 
+DATA xffffffff00000000_1<>+0(SB)/8, $0xffffffff00000000
+GLOBL xffffffff00000000_1<>(SB), RODATA|NOPTR, $8
+
 DATA rotate_56<>+0(SB)/8, $0x0007060504030201
 DATA rotate_56<>+8(SB)/8, $0x080f0e0d0c0b0a09
 DATA rotate_56<>+16(SB)/8, $0x0007060504030201
 DATA rotate_56<>+24(SB)/8, $0x080f0e0d0c0b0a09
 GLOBL rotate_56<>(SB), RODATA|NOPTR, $32
-
-DATA rotate_32<>+0(SB)/8, $0x0302010007060504
-DATA rotate_32<>+8(SB)/8, $0x0b0a09080f0e0d0c
-DATA rotate_32<>+16(SB)/8, $0x0302010007060504
-DATA rotate_32<>+24(SB)/8, $0x0b0a09080f0e0d0c
-GLOBL rotate_32<>(SB), RODATA|NOPTR, $32
 
 // func addNewInts(blocks [][8]uint64, keys []uint64, block int, answers *bool, flip uint64) int
 // Requires: AVX, AVX2, AVX512BW, AVX512DQ, AVX512F, AVX512VBMI, BMI2, CMOV, MMX+, POPCNT
@@ -7358,8 +7497,7 @@ TEXT ·addNewInts(SB), $4224-80
 	MOVQ         blocks_len+8(FP), AX
 	SHRQ         $0x20, AX
 	JNZ          avx2
-	MOVQ         answers+56(FP), AX
-	XORL         CX, CX
+	XORL         AX, AX
 	VMOVDQU64    transpose<>+0(SB), Z0
 	VPBROADCASTQ x101010101010101_1<>+0(SB), Z1
 	KMOVQ        x202020202020202_1<>+0(SB), K1
@@ -7370,69 +7508,76 @@ TEXT ·addNewInts(SB), $4224-80
 	KMOVQ        x4040404040404040_1<>+0(SB), K6
 	KMOVQ        x8080808080808080_1<>+0(SB), K7
 	VPBROADCASTQ x1_1<>+0(SB), Z2
-	MOVQ         blocks_base+0(FP), DX
-	VPBROADCASTQ DX, Z3
-	MOVQ         blocks_len+8(FP), DX
-	VPBROADCASTQ DX, Z4
-	MOVQ         flip+64(FP), DX
-	RORXQ        $0x0f, DX, BX
-	RORXQ        $0x28, DX, SI
-	XORQ         BX, DX
-	XORQ         SI, DX
-	VMOVQ        DX, X5
-	VPBROADCASTQ X5, Z5
-	VPBROADCASTQ x9fb21c651e98df25_1<>+0(SB), Z6
-	VPBROADCASTQ x8_1<>+0(SB), Z7
-	VPBROADCASTQ x9e3779b97f4a7c15_1<>+0(SB), Z8
-	MOVQ         keys_base+24(FP), DX
-	LEAQ         63(SP), BX
-	ANDQ         $-64, BX
-	MOVQ         keys_len+32(FP), DI
-	MOVL         $0x00000078, SI
-	CMPQ         DI, SI
-	CMOVQGT      SI, DI
-	XORL         SI, SI
-	MOVQ         blocks_len+8(FP), R8
-	CMPQ         R8, $0x00004000
-	JA           far296
-	JMP          fill298Test
+	MOVQ         blocks_base+0(FP), CX
+	VPBROADCASTQ CX, Z3
+	MOVQ         blocks_len+8(FP), CX
+	VPBROADCASTQ CX, Z4
+	VPBROADCASTQ x9e3779b97f4a7c15_1<>+0(SB), Z5
+	MOVQ         flip+64(FP), CX
+	RORXQ        $0x0f, CX, DX
+	RORXQ        $0x28, CX, BX
+	XORQ         DX, CX
+	XORQ         BX, CX
+	VMOVQ        CX, X6
+	VPBROADCASTQ X6, Z6
+	VPBROADCASTQ x9fb21c651e98df25_1<>+0(SB), Z7
+	VPBROADCASTQ x8_1<>+0(SB), Z8
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	XORL         DX, DX
 
-fill298:
-	MOVQ       keys_len+32(FP), R9
-	SUBQ       $0x08, R9
-	LEAQ       (SI), R8
-	CMPQ       R8, R9
-	CMOVQGT    R9, R8
-	PREFETCHT0 2048(DX)(R8*8)
-	LEAQ       (SI), R9
-	ANDL       $0x0000007f, R9
-	VMOVDQU64  (DX)(R8*8), Z9
+loop284:
+	MOVQ       keys_len+32(FP), SI
+	SUBQ       $0x08, SI
+	LEAQ       (DX), BX
+	CMPQ       BX, SI
+	CMOVQGT    SI, BX
+	LEAL       (DX), SI
+	ANDL       $0x7f, SI
+	LEAQ       (CX)(SI*8), SI
+	IMUL3Q     $0x08, BX, BX
+	ADDQ       keys_base+24(FP), BX
+	PREFETCHT0 4096(BX)
+	VMOVDQU64  (BX), Z9
 	VPROLQ     $0x11, Z9, Z10
 	VPROLQ     $0x38, Z9, Z11
 	VPROLQ     $0x20, Z9, Z9
-	VPTERNLOGQ $0x96, Z5, Z11, Z10
+	VPTERNLOGQ $0x96, Z6, Z11, Z10
 	VPXORQ     Z10, Z9, Z9
-	VPMULLQ    Z6, Z9, Z9
+	VPMULLQ    Z7, Z9, Z9
 	VPSRLQ     $0x23, Z9, Z10
-	VPADDQ     Z7, Z10, Z10
+	VPADDQ     Z8, Z10, Z10
 	VPXORQ     Z10, Z9, Z9
-	VPMULLQ    Z6, Z9, Z9
+	VPMULLQ    Z7, Z9, Z9
 	VPSRLQ     $0x1c, Z9, Z10
 	VPXORQ     Z10, Z9, Z9
-	MOVQ       block+48(FP), R8
-	TESTQ      R8, R8
-	JZ         done300
+	MOVQ       block+48(FP), BX
+	TESTQ      BX, BX
+	JZ         done291
 
-next299:
+next290:
 	VPSRLQ  $0x20, Z9, Z10
 	VPXORQ  Z10, Z9, Z9
 	VPMULLQ xd6e8feb86659fd93_8<>+0(SB), Z9, Z9
 	VPSRLQ  $0x20, Z9, Z10
 	VPXORQ  Z10, Z9, Z9
-	DECQ    R8
-	JNZ     next299
+	DECQ    BX
+	JNZ     next290
 
-done300:
+done291:
+	VMOVDQU64 Z9, (SI)
+	CMPQ      DX, $0x78
+	JGE       steady285
+
+	// The ring is still filling.
+	TESTQ     DX, DX
+	JZ        hashed286
+	CMPQ      blocks_len+8(FP), $0x00004000
+	JA        far292
+	LEAL      -8(DX), BX
+	ANDL      $0x7f, BX
+	LEAQ      (CX)(BX*8), BX
+	VMOVDQU64 (BX), Z9
 	VPSRLQ    $0x20, Z9, Z11
 	VPMULUDQ  Z4, Z9, Z10
 	VPMULUDQ  Z4, Z11, Z11
@@ -7441,184 +7586,19 @@ done300:
 	VPSRLQ    $0x20, Z11, Z11
 	VPSLLQ    $0x06, Z11, Z10
 	VPADDQ    Z3, Z10, Z10
-	VMOVDQU64 Z10, (BX)(R9*8)
-	VPMULLQ   Z8, Z9, Z9
-	VMOVDQU64 Z9, 1024(BX)(R9*8)
-	ADDQ      $0x08, SI
+	VMOVDQU64 Z10, (BX)
+	VPMULLQ   Z5, Z9, Z9
+	VMOVDQU64 Z9, 1024(BX)
+	ADDQ      $0x08, DX
+	CMPQ      DX, keys_len+32(FP)
+	JL        loop284
+	JMP       finish288
 
-fill298Test:
-	CMPQ SI, DI
-	JL   fill298
-	XORL SI, SI
-	MOVQ keys_len+32(FP), DI
-	SUBQ $0x00000078, DI
-	JMP  steady301Test
-
-steady301:
-	MOVQ       keys_len+32(FP), R9
-	SUBQ       $0x08, R9
-	LEAQ       120(SI), R8
-	CMPQ       R8, R9
-	CMOVQGT    R9, R8
-	PREFETCHT0 2048(DX)(R8*8)
-	LEAQ       120(SI), R9
-	ANDL       $0x0000007f, R9
-	VMOVDQU64  (DX)(R8*8), Z9
-	VPROLQ     $0x11, Z9, Z10
-	VPROLQ     $0x38, Z9, Z11
-	VPROLQ     $0x20, Z9, Z9
-	VPTERNLOGQ $0x96, Z5, Z11, Z10
-	VPXORQ     Z10, Z9, Z9
-	VPMULLQ    Z6, Z9, Z9
-	VPSRLQ     $0x23, Z9, Z10
-	VPADDQ     Z7, Z10, Z10
-	VPXORQ     Z10, Z9, Z9
-	VPMULLQ    Z6, Z9, Z9
-	VPSRLQ     $0x1c, Z9, Z10
-	VPXORQ     Z10, Z9, Z9
-	MOVQ       block+48(FP), R8
-	TESTQ      R8, R8
-	JZ         done303
-
-next302:
-	VPSRLQ  $0x20, Z9, Z10
-	VPXORQ  Z10, Z9, Z9
-	VPMULLQ xd6e8feb86659fd93_8<>+0(SB), Z9, Z9
-	VPSRLQ  $0x20, Z9, Z10
-	VPXORQ  Z10, Z9, Z9
-	DECQ    R8
-	JNZ     next302
-
-done303:
-	VPSRLQ         $0x20, Z9, Z11
-	VPMULUDQ       Z4, Z9, Z10
-	VPMULUDQ       Z4, Z11, Z11
-	VPSRLQ         $0x20, Z10, Z10
-	VPADDQ         Z10, Z11, Z11
-	VPSRLQ         $0x20, Z11, Z11
-	VPSLLQ         $0x06, Z11, Z10
-	VPADDQ         Z3, Z10, Z10
-	VMOVDQU64      Z10, (BX)(R9*8)
-	VPMULLQ        Z8, Z9, Z9
-	VMOVDQU64      Z9, 1024(BX)(R9*8)
-	LEAQ           (SI), R8
-	ANDL           $0x0000007f, R8
-	VPERMB         1024(BX)(R8*8), Z0, Z9
-	MOVQ           (BX)(R8*8), R9
-	VPMOVZXBQ      1024(BX)(R8*8), Z10
-	VPROLVQ        Z10, Z2, Z10
-	VMOVDQU64      (R9), Z11
-	VPORQ          Z11, Z10, Z10
-	VMOVDQU64      Z10, (R9)
-	VPMULTISHIFTQB Z11, Z9, Z10
-	MOVQ           8(BX)(R8*8), R9
-	VPMOVZXBQ      1032(BX)(R8*8), Z11
-	VPROLVQ        Z11, Z2, Z11
-	VMOVDQU64      (R9), Z12
-	VPORQ          Z12, Z11, Z11
-	VMOVDQU64      Z11, (R9)
-	VPMULTISHIFTQB Z12, Z9, K1, Z10
-	MOVQ           16(BX)(R8*8), R9
-	VPMOVZXBQ      1040(BX)(R8*8), Z11
-	VPROLVQ        Z11, Z2, Z11
-	VMOVDQU64      (R9), Z12
-	VPORQ          Z12, Z11, Z11
-	VMOVDQU64      Z11, (R9)
-	VPMULTISHIFTQB Z12, Z9, K2, Z10
-	MOVQ           24(BX)(R8*8), R9
-	VPMOVZXBQ      1048(BX)(R8*8), Z11
-	VPROLVQ        Z11, Z2, Z11
-	VMOVDQU64      (R9), Z12
-	VPORQ          Z12, Z11, Z11
-	VMOVDQU64      Z11, (R9)
-	VPMULTISHIFTQB Z12, Z9, K3, Z10
-	MOVQ           32(BX)(R8*8), R9
-	VPMOVZXBQ      1056(BX)(R8*8), Z11
-	VPROLVQ        Z11, Z2, Z11
-	VMOVDQU64      (R9), Z12
-	VPORQ          Z12, Z11, Z11
-	VMOVDQU64      Z11, (R9)
-	VPMULTISHIFTQB Z12, Z9, K4, Z10
-	MOVQ           40(BX)(R8*8), R9
-	VPMOVZXBQ      1064(BX)(R8*8), Z11
-	VPROLVQ        Z11, Z2, Z11
-	VMOVDQU64      (R9), Z12
-	VPORQ          Z12, Z11, Z11
-	VMOVDQU64      Z11, (R9)
-	VPMULTISHIFTQB Z12, Z9, K5, Z10
-	MOVQ           48(BX)(R8*8), R9
-	VPMOVZXBQ      1072(BX)(R8*8), Z11
-	VPROLVQ        Z11, Z2, Z11
-	VMOVDQU64      (R9), Z12
-	VPORQ          Z12, Z11, Z11
-	VMOVDQU64      Z11, (R9)
-	VPMULTISHIFTQB Z12, Z9, K6, Z10
-	MOVQ           56(BX)(R8*8), R9
-	VPMOVZXBQ      1080(BX)(R8*8), Z11
-	VPROLVQ        Z11, Z2, Z11
-	VMOVDQU64      (R9), Z12
-	VPORQ          Z12, Z11, Z11
-	VMOVDQU64      Z11, (R9)
-	VPMULTISHIFTQB Z12, Z9, K7, Z10
-	VPTESTMB       Z1, Z10, K0
-	KMOVQ          K0, R8
-	RORXQ          $0x20, R8, R9
-	ANDQ           R9, R8
-	RORXQ          $0x10, R8, R9
-	ANDQ           R9, R8
-	RORXQ          $0x08, R8, R9
-	ANDQ           R9, R8
-	PDEPQ          x101010101010101_1<>+0(SB), R8, R8
-	XORQ           x101010101010101_1<>+0(SB), R8
-	MOVQ           R8, (AX)(SI*1)
-	POPCNTQ        R8, R8
-	ADDQ           R8, CX
-	ADDQ           $0x08, SI
-
-steady301Test:
-	CMPQ SI, DI
-	JL   steady301
-	JMP  drain297
-
-far296:
-	JMP fill304Test
-
-fill304:
-	MOVQ       keys_len+32(FP), R9
-	SUBQ       $0x08, R9
-	LEAQ       (SI), R8
-	CMPQ       R8, R9
-	CMOVQGT    R9, R8
-	PREFETCHT0 2048(DX)(R8*8)
-	LEAQ       (SI), R9
-	ANDL       $0x0000007f, R9
-	VMOVDQU64  (DX)(R8*8), Z9
-	VPROLQ     $0x11, Z9, Z10
-	VPROLQ     $0x38, Z9, Z11
-	VPROLQ     $0x20, Z9, Z9
-	VPTERNLOGQ $0x96, Z5, Z11, Z10
-	VPXORQ     Z10, Z9, Z9
-	VPMULLQ    Z6, Z9, Z9
-	VPSRLQ     $0x23, Z9, Z10
-	VPADDQ     Z7, Z10, Z10
-	VPXORQ     Z10, Z9, Z9
-	VPMULLQ    Z6, Z9, Z9
-	VPSRLQ     $0x1c, Z9, Z10
-	VPXORQ     Z10, Z9, Z9
-	MOVQ       block+48(FP), R8
-	TESTQ      R8, R8
-	JZ         done306
-
-next305:
-	VPSRLQ  $0x20, Z9, Z10
-	VPXORQ  Z10, Z9, Z9
-	VPMULLQ xd6e8feb86659fd93_8<>+0(SB), Z9, Z9
-	VPSRLQ  $0x20, Z9, Z10
-	VPXORQ  Z10, Z9, Z9
-	DECQ    R8
-	JNZ     next305
-
-done306:
+far292:
+	LEAL       -8(DX), BX
+	ANDL       $0x7f, BX
+	LEAQ       (CX)(BX*8), BX
+	VMOVDQU64  (BX), Z9
 	VPSRLQ     $0x20, Z9, Z11
 	VPMULUDQ   Z4, Z9, Z10
 	VPMULUDQ   Z4, Z11, Z11
@@ -7627,71 +7607,43 @@ done306:
 	VPSRLQ     $0x20, Z11, Z11
 	VPSLLQ     $0x06, Z11, Z10
 	VPADDQ     Z3, Z10, Z10
-	VMOVDQU64  Z10, (BX)(R9*8)
-	VPMULLQ    Z8, Z9, Z9
-	VMOVDQU64  Z9, 1024(BX)(R9*8)
-	MOVQ       (BX)(R9*8), R8
-	PREFETCHT0 (R8)
-	MOVQ       8(BX)(R9*8), R8
-	PREFETCHT0 (R8)
-	MOVQ       16(BX)(R9*8), R8
-	PREFETCHT0 (R8)
-	MOVQ       24(BX)(R9*8), R8
-	PREFETCHT0 (R8)
-	MOVQ       32(BX)(R9*8), R8
-	PREFETCHT0 (R8)
-	MOVQ       40(BX)(R9*8), R8
-	PREFETCHT0 (R8)
-	MOVQ       48(BX)(R9*8), R8
-	PREFETCHT0 (R8)
-	MOVQ       56(BX)(R9*8), R8
-	PREFETCHT0 (R8)
-	ADDQ       $0x08, SI
+	VMOVDQU64  Z10, (BX)
+	VPMULLQ    Z5, Z9, Z9
+	VMOVDQU64  Z9, 1024(BX)
+	MOVQ       (BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       8(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       16(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       24(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       32(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       40(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       48(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       56(BX), BX
+	PREFETCHT0 (BX)
+	ADDQ       $0x08, DX
+	CMPQ       DX, keys_len+32(FP)
+	JL         loop284
+	JMP        finish288
 
-fill304Test:
-	CMPQ SI, DI
-	JL   fill304
-	XORL SI, SI
-	MOVQ keys_len+32(FP), DI
-	SUBQ $0x00000078, DI
-	JMP  steady307Test
+hashed286:
+	ADDQ $0x08, DX
+	CMPQ DX, keys_len+32(FP)
+	JL   loop284
+	JMP  finish288
 
-steady307:
-	MOVQ       keys_len+32(FP), R9
-	SUBQ       $0x08, R9
-	LEAQ       120(SI), R8
-	CMPQ       R8, R9
-	CMOVQGT    R9, R8
-	PREFETCHT0 2048(DX)(R8*8)
-	LEAQ       120(SI), R9
-	ANDL       $0x0000007f, R9
-	VMOVDQU64  (DX)(R8*8), Z9
-	VPROLQ     $0x11, Z9, Z10
-	VPROLQ     $0x38, Z9, Z11
-	VPROLQ     $0x20, Z9, Z9
-	VPTERNLOGQ $0x96, Z5, Z11, Z10
-	VPXORQ     Z10, Z9, Z9
-	VPMULLQ    Z6, Z9, Z9
-	VPSRLQ     $0x23, Z9, Z10
-	VPADDQ     Z7, Z10, Z10
-	VPXORQ     Z10, Z9, Z9
-	VPMULLQ    Z6, Z9, Z9
-	VPSRLQ     $0x1c, Z9, Z10
-	VPXORQ     Z10, Z9, Z9
-	MOVQ       block+48(FP), R8
-	TESTQ      R8, R8
-	JZ         done309
-
-next308:
-	VPSRLQ  $0x20, Z9, Z10
-	VPXORQ  Z10, Z9, Z9
-	VPMULLQ xd6e8feb86659fd93_8<>+0(SB), Z9, Z9
-	VPSRLQ  $0x20, Z9, Z10
-	VPXORQ  Z10, Z9, Z9
-	DECQ    R8
-	JNZ     next308
-
-done309:
+steady285:
+	CMPQ           blocks_len+8(FP), $0x00004000
+	JA             far293
+	LEAL           -8(DX), BX
+	ANDL           $0x7f, BX
+	LEAQ           (CX)(BX*8), BX
+	VMOVDQU64      (BX), Z9
 	VPSRLQ         $0x20, Z9, Z11
 	VPMULUDQ       Z4, Z9, Z10
 	VPMULUDQ       Z4, Z11, Z11
@@ -7700,1259 +7652,1320 @@ done309:
 	VPSRLQ         $0x20, Z11, Z11
 	VPSLLQ         $0x06, Z11, Z10
 	VPADDQ         Z3, Z10, Z10
-	VMOVDQU64      Z10, (BX)(R9*8)
-	VPMULLQ        Z8, Z9, Z9
-	VMOVDQU64      Z9, 1024(BX)(R9*8)
-	LEAQ           (SI), R8
-	ANDL           $0x0000007f, R8
-	VPERMB         1024(BX)(R8*8), Z0, Z9
-	MOVQ           (BX)(R9*8), R10
-	PREFETCHT0     (R10)
-	MOVQ           (BX)(R8*8), R10
-	VPMOVZXBQ      1024(BX)(R8*8), Z10
+	VMOVDQU64      Z10, (BX)
+	VPMULLQ        Z5, Z9, Z9
+	VMOVDQU64      Z9, 1024(BX)
+	LEAL           -120(DX), BX
+	ANDL           $0x7f, BX
+	LEAQ           (CX)(BX*8), BX
+	VPERMB         1024(BX), Z0, Z9
+	MOVQ           (BX), SI
+	VPMOVZXBQ      1024(BX), Z10
 	VPROLVQ        Z10, Z2, Z10
-	VMOVDQU64      (R10), Z11
+	VMOVDQU64      (SI), Z11
 	VPORQ          Z11, Z10, Z10
-	VMOVDQU64      Z10, (R10)
+	VMOVDQU64      Z10, (SI)
 	VPMULTISHIFTQB Z11, Z9, Z10
-	MOVQ           8(BX)(R9*8), R10
-	PREFETCHT0     (R10)
-	MOVQ           8(BX)(R8*8), R10
-	VPMOVZXBQ      1032(BX)(R8*8), Z11
+	MOVQ           8(BX), SI
+	VPMOVZXBQ      1032(BX), Z11
 	VPROLVQ        Z11, Z2, Z11
-	VMOVDQU64      (R10), Z12
+	VMOVDQU64      (SI), Z12
 	VPORQ          Z12, Z11, Z11
-	VMOVDQU64      Z11, (R10)
+	VMOVDQU64      Z11, (SI)
 	VPMULTISHIFTQB Z12, Z9, K1, Z10
-	MOVQ           16(BX)(R9*8), R10
-	PREFETCHT0     (R10)
-	MOVQ           16(BX)(R8*8), R10
-	VPMOVZXBQ      1040(BX)(R8*8), Z11
+	MOVQ           16(BX), SI
+	VPMOVZXBQ      1040(BX), Z11
 	VPROLVQ        Z11, Z2, Z11
-	VMOVDQU64      (R10), Z12
+	VMOVDQU64      (SI), Z12
 	VPORQ          Z12, Z11, Z11
-	VMOVDQU64      Z11, (R10)
+	VMOVDQU64      Z11, (SI)
 	VPMULTISHIFTQB Z12, Z9, K2, Z10
-	MOVQ           24(BX)(R9*8), R10
-	PREFETCHT0     (R10)
-	MOVQ           24(BX)(R8*8), R10
-	VPMOVZXBQ      1048(BX)(R8*8), Z11
+	MOVQ           24(BX), SI
+	VPMOVZXBQ      1048(BX), Z11
 	VPROLVQ        Z11, Z2, Z11
-	VMOVDQU64      (R10), Z12
+	VMOVDQU64      (SI), Z12
 	VPORQ          Z12, Z11, Z11
-	VMOVDQU64      Z11, (R10)
+	VMOVDQU64      Z11, (SI)
 	VPMULTISHIFTQB Z12, Z9, K3, Z10
-	MOVQ           32(BX)(R9*8), R10
-	PREFETCHT0     (R10)
-	MOVQ           32(BX)(R8*8), R10
-	VPMOVZXBQ      1056(BX)(R8*8), Z11
+	MOVQ           32(BX), SI
+	VPMOVZXBQ      1056(BX), Z11
 	VPROLVQ        Z11, Z2, Z11
-	VMOVDQU64      (R10), Z12
+	VMOVDQU64      (SI), Z12
 	VPORQ          Z12, Z11, Z11
-	VMOVDQU64      Z11, (R10)
+	VMOVDQU64      Z11, (SI)
 	VPMULTISHIFTQB Z12, Z9, K4, Z10
-	MOVQ           40(BX)(R9*8), R10
-	PREFETCHT0     (R10)
-	MOVQ           40(BX)(R8*8), R10
-	VPMOVZXBQ      1064(BX)(R8*8), Z11
+	MOVQ           40(BX), SI
+	VPMOVZXBQ      1064(BX), Z11
 	VPROLVQ        Z11, Z2, Z11
-	VMOVDQU64      (R10), Z12
+	VMOVDQU64      (SI), Z12
 	VPORQ          Z12, Z11, Z11
-	VMOVDQU64      Z11, (R10)
+	VMOVDQU64      Z11, (SI)
 	VPMULTISHIFTQB Z12, Z9, K5, Z10
-	MOVQ           48(BX)(R9*8), R10
-	PREFETCHT0     (R10)
-	MOVQ           48(BX)(R8*8), R10
-	VPMOVZXBQ      1072(BX)(R8*8), Z11
+	MOVQ           48(BX), SI
+	VPMOVZXBQ      1072(BX), Z11
 	VPROLVQ        Z11, Z2, Z11
-	VMOVDQU64      (R10), Z12
+	VMOVDQU64      (SI), Z12
 	VPORQ          Z12, Z11, Z11
-	VMOVDQU64      Z11, (R10)
+	VMOVDQU64      Z11, (SI)
 	VPMULTISHIFTQB Z12, Z9, K6, Z10
-	MOVQ           56(BX)(R9*8), R9
-	PREFETCHT0     (R9)
-	MOVQ           56(BX)(R8*8), R9
-	VPMOVZXBQ      1080(BX)(R8*8), Z11
+	MOVQ           56(BX), SI
+	VPMOVZXBQ      1080(BX), Z11
 	VPROLVQ        Z11, Z2, Z11
-	VMOVDQU64      (R9), Z12
+	VMOVDQU64      (SI), Z12
 	VPORQ          Z12, Z11, Z11
-	VMOVDQU64      Z11, (R9)
+	VMOVDQU64      Z11, (SI)
 	VPMULTISHIFTQB Z12, Z9, K7, Z10
 	VPTESTMB       Z1, Z10, K0
-	KMOVQ          K0, R8
-	RORXQ          $0x20, R8, R9
-	ANDQ           R9, R8
-	RORXQ          $0x10, R8, R9
-	ANDQ           R9, R8
-	RORXQ          $0x08, R8, R9
-	ANDQ           R9, R8
-	PDEPQ          x101010101010101_1<>+0(SB), R8, R8
-	XORQ           x101010101010101_1<>+0(SB), R8
-	MOVQ           R8, (AX)(SI*1)
-	POPCNTQ        R8, R8
-	ADDQ           R8, CX
-	ADDQ           $0x08, SI
+	KMOVQ          K0, BX
+	RORXQ          $0x20, BX, SI
+	ANDQ           SI, BX
+	RORXQ          $0x10, BX, SI
+	ANDQ           SI, BX
+	RORXQ          $0x08, BX, SI
+	ANDQ           SI, BX
+	PDEPQ          x101010101010101_1<>+0(SB), BX, BX
+	XORQ           x101010101010101_1<>+0(SB), BX
+	MOVQ           answers+56(FP), SI
+	MOVQ           BX, -120(DX)(SI*1)
+	POPCNTQ        BX, BX
+	ADDQ           BX, AX
+	ADDQ           $0x08, DX
+	CMPQ           DX, keys_len+32(FP)
+	JL             loop284
+	JMP            finish288
 
-steady307Test:
-	CMPQ SI, DI
-	JL   steady307
+far293:
+	LEAL           -8(DX), BX
+	ANDL           $0x7f, BX
+	LEAQ           (CX)(BX*8), BX
+	VMOVDQU64      (BX), Z9
+	VPSRLQ         $0x20, Z9, Z11
+	VPMULUDQ       Z4, Z9, Z10
+	VPMULUDQ       Z4, Z11, Z11
+	VPSRLQ         $0x20, Z10, Z10
+	VPADDQ         Z10, Z11, Z11
+	VPSRLQ         $0x20, Z11, Z11
+	VPSLLQ         $0x06, Z11, Z10
+	VPADDQ         Z3, Z10, Z10
+	VMOVDQU64      Z10, (BX)
+	VPMULLQ        Z5, Z9, Z9
+	VMOVDQU64      Z9, 1024(BX)
+	LEAL           -120(DX), SI
+	ANDL           $0x7f, SI
+	LEAQ           (CX)(SI*8), SI
+	VPERMB         1024(SI), Z0, Z9
+	MOVQ           (BX), DI
+	PREFETCHT0     (DI)
+	MOVQ           (SI), DI
+	VPMOVZXBQ      1024(SI), Z10
+	VPROLVQ        Z10, Z2, Z10
+	VMOVDQU64      (DI), Z11
+	VPORQ          Z11, Z10, Z10
+	VMOVDQU64      Z10, (DI)
+	VPMULTISHIFTQB Z11, Z9, Z10
+	MOVQ           8(BX), DI
+	PREFETCHT0     (DI)
+	MOVQ           8(SI), DI
+	VPMOVZXBQ      1032(SI), Z11
+	VPROLVQ        Z11, Z2, Z11
+	VMOVDQU64      (DI), Z12
+	VPORQ          Z12, Z11, Z11
+	VMOVDQU64      Z11, (DI)
+	VPMULTISHIFTQB Z12, Z9, K1, Z10
+	MOVQ           16(BX), DI
+	PREFETCHT0     (DI)
+	MOVQ           16(SI), DI
+	VPMOVZXBQ      1040(SI), Z11
+	VPROLVQ        Z11, Z2, Z11
+	VMOVDQU64      (DI), Z12
+	VPORQ          Z12, Z11, Z11
+	VMOVDQU64      Z11, (DI)
+	VPMULTISHIFTQB Z12, Z9, K2, Z10
+	MOVQ           24(BX), DI
+	PREFETCHT0     (DI)
+	MOVQ           24(SI), DI
+	VPMOVZXBQ      1048(SI), Z11
+	VPROLVQ        Z11, Z2, Z11
+	VMOVDQU64      (DI), Z12
+	VPORQ          Z12, Z11, Z11
+	VMOVDQU64      Z11, (DI)
+	VPMULTISHIFTQB Z12, Z9, K3, Z10
+	MOVQ           32(BX), DI
+	PREFETCHT0     (DI)
+	MOVQ           32(SI), DI
+	VPMOVZXBQ      1056(SI), Z11
+	VPROLVQ        Z11, Z2, Z11
+	VMOVDQU64      (DI), Z12
+	VPORQ          Z12, Z11, Z11
+	VMOVDQU64      Z11, (DI)
+	VPMULTISHIFTQB Z12, Z9, K4, Z10
+	MOVQ           40(BX), DI
+	PREFETCHT0     (DI)
+	MOVQ           40(SI), DI
+	VPMOVZXBQ      1064(SI), Z11
+	VPROLVQ        Z11, Z2, Z11
+	VMOVDQU64      (DI), Z12
+	VPORQ          Z12, Z11, Z11
+	VMOVDQU64      Z11, (DI)
+	VPMULTISHIFTQB Z12, Z9, K5, Z10
+	MOVQ           48(BX), DI
+	PREFETCHT0     (DI)
+	MOVQ           48(SI), DI
+	VPMOVZXBQ      1072(SI), Z11
+	VPROLVQ        Z11, Z2, Z11
+	VMOVDQU64      (DI), Z12
+	VPORQ          Z12, Z11, Z11
+	VMOVDQU64      Z11, (DI)
+	VPMULTISHIFTQB Z12, Z9, K6, Z10
+	MOVQ           56(BX), BX
+	PREFETCHT0     (BX)
+	MOVQ           56(SI), BX
+	VPMOVZXBQ      1080(SI), Z11
+	VPROLVQ        Z11, Z2, Z11
+	VMOVDQU64      (BX), Z12
+	VPORQ          Z12, Z11, Z11
+	VMOVDQU64      Z11, (BX)
+	VPMULTISHIFTQB Z12, Z9, K7, Z10
+	VPTESTMB       Z1, Z10, K0
+	KMOVQ          K0, BX
+	RORXQ          $0x20, BX, SI
+	ANDQ           SI, BX
+	RORXQ          $0x10, BX, SI
+	ANDQ           SI, BX
+	RORXQ          $0x08, BX, SI
+	ANDQ           SI, BX
+	PDEPQ          x101010101010101_1<>+0(SB), BX, BX
+	XORQ           x101010101010101_1<>+0(SB), BX
+	MOVQ           answers+56(FP), SI
+	MOVQ           BX, -120(DX)(SI*1)
+	POPCNTQ        BX, BX
+	ADDQ           BX, AX
+	ADDQ           $0x08, DX
+	CMPQ           DX, keys_len+32(FP)
+	JL             loop284
+	JMP            finish288
+	MOVQ  DX, keys_len+32(FP)
+	TESTQ DX, DX
+	JZ    done289
 
-drain297:
-	ADDQ $0x00000078, DI
-	JMP  drain310Test
+finish288:
+	CMPQ      blocks_len+8(FP), $0x00004000
+	JA        far295
+	LEAL      -8(DX), BX
+	ANDL      $0x7f, BX
+	LEAQ      (CX)(BX*8), BX
+	VMOVDQU64 (BX), Z6
+	VPSRLQ    $0x20, Z6, Z8
+	VPMULUDQ  Z4, Z6, Z7
+	VPMULUDQ  Z4, Z8, Z8
+	VPSRLQ    $0x20, Z7, Z7
+	VPADDQ    Z7, Z8, Z8
+	VPSRLQ    $0x20, Z8, Z8
+	VPSLLQ    $0x06, Z8, Z4
+	VPADDQ    Z3, Z4, Z4
+	VMOVDQU64 Z4, (BX)
+	VPMULLQ   Z5, Z6, Z6
+	VMOVDQU64 Z6, 1024(BX)
+	JMP       drain294
 
-drain310:
-	MOVQ           keys_len+32(FP), R8
-	SUBQ           $0x08, R8
-	LEAQ           (SI), DX
-	CMPQ           DX, R8
-	CMOVQGT        R8, DX
-	MOVQ           SI, R8
-	SUBQ           DX, R8
-	LEAQ           (SI), R9
-	ANDL           $0x0000007f, R9
-	VPERMB         1024(BX)(R9*8), Z0, Z3
-	MOVQ           (BX)(R9*8), R10
-	VPMOVZXBQ      1024(BX)(R9*8), Z4
+far295:
+	LEAL       -8(DX), BX
+	ANDL       $0x7f, BX
+	LEAQ       (CX)(BX*8), BX
+	VMOVDQU64  (BX), Z6
+	VPSRLQ     $0x20, Z6, Z8
+	VPMULUDQ   Z4, Z6, Z7
+	VPMULUDQ   Z4, Z8, Z8
+	VPSRLQ     $0x20, Z7, Z7
+	VPADDQ     Z7, Z8, Z8
+	VPSRLQ     $0x20, Z8, Z8
+	VPSLLQ     $0x06, Z8, Z4
+	VPADDQ     Z3, Z4, Z4
+	VMOVDQU64  Z4, (BX)
+	VPMULLQ    Z5, Z6, Z6
+	VMOVDQU64  Z6, 1024(BX)
+	MOVQ       (BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       8(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       16(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       24(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       32(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       40(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       48(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       56(BX), BX
+	PREFETCHT0 (BX)
+
+drain294:
+	XORL    BX, BX
+	SUBQ    $0x78, DX
+	CMOVQLT BX, DX
+
+drain296:
+	MOVQ           keys_len+32(FP), SI
+	SUBQ           $0x08, SI
+	LEAQ           (DX), BX
+	CMPQ           BX, SI
+	CMOVQGT        SI, BX
+	MOVQ           DX, SI
+	SUBQ           BX, SI
+	LEAL           (DX), DI
+	ANDL           $0x7f, DI
+	LEAQ           (CX)(DI*8), DI
+	VPERMB         1024(DI), Z0, Z3
+	MOVQ           (DI), R8
+	VPMOVZXBQ      1024(DI), Z4
 	VPROLVQ        Z4, Z2, Z4
-	VMOVDQU64      (R10), Z5
+	VMOVDQU64      (R8), Z5
 	VPORQ          Z5, Z4, Z4
-	VMOVDQU64      Z4, (R10)
+	VMOVDQU64      Z4, (R8)
 	VPMULTISHIFTQB Z5, Z3, Z4
-	MOVQ           8(BX)(R9*8), R10
-	VPMOVZXBQ      1032(BX)(R9*8), Z5
+	MOVQ           8(DI), R8
+	VPMOVZXBQ      1032(DI), Z5
 	VPROLVQ        Z5, Z2, Z5
-	VMOVDQU64      (R10), Z6
+	VMOVDQU64      (R8), Z6
 	VPORQ          Z6, Z5, Z5
-	VMOVDQU64      Z5, (R10)
+	VMOVDQU64      Z5, (R8)
 	VPMULTISHIFTQB Z6, Z3, K1, Z4
-	MOVQ           16(BX)(R9*8), R10
-	VPMOVZXBQ      1040(BX)(R9*8), Z5
+	MOVQ           16(DI), R8
+	VPMOVZXBQ      1040(DI), Z5
 	VPROLVQ        Z5, Z2, Z5
-	VMOVDQU64      (R10), Z6
+	VMOVDQU64      (R8), Z6
 	VPORQ          Z6, Z5, Z5
-	VMOVDQU64      Z5, (R10)
+	VMOVDQU64      Z5, (R8)
 	VPMULTISHIFTQB Z6, Z3, K2, Z4
-	MOVQ           24(BX)(R9*8), R10
-	VPMOVZXBQ      1048(BX)(R9*8), Z5
+	MOVQ           24(DI), R8
+	VPMOVZXBQ      1048(DI), Z5
 	VPROLVQ        Z5, Z2, Z5
-	VMOVDQU64      (R10), Z6
+	VMOVDQU64      (R8), Z6
 	VPORQ          Z6, Z5, Z5
-	VMOVDQU64      Z5, (R10)
+	VMOVDQU64      Z5, (R8)
 	VPMULTISHIFTQB Z6, Z3, K3, Z4
-	MOVQ           32(BX)(R9*8), R10
-	VPMOVZXBQ      1056(BX)(R9*8), Z5
+	MOVQ           32(DI), R8
+	VPMOVZXBQ      1056(DI), Z5
 	VPROLVQ        Z5, Z2, Z5
-	VMOVDQU64      (R10), Z6
+	VMOVDQU64      (R8), Z6
 	VPORQ          Z6, Z5, Z5
-	VMOVDQU64      Z5, (R10)
+	VMOVDQU64      Z5, (R8)
 	VPMULTISHIFTQB Z6, Z3, K4, Z4
-	MOVQ           40(BX)(R9*8), R10
-	VPMOVZXBQ      1064(BX)(R9*8), Z5
+	MOVQ           40(DI), R8
+	VPMOVZXBQ      1064(DI), Z5
 	VPROLVQ        Z5, Z2, Z5
-	VMOVDQU64      (R10), Z6
+	VMOVDQU64      (R8), Z6
 	VPORQ          Z6, Z5, Z5
-	VMOVDQU64      Z5, (R10)
+	VMOVDQU64      Z5, (R8)
 	VPMULTISHIFTQB Z6, Z3, K5, Z4
-	MOVQ           48(BX)(R9*8), R10
-	VPMOVZXBQ      1072(BX)(R9*8), Z5
+	MOVQ           48(DI), R8
+	VPMOVZXBQ      1072(DI), Z5
 	VPROLVQ        Z5, Z2, Z5
-	VMOVDQU64      (R10), Z6
+	VMOVDQU64      (R8), Z6
 	VPORQ          Z6, Z5, Z5
-	VMOVDQU64      Z5, (R10)
+	VMOVDQU64      Z5, (R8)
 	VPMULTISHIFTQB Z6, Z3, K6, Z4
-	MOVQ           56(BX)(R9*8), R10
-	VPMOVZXBQ      1080(BX)(R9*8), Z5
+	MOVQ           56(DI), R8
+	VPMOVZXBQ      1080(DI), Z5
 	VPROLVQ        Z5, Z2, Z5
-	VMOVDQU64      (R10), Z6
+	VMOVDQU64      (R8), Z6
 	VPORQ          Z6, Z5, Z5
-	VMOVDQU64      Z5, (R10)
+	VMOVDQU64      Z5, (R8)
 	VPMULTISHIFTQB Z6, Z3, K7, Z4
 	VPTESTMB       Z1, Z4, K0
-	KMOVQ          K0, R9
-	RORXQ          $0x20, R9, R10
-	ANDQ           R10, R9
-	RORXQ          $0x10, R9, R10
-	ANDQ           R10, R9
-	RORXQ          $0x08, R9, R10
-	ANDQ           R10, R9
-	PDEPQ          x101010101010101_1<>+0(SB), R9, R9
-	XORQ           x101010101010101_1<>+0(SB), R9
-	SHLQ           $0x03, R8
-	BZHIQ          R8, (AX)(DX*1), R10
-	SHRXQ          R8, R9, R9
-	SHLXQ          R8, R9, R8
-	ORQ            R10, R8
-	MOVQ           R8, (AX)(DX*1)
-	POPCNTQ        R9, R9
-	ADDQ           R9, CX
-	ADDQ           $0x08, SI
+	KMOVQ          K0, DI
+	RORXQ          $0x20, DI, R8
+	ANDQ           R8, DI
+	RORXQ          $0x10, DI, R8
+	ANDQ           R8, DI
+	RORXQ          $0x08, DI, R8
+	ANDQ           R8, DI
+	PDEPQ          x101010101010101_1<>+0(SB), DI, DI
+	XORQ           x101010101010101_1<>+0(SB), DI
+	MOVQ           answers+56(FP), R8
 
-drain310Test:
-	CMPQ SI, DI
-	JL   drain310
+	// A repeated key keeps its first answer.
+	SHLQ  $0x03, SI
+	JZ    whole297
+	BZHIQ SI, (BX)(R8*1), R9
+	SHRXQ SI, DI, DI
+	SHLXQ SI, DI, SI
+	ORQ   R9, SI
+	MOVQ  SI, (BX)(R8*1)
+	JMP   stored298
+
+whole297:
+	MOVQ DI, (BX)(R8*1)
+
+stored298:
+	POPCNTQ DI, DI
+	ADDQ    DI, AX
+	ADDQ    $0x08, DX
+	CMPQ    DX, keys_len+32(FP)
+	JL      drain296
+
+done289:
 	VZEROUPPER
-	MOVQ CX, ret+72(FP)
+	MOVQ AX, ret+72(FP)
 	RET
 
 avx2:
-	MOVQ         answers+56(FP), AX
-	XORL         CX, CX
+	XORL         AX, AX
 	VPBROADCASTQ one<>+0(SB), Y0
-	MOVQ         blocks_base+0(FP), BX
+	VMOVDQU      spread_0<>+0(SB), Y1
+	VMOVDQU      spread_1<>+0(SB), Y2
+	MOVQ         blocks_base+0(FP), CX
 	MOVQ         flip+64(FP), DX
-	RORXQ        $0x0f, DX, SI
-	RORXQ        $0x28, DX, DI
+	RORXQ        $0x0f, DX, BX
+	RORXQ        $0x28, DX, SI
+	XORQ         BX, DX
 	XORQ         SI, DX
-	XORQ         DI, DX
-	VMOVQ        DX, X1
-	VPBROADCASTQ X1, Y1
-	VPBROADCASTQ x9fb21c651e98df25_1<>+0(SB), Y2
-	VPBROADCASTQ x1e98df259fb21c65_1<>+0(SB), Y3
-	VPBROADCASTQ xffffffff00000000_1<>+0(SB), Y4
-	VPBROADCASTQ x8_1<>+0(SB), Y5
-	VPBROADCASTQ x9e3779b97f4a7c15_1<>+0(SB), Y6
-	VPBROADCASTQ x7f4a7c159e3779b9_1<>+0(SB), Y7
-	VPBROADCASTQ xffffffff00000000_1<>+0(SB), Y8
-	MOVQ         keys_base+24(FP), SI
-	MOVQ         keys_len+32(FP), R8
-	MOVL         $0x00000078, DI
-	CMPQ         R8, DI
-	CMOVQGT      DI, R8
-	XORL         DI, DI
-	MOVQ         blocks_len+8(FP), DX
-	CMPQ         DX, $0x00004000
-	JA           far311
-	JMP          fill313Test
+	VMOVQ        DX, X3
+	VPBROADCASTQ X3, Y3
+	VPBROADCASTQ x9fb21c651e98df25_1<>+0(SB), Y4
+	VPBROADCASTQ x1e98df259fb21c65_1<>+0(SB), Y5
+	VPBROADCASTQ xffffffff00000000_1<>+0(SB), Y6
+	VPBROADCASTQ x8_1<>+0(SB), Y7
+	LEAQ         2175(SP), BX
+	ANDQ         $-64, BX
+	XORL         SI, SI
 
-fill313:
-	MOVQ       keys_len+32(FP), R9
-	SUBQ       $0x08, R9
-	LEAQ       (DI), DX
-	CMPQ       DX, R9
-	CMOVQGT    R9, DX
-	PREFETCHT0 2048(SI)(DX*8)
-	LEAQ       (DI), R9
-	ANDL       $0x0000007f, R9
-	VMOVDQU    (SI)(DX*8), Y9
+loop299:
+	MOVQ       keys_len+32(FP), DI
+	SUBQ       $0x08, DI
+	LEAQ       (SI), DX
+	CMPQ       DX, DI
+	CMOVQGT    DI, DX
+	LEAL       (SI), DI
+	ANDL       $0x7f, DI
+	LEAQ       (BX)(DI*8), DI
+	IMUL3Q     $0x08, DX, DX
+	ADDQ       keys_base+24(FP), DX
+	PREFETCHT0 4096(DX)
+	VMOVDQU    (DX), Y8
+	VMOVDQU    32(DX), Y9
+	VPSLLQ     $0x11, Y8, Y10
+	VPSRLQ     $0x2f, Y8, Y11
+	VPOR       Y11, Y10, Y10
+	VPSHUFB    rotate_56<>+0(SB), Y8, Y11
+	VPSHUFD    $0xb1, Y8, Y8
+	VPXOR      Y3, Y11, Y11
+	VPXOR      Y11, Y8, Y8
+	VPXOR      Y10, Y8, Y8
 	VPSLLQ     $0x11, Y9, Y10
 	VPSRLQ     $0x2f, Y9, Y11
 	VPOR       Y11, Y10, Y10
 	VPSHUFB    rotate_56<>+0(SB), Y9, Y11
-	VPSHUFB    rotate_32<>+0(SB), Y9, Y9
-	VPXOR      Y1, Y11, Y11
+	VPSHUFD    $0xb1, Y9, Y9
+	VPXOR      Y3, Y11, Y11
 	VPXOR      Y11, Y9, Y9
 	VPXOR      Y10, Y9, Y9
-	VPMULLD    Y3, Y9, Y10
-	VPMULUDQ   Y2, Y9, Y9
+	VPMULLD    Y5, Y8, Y10
+	VPMULUDQ   Y4, Y8, Y8
 	VPSLLQ     $0x20, Y10, Y11
-	VPAND      Y4, Y10, Y10
+	VPAND      Y6, Y10, Y10
+	VPADDQ     Y11, Y8, Y8
+	VPADDQ     Y10, Y8, Y8
+	VPMULLD    Y5, Y9, Y10
+	VPMULUDQ   Y4, Y9, Y9
+	VPSLLQ     $0x20, Y10, Y11
+	VPAND      Y6, Y10, Y10
 	VPADDQ     Y11, Y9, Y9
 	VPADDQ     Y10, Y9, Y9
+	VPSRLQ     $0x23, Y8, Y10
+	VPADDQ     Y7, Y10, Y10
+	VPXOR      Y10, Y8, Y8
 	VPSRLQ     $0x23, Y9, Y10
-	VPADDQ     Y5, Y10, Y10
+	VPADDQ     Y7, Y10, Y10
 	VPXOR      Y10, Y9, Y9
-	VPMULLD    Y3, Y9, Y10
-	VPMULUDQ   Y2, Y9, Y9
+	VPMULLD    Y5, Y8, Y10
+	VPMULUDQ   Y4, Y8, Y8
 	VPSLLQ     $0x20, Y10, Y11
-	VPAND      Y4, Y10, Y10
+	VPAND      Y6, Y10, Y10
+	VPADDQ     Y11, Y8, Y8
+	VPADDQ     Y10, Y8, Y8
+	VPMULLD    Y5, Y9, Y10
+	VPMULUDQ   Y4, Y9, Y9
+	VPSLLQ     $0x20, Y10, Y11
+	VPAND      Y6, Y10, Y10
 	VPADDQ     Y11, Y9, Y9
 	VPADDQ     Y10, Y9, Y9
+	VPSRLQ     $0x1c, Y8, Y10
+	VPXOR      Y10, Y8, Y8
 	VPSRLQ     $0x1c, Y9, Y10
 	VPXOR      Y10, Y9, Y9
-	VMOVDQU    32(SI)(DX*8), Y10
-	VPSLLQ     $0x11, Y10, Y11
-	VPSRLQ     $0x2f, Y10, Y12
-	VPOR       Y12, Y11, Y11
-	VPSHUFB    rotate_56<>+0(SB), Y10, Y12
-	VPSHUFB    rotate_32<>+0(SB), Y10, Y10
-	VPXOR      Y1, Y12, Y12
-	VPXOR      Y12, Y10, Y10
-	VPXOR      Y11, Y10, Y10
-	VPMULLD    Y3, Y10, Y11
-	VPMULUDQ   Y2, Y10, Y10
-	VPSLLQ     $0x20, Y11, Y12
-	VPAND      Y4, Y11, Y11
-	VPADDQ     Y12, Y10, Y10
-	VPADDQ     Y11, Y10, Y10
-	VPSRLQ     $0x23, Y10, Y11
-	VPADDQ     Y5, Y11, Y11
-	VPXOR      Y11, Y10, Y10
-	VPMULLD    Y3, Y10, Y11
-	VPMULUDQ   Y2, Y10, Y10
-	VPSLLQ     $0x20, Y11, Y12
-	VPAND      Y4, Y11, Y11
-	VPADDQ     Y12, Y10, Y10
-	VPADDQ     Y11, Y10, Y10
-	VPSRLQ     $0x1c, Y10, Y11
-	VPXOR      Y11, Y10, Y10
 	MOVQ       block+48(FP), DX
 	TESTQ      DX, DX
-	JZ         done315
+	JZ         done306
 
-next314:
-	VPSRLQ   $0x20, Y9, Y11
-	VPXOR    Y11, Y9, Y9
-	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y9, Y11
+next305:
+	VPSRLQ   $0x20, Y8, Y10
+	VPXOR    Y10, Y8, Y8
+	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y8, Y10
+	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y8, Y8
+	VPSLLQ   $0x20, Y10, Y11
+	VPAND    xffffffff00000000_4<>+0(SB), Y10, Y10
+	VPADDQ   Y11, Y8, Y8
+	VPADDQ   Y10, Y8, Y8
+	VPSRLQ   $0x20, Y8, Y10
+	VPXOR    Y10, Y8, Y8
+	VPSRLQ   $0x20, Y9, Y10
+	VPXOR    Y10, Y9, Y9
+	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y9, Y10
 	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y9, Y9
-	VPSLLQ   $0x20, Y11, Y12
-	VPAND    xffffffff00000000_4<>+0(SB), Y11, Y11
-	VPADDQ   Y12, Y9, Y9
+	VPSLLQ   $0x20, Y10, Y11
+	VPAND    xffffffff00000000_4<>+0(SB), Y10, Y10
 	VPADDQ   Y11, Y9, Y9
-	VPSRLQ   $0x20, Y9, Y11
-	VPXOR    Y11, Y9, Y9
-	VPSRLQ   $0x20, Y10, Y11
-	VPXOR    Y11, Y10, Y10
-	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y10, Y11
-	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y10, Y10
-	VPSLLQ   $0x20, Y11, Y12
-	VPAND    xffffffff00000000_4<>+0(SB), Y11, Y11
-	VPADDQ   Y12, Y10, Y10
-	VPADDQ   Y11, Y10, Y10
-	VPSRLQ   $0x20, Y10, Y11
-	VPXOR    Y11, Y10, Y10
+	VPADDQ   Y10, Y9, Y9
+	VPSRLQ   $0x20, Y9, Y10
+	VPXOR    Y10, Y9, Y9
 	DECQ     DX
-	JNZ      next314
+	JNZ      next305
 
-done315:
-	VMOVDQU  Y9, 2112(SP)(R9*8)
-	VPMULLD  Y7, Y9, Y11
-	VPMULUDQ Y6, Y9, Y9
-	VPSLLQ   $0x20, Y11, Y12
-	VPAND    Y8, Y11, Y11
-	VPADDQ   Y12, Y9, Y9
-	VPADDQ   Y11, Y9, Y9
-	VPAND    x3f3f3f3f3f3f3f3f_4<>+0(SB), Y9, Y9
-	VMOVDQU  Y9, 3136(SP)(R9*8)
-	VMOVDQU  Y10, 2144(SP)(R9*8)
-	VPMULLD  Y7, Y10, Y9
-	VPMULUDQ Y6, Y10, Y10
-	VPSLLQ   $0x20, Y9, Y11
-	VPAND    Y8, Y9, Y9
-	VPADDQ   Y11, Y10, Y10
-	VPADDQ   Y9, Y10, Y10
-	VPAND    x3f3f3f3f3f3f3f3f_4<>+0(SB), Y10, Y10
-	VMOVDQU  Y10, 3168(SP)(R9*8)
-	MOVQ     blocks_len+8(FP), DX
-	MULXQ    2112(SP)(R9*8), R10, R10
-	SHLQ     $0x06, R10
-	MOVQ     R10, 2112(SP)(R9*8)
-	MULXQ    2120(SP)(R9*8), R10, R10
-	SHLQ     $0x06, R10
-	MOVQ     R10, 2120(SP)(R9*8)
-	MULXQ    2128(SP)(R9*8), R10, R10
-	SHLQ     $0x06, R10
-	MOVQ     R10, 2128(SP)(R9*8)
-	MULXQ    2136(SP)(R9*8), R10, R10
-	SHLQ     $0x06, R10
-	MOVQ     R10, 2136(SP)(R9*8)
-	MULXQ    2144(SP)(R9*8), R10, R10
-	SHLQ     $0x06, R10
-	MOVQ     R10, 2144(SP)(R9*8)
-	MULXQ    2152(SP)(R9*8), R10, R10
-	SHLQ     $0x06, R10
-	MOVQ     R10, 2152(SP)(R9*8)
-	MULXQ    2160(SP)(R9*8), R10, R10
-	SHLQ     $0x06, R10
-	MOVQ     R10, 2160(SP)(R9*8)
-	MULXQ    2168(SP)(R9*8), DX, DX
-	SHLQ     $0x06, DX
-	MOVQ     DX, 2168(SP)(R9*8)
-	ADDQ     $0x08, DI
+done306:
+	VMOVDQU Y8, (DI)
+	VMOVDQU Y9, 32(DI)
+	CMPQ    SI, $0x78
+	JGE     steady300
 
-fill313Test:
-	CMPQ DI, R8
-	JL   fill313
-	XORL DI, DI
-	MOVQ keys_len+32(FP), R8
-	SUBQ $0x00000078, R8
-	JMP  steady316Test
+	// The ring is still filling.
+	TESTQ SI, SI
+	JZ    hashed301
+	CMPQ  blocks_len+8(FP), $0x00004000
+	JA    far307
+	LEAL  -8(SI), DX
+	ANDL  $0x7f, DX
+	LEAQ  (BX)(DX*8), DX
+	MOVQ  $0x9e3779b97f4a7c15, DI
+	MOVQ  $0x3f3f3f3f3f3f3f3f, R8
+	MOVQ  (DX), R9
+	IMULQ DI, R9
+	ANDQ  R8, R9
+	MOVQ  R9, 1024(DX)
+	MOVQ  8(DX), R9
+	IMULQ DI, R9
+	ANDQ  R8, R9
+	MOVQ  R9, 1032(DX)
+	MOVQ  16(DX), R9
+	IMULQ DI, R9
+	ANDQ  R8, R9
+	MOVQ  R9, 1040(DX)
+	MOVQ  24(DX), R9
+	IMULQ DI, R9
+	ANDQ  R8, R9
+	MOVQ  R9, 1048(DX)
+	MOVQ  32(DX), R9
+	IMULQ DI, R9
+	ANDQ  R8, R9
+	MOVQ  R9, 1056(DX)
+	MOVQ  40(DX), R9
+	IMULQ DI, R9
+	ANDQ  R8, R9
+	MOVQ  R9, 1064(DX)
+	MOVQ  48(DX), R9
+	IMULQ DI, R9
+	ANDQ  R8, R9
+	MOVQ  R9, 1072(DX)
+	MOVQ  56(DX), R9
+	IMULQ DI, R9
+	ANDQ  R8, R9
+	MOVQ  R9, 1080(DX)
+	ADDQ  $0x08, SI
+	CMPQ  SI, keys_len+32(FP)
+	JL    loop299
+	JMP   finish303
 
-steady316:
-	MOVQ       keys_len+32(FP), R9
-	SUBQ       $0x08, R9
-	LEAQ       120(DI), DX
-	CMPQ       DX, R9
-	CMOVQGT    R9, DX
-	PREFETCHT0 2048(SI)(DX*8)
-	LEAQ       120(DI), R9
-	ANDL       $0x0000007f, R9
-	VMOVDQU    (SI)(DX*8), Y9
-	VPSLLQ     $0x11, Y9, Y10
-	VPSRLQ     $0x2f, Y9, Y11
-	VPOR       Y11, Y10, Y10
-	VPSHUFB    rotate_56<>+0(SB), Y9, Y11
-	VPSHUFB    rotate_32<>+0(SB), Y9, Y9
-	VPXOR      Y1, Y11, Y11
-	VPXOR      Y11, Y9, Y9
-	VPXOR      Y10, Y9, Y9
-	VPMULLD    Y3, Y9, Y10
-	VPMULUDQ   Y2, Y9, Y9
-	VPSLLQ     $0x20, Y10, Y11
-	VPAND      Y4, Y10, Y10
-	VPADDQ     Y11, Y9, Y9
-	VPADDQ     Y10, Y9, Y9
-	VPSRLQ     $0x23, Y9, Y10
-	VPADDQ     Y5, Y10, Y10
-	VPXOR      Y10, Y9, Y9
-	VPMULLD    Y3, Y9, Y10
-	VPMULUDQ   Y2, Y9, Y9
-	VPSLLQ     $0x20, Y10, Y11
-	VPAND      Y4, Y10, Y10
-	VPADDQ     Y11, Y9, Y9
-	VPADDQ     Y10, Y9, Y9
-	VPSRLQ     $0x1c, Y9, Y10
-	VPXOR      Y10, Y9, Y9
-	VMOVDQU    32(SI)(DX*8), Y10
-	VPSLLQ     $0x11, Y10, Y11
-	VPSRLQ     $0x2f, Y10, Y12
-	VPOR       Y12, Y11, Y11
-	VPSHUFB    rotate_56<>+0(SB), Y10, Y12
-	VPSHUFB    rotate_32<>+0(SB), Y10, Y10
-	VPXOR      Y1, Y12, Y12
-	VPXOR      Y12, Y10, Y10
-	VPXOR      Y11, Y10, Y10
-	VPMULLD    Y3, Y10, Y11
-	VPMULUDQ   Y2, Y10, Y10
-	VPSLLQ     $0x20, Y11, Y12
-	VPAND      Y4, Y11, Y11
-	VPADDQ     Y12, Y10, Y10
-	VPADDQ     Y11, Y10, Y10
-	VPSRLQ     $0x23, Y10, Y11
-	VPADDQ     Y5, Y11, Y11
-	VPXOR      Y11, Y10, Y10
-	VPMULLD    Y3, Y10, Y11
-	VPMULUDQ   Y2, Y10, Y10
-	VPSLLQ     $0x20, Y11, Y12
-	VPAND      Y4, Y11, Y11
-	VPADDQ     Y12, Y10, Y10
-	VPADDQ     Y11, Y10, Y10
-	VPSRLQ     $0x1c, Y10, Y11
-	VPXOR      Y11, Y10, Y10
-	MOVQ       block+48(FP), DX
-	TESTQ      DX, DX
-	JZ         done318
-
-next317:
-	VPSRLQ   $0x20, Y9, Y11
-	VPXOR    Y11, Y9, Y9
-	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y9, Y11
-	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y9, Y9
-	VPSLLQ   $0x20, Y11, Y12
-	VPAND    xffffffff00000000_4<>+0(SB), Y11, Y11
-	VPADDQ   Y12, Y9, Y9
-	VPADDQ   Y11, Y9, Y9
-	VPSRLQ   $0x20, Y9, Y11
-	VPXOR    Y11, Y9, Y9
-	VPSRLQ   $0x20, Y10, Y11
-	VPXOR    Y11, Y10, Y10
-	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y10, Y11
-	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y10, Y10
-	VPSLLQ   $0x20, Y11, Y12
-	VPAND    xffffffff00000000_4<>+0(SB), Y11, Y11
-	VPADDQ   Y12, Y10, Y10
-	VPADDQ   Y11, Y10, Y10
-	VPSRLQ   $0x20, Y10, Y11
-	VPXOR    Y11, Y10, Y10
-	DECQ     DX
-	JNZ      next317
-
-done318:
-	VMOVDQU      Y9, 2112(SP)(R9*8)
-	VPMULLD      Y7, Y9, Y11
-	VPMULUDQ     Y6, Y9, Y9
-	VPSLLQ       $0x20, Y11, Y12
-	VPAND        Y8, Y11, Y11
-	VPADDQ       Y12, Y9, Y9
-	VPADDQ       Y11, Y9, Y9
-	VPAND        x3f3f3f3f3f3f3f3f_4<>+0(SB), Y9, Y9
-	VMOVDQU      Y9, 3136(SP)(R9*8)
-	VMOVDQU      Y10, 2144(SP)(R9*8)
-	VPMULLD      Y7, Y10, Y9
-	VPMULUDQ     Y6, Y10, Y10
-	VPSLLQ       $0x20, Y9, Y11
-	VPAND        Y8, Y9, Y9
-	VPADDQ       Y11, Y10, Y10
-	VPADDQ       Y9, Y10, Y10
-	VPAND        x3f3f3f3f3f3f3f3f_4<>+0(SB), Y10, Y10
-	VMOVDQU      Y10, 3168(SP)(R9*8)
-	LEAQ         (DI), R10
-	ANDL         $0x0000007f, R10
-	MOVQ         blocks_len+8(FP), DX
-	MULXQ        2112(SP)(R9*8), R11, R11
-	SHLQ         $0x06, R11
-	MOVQ         R11, 2112(SP)(R9*8)
-	MOVQ         2112(SP)(R10*8), R11
-	VPMOVZXBQ    3136(SP)(R10*8), Y9
-	VPMOVZXBQ    3140(SP)(R10*8), Y10
-	VPSLLVQ      Y9, Y0, Y9
-	VPSLLVQ      Y10, Y0, Y10
-	VMOVDQU      (BX)(R11*1), Y11
-	VMOVDQU      32(BX)(R11*1), Y12
-	VPANDN       Y9, Y11, Y11
-	VPANDN       Y10, Y12, Y12
-	VPOR         Y12, Y11, Y11
-	VPOR         (BX)(R11*1), Y9, Y9
-	VMOVDQU      Y9, (BX)(R11*1)
-	VPOR         32(BX)(R11*1), Y10, Y10
-	VMOVDQU      Y10, 32(BX)(R11*1)
-	VPCMPEQQ     x0_4<>+0(SB), Y11, Y11
-	MULXQ        2120(SP)(R9*8), R11, R11
-	SHLQ         $0x06, R11
-	MOVQ         R11, 2120(SP)(R9*8)
-	MOVQ         2120(SP)(R10*8), R11
-	VPMOVZXBQ    3144(SP)(R10*8), Y9
-	VPMOVZXBQ    3148(SP)(R10*8), Y10
-	VPSLLVQ      Y9, Y0, Y9
-	VPSLLVQ      Y10, Y0, Y10
-	VMOVDQU      (BX)(R11*1), Y12
-	VMOVDQU      32(BX)(R11*1), Y13
-	VPANDN       Y9, Y12, Y12
-	VPANDN       Y10, Y13, Y13
-	VPOR         Y13, Y12, Y12
-	VPOR         (BX)(R11*1), Y9, Y9
-	VMOVDQU      Y9, (BX)(R11*1)
-	VPOR         32(BX)(R11*1), Y10, Y10
-	VMOVDQU      Y10, 32(BX)(R11*1)
-	VPCMPEQQ     x0_4<>+0(SB), Y12, Y12
-	VSHUFPS      $0xdd, Y12, Y11, Y9
-	MULXQ        2128(SP)(R9*8), R11, R11
-	SHLQ         $0x06, R11
-	MOVQ         R11, 2128(SP)(R9*8)
-	MOVQ         2128(SP)(R10*8), R11
-	VPMOVZXBQ    3152(SP)(R10*8), Y10
-	VPMOVZXBQ    3156(SP)(R10*8), Y11
-	VPSLLVQ      Y10, Y0, Y10
-	VPSLLVQ      Y11, Y0, Y11
-	VMOVDQU      (BX)(R11*1), Y12
-	VMOVDQU      32(BX)(R11*1), Y13
-	VPANDN       Y10, Y12, Y12
-	VPANDN       Y11, Y13, Y13
-	VPOR         Y13, Y12, Y12
-	VPOR         (BX)(R11*1), Y10, Y10
-	VMOVDQU      Y10, (BX)(R11*1)
-	VPOR         32(BX)(R11*1), Y11, Y11
-	VMOVDQU      Y11, 32(BX)(R11*1)
-	VPCMPEQQ     x0_4<>+0(SB), Y12, Y12
-	MULXQ        2136(SP)(R9*8), R11, R11
-	SHLQ         $0x06, R11
-	MOVQ         R11, 2136(SP)(R9*8)
-	MOVQ         2136(SP)(R10*8), R11
-	VPMOVZXBQ    3160(SP)(R10*8), Y10
-	VPMOVZXBQ    3164(SP)(R10*8), Y11
-	VPSLLVQ      Y10, Y0, Y10
-	VPSLLVQ      Y11, Y0, Y11
-	VMOVDQU      (BX)(R11*1), Y13
-	VMOVDQU      32(BX)(R11*1), Y14
-	VPANDN       Y10, Y13, Y13
-	VPANDN       Y11, Y14, Y14
-	VPOR         Y14, Y13, Y13
-	VPOR         (BX)(R11*1), Y10, Y10
-	VMOVDQU      Y10, (BX)(R11*1)
-	VPOR         32(BX)(R11*1), Y11, Y11
-	VMOVDQU      Y11, 32(BX)(R11*1)
-	VPCMPEQQ     x0_4<>+0(SB), Y13, Y13
-	VSHUFPS      $0xdd, Y13, Y12, Y10
-	VPACKSSDW    Y10, Y9, Y9
-	MULXQ        2144(SP)(R9*8), R11, R11
-	SHLQ         $0x06, R11
-	MOVQ         R11, 2144(SP)(R9*8)
-	MOVQ         2144(SP)(R10*8), R11
-	VPMOVZXBQ    3168(SP)(R10*8), Y10
-	VPMOVZXBQ    3172(SP)(R10*8), Y11
-	VPSLLVQ      Y10, Y0, Y10
-	VPSLLVQ      Y11, Y0, Y11
-	VMOVDQU      (BX)(R11*1), Y12
-	VMOVDQU      32(BX)(R11*1), Y13
-	VPANDN       Y10, Y12, Y12
-	VPANDN       Y11, Y13, Y13
-	VPOR         Y13, Y12, Y12
-	VPOR         (BX)(R11*1), Y10, Y10
-	VMOVDQU      Y10, (BX)(R11*1)
-	VPOR         32(BX)(R11*1), Y11, Y11
-	VMOVDQU      Y11, 32(BX)(R11*1)
-	VPCMPEQQ     x0_4<>+0(SB), Y12, Y12
-	MULXQ        2152(SP)(R9*8), R11, R11
-	SHLQ         $0x06, R11
-	MOVQ         R11, 2152(SP)(R9*8)
-	MOVQ         2152(SP)(R10*8), R11
-	VPMOVZXBQ    3176(SP)(R10*8), Y10
-	VPMOVZXBQ    3180(SP)(R10*8), Y11
-	VPSLLVQ      Y10, Y0, Y10
-	VPSLLVQ      Y11, Y0, Y11
-	VMOVDQU      (BX)(R11*1), Y13
-	VMOVDQU      32(BX)(R11*1), Y14
-	VPANDN       Y10, Y13, Y13
-	VPANDN       Y11, Y14, Y14
-	VPOR         Y14, Y13, Y13
-	VPOR         (BX)(R11*1), Y10, Y10
-	VMOVDQU      Y10, (BX)(R11*1)
-	VPOR         32(BX)(R11*1), Y11, Y11
-	VMOVDQU      Y11, 32(BX)(R11*1)
-	VPCMPEQQ     x0_4<>+0(SB), Y13, Y13
-	VSHUFPS      $0xdd, Y13, Y12, Y10
-	MULXQ        2160(SP)(R9*8), R11, R11
-	SHLQ         $0x06, R11
-	MOVQ         R11, 2160(SP)(R9*8)
-	MOVQ         2160(SP)(R10*8), R11
-	VPMOVZXBQ    3184(SP)(R10*8), Y11
-	VPMOVZXBQ    3188(SP)(R10*8), Y12
-	VPSLLVQ      Y11, Y0, Y11
-	VPSLLVQ      Y12, Y0, Y12
-	VMOVDQU      (BX)(R11*1), Y13
-	VMOVDQU      32(BX)(R11*1), Y14
-	VPANDN       Y11, Y13, Y13
-	VPANDN       Y12, Y14, Y14
-	VPOR         Y14, Y13, Y13
-	VPOR         (BX)(R11*1), Y11, Y11
-	VMOVDQU      Y11, (BX)(R11*1)
-	VPOR         32(BX)(R11*1), Y12, Y12
-	VMOVDQU      Y12, 32(BX)(R11*1)
-	VPCMPEQQ     x0_4<>+0(SB), Y13, Y13
-	MULXQ        2168(SP)(R9*8), DX, DX
-	SHLQ         $0x06, DX
-	MOVQ         DX, 2168(SP)(R9*8)
-	MOVQ         2168(SP)(R10*8), DX
-	VPMOVZXBQ    3192(SP)(R10*8), Y11
-	VPMOVZXBQ    3196(SP)(R10*8), Y12
-	VPSLLVQ      Y11, Y0, Y11
-	VPSLLVQ      Y12, Y0, Y12
-	VMOVDQU      (BX)(DX*1), Y14
-	VMOVDQU      32(BX)(DX*1), Y15
-	VPANDN       Y11, Y14, Y14
-	VPANDN       Y12, Y15, Y15
-	VPOR         Y15, Y14, Y14
-	VPOR         (BX)(DX*1), Y11, Y11
-	VMOVDQU      Y11, (BX)(DX*1)
-	VPOR         32(BX)(DX*1), Y12, Y12
-	VMOVDQU      Y12, 32(BX)(DX*1)
-	VPCMPEQQ     x0_4<>+0(SB), Y14, Y14
-	VSHUFPS      $0xdd, Y14, Y13, Y11
-	VPACKSSDW    Y11, Y10, Y10
-	VPACKSSWB    Y10, Y9, Y9
-	VEXTRACTI128 $0x01, Y9, X10
-	VPAND        X9, X10, X10
-	VPSLLW       $0x08, X10, X9
-	VPAND        X9, X10, X10
-	VPSRLW       $0x0f, X10, X10
-	VPACKUSWB    X10, X10, X10
-	VMOVQ        X10, DX
-	XORQ         x101010101010101_1<>+0(SB), DX
-	MOVQ         DX, (AX)(DI*1)
-	POPCNTQ      DX, DX
-	ADDQ         DX, CX
-	ADDQ         $0x08, DI
-
-steady316Test:
-	CMPQ DI, R8
-	JL   steady316
-	JMP  drain312
-
-far311:
-	JMP fill319Test
-
-fill319:
-	MOVQ       keys_len+32(FP), R9
-	SUBQ       $0x08, R9
-	LEAQ       (DI), DX
-	CMPQ       DX, R9
-	CMOVQGT    R9, DX
-	PREFETCHT0 2048(SI)(DX*8)
-	LEAQ       (DI), R9
-	ANDL       $0x0000007f, R9
-	VMOVDQU    (SI)(DX*8), Y9
-	VPSLLQ     $0x11, Y9, Y10
-	VPSRLQ     $0x2f, Y9, Y11
-	VPOR       Y11, Y10, Y10
-	VPSHUFB    rotate_56<>+0(SB), Y9, Y11
-	VPSHUFB    rotate_32<>+0(SB), Y9, Y9
-	VPXOR      Y1, Y11, Y11
-	VPXOR      Y11, Y9, Y9
-	VPXOR      Y10, Y9, Y9
-	VPMULLD    Y3, Y9, Y10
-	VPMULUDQ   Y2, Y9, Y9
-	VPSLLQ     $0x20, Y10, Y11
-	VPAND      Y4, Y10, Y10
-	VPADDQ     Y11, Y9, Y9
-	VPADDQ     Y10, Y9, Y9
-	VPSRLQ     $0x23, Y9, Y10
-	VPADDQ     Y5, Y10, Y10
-	VPXOR      Y10, Y9, Y9
-	VPMULLD    Y3, Y9, Y10
-	VPMULUDQ   Y2, Y9, Y9
-	VPSLLQ     $0x20, Y10, Y11
-	VPAND      Y4, Y10, Y10
-	VPADDQ     Y11, Y9, Y9
-	VPADDQ     Y10, Y9, Y9
-	VPSRLQ     $0x1c, Y9, Y10
-	VPXOR      Y10, Y9, Y9
-	VMOVDQU    32(SI)(DX*8), Y10
-	VPSLLQ     $0x11, Y10, Y11
-	VPSRLQ     $0x2f, Y10, Y12
-	VPOR       Y12, Y11, Y11
-	VPSHUFB    rotate_56<>+0(SB), Y10, Y12
-	VPSHUFB    rotate_32<>+0(SB), Y10, Y10
-	VPXOR      Y1, Y12, Y12
-	VPXOR      Y12, Y10, Y10
-	VPXOR      Y11, Y10, Y10
-	VPMULLD    Y3, Y10, Y11
-	VPMULUDQ   Y2, Y10, Y10
-	VPSLLQ     $0x20, Y11, Y12
-	VPAND      Y4, Y11, Y11
-	VPADDQ     Y12, Y10, Y10
-	VPADDQ     Y11, Y10, Y10
-	VPSRLQ     $0x23, Y10, Y11
-	VPADDQ     Y5, Y11, Y11
-	VPXOR      Y11, Y10, Y10
-	VPMULLD    Y3, Y10, Y11
-	VPMULUDQ   Y2, Y10, Y10
-	VPSLLQ     $0x20, Y11, Y12
-	VPAND      Y4, Y11, Y11
-	VPADDQ     Y12, Y10, Y10
-	VPADDQ     Y11, Y10, Y10
-	VPSRLQ     $0x1c, Y10, Y11
-	VPXOR      Y11, Y10, Y10
-	MOVQ       block+48(FP), DX
-	TESTQ      DX, DX
-	JZ         done321
-
-next320:
-	VPSRLQ   $0x20, Y9, Y11
-	VPXOR    Y11, Y9, Y9
-	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y9, Y11
-	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y9, Y9
-	VPSLLQ   $0x20, Y11, Y12
-	VPAND    xffffffff00000000_4<>+0(SB), Y11, Y11
-	VPADDQ   Y12, Y9, Y9
-	VPADDQ   Y11, Y9, Y9
-	VPSRLQ   $0x20, Y9, Y11
-	VPXOR    Y11, Y9, Y9
-	VPSRLQ   $0x20, Y10, Y11
-	VPXOR    Y11, Y10, Y10
-	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y10, Y11
-	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y10, Y10
-	VPSLLQ   $0x20, Y11, Y12
-	VPAND    xffffffff00000000_4<>+0(SB), Y11, Y11
-	VPADDQ   Y12, Y10, Y10
-	VPADDQ   Y11, Y10, Y10
-	VPSRLQ   $0x20, Y10, Y11
-	VPXOR    Y11, Y10, Y10
-	DECQ     DX
-	JNZ      next320
-
-done321:
-	VMOVDQU    Y9, 2112(SP)(R9*8)
-	VPMULLD    Y7, Y9, Y11
-	VPMULUDQ   Y6, Y9, Y9
-	VPSLLQ     $0x20, Y11, Y12
-	VPAND      Y8, Y11, Y11
-	VPADDQ     Y12, Y9, Y9
-	VPADDQ     Y11, Y9, Y9
-	VPAND      x3f3f3f3f3f3f3f3f_4<>+0(SB), Y9, Y9
-	VMOVDQU    Y9, 3136(SP)(R9*8)
-	VMOVDQU    Y10, 2144(SP)(R9*8)
-	VPMULLD    Y7, Y10, Y9
-	VPMULUDQ   Y6, Y10, Y10
-	VPSLLQ     $0x20, Y9, Y11
-	VPAND      Y8, Y9, Y9
-	VPADDQ     Y11, Y10, Y10
-	VPADDQ     Y9, Y10, Y10
-	VPAND      x3f3f3f3f3f3f3f3f_4<>+0(SB), Y10, Y10
-	VMOVDQU    Y10, 3168(SP)(R9*8)
+far307:
+	LEAL       -8(SI), DI
+	ANDL       $0x7f, DI
+	LEAQ       (BX)(DI*8), DI
+	MOVQ       $0x9e3779b97f4a7c15, R8
+	MOVQ       $0x3f3f3f3f3f3f3f3f, R9
 	MOVQ       blocks_len+8(FP), DX
-	MULXQ      2112(SP)(R9*8), R10, R10
-	SHLQ       $0x06, R10
-	PREFETCHT0 (BX)(R10*1)
-	MOVQ       R10, 2112(SP)(R9*8)
-	MULXQ      2120(SP)(R9*8), R10, R10
-	SHLQ       $0x06, R10
-	PREFETCHT0 (BX)(R10*1)
-	MOVQ       R10, 2120(SP)(R9*8)
-	MULXQ      2128(SP)(R9*8), R10, R10
-	SHLQ       $0x06, R10
-	PREFETCHT0 (BX)(R10*1)
-	MOVQ       R10, 2128(SP)(R9*8)
-	MULXQ      2136(SP)(R9*8), R10, R10
-	SHLQ       $0x06, R10
-	PREFETCHT0 (BX)(R10*1)
-	MOVQ       R10, 2136(SP)(R9*8)
-	MULXQ      2144(SP)(R9*8), R10, R10
-	SHLQ       $0x06, R10
-	PREFETCHT0 (BX)(R10*1)
-	MOVQ       R10, 2144(SP)(R9*8)
-	MULXQ      2152(SP)(R9*8), R10, R10
-	SHLQ       $0x06, R10
-	PREFETCHT0 (BX)(R10*1)
-	MOVQ       R10, 2152(SP)(R9*8)
-	MULXQ      2160(SP)(R9*8), R10, R10
-	SHLQ       $0x06, R10
-	PREFETCHT0 (BX)(R10*1)
-	MOVQ       R10, 2160(SP)(R9*8)
-	MULXQ      2168(SP)(R9*8), DX, DX
 	SHLQ       $0x06, DX
-	PREFETCHT0 (BX)(DX*1)
-	MOVQ       DX, 2168(SP)(R9*8)
-	ADDQ       $0x08, DI
+	MOVQ       (DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDQ       R9, R10
+	MOVQ       R10, 1024(DI)
+	MOVQ       8(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDQ       R9, R10
+	MOVQ       R10, 1032(DI)
+	MOVQ       16(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDQ       R9, R10
+	MOVQ       R10, 1040(DI)
+	MOVQ       24(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDQ       R9, R10
+	MOVQ       R10, 1048(DI)
+	MOVQ       32(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDQ       R9, R10
+	MOVQ       R10, 1056(DI)
+	MOVQ       40(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDQ       R9, R10
+	MOVQ       R10, 1064(DI)
+	MOVQ       48(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDQ       R9, R10
+	MOVQ       R10, 1072(DI)
+	MOVQ       56(DI), R10
+	MULXQ      R10, DX, DX
+	PREFETCHT0 (CX)(DX*1)
+	IMULQ      R8, R10
+	ANDQ       R9, R10
+	MOVQ       R10, 1080(DI)
+	ADDQ       $0x08, SI
+	CMPQ       SI, keys_len+32(FP)
+	JL         loop299
+	JMP        finish303
 
-fill319Test:
-	CMPQ DI, R8
-	JL   fill319
-	XORL DI, DI
-	MOVQ keys_len+32(FP), R8
-	SUBQ $0x00000078, R8
-	JMP  steady322Test
+hashed301:
+	ADDQ $0x08, SI
+	CMPQ SI, keys_len+32(FP)
+	JL   loop299
+	JMP  finish303
 
-steady322:
-	MOVQ       keys_len+32(FP), R9
-	SUBQ       $0x08, R9
-	LEAQ       120(DI), DX
-	CMPQ       DX, R9
-	CMOVQGT    R9, DX
-	PREFETCHT0 2048(SI)(DX*8)
-	LEAQ       120(DI), R9
-	ANDL       $0x0000007f, R9
-	VMOVDQU    (SI)(DX*8), Y9
-	VPSLLQ     $0x11, Y9, Y10
-	VPSRLQ     $0x2f, Y9, Y11
-	VPOR       Y11, Y10, Y10
-	VPSHUFB    rotate_56<>+0(SB), Y9, Y11
-	VPSHUFB    rotate_32<>+0(SB), Y9, Y9
-	VPXOR      Y1, Y11, Y11
-	VPXOR      Y11, Y9, Y9
-	VPXOR      Y10, Y9, Y9
-	VPMULLD    Y3, Y9, Y10
-	VPMULUDQ   Y2, Y9, Y9
-	VPSLLQ     $0x20, Y10, Y11
-	VPAND      Y4, Y10, Y10
-	VPADDQ     Y11, Y9, Y9
-	VPADDQ     Y10, Y9, Y9
-	VPSRLQ     $0x23, Y9, Y10
-	VPADDQ     Y5, Y10, Y10
-	VPXOR      Y10, Y9, Y9
-	VPMULLD    Y3, Y9, Y10
-	VPMULUDQ   Y2, Y9, Y9
-	VPSLLQ     $0x20, Y10, Y11
-	VPAND      Y4, Y10, Y10
-	VPADDQ     Y11, Y9, Y9
-	VPADDQ     Y10, Y9, Y9
-	VPSRLQ     $0x1c, Y9, Y10
-	VPXOR      Y10, Y9, Y9
-	VMOVDQU    32(SI)(DX*8), Y10
-	VPSLLQ     $0x11, Y10, Y11
-	VPSRLQ     $0x2f, Y10, Y12
-	VPOR       Y12, Y11, Y11
-	VPSHUFB    rotate_56<>+0(SB), Y10, Y12
-	VPSHUFB    rotate_32<>+0(SB), Y10, Y10
-	VPXOR      Y1, Y12, Y12
-	VPXOR      Y12, Y10, Y10
-	VPXOR      Y11, Y10, Y10
-	VPMULLD    Y3, Y10, Y11
-	VPMULUDQ   Y2, Y10, Y10
-	VPSLLQ     $0x20, Y11, Y12
-	VPAND      Y4, Y11, Y11
-	VPADDQ     Y12, Y10, Y10
-	VPADDQ     Y11, Y10, Y10
-	VPSRLQ     $0x23, Y10, Y11
-	VPADDQ     Y5, Y11, Y11
-	VPXOR      Y11, Y10, Y10
-	VPMULLD    Y3, Y10, Y11
-	VPMULUDQ   Y2, Y10, Y10
-	VPSLLQ     $0x20, Y11, Y12
-	VPAND      Y4, Y11, Y11
-	VPADDQ     Y12, Y10, Y10
-	VPADDQ     Y11, Y10, Y10
-	VPSRLQ     $0x1c, Y10, Y11
-	VPXOR      Y11, Y10, Y10
-	MOVQ       block+48(FP), DX
-	TESTQ      DX, DX
-	JZ         done324
-
-next323:
-	VPSRLQ   $0x20, Y9, Y11
-	VPXOR    Y11, Y9, Y9
-	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y9, Y11
-	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y9, Y9
-	VPSLLQ   $0x20, Y11, Y12
-	VPAND    xffffffff00000000_4<>+0(SB), Y11, Y11
-	VPADDQ   Y12, Y9, Y9
-	VPADDQ   Y11, Y9, Y9
-	VPSRLQ   $0x20, Y9, Y11
-	VPXOR    Y11, Y9, Y9
-	VPSRLQ   $0x20, Y10, Y11
-	VPXOR    Y11, Y10, Y10
-	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y10, Y11
-	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y10, Y10
-	VPSLLQ   $0x20, Y11, Y12
-	VPAND    xffffffff00000000_4<>+0(SB), Y11, Y11
-	VPADDQ   Y12, Y10, Y10
-	VPADDQ   Y11, Y10, Y10
-	VPSRLQ   $0x20, Y10, Y11
-	VPXOR    Y11, Y10, Y10
-	DECQ     DX
-	JNZ      next323
-
-done324:
-	VMOVDQU      Y9, 2112(SP)(R9*8)
-	VPMULLD      Y7, Y9, Y11
-	VPMULUDQ     Y6, Y9, Y9
-	VPSLLQ       $0x20, Y11, Y12
-	VPAND        Y8, Y11, Y11
-	VPADDQ       Y12, Y9, Y9
-	VPADDQ       Y11, Y9, Y9
-	VPAND        x3f3f3f3f3f3f3f3f_4<>+0(SB), Y9, Y9
-	VMOVDQU      Y9, 3136(SP)(R9*8)
-	VMOVDQU      Y10, 2144(SP)(R9*8)
-	VPMULLD      Y7, Y10, Y9
-	VPMULUDQ     Y6, Y10, Y10
-	VPSLLQ       $0x20, Y9, Y11
-	VPAND        Y8, Y9, Y9
-	VPADDQ       Y11, Y10, Y10
-	VPADDQ       Y9, Y10, Y10
-	VPAND        x3f3f3f3f3f3f3f3f_4<>+0(SB), Y10, Y10
-	VMOVDQU      Y10, 3168(SP)(R9*8)
-	LEAQ         (DI), R10
-	ANDL         $0x0000007f, R10
+steady300:
+	CMPQ         blocks_len+8(FP), $0x00004000
+	JA           far308
+	LEAL         -8(SI), DI
+	ANDL         $0x7f, DI
+	LEAQ         (BX)(DI*8), DI
+	MOVQ         $0x9e3779b97f4a7c15, R8
+	MOVQ         $0x3f3f3f3f3f3f3f3f, R9
+	LEAL         -120(SI), R10
+	ANDL         $0x7f, R10
+	LEAQ         (BX)(R10*8), R10
+	MOVQ         (DI), DX
+	IMULQ        R8, DX
+	ANDQ         R9, DX
+	MOVQ         DX, 1024(DI)
 	MOVQ         blocks_len+8(FP), DX
-	MULXQ        2112(SP)(R9*8), R11, R11
-	SHLQ         $0x06, R11
-	PREFETCHT0   (BX)(R11*1)
-	MOVQ         R11, 2112(SP)(R9*8)
-	MOVQ         2112(SP)(R10*8), R11
-	VPMOVZXBQ    3136(SP)(R10*8), Y9
-	VPMOVZXBQ    3140(SP)(R10*8), Y10
+	SHLQ         $0x06, DX
+	MULXQ        (R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1024(R10), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
 	VPSLLVQ      Y9, Y0, Y9
-	VPSLLVQ      Y10, Y0, Y10
-	VMOVDQU      (BX)(R11*1), Y11
-	VMOVDQU      32(BX)(R11*1), Y12
+	VPSLLVQ      Y8, Y0, Y8
+	VMOVDQU      (CX)(R11*1), Y10
+	VMOVDQU      32(CX)(R11*1), Y11
+	VPANDN       Y9, Y10, Y10
+	VPANDN       Y8, Y11, Y11
+	VPOR         Y11, Y10, Y10
+	VPOR         (CX)(R11*1), Y9, Y9
+	VMOVDQU      Y9, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y8, Y8
+	VMOVDQU      Y8, 32(CX)(R11*1)
+	VPCMPEQQ     x0_4<>+0(SB), Y10, Y10
+	MOVQ         8(DI), R11
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1032(DI)
+	MULXQ        8(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1032(R10), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VMOVDQU      (CX)(R11*1), Y11
+	VMOVDQU      32(CX)(R11*1), Y12
 	VPANDN       Y9, Y11, Y11
-	VPANDN       Y10, Y12, Y12
+	VPANDN       Y8, Y12, Y12
 	VPOR         Y12, Y11, Y11
-	VPOR         (BX)(R11*1), Y9, Y9
-	VMOVDQU      Y9, (BX)(R11*1)
-	VPOR         32(BX)(R11*1), Y10, Y10
-	VMOVDQU      Y10, 32(BX)(R11*1)
+	VPOR         (CX)(R11*1), Y9, Y9
+	VMOVDQU      Y9, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y8, Y8
+	VMOVDQU      Y8, 32(CX)(R11*1)
 	VPCMPEQQ     x0_4<>+0(SB), Y11, Y11
-	MULXQ        2120(SP)(R9*8), R11, R11
-	SHLQ         $0x06, R11
-	PREFETCHT0   (BX)(R11*1)
-	MOVQ         R11, 2120(SP)(R9*8)
-	MOVQ         2120(SP)(R10*8), R11
-	VPMOVZXBQ    3144(SP)(R10*8), Y9
-	VPMOVZXBQ    3148(SP)(R10*8), Y10
-	VPSLLVQ      Y9, Y0, Y9
+	VSHUFPS      $0xdd, Y11, Y10, Y8
+	MOVQ         16(DI), R11
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1040(DI)
+	MULXQ        16(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1040(R10), Y9
+	VPSHUFB      Y1, Y9, Y10
+	VPSHUFB      Y2, Y9, Y9
 	VPSLLVQ      Y10, Y0, Y10
-	VMOVDQU      (BX)(R11*1), Y12
-	VMOVDQU      32(BX)(R11*1), Y13
+	VPSLLVQ      Y9, Y0, Y9
+	VMOVDQU      (CX)(R11*1), Y11
+	VMOVDQU      32(CX)(R11*1), Y12
+	VPANDN       Y10, Y11, Y11
 	VPANDN       Y9, Y12, Y12
-	VPANDN       Y10, Y13, Y13
+	VPOR         Y12, Y11, Y11
+	VPOR         (CX)(R11*1), Y10, Y10
+	VMOVDQU      Y10, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y9, Y9
+	VMOVDQU      Y9, 32(CX)(R11*1)
+	VPCMPEQQ     x0_4<>+0(SB), Y11, Y11
+	MOVQ         24(DI), R11
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1048(DI)
+	MULXQ        24(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1048(R10), Y9
+	VPSHUFB      Y1, Y9, Y10
+	VPSHUFB      Y2, Y9, Y9
+	VPSLLVQ      Y10, Y0, Y10
+	VPSLLVQ      Y9, Y0, Y9
+	VMOVDQU      (CX)(R11*1), Y12
+	VMOVDQU      32(CX)(R11*1), Y13
+	VPANDN       Y10, Y12, Y12
+	VPANDN       Y9, Y13, Y13
 	VPOR         Y13, Y12, Y12
-	VPOR         (BX)(R11*1), Y9, Y9
-	VMOVDQU      Y9, (BX)(R11*1)
-	VPOR         32(BX)(R11*1), Y10, Y10
-	VMOVDQU      Y10, 32(BX)(R11*1)
+	VPOR         (CX)(R11*1), Y10, Y10
+	VMOVDQU      Y10, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y9, Y9
+	VMOVDQU      Y9, 32(CX)(R11*1)
 	VPCMPEQQ     x0_4<>+0(SB), Y12, Y12
 	VSHUFPS      $0xdd, Y12, Y11, Y9
-	MULXQ        2128(SP)(R9*8), R11, R11
-	SHLQ         $0x06, R11
-	PREFETCHT0   (BX)(R11*1)
-	MOVQ         R11, 2128(SP)(R9*8)
-	MOVQ         2128(SP)(R10*8), R11
-	VPMOVZXBQ    3152(SP)(R10*8), Y10
-	VPMOVZXBQ    3156(SP)(R10*8), Y11
+	VPACKSSDW    Y9, Y8, Y8
+	MOVQ         32(DI), R11
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1056(DI)
+	MULXQ        32(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1056(R10), Y9
+	VPSHUFB      Y1, Y9, Y10
+	VPSHUFB      Y2, Y9, Y9
 	VPSLLVQ      Y10, Y0, Y10
-	VPSLLVQ      Y11, Y0, Y11
-	VMOVDQU      (BX)(R11*1), Y12
-	VMOVDQU      32(BX)(R11*1), Y13
+	VPSLLVQ      Y9, Y0, Y9
+	VMOVDQU      (CX)(R11*1), Y11
+	VMOVDQU      32(CX)(R11*1), Y12
+	VPANDN       Y10, Y11, Y11
+	VPANDN       Y9, Y12, Y12
+	VPOR         Y12, Y11, Y11
+	VPOR         (CX)(R11*1), Y10, Y10
+	VMOVDQU      Y10, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y9, Y9
+	VMOVDQU      Y9, 32(CX)(R11*1)
+	VPCMPEQQ     x0_4<>+0(SB), Y11, Y11
+	MOVQ         40(DI), R11
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1064(DI)
+	MULXQ        40(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1064(R10), Y9
+	VPSHUFB      Y1, Y9, Y10
+	VPSHUFB      Y2, Y9, Y9
+	VPSLLVQ      Y10, Y0, Y10
+	VPSLLVQ      Y9, Y0, Y9
+	VMOVDQU      (CX)(R11*1), Y12
+	VMOVDQU      32(CX)(R11*1), Y13
 	VPANDN       Y10, Y12, Y12
-	VPANDN       Y11, Y13, Y13
+	VPANDN       Y9, Y13, Y13
 	VPOR         Y13, Y12, Y12
-	VPOR         (BX)(R11*1), Y10, Y10
-	VMOVDQU      Y10, (BX)(R11*1)
-	VPOR         32(BX)(R11*1), Y11, Y11
-	VMOVDQU      Y11, 32(BX)(R11*1)
+	VPOR         (CX)(R11*1), Y10, Y10
+	VMOVDQU      Y10, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y9, Y9
+	VMOVDQU      Y9, 32(CX)(R11*1)
 	VPCMPEQQ     x0_4<>+0(SB), Y12, Y12
-	MULXQ        2136(SP)(R9*8), R11, R11
-	SHLQ         $0x06, R11
-	PREFETCHT0   (BX)(R11*1)
-	MOVQ         R11, 2136(SP)(R9*8)
-	MOVQ         2136(SP)(R10*8), R11
-	VPMOVZXBQ    3160(SP)(R10*8), Y10
-	VPMOVZXBQ    3164(SP)(R10*8), Y11
-	VPSLLVQ      Y10, Y0, Y10
+	VSHUFPS      $0xdd, Y12, Y11, Y9
+	MOVQ         48(DI), R11
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1072(DI)
+	MULXQ        48(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1072(R10), Y10
+	VPSHUFB      Y1, Y10, Y11
+	VPSHUFB      Y2, Y10, Y10
 	VPSLLVQ      Y11, Y0, Y11
-	VMOVDQU      (BX)(R11*1), Y13
-	VMOVDQU      32(BX)(R11*1), Y14
+	VPSLLVQ      Y10, Y0, Y10
+	VMOVDQU      (CX)(R11*1), Y12
+	VMOVDQU      32(CX)(R11*1), Y13
+	VPANDN       Y11, Y12, Y12
 	VPANDN       Y10, Y13, Y13
-	VPANDN       Y11, Y14, Y14
+	VPOR         Y13, Y12, Y12
+	VPOR         (CX)(R11*1), Y11, Y11
+	VMOVDQU      Y11, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y10, Y10
+	VMOVDQU      Y10, 32(CX)(R11*1)
+	VPCMPEQQ     x0_4<>+0(SB), Y12, Y12
+	MOVQ         56(DI), R11
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1080(DI)
+	MULXQ        56(R10), DX, DX
+	ANDQ         $-64, DX
+	VPBROADCASTQ 1080(R10), Y10
+	VPSHUFB      Y1, Y10, Y11
+	VPSHUFB      Y2, Y10, Y10
+	VPSLLVQ      Y11, Y0, Y11
+	VPSLLVQ      Y10, Y0, Y10
+	VMOVDQU      (CX)(DX*1), Y13
+	VMOVDQU      32(CX)(DX*1), Y14
+	VPANDN       Y11, Y13, Y13
+	VPANDN       Y10, Y14, Y14
 	VPOR         Y14, Y13, Y13
-	VPOR         (BX)(R11*1), Y10, Y10
-	VMOVDQU      Y10, (BX)(R11*1)
-	VPOR         32(BX)(R11*1), Y11, Y11
-	VMOVDQU      Y11, 32(BX)(R11*1)
+	VPOR         (CX)(DX*1), Y11, Y11
+	VMOVDQU      Y11, (CX)(DX*1)
+	VPOR         32(CX)(DX*1), Y10, Y10
+	VMOVDQU      Y10, 32(CX)(DX*1)
 	VPCMPEQQ     x0_4<>+0(SB), Y13, Y13
 	VSHUFPS      $0xdd, Y13, Y12, Y10
 	VPACKSSDW    Y10, Y9, Y9
-	MULXQ        2144(SP)(R9*8), R11, R11
-	SHLQ         $0x06, R11
-	PREFETCHT0   (BX)(R11*1)
-	MOVQ         R11, 2144(SP)(R9*8)
-	MOVQ         2144(SP)(R10*8), R11
-	VPMOVZXBQ    3168(SP)(R10*8), Y10
-	VPMOVZXBQ    3172(SP)(R10*8), Y11
+	VPACKSSWB    Y9, Y8, Y8
+	VEXTRACTI128 $0x01, Y8, X9
+	VPAND        X8, X9, X9
+	VPSLLW       $0x08, X9, X8
+	VPAND        X8, X9, X9
+	VPSRLW       $0x0f, X9, X9
+	VPACKUSWB    X9, X9, X9
+	VMOVQ        X9, DX
+	XORQ         x101010101010101_1<>+0(SB), DX
+	MOVQ         answers+56(FP), DI
+	MOVQ         DX, -120(SI)(DI*1)
+	POPCNTQ      DX, DX
+	ADDQ         DX, AX
+	ADDQ         $0x08, SI
+	CMPQ         SI, keys_len+32(FP)
+	JL           loop299
+	JMP          finish303
+
+far308:
+	LEAL         -8(SI), DI
+	ANDL         $0x7f, DI
+	LEAQ         (BX)(DI*8), DI
+	MOVQ         $0x9e3779b97f4a7c15, R8
+	MOVQ         $0x3f3f3f3f3f3f3f3f, R9
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	LEAL         -120(SI), R10
+	ANDL         $0x7f, R10
+	LEAQ         (BX)(R10*8), R10
+	MOVQ         (DI), R11
+	MULXQ        R11, DX, DX
+	PREFETCHT0   (CX)(DX*1)
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1024(DI)
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        (R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1024(R10), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VMOVDQU      (CX)(R11*1), Y10
+	VMOVDQU      32(CX)(R11*1), Y11
+	VPANDN       Y9, Y10, Y10
+	VPANDN       Y8, Y11, Y11
+	VPOR         Y11, Y10, Y10
+	VPOR         (CX)(R11*1), Y9, Y9
+	VMOVDQU      Y9, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y8, Y8
+	VMOVDQU      Y8, 32(CX)(R11*1)
+	VPCMPEQQ     x0_4<>+0(SB), Y10, Y10
+	MOVQ         8(DI), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1032(DI)
+	MULXQ        8(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1032(R10), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VMOVDQU      (CX)(R11*1), Y11
+	VMOVDQU      32(CX)(R11*1), Y12
+	VPANDN       Y9, Y11, Y11
+	VPANDN       Y8, Y12, Y12
+	VPOR         Y12, Y11, Y11
+	VPOR         (CX)(R11*1), Y9, Y9
+	VMOVDQU      Y9, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y8, Y8
+	VMOVDQU      Y8, 32(CX)(R11*1)
+	VPCMPEQQ     x0_4<>+0(SB), Y11, Y11
+	VSHUFPS      $0xdd, Y11, Y10, Y8
+	MOVQ         16(DI), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1040(DI)
+	MULXQ        16(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1040(R10), Y9
+	VPSHUFB      Y1, Y9, Y10
+	VPSHUFB      Y2, Y9, Y9
 	VPSLLVQ      Y10, Y0, Y10
-	VPSLLVQ      Y11, Y0, Y11
-	VMOVDQU      (BX)(R11*1), Y12
-	VMOVDQU      32(BX)(R11*1), Y13
+	VPSLLVQ      Y9, Y0, Y9
+	VMOVDQU      (CX)(R11*1), Y11
+	VMOVDQU      32(CX)(R11*1), Y12
+	VPANDN       Y10, Y11, Y11
+	VPANDN       Y9, Y12, Y12
+	VPOR         Y12, Y11, Y11
+	VPOR         (CX)(R11*1), Y10, Y10
+	VMOVDQU      Y10, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y9, Y9
+	VMOVDQU      Y9, 32(CX)(R11*1)
+	VPCMPEQQ     x0_4<>+0(SB), Y11, Y11
+	MOVQ         24(DI), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1048(DI)
+	MULXQ        24(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1048(R10), Y9
+	VPSHUFB      Y1, Y9, Y10
+	VPSHUFB      Y2, Y9, Y9
+	VPSLLVQ      Y10, Y0, Y10
+	VPSLLVQ      Y9, Y0, Y9
+	VMOVDQU      (CX)(R11*1), Y12
+	VMOVDQU      32(CX)(R11*1), Y13
 	VPANDN       Y10, Y12, Y12
-	VPANDN       Y11, Y13, Y13
+	VPANDN       Y9, Y13, Y13
 	VPOR         Y13, Y12, Y12
-	VPOR         (BX)(R11*1), Y10, Y10
-	VMOVDQU      Y10, (BX)(R11*1)
-	VPOR         32(BX)(R11*1), Y11, Y11
-	VMOVDQU      Y11, 32(BX)(R11*1)
+	VPOR         (CX)(R11*1), Y10, Y10
+	VMOVDQU      Y10, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y9, Y9
+	VMOVDQU      Y9, 32(CX)(R11*1)
 	VPCMPEQQ     x0_4<>+0(SB), Y12, Y12
-	MULXQ        2152(SP)(R9*8), R11, R11
-	SHLQ         $0x06, R11
-	PREFETCHT0   (BX)(R11*1)
-	MOVQ         R11, 2152(SP)(R9*8)
-	MOVQ         2152(SP)(R10*8), R11
-	VPMOVZXBQ    3176(SP)(R10*8), Y10
-	VPMOVZXBQ    3180(SP)(R10*8), Y11
+	VSHUFPS      $0xdd, Y12, Y11, Y9
+	VPACKSSDW    Y9, Y8, Y8
+	MOVQ         32(DI), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1056(DI)
+	MULXQ        32(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1056(R10), Y9
+	VPSHUFB      Y1, Y9, Y10
+	VPSHUFB      Y2, Y9, Y9
 	VPSLLVQ      Y10, Y0, Y10
+	VPSLLVQ      Y9, Y0, Y9
+	VMOVDQU      (CX)(R11*1), Y11
+	VMOVDQU      32(CX)(R11*1), Y12
+	VPANDN       Y10, Y11, Y11
+	VPANDN       Y9, Y12, Y12
+	VPOR         Y12, Y11, Y11
+	VPOR         (CX)(R11*1), Y10, Y10
+	VMOVDQU      Y10, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y9, Y9
+	VMOVDQU      Y9, 32(CX)(R11*1)
+	VPCMPEQQ     x0_4<>+0(SB), Y11, Y11
+	MOVQ         40(DI), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1064(DI)
+	MULXQ        40(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1064(R10), Y9
+	VPSHUFB      Y1, Y9, Y10
+	VPSHUFB      Y2, Y9, Y9
+	VPSLLVQ      Y10, Y0, Y10
+	VPSLLVQ      Y9, Y0, Y9
+	VMOVDQU      (CX)(R11*1), Y12
+	VMOVDQU      32(CX)(R11*1), Y13
+	VPANDN       Y10, Y12, Y12
+	VPANDN       Y9, Y13, Y13
+	VPOR         Y13, Y12, Y12
+	VPOR         (CX)(R11*1), Y10, Y10
+	VMOVDQU      Y10, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y9, Y9
+	VMOVDQU      Y9, 32(CX)(R11*1)
+	VPCMPEQQ     x0_4<>+0(SB), Y12, Y12
+	VSHUFPS      $0xdd, Y12, Y11, Y9
+	MOVQ         48(DI), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1072(DI)
+	MULXQ        48(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1072(R10), Y10
+	VPSHUFB      Y1, Y10, Y11
+	VPSHUFB      Y2, Y10, Y10
 	VPSLLVQ      Y11, Y0, Y11
-	VMOVDQU      (BX)(R11*1), Y13
-	VMOVDQU      32(BX)(R11*1), Y14
+	VPSLLVQ      Y10, Y0, Y10
+	VMOVDQU      (CX)(R11*1), Y12
+	VMOVDQU      32(CX)(R11*1), Y13
+	VPANDN       Y11, Y12, Y12
 	VPANDN       Y10, Y13, Y13
-	VPANDN       Y11, Y14, Y14
+	VPOR         Y13, Y12, Y12
+	VPOR         (CX)(R11*1), Y11, Y11
+	VMOVDQU      Y11, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y10, Y10
+	VMOVDQU      Y10, 32(CX)(R11*1)
+	VPCMPEQQ     x0_4<>+0(SB), Y12, Y12
+	MOVQ         56(DI), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1080(DI)
+	MULXQ        56(R10), DX, DX
+	ANDQ         $-64, DX
+	VPBROADCASTQ 1080(R10), Y10
+	VPSHUFB      Y1, Y10, Y11
+	VPSHUFB      Y2, Y10, Y10
+	VPSLLVQ      Y11, Y0, Y11
+	VPSLLVQ      Y10, Y0, Y10
+	VMOVDQU      (CX)(DX*1), Y13
+	VMOVDQU      32(CX)(DX*1), Y14
+	VPANDN       Y11, Y13, Y13
+	VPANDN       Y10, Y14, Y14
 	VPOR         Y14, Y13, Y13
-	VPOR         (BX)(R11*1), Y10, Y10
-	VMOVDQU      Y10, (BX)(R11*1)
-	VPOR         32(BX)(R11*1), Y11, Y11
-	VMOVDQU      Y11, 32(BX)(R11*1)
+	VPOR         (CX)(DX*1), Y11, Y11
+	VMOVDQU      Y11, (CX)(DX*1)
+	VPOR         32(CX)(DX*1), Y10, Y10
+	VMOVDQU      Y10, 32(CX)(DX*1)
 	VPCMPEQQ     x0_4<>+0(SB), Y13, Y13
 	VSHUFPS      $0xdd, Y13, Y12, Y10
-	MULXQ        2160(SP)(R9*8), R11, R11
-	SHLQ         $0x06, R11
-	PREFETCHT0   (BX)(R11*1)
-	MOVQ         R11, 2160(SP)(R9*8)
-	MOVQ         2160(SP)(R10*8), R11
-	VPMOVZXBQ    3184(SP)(R10*8), Y11
-	VPMOVZXBQ    3188(SP)(R10*8), Y12
-	VPSLLVQ      Y11, Y0, Y11
-	VPSLLVQ      Y12, Y0, Y12
-	VMOVDQU      (BX)(R11*1), Y13
-	VMOVDQU      32(BX)(R11*1), Y14
-	VPANDN       Y11, Y13, Y13
-	VPANDN       Y12, Y14, Y14
-	VPOR         Y14, Y13, Y13
-	VPOR         (BX)(R11*1), Y11, Y11
-	VMOVDQU      Y11, (BX)(R11*1)
-	VPOR         32(BX)(R11*1), Y12, Y12
-	VMOVDQU      Y12, 32(BX)(R11*1)
-	VPCMPEQQ     x0_4<>+0(SB), Y13, Y13
-	MULXQ        2168(SP)(R9*8), DX, DX
-	SHLQ         $0x06, DX
-	PREFETCHT0   (BX)(DX*1)
-	MOVQ         DX, 2168(SP)(R9*8)
-	MOVQ         2168(SP)(R10*8), DX
-	VPMOVZXBQ    3192(SP)(R10*8), Y11
-	VPMOVZXBQ    3196(SP)(R10*8), Y12
-	VPSLLVQ      Y11, Y0, Y11
-	VPSLLVQ      Y12, Y0, Y12
-	VMOVDQU      (BX)(DX*1), Y14
-	VMOVDQU      32(BX)(DX*1), Y15
-	VPANDN       Y11, Y14, Y14
-	VPANDN       Y12, Y15, Y15
-	VPOR         Y15, Y14, Y14
-	VPOR         (BX)(DX*1), Y11, Y11
-	VMOVDQU      Y11, (BX)(DX*1)
-	VPOR         32(BX)(DX*1), Y12, Y12
-	VMOVDQU      Y12, 32(BX)(DX*1)
-	VPCMPEQQ     x0_4<>+0(SB), Y14, Y14
-	VSHUFPS      $0xdd, Y14, Y13, Y11
-	VPACKSSDW    Y11, Y10, Y10
-	VPACKSSWB    Y10, Y9, Y9
-	VEXTRACTI128 $0x01, Y9, X10
-	VPAND        X9, X10, X10
-	VPSLLW       $0x08, X10, X9
-	VPAND        X9, X10, X10
-	VPSRLW       $0x0f, X10, X10
-	VPACKUSWB    X10, X10, X10
-	VMOVQ        X10, DX
+	VPACKSSDW    Y10, Y9, Y9
+	VPACKSSWB    Y9, Y8, Y8
+	VEXTRACTI128 $0x01, Y8, X9
+	VPAND        X8, X9, X9
+	VPSLLW       $0x08, X9, X8
+	VPAND        X8, X9, X9
+	VPSRLW       $0x0f, X9, X9
+	VPACKUSWB    X9, X9, X9
+	VMOVQ        X9, DX
 	XORQ         x101010101010101_1<>+0(SB), DX
-	MOVQ         DX, (AX)(DI*1)
+	MOVQ         answers+56(FP), DI
+	MOVQ         DX, -120(SI)(DI*1)
 	POPCNTQ      DX, DX
-	ADDQ         DX, CX
-	ADDQ         $0x08, DI
+	ADDQ         DX, AX
+	ADDQ         $0x08, SI
+	CMPQ         SI, keys_len+32(FP)
+	JL           loop299
+	JMP          finish303
+	MOVQ  SI, keys_len+32(FP)
+	TESTQ SI, SI
+	JZ    done304
 
-steady322Test:
-	CMPQ DI, R8
-	JL   steady322
+finish303:
+	CMPQ  blocks_len+8(FP), $0x00004000
+	JA    far310
+	LEAL  -8(SI), DX
+	ANDL  $0x7f, DX
+	LEAQ  (BX)(DX*8), DX
+	MOVQ  $0x9e3779b97f4a7c15, DI
+	MOVQ  $0x3f3f3f3f3f3f3f3f, R8
+	MOVQ  (DX), R9
+	IMULQ DI, R9
+	ANDQ  R8, R9
+	MOVQ  R9, 1024(DX)
+	MOVQ  8(DX), R9
+	IMULQ DI, R9
+	ANDQ  R8, R9
+	MOVQ  R9, 1032(DX)
+	MOVQ  16(DX), R9
+	IMULQ DI, R9
+	ANDQ  R8, R9
+	MOVQ  R9, 1040(DX)
+	MOVQ  24(DX), R9
+	IMULQ DI, R9
+	ANDQ  R8, R9
+	MOVQ  R9, 1048(DX)
+	MOVQ  32(DX), R9
+	IMULQ DI, R9
+	ANDQ  R8, R9
+	MOVQ  R9, 1056(DX)
+	MOVQ  40(DX), R9
+	IMULQ DI, R9
+	ANDQ  R8, R9
+	MOVQ  R9, 1064(DX)
+	MOVQ  48(DX), R9
+	IMULQ DI, R9
+	ANDQ  R8, R9
+	MOVQ  R9, 1072(DX)
+	MOVQ  56(DX), R9
+	IMULQ DI, R9
+	ANDQ  R8, R9
+	MOVQ  R9, 1080(DX)
+	JMP   drain309
 
-drain312:
-	ADDQ $0x00000078, R8
-	JMP  drain325Test
+far310:
+	LEAL       -8(SI), DI
+	ANDL       $0x7f, DI
+	LEAQ       (BX)(DI*8), DI
+	MOVQ       $0x9e3779b97f4a7c15, R8
+	MOVQ       $0x3f3f3f3f3f3f3f3f, R9
+	MOVQ       blocks_len+8(FP), DX
+	SHLQ       $0x06, DX
+	MOVQ       (DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDQ       R9, R10
+	MOVQ       R10, 1024(DI)
+	MOVQ       8(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDQ       R9, R10
+	MOVQ       R10, 1032(DI)
+	MOVQ       16(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDQ       R9, R10
+	MOVQ       R10, 1040(DI)
+	MOVQ       24(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDQ       R9, R10
+	MOVQ       R10, 1048(DI)
+	MOVQ       32(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDQ       R9, R10
+	MOVQ       R10, 1056(DI)
+	MOVQ       40(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDQ       R9, R10
+	MOVQ       R10, 1064(DI)
+	MOVQ       48(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDQ       R9, R10
+	MOVQ       R10, 1072(DI)
+	MOVQ       56(DI), R10
+	MULXQ      R10, DX, DX
+	PREFETCHT0 (CX)(DX*1)
+	IMULQ      R8, R10
+	ANDQ       R9, R10
+	MOVQ       R10, 1080(DI)
 
-drain325:
-	MOVQ         keys_len+32(FP), SI
-	SUBQ         $0x08, SI
-	LEAQ         (DI), DX
-	CMPQ         DX, SI
-	CMOVQGT      SI, DX
-	MOVQ         DI, SI
-	SUBQ         DX, SI
-	LEAQ         (DI), R9
-	ANDL         $0x0000007f, R9
-	MOVQ         2112(SP)(R9*8), R10
-	VPMOVZXBQ    3136(SP)(R9*8), Y1
-	VPMOVZXBQ    3140(SP)(R9*8), Y2
-	VPSLLVQ      Y1, Y0, Y1
-	VPSLLVQ      Y2, Y0, Y2
-	VMOVDQU      (BX)(R10*1), Y3
-	VMOVDQU      32(BX)(R10*1), Y4
-	VPANDN       Y1, Y3, Y3
-	VPANDN       Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VPOR         (BX)(R10*1), Y1, Y1
-	VMOVDQU      Y1, (BX)(R10*1)
-	VPOR         32(BX)(R10*1), Y2, Y2
-	VMOVDQU      Y2, 32(BX)(R10*1)
-	VPCMPEQQ     x0_4<>+0(SB), Y3, Y3
-	MOVQ         2120(SP)(R9*8), R10
-	VPMOVZXBQ    3144(SP)(R9*8), Y1
-	VPMOVZXBQ    3148(SP)(R9*8), Y2
-	VPSLLVQ      Y1, Y0, Y1
-	VPSLLVQ      Y2, Y0, Y2
-	VMOVDQU      (BX)(R10*1), Y4
-	VMOVDQU      32(BX)(R10*1), Y5
-	VPANDN       Y1, Y4, Y4
-	VPANDN       Y2, Y5, Y5
-	VPOR         Y5, Y4, Y4
-	VPOR         (BX)(R10*1), Y1, Y1
-	VMOVDQU      Y1, (BX)(R10*1)
-	VPOR         32(BX)(R10*1), Y2, Y2
-	VMOVDQU      Y2, 32(BX)(R10*1)
-	VPCMPEQQ     x0_4<>+0(SB), Y4, Y4
-	VSHUFPS      $0xdd, Y4, Y3, Y1
-	MOVQ         2128(SP)(R9*8), R10
-	VPMOVZXBQ    3152(SP)(R9*8), Y2
-	VPMOVZXBQ    3156(SP)(R9*8), Y3
-	VPSLLVQ      Y2, Y0, Y2
-	VPSLLVQ      Y3, Y0, Y3
-	VMOVDQU      (BX)(R10*1), Y4
-	VMOVDQU      32(BX)(R10*1), Y5
-	VPANDN       Y2, Y4, Y4
-	VPANDN       Y3, Y5, Y5
-	VPOR         Y5, Y4, Y4
-	VPOR         (BX)(R10*1), Y2, Y2
-	VMOVDQU      Y2, (BX)(R10*1)
-	VPOR         32(BX)(R10*1), Y3, Y3
-	VMOVDQU      Y3, 32(BX)(R10*1)
-	VPCMPEQQ     x0_4<>+0(SB), Y4, Y4
-	MOVQ         2136(SP)(R9*8), R10
-	VPMOVZXBQ    3160(SP)(R9*8), Y2
-	VPMOVZXBQ    3164(SP)(R9*8), Y3
-	VPSLLVQ      Y2, Y0, Y2
-	VPSLLVQ      Y3, Y0, Y3
-	VMOVDQU      (BX)(R10*1), Y5
-	VMOVDQU      32(BX)(R10*1), Y6
-	VPANDN       Y2, Y5, Y5
-	VPANDN       Y3, Y6, Y6
-	VPOR         Y6, Y5, Y5
-	VPOR         (BX)(R10*1), Y2, Y2
-	VMOVDQU      Y2, (BX)(R10*1)
-	VPOR         32(BX)(R10*1), Y3, Y3
-	VMOVDQU      Y3, 32(BX)(R10*1)
-	VPCMPEQQ     x0_4<>+0(SB), Y5, Y5
-	VSHUFPS      $0xdd, Y5, Y4, Y2
-	VPACKSSDW    Y2, Y1, Y1
-	MOVQ         2144(SP)(R9*8), R10
-	VPMOVZXBQ    3168(SP)(R9*8), Y2
-	VPMOVZXBQ    3172(SP)(R9*8), Y3
-	VPSLLVQ      Y2, Y0, Y2
-	VPSLLVQ      Y3, Y0, Y3
-	VMOVDQU      (BX)(R10*1), Y4
-	VMOVDQU      32(BX)(R10*1), Y5
-	VPANDN       Y2, Y4, Y4
-	VPANDN       Y3, Y5, Y5
-	VPOR         Y5, Y4, Y4
-	VPOR         (BX)(R10*1), Y2, Y2
-	VMOVDQU      Y2, (BX)(R10*1)
-	VPOR         32(BX)(R10*1), Y3, Y3
-	VMOVDQU      Y3, 32(BX)(R10*1)
-	VPCMPEQQ     x0_4<>+0(SB), Y4, Y4
-	MOVQ         2152(SP)(R9*8), R10
-	VPMOVZXBQ    3176(SP)(R9*8), Y2
-	VPMOVZXBQ    3180(SP)(R9*8), Y3
-	VPSLLVQ      Y2, Y0, Y2
-	VPSLLVQ      Y3, Y0, Y3
-	VMOVDQU      (BX)(R10*1), Y5
-	VMOVDQU      32(BX)(R10*1), Y6
-	VPANDN       Y2, Y5, Y5
-	VPANDN       Y3, Y6, Y6
-	VPOR         Y6, Y5, Y5
-	VPOR         (BX)(R10*1), Y2, Y2
-	VMOVDQU      Y2, (BX)(R10*1)
-	VPOR         32(BX)(R10*1), Y3, Y3
-	VMOVDQU      Y3, 32(BX)(R10*1)
-	VPCMPEQQ     x0_4<>+0(SB), Y5, Y5
-	VSHUFPS      $0xdd, Y5, Y4, Y2
-	MOVQ         2160(SP)(R9*8), R10
-	VPMOVZXBQ    3184(SP)(R9*8), Y3
-	VPMOVZXBQ    3188(SP)(R9*8), Y4
-	VPSLLVQ      Y3, Y0, Y3
+drain309:
+	XORL    DX, DX
+	SUBQ    $0x78, SI
+	CMOVQLT DX, SI
+
+drain311:
+	MOVQ         keys_len+32(FP), DX
+	SUBQ         $0x08, DX
+	LEAQ         (SI), DI
+	CMPQ         DI, DX
+	CMOVQGT      DX, DI
+	MOVQ         SI, R8
+	SUBQ         DI, R8
+	LEAL         (SI), R9
+	ANDL         $0x7f, R9
+	LEAQ         (BX)(R9*8), R9
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        (R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1024(R9), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
 	VPSLLVQ      Y4, Y0, Y4
-	VMOVDQU      (BX)(R10*1), Y5
-	VMOVDQU      32(BX)(R10*1), Y6
-	VPANDN       Y3, Y5, Y5
+	VPSLLVQ      Y3, Y0, Y3
+	VMOVDQU      (CX)(R10*1), Y5
+	VMOVDQU      32(CX)(R10*1), Y6
+	VPANDN       Y4, Y5, Y5
+	VPANDN       Y3, Y6, Y6
+	VPOR         Y6, Y5, Y5
+	VPOR         (CX)(R10*1), Y4, Y4
+	VMOVDQU      Y4, (CX)(R10*1)
+	VPOR         32(CX)(R10*1), Y3, Y3
+	VMOVDQU      Y3, 32(CX)(R10*1)
+	VPCMPEQQ     x0_4<>+0(SB), Y5, Y5
+	MULXQ        8(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1032(R9), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VMOVDQU      (CX)(R10*1), Y6
+	VMOVDQU      32(CX)(R10*1), Y7
 	VPANDN       Y4, Y6, Y6
-	VPOR         Y6, Y5, Y5
-	VPOR         (BX)(R10*1), Y3, Y3
-	VMOVDQU      Y3, (BX)(R10*1)
-	VPOR         32(BX)(R10*1), Y4, Y4
-	VMOVDQU      Y4, 32(BX)(R10*1)
-	VPCMPEQQ     x0_4<>+0(SB), Y5, Y5
-	MOVQ         2168(SP)(R9*8), R10
-	VPMOVZXBQ    3192(SP)(R9*8), Y3
-	VPMOVZXBQ    3196(SP)(R9*8), Y4
-	VPSLLVQ      Y3, Y0, Y3
-	VPSLLVQ      Y4, Y0, Y4
-	VMOVDQU      (BX)(R10*1), Y6
-	VMOVDQU      32(BX)(R10*1), Y7
-	VPANDN       Y3, Y6, Y6
-	VPANDN       Y4, Y7, Y7
+	VPANDN       Y3, Y7, Y7
 	VPOR         Y7, Y6, Y6
-	VPOR         (BX)(R10*1), Y3, Y3
-	VMOVDQU      Y3, (BX)(R10*1)
-	VPOR         32(BX)(R10*1), Y4, Y4
-	VMOVDQU      Y4, 32(BX)(R10*1)
+	VPOR         (CX)(R10*1), Y4, Y4
+	VMOVDQU      Y4, (CX)(R10*1)
+	VPOR         32(CX)(R10*1), Y3, Y3
+	VMOVDQU      Y3, 32(CX)(R10*1)
 	VPCMPEQQ     x0_4<>+0(SB), Y6, Y6
 	VSHUFPS      $0xdd, Y6, Y5, Y3
-	VPACKSSDW    Y3, Y2, Y2
-	VPACKSSWB    Y2, Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPAND        X1, X2, X2
-	VPSLLW       $0x08, X2, X1
-	VPAND        X1, X2, X2
-	VPSRLW       $0x0f, X2, X2
-	VPACKUSWB    X2, X2, X2
-	VMOVQ        X2, R9
-	XORQ         x101010101010101_1<>+0(SB), R9
-	SHLQ         $0x03, SI
-	BZHIQ        SI, (AX)(DX*1), R10
-	SHRXQ        SI, R9, R9
-	SHLXQ        SI, R9, SI
-	ORQ          R10, SI
-	MOVQ         SI, (AX)(DX*1)
-	POPCNTQ      R9, R9
-	ADDQ         R9, CX
-	ADDQ         $0x08, DI
+	MULXQ        16(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1040(R9), Y4
+	VPSHUFB      Y1, Y4, Y5
+	VPSHUFB      Y2, Y4, Y4
+	VPSLLVQ      Y5, Y0, Y5
+	VPSLLVQ      Y4, Y0, Y4
+	VMOVDQU      (CX)(R10*1), Y6
+	VMOVDQU      32(CX)(R10*1), Y7
+	VPANDN       Y5, Y6, Y6
+	VPANDN       Y4, Y7, Y7
+	VPOR         Y7, Y6, Y6
+	VPOR         (CX)(R10*1), Y5, Y5
+	VMOVDQU      Y5, (CX)(R10*1)
+	VPOR         32(CX)(R10*1), Y4, Y4
+	VMOVDQU      Y4, 32(CX)(R10*1)
+	VPCMPEQQ     x0_4<>+0(SB), Y6, Y6
+	MULXQ        24(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1048(R9), Y4
+	VPSHUFB      Y1, Y4, Y5
+	VPSHUFB      Y2, Y4, Y4
+	VPSLLVQ      Y5, Y0, Y5
+	VPSLLVQ      Y4, Y0, Y4
+	VMOVDQU      (CX)(R10*1), Y7
+	VMOVDQU      32(CX)(R10*1), Y8
+	VPANDN       Y5, Y7, Y7
+	VPANDN       Y4, Y8, Y8
+	VPOR         Y8, Y7, Y7
+	VPOR         (CX)(R10*1), Y5, Y5
+	VMOVDQU      Y5, (CX)(R10*1)
+	VPOR         32(CX)(R10*1), Y4, Y4
+	VMOVDQU      Y4, 32(CX)(R10*1)
+	VPCMPEQQ     x0_4<>+0(SB), Y7, Y7
+	VSHUFPS      $0xdd, Y7, Y6, Y4
+	VPACKSSDW    Y4, Y3, Y3
+	MULXQ        32(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1056(R9), Y4
+	VPSHUFB      Y1, Y4, Y5
+	VPSHUFB      Y2, Y4, Y4
+	VPSLLVQ      Y5, Y0, Y5
+	VPSLLVQ      Y4, Y0, Y4
+	VMOVDQU      (CX)(R10*1), Y6
+	VMOVDQU      32(CX)(R10*1), Y7
+	VPANDN       Y5, Y6, Y6
+	VPANDN       Y4, Y7, Y7
+	VPOR         Y7, Y6, Y6
+	VPOR         (CX)(R10*1), Y5, Y5
+	VMOVDQU      Y5, (CX)(R10*1)
+	VPOR         32(CX)(R10*1), Y4, Y4
+	VMOVDQU      Y4, 32(CX)(R10*1)
+	VPCMPEQQ     x0_4<>+0(SB), Y6, Y6
+	MULXQ        40(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1064(R9), Y4
+	VPSHUFB      Y1, Y4, Y5
+	VPSHUFB      Y2, Y4, Y4
+	VPSLLVQ      Y5, Y0, Y5
+	VPSLLVQ      Y4, Y0, Y4
+	VMOVDQU      (CX)(R10*1), Y7
+	VMOVDQU      32(CX)(R10*1), Y8
+	VPANDN       Y5, Y7, Y7
+	VPANDN       Y4, Y8, Y8
+	VPOR         Y8, Y7, Y7
+	VPOR         (CX)(R10*1), Y5, Y5
+	VMOVDQU      Y5, (CX)(R10*1)
+	VPOR         32(CX)(R10*1), Y4, Y4
+	VMOVDQU      Y4, 32(CX)(R10*1)
+	VPCMPEQQ     x0_4<>+0(SB), Y7, Y7
+	VSHUFPS      $0xdd, Y7, Y6, Y4
+	MULXQ        48(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1072(R9), Y5
+	VPSHUFB      Y1, Y5, Y6
+	VPSHUFB      Y2, Y5, Y5
+	VPSLLVQ      Y6, Y0, Y6
+	VPSLLVQ      Y5, Y0, Y5
+	VMOVDQU      (CX)(R10*1), Y7
+	VMOVDQU      32(CX)(R10*1), Y8
+	VPANDN       Y6, Y7, Y7
+	VPANDN       Y5, Y8, Y8
+	VPOR         Y8, Y7, Y7
+	VPOR         (CX)(R10*1), Y6, Y6
+	VMOVDQU      Y6, (CX)(R10*1)
+	VPOR         32(CX)(R10*1), Y5, Y5
+	VMOVDQU      Y5, 32(CX)(R10*1)
+	VPCMPEQQ     x0_4<>+0(SB), Y7, Y7
+	MULXQ        56(R9), DX, DX
+	ANDQ         $-64, DX
+	VPBROADCASTQ 1080(R9), Y5
+	VPSHUFB      Y1, Y5, Y6
+	VPSHUFB      Y2, Y5, Y5
+	VPSLLVQ      Y6, Y0, Y6
+	VPSLLVQ      Y5, Y0, Y5
+	VMOVDQU      (CX)(DX*1), Y8
+	VMOVDQU      32(CX)(DX*1), Y9
+	VPANDN       Y6, Y8, Y8
+	VPANDN       Y5, Y9, Y9
+	VPOR         Y9, Y8, Y8
+	VPOR         (CX)(DX*1), Y6, Y6
+	VMOVDQU      Y6, (CX)(DX*1)
+	VPOR         32(CX)(DX*1), Y5, Y5
+	VMOVDQU      Y5, 32(CX)(DX*1)
+	VPCMPEQQ     x0_4<>+0(SB), Y8, Y8
+	VSHUFPS      $0xdd, Y8, Y7, Y5
+	VPACKSSDW    Y5, Y4, Y4
+	VPACKSSWB    Y4, Y3, Y3
+	VEXTRACTI128 $0x01, Y3, X4
+	VPAND        X3, X4, X4
+	VPSLLW       $0x08, X4, X3
+	VPAND        X3, X4, X4
+	VPSRLW       $0x0f, X4, X4
+	VPACKUSWB    X4, X4, X4
+	VMOVQ        X4, DX
+	XORQ         x101010101010101_1<>+0(SB), DX
+	MOVQ         answers+56(FP), R9
 
-drain325Test:
-	CMPQ DI, R8
-	JL   drain325
+	// A repeated key keeps its first answer.
+	SHLQ  $0x03, R8
+	JZ    whole312
+	BZHIQ R8, (DI)(R9*1), R10
+	SHRXQ R8, DX, DX
+	SHLXQ R8, DX, R8
+	ORQ   R10, R8
+	MOVQ  R8, (DI)(R9*1)
+	JMP   stored313
+
+whole312:
+	MOVQ DX, (DI)(R9*1)
+
+stored313:
+	POPCNTQ DX, DX
+	ADDQ    DX, AX
+	ADDQ    $0x08, SI
+	CMPQ    SI, keys_len+32(FP)
+	JL      drain311
+
+done304:
 	VZEROUPPER
-	MOVQ CX, ret+72(FP)
+	MOVQ AX, ret+72(FP)
 	RET
 
 // func addInts(blocks [][8]uint64, keys []uint64, block int, flip uint64)
@@ -8968,65 +8981,72 @@ TEXT ·addInts(SB), $4224-64
 	VPBROADCASTQ AX, Z1
 	MOVQ         blocks_len+8(FP), AX
 	VPBROADCASTQ AX, Z2
+	VPBROADCASTQ x9e3779b97f4a7c15_1<>+0(SB), Z3
 	MOVQ         flip+56(FP), AX
 	RORXQ        $0x0f, AX, CX
 	RORXQ        $0x28, AX, DX
 	XORQ         CX, AX
 	XORQ         DX, AX
-	VMOVQ        AX, X3
-	VPBROADCASTQ X3, Z3
-	VPBROADCASTQ x9fb21c651e98df25_1<>+0(SB), Z4
-	VPBROADCASTQ x8_1<>+0(SB), Z5
-	VPBROADCASTQ x9e3779b97f4a7c15_1<>+0(SB), Z6
-	MOVQ         keys_base+24(FP), AX
-	LEAQ         63(SP), CX
-	ANDQ         $-64, CX
-	MOVQ         keys_len+32(FP), BX
-	MOVL         $0x00000078, DX
-	CMPQ         BX, DX
-	CMOVQGT      DX, BX
-	XORL         DX, DX
-	MOVQ         blocks_len+8(FP), SI
-	CMPQ         SI, $0x00004000
-	JA           far326
-	JMP          fill328Test
+	VMOVQ        AX, X4
+	VPBROADCASTQ X4, Z4
+	VPBROADCASTQ x9fb21c651e98df25_1<>+0(SB), Z5
+	VPBROADCASTQ x8_1<>+0(SB), Z6
+	LEAQ         63(SP), AX
+	ANDQ         $-64, AX
+	XORL         CX, CX
 
-fill328:
-	MOVQ       keys_len+32(FP), DI
-	SUBQ       $0x08, DI
-	LEAQ       (DX), SI
-	CMPQ       SI, DI
-	CMOVQGT    DI, SI
-	PREFETCHT0 2048(AX)(SI*8)
-	LEAQ       (DX), DI
-	ANDL       $0x0000007f, DI
-	VMOVDQU64  (AX)(SI*8), Z7
+loop314:
+	MOVQ       keys_len+32(FP), BX
+	SUBQ       $0x08, BX
+	LEAQ       (CX), DX
+	CMPQ       DX, BX
+	CMOVQGT    BX, DX
+	LEAL       (CX), BX
+	ANDL       $0x7f, BX
+	LEAQ       (AX)(BX*8), BX
+	IMUL3Q     $0x08, DX, DX
+	ADDQ       keys_base+24(FP), DX
+	PREFETCHT0 4096(DX)
+	VMOVDQU64  (DX), Z7
 	VPROLQ     $0x11, Z7, Z8
 	VPROLQ     $0x38, Z7, Z9
 	VPROLQ     $0x20, Z7, Z7
-	VPTERNLOGQ $0x96, Z3, Z9, Z8
+	VPTERNLOGQ $0x96, Z4, Z9, Z8
 	VPXORQ     Z8, Z7, Z7
-	VPMULLQ    Z4, Z7, Z7
+	VPMULLQ    Z5, Z7, Z7
 	VPSRLQ     $0x23, Z7, Z8
-	VPADDQ     Z5, Z8, Z8
+	VPADDQ     Z6, Z8, Z8
 	VPXORQ     Z8, Z7, Z7
-	VPMULLQ    Z4, Z7, Z7
+	VPMULLQ    Z5, Z7, Z7
 	VPSRLQ     $0x1c, Z7, Z8
 	VPXORQ     Z8, Z7, Z7
-	MOVQ       block+48(FP), SI
-	TESTQ      SI, SI
-	JZ         done330
+	MOVQ       block+48(FP), DX
+	TESTQ      DX, DX
+	JZ         done321
 
-next329:
+next320:
 	VPSRLQ  $0x20, Z7, Z8
 	VPXORQ  Z8, Z7, Z7
 	VPMULLQ xd6e8feb86659fd93_8<>+0(SB), Z7, Z7
 	VPSRLQ  $0x20, Z7, Z8
 	VPXORQ  Z8, Z7, Z7
-	DECQ    SI
-	JNZ     next329
+	DECQ    DX
+	JNZ     next320
 
-done330:
+done321:
+	VMOVDQU64 Z7, (BX)
+	CMPQ      CX, $0x78
+	JGE       steady315
+
+	// The ring is still filling.
+	TESTQ     CX, CX
+	JZ        hashed316
+	CMPQ      blocks_len+8(FP), $0x00004000
+	JA        far322
+	LEAL      -8(CX), DX
+	ANDL      $0x7f, DX
+	LEAQ      (AX)(DX*8), DX
+	VMOVDQU64 (DX), Z7
 	VPSRLQ    $0x20, Z7, Z9
 	VPMULUDQ  Z2, Z7, Z8
 	VPMULUDQ  Z2, Z9, Z9
@@ -9035,55 +9055,64 @@ done330:
 	VPSRLQ    $0x20, Z9, Z9
 	VPSLLQ    $0x06, Z9, Z8
 	VPADDQ    Z1, Z8, Z8
-	VMOVDQU64 Z8, (CX)(DI*8)
-	VPMULLQ   Z6, Z7, Z7
-	VMOVDQU64 Z7, 1024(CX)(DI*8)
-	ADDQ      $0x08, DX
+	VMOVDQU64 Z8, (DX)
+	VPMULLQ   Z3, Z7, Z7
+	VMOVDQU64 Z7, 1024(DX)
+	ADDQ      $0x08, CX
+	CMPQ      CX, keys_len+32(FP)
+	JL        loop314
+	JMP       finish318
 
-fill328Test:
-	CMPQ DX, BX
-	JL   fill328
-	XORL DX, DX
-	MOVQ keys_len+32(FP), BX
-	SUBQ $0x00000078, BX
-	JMP  steady331Test
+far322:
+	LEAL       -8(CX), DX
+	ANDL       $0x7f, DX
+	LEAQ       (AX)(DX*8), DX
+	VMOVDQU64  (DX), Z7
+	VPSRLQ     $0x20, Z7, Z9
+	VPMULUDQ   Z2, Z7, Z8
+	VPMULUDQ   Z2, Z9, Z9
+	VPSRLQ     $0x20, Z8, Z8
+	VPADDQ     Z8, Z9, Z9
+	VPSRLQ     $0x20, Z9, Z9
+	VPSLLQ     $0x06, Z9, Z8
+	VPADDQ     Z1, Z8, Z8
+	VMOVDQU64  Z8, (DX)
+	VPMULLQ    Z3, Z7, Z7
+	VMOVDQU64  Z7, 1024(DX)
+	MOVQ       (DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       8(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       16(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       24(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       32(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       40(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       48(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       56(DX), DX
+	PREFETCHT0 (DX)
+	ADDQ       $0x08, CX
+	CMPQ       CX, keys_len+32(FP)
+	JL         loop314
+	JMP        finish318
 
-steady331:
-	MOVQ       keys_len+32(FP), DI
-	SUBQ       $0x08, DI
-	LEAQ       120(DX), SI
-	CMPQ       SI, DI
-	CMOVQGT    DI, SI
-	PREFETCHT0 2048(AX)(SI*8)
-	LEAQ       120(DX), DI
-	ANDL       $0x0000007f, DI
-	VMOVDQU64  (AX)(SI*8), Z7
-	VPROLQ     $0x11, Z7, Z8
-	VPROLQ     $0x38, Z7, Z9
-	VPROLQ     $0x20, Z7, Z7
-	VPTERNLOGQ $0x96, Z3, Z9, Z8
-	VPXORQ     Z8, Z7, Z7
-	VPMULLQ    Z4, Z7, Z7
-	VPSRLQ     $0x23, Z7, Z8
-	VPADDQ     Z5, Z8, Z8
-	VPXORQ     Z8, Z7, Z7
-	VPMULLQ    Z4, Z7, Z7
-	VPSRLQ     $0x1c, Z7, Z8
-	VPXORQ     Z8, Z7, Z7
-	MOVQ       block+48(FP), SI
-	TESTQ      SI, SI
-	JZ         done333
+hashed316:
+	ADDQ $0x08, CX
+	CMPQ CX, keys_len+32(FP)
+	JL   loop314
+	JMP  finish318
 
-next332:
-	VPSRLQ  $0x20, Z7, Z8
-	VPXORQ  Z8, Z7, Z7
-	VPMULLQ xd6e8feb86659fd93_8<>+0(SB), Z7, Z7
-	VPSRLQ  $0x20, Z7, Z8
-	VPXORQ  Z8, Z7, Z7
-	DECQ    SI
-	JNZ     next332
-
-done333:
+steady315:
+	CMPQ      blocks_len+8(FP), $0x00004000
+	JA        far323
+	LEAL      -8(CX), DX
+	ANDL      $0x7f, DX
+	LEAQ      (AX)(DX*8), DX
+	VMOVDQU64 (DX), Z7
 	VPSRLQ    $0x20, Z7, Z9
 	VPMULUDQ  Z2, Z7, Z8
 	VPMULUDQ  Z2, Z9, Z9
@@ -9092,105 +9121,70 @@ done333:
 	VPSRLQ    $0x20, Z9, Z9
 	VPSLLQ    $0x06, Z9, Z8
 	VPADDQ    Z1, Z8, Z8
-	VMOVDQU64 Z8, (CX)(DI*8)
-	VPMULLQ   Z6, Z7, Z7
-	VMOVDQU64 Z7, 1024(CX)(DI*8)
-	LEAQ      (DX), SI
-	ANDL      $0x0000007f, SI
-	MOVQ      (CX)(SI*8), DI
-	VPMOVZXBQ 1024(CX)(SI*8), Z7
+	VMOVDQU64 Z8, (DX)
+	VPMULLQ   Z3, Z7, Z7
+	VMOVDQU64 Z7, 1024(DX)
+	LEAL      -120(CX), DX
+	ANDL      $0x7f, DX
+	LEAQ      (AX)(DX*8), DX
+	MOVQ      (DX), BX
+	VPMOVZXBQ 1024(DX), Z7
 	VPROLVQ   Z7, Z0, Z7
-	VMOVDQU64 (DI), Z8
+	VMOVDQU64 (BX), Z8
 	VPORQ     Z8, Z7, Z7
-	VMOVDQU64 Z7, (DI)
-	MOVQ      8(CX)(SI*8), DI
-	VPMOVZXBQ 1032(CX)(SI*8), Z7
+	VMOVDQU64 Z7, (BX)
+	MOVQ      8(DX), BX
+	VPMOVZXBQ 1032(DX), Z7
 	VPROLVQ   Z7, Z0, Z7
-	VMOVDQU64 (DI), Z8
+	VMOVDQU64 (BX), Z8
 	VPORQ     Z8, Z7, Z7
-	VMOVDQU64 Z7, (DI)
-	MOVQ      16(CX)(SI*8), DI
-	VPMOVZXBQ 1040(CX)(SI*8), Z7
+	VMOVDQU64 Z7, (BX)
+	MOVQ      16(DX), BX
+	VPMOVZXBQ 1040(DX), Z7
 	VPROLVQ   Z7, Z0, Z7
-	VMOVDQU64 (DI), Z8
+	VMOVDQU64 (BX), Z8
 	VPORQ     Z8, Z7, Z7
-	VMOVDQU64 Z7, (DI)
-	MOVQ      24(CX)(SI*8), DI
-	VPMOVZXBQ 1048(CX)(SI*8), Z7
+	VMOVDQU64 Z7, (BX)
+	MOVQ      24(DX), BX
+	VPMOVZXBQ 1048(DX), Z7
 	VPROLVQ   Z7, Z0, Z7
-	VMOVDQU64 (DI), Z8
+	VMOVDQU64 (BX), Z8
 	VPORQ     Z8, Z7, Z7
-	VMOVDQU64 Z7, (DI)
-	MOVQ      32(CX)(SI*8), DI
-	VPMOVZXBQ 1056(CX)(SI*8), Z7
+	VMOVDQU64 Z7, (BX)
+	MOVQ      32(DX), BX
+	VPMOVZXBQ 1056(DX), Z7
 	VPROLVQ   Z7, Z0, Z7
-	VMOVDQU64 (DI), Z8
+	VMOVDQU64 (BX), Z8
 	VPORQ     Z8, Z7, Z7
-	VMOVDQU64 Z7, (DI)
-	MOVQ      40(CX)(SI*8), DI
-	VPMOVZXBQ 1064(CX)(SI*8), Z7
+	VMOVDQU64 Z7, (BX)
+	MOVQ      40(DX), BX
+	VPMOVZXBQ 1064(DX), Z7
 	VPROLVQ   Z7, Z0, Z7
-	VMOVDQU64 (DI), Z8
+	VMOVDQU64 (BX), Z8
 	VPORQ     Z8, Z7, Z7
-	VMOVDQU64 Z7, (DI)
-	MOVQ      48(CX)(SI*8), DI
-	VPMOVZXBQ 1072(CX)(SI*8), Z7
+	VMOVDQU64 Z7, (BX)
+	MOVQ      48(DX), BX
+	VPMOVZXBQ 1072(DX), Z7
 	VPROLVQ   Z7, Z0, Z7
-	VMOVDQU64 (DI), Z8
+	VMOVDQU64 (BX), Z8
 	VPORQ     Z8, Z7, Z7
-	VMOVDQU64 Z7, (DI)
-	MOVQ      56(CX)(SI*8), DI
-	VPMOVZXBQ 1080(CX)(SI*8), Z7
+	VMOVDQU64 Z7, (BX)
+	MOVQ      56(DX), BX
+	VPMOVZXBQ 1080(DX), Z7
 	VPROLVQ   Z7, Z0, Z7
-	VMOVDQU64 (DI), Z8
+	VMOVDQU64 (BX), Z8
 	VPORQ     Z8, Z7, Z7
-	VMOVDQU64 Z7, (DI)
-	ADDQ      $0x08, DX
+	VMOVDQU64 Z7, (BX)
+	ADDQ      $0x08, CX
+	CMPQ      CX, keys_len+32(FP)
+	JL        loop314
+	JMP       finish318
 
-steady331Test:
-	CMPQ DX, BX
-	JL   steady331
-	JMP  drain327
-
-far326:
-	JMP fill334Test
-
-fill334:
-	MOVQ       keys_len+32(FP), DI
-	SUBQ       $0x08, DI
-	LEAQ       (DX), SI
-	CMPQ       SI, DI
-	CMOVQGT    DI, SI
-	PREFETCHT0 2048(AX)(SI*8)
-	LEAQ       (DX), DI
-	ANDL       $0x0000007f, DI
-	VMOVDQU64  (AX)(SI*8), Z7
-	VPROLQ     $0x11, Z7, Z8
-	VPROLQ     $0x38, Z7, Z9
-	VPROLQ     $0x20, Z7, Z7
-	VPTERNLOGQ $0x96, Z3, Z9, Z8
-	VPXORQ     Z8, Z7, Z7
-	VPMULLQ    Z4, Z7, Z7
-	VPSRLQ     $0x23, Z7, Z8
-	VPADDQ     Z5, Z8, Z8
-	VPXORQ     Z8, Z7, Z7
-	VPMULLQ    Z4, Z7, Z7
-	VPSRLQ     $0x1c, Z7, Z8
-	VPXORQ     Z8, Z7, Z7
-	MOVQ       block+48(FP), SI
-	TESTQ      SI, SI
-	JZ         done336
-
-next335:
-	VPSRLQ  $0x20, Z7, Z8
-	VPXORQ  Z8, Z7, Z7
-	VPMULLQ xd6e8feb86659fd93_8<>+0(SB), Z7, Z7
-	VPSRLQ  $0x20, Z7, Z8
-	VPXORQ  Z8, Z7, Z7
-	DECQ    SI
-	JNZ     next335
-
-done336:
+far323:
+	LEAL       -8(CX), DX
+	ANDL       $0x7f, DX
+	LEAQ       (AX)(DX*8), DX
+	VMOVDQU64  (DX), Z7
 	VPSRLQ     $0x20, Z7, Z9
 	VPMULUDQ   Z2, Z7, Z8
 	VPMULUDQ   Z2, Z9, Z9
@@ -9199,1075 +9193,946 @@ done336:
 	VPSRLQ     $0x20, Z9, Z9
 	VPSLLQ     $0x06, Z9, Z8
 	VPADDQ     Z1, Z8, Z8
-	VMOVDQU64  Z8, (CX)(DI*8)
-	VPMULLQ    Z6, Z7, Z7
-	VMOVDQU64  Z7, 1024(CX)(DI*8)
-	MOVQ       (CX)(DI*8), SI
+	VMOVDQU64  Z8, (DX)
+	VPMULLQ    Z3, Z7, Z7
+	VMOVDQU64  Z7, 1024(DX)
+	LEAL       -120(CX), BX
+	ANDL       $0x7f, BX
+	LEAQ       (AX)(BX*8), BX
+	MOVQ       (DX), SI
 	PREFETCHT0 (SI)
-	MOVQ       8(CX)(DI*8), SI
+	MOVQ       (BX), SI
+	VPMOVZXBQ  1024(BX), Z7
+	VPROLVQ    Z7, Z0, Z7
+	VMOVDQU64  (SI), Z8
+	VPORQ      Z8, Z7, Z7
+	VMOVDQU64  Z7, (SI)
+	MOVQ       8(DX), SI
 	PREFETCHT0 (SI)
-	MOVQ       16(CX)(DI*8), SI
+	MOVQ       8(BX), SI
+	VPMOVZXBQ  1032(BX), Z7
+	VPROLVQ    Z7, Z0, Z7
+	VMOVDQU64  (SI), Z8
+	VPORQ      Z8, Z7, Z7
+	VMOVDQU64  Z7, (SI)
+	MOVQ       16(DX), SI
 	PREFETCHT0 (SI)
-	MOVQ       24(CX)(DI*8), SI
+	MOVQ       16(BX), SI
+	VPMOVZXBQ  1040(BX), Z7
+	VPROLVQ    Z7, Z0, Z7
+	VMOVDQU64  (SI), Z8
+	VPORQ      Z8, Z7, Z7
+	VMOVDQU64  Z7, (SI)
+	MOVQ       24(DX), SI
 	PREFETCHT0 (SI)
-	MOVQ       32(CX)(DI*8), SI
+	MOVQ       24(BX), SI
+	VPMOVZXBQ  1048(BX), Z7
+	VPROLVQ    Z7, Z0, Z7
+	VMOVDQU64  (SI), Z8
+	VPORQ      Z8, Z7, Z7
+	VMOVDQU64  Z7, (SI)
+	MOVQ       32(DX), SI
 	PREFETCHT0 (SI)
-	MOVQ       40(CX)(DI*8), SI
+	MOVQ       32(BX), SI
+	VPMOVZXBQ  1056(BX), Z7
+	VPROLVQ    Z7, Z0, Z7
+	VMOVDQU64  (SI), Z8
+	VPORQ      Z8, Z7, Z7
+	VMOVDQU64  Z7, (SI)
+	MOVQ       40(DX), SI
 	PREFETCHT0 (SI)
-	MOVQ       48(CX)(DI*8), SI
+	MOVQ       40(BX), SI
+	VPMOVZXBQ  1064(BX), Z7
+	VPROLVQ    Z7, Z0, Z7
+	VMOVDQU64  (SI), Z8
+	VPORQ      Z8, Z7, Z7
+	VMOVDQU64  Z7, (SI)
+	MOVQ       48(DX), SI
 	PREFETCHT0 (SI)
-	MOVQ       56(CX)(DI*8), SI
-	PREFETCHT0 (SI)
-	ADDQ       $0x08, DX
-
-fill334Test:
-	CMPQ DX, BX
-	JL   fill334
-	XORL DX, DX
-	MOVQ keys_len+32(FP), BX
-	SUBQ $0x00000078, BX
-	JMP  steady337Test
-
-steady337:
-	MOVQ       keys_len+32(FP), DI
-	SUBQ       $0x08, DI
-	LEAQ       120(DX), SI
-	CMPQ       SI, DI
-	CMOVQGT    DI, SI
-	PREFETCHT0 2048(AX)(SI*8)
-	LEAQ       120(DX), DI
-	ANDL       $0x0000007f, DI
-	VMOVDQU64  (AX)(SI*8), Z7
-	VPROLQ     $0x11, Z7, Z8
-	VPROLQ     $0x38, Z7, Z9
-	VPROLQ     $0x20, Z7, Z7
-	VPTERNLOGQ $0x96, Z3, Z9, Z8
-	VPXORQ     Z8, Z7, Z7
-	VPMULLQ    Z4, Z7, Z7
-	VPSRLQ     $0x23, Z7, Z8
-	VPADDQ     Z5, Z8, Z8
-	VPXORQ     Z8, Z7, Z7
-	VPMULLQ    Z4, Z7, Z7
-	VPSRLQ     $0x1c, Z7, Z8
-	VPXORQ     Z8, Z7, Z7
-	MOVQ       block+48(FP), SI
-	TESTQ      SI, SI
-	JZ         done339
-
-next338:
-	VPSRLQ  $0x20, Z7, Z8
-	VPXORQ  Z8, Z7, Z7
-	VPMULLQ xd6e8feb86659fd93_8<>+0(SB), Z7, Z7
-	VPSRLQ  $0x20, Z7, Z8
-	VPXORQ  Z8, Z7, Z7
-	DECQ    SI
-	JNZ     next338
-
-done339:
-	VPSRLQ     $0x20, Z7, Z9
-	VPMULUDQ   Z2, Z7, Z8
-	VPMULUDQ   Z2, Z9, Z9
-	VPSRLQ     $0x20, Z8, Z8
-	VPADDQ     Z8, Z9, Z9
-	VPSRLQ     $0x20, Z9, Z9
-	VPSLLQ     $0x06, Z9, Z8
-	VPADDQ     Z1, Z8, Z8
-	VMOVDQU64  Z8, (CX)(DI*8)
-	VPMULLQ    Z6, Z7, Z7
-	VMOVDQU64  Z7, 1024(CX)(DI*8)
-	LEAQ       (DX), SI
-	ANDL       $0x0000007f, SI
-	MOVQ       (CX)(DI*8), R8
-	PREFETCHT0 (R8)
-	MOVQ       (CX)(SI*8), R8
-	VPMOVZXBQ  1024(CX)(SI*8), Z7
+	MOVQ       48(BX), SI
+	VPMOVZXBQ  1072(BX), Z7
 	VPROLVQ    Z7, Z0, Z7
-	VMOVDQU64  (R8), Z8
+	VMOVDQU64  (SI), Z8
 	VPORQ      Z8, Z7, Z7
-	VMOVDQU64  Z7, (R8)
-	MOVQ       8(CX)(DI*8), R8
-	PREFETCHT0 (R8)
-	MOVQ       8(CX)(SI*8), R8
-	VPMOVZXBQ  1032(CX)(SI*8), Z7
+	VMOVDQU64  Z7, (SI)
+	MOVQ       56(DX), DX
+	PREFETCHT0 (DX)
+	MOVQ       56(BX), DX
+	VPMOVZXBQ  1080(BX), Z7
 	VPROLVQ    Z7, Z0, Z7
-	VMOVDQU64  (R8), Z8
+	VMOVDQU64  (DX), Z8
 	VPORQ      Z8, Z7, Z7
-	VMOVDQU64  Z7, (R8)
-	MOVQ       16(CX)(DI*8), R8
-	PREFETCHT0 (R8)
-	MOVQ       16(CX)(SI*8), R8
-	VPMOVZXBQ  1040(CX)(SI*8), Z7
-	VPROLVQ    Z7, Z0, Z7
-	VMOVDQU64  (R8), Z8
-	VPORQ      Z8, Z7, Z7
-	VMOVDQU64  Z7, (R8)
-	MOVQ       24(CX)(DI*8), R8
-	PREFETCHT0 (R8)
-	MOVQ       24(CX)(SI*8), R8
-	VPMOVZXBQ  1048(CX)(SI*8), Z7
-	VPROLVQ    Z7, Z0, Z7
-	VMOVDQU64  (R8), Z8
-	VPORQ      Z8, Z7, Z7
-	VMOVDQU64  Z7, (R8)
-	MOVQ       32(CX)(DI*8), R8
-	PREFETCHT0 (R8)
-	MOVQ       32(CX)(SI*8), R8
-	VPMOVZXBQ  1056(CX)(SI*8), Z7
-	VPROLVQ    Z7, Z0, Z7
-	VMOVDQU64  (R8), Z8
-	VPORQ      Z8, Z7, Z7
-	VMOVDQU64  Z7, (R8)
-	MOVQ       40(CX)(DI*8), R8
-	PREFETCHT0 (R8)
-	MOVQ       40(CX)(SI*8), R8
-	VPMOVZXBQ  1064(CX)(SI*8), Z7
-	VPROLVQ    Z7, Z0, Z7
-	VMOVDQU64  (R8), Z8
-	VPORQ      Z8, Z7, Z7
-	VMOVDQU64  Z7, (R8)
-	MOVQ       48(CX)(DI*8), R8
-	PREFETCHT0 (R8)
-	MOVQ       48(CX)(SI*8), R8
-	VPMOVZXBQ  1072(CX)(SI*8), Z7
-	VPROLVQ    Z7, Z0, Z7
-	VMOVDQU64  (R8), Z8
-	VPORQ      Z8, Z7, Z7
-	VMOVDQU64  Z7, (R8)
-	MOVQ       56(CX)(DI*8), DI
-	PREFETCHT0 (DI)
-	MOVQ       56(CX)(SI*8), DI
-	VPMOVZXBQ  1080(CX)(SI*8), Z7
-	VPROLVQ    Z7, Z0, Z7
-	VMOVDQU64  (DI), Z8
-	VPORQ      Z8, Z7, Z7
-	VMOVDQU64  Z7, (DI)
-	ADDQ       $0x08, DX
+	VMOVDQU64  Z7, (DX)
+	ADDQ       $0x08, CX
+	CMPQ       CX, keys_len+32(FP)
+	JL         loop314
+	JMP        finish318
+	MOVQ  CX, keys_len+32(FP)
+	TESTQ CX, CX
+	JZ    done319
 
-steady337Test:
-	CMPQ DX, BX
-	JL   steady337
+finish318:
+	CMPQ      blocks_len+8(FP), $0x00004000
+	JA        far325
+	LEAL      -8(CX), DX
+	ANDL      $0x7f, DX
+	LEAQ      (AX)(DX*8), DX
+	VMOVDQU64 (DX), Z4
+	VPSRLQ    $0x20, Z4, Z6
+	VPMULUDQ  Z2, Z4, Z5
+	VPMULUDQ  Z2, Z6, Z6
+	VPSRLQ    $0x20, Z5, Z5
+	VPADDQ    Z5, Z6, Z6
+	VPSRLQ    $0x20, Z6, Z6
+	VPSLLQ    $0x06, Z6, Z2
+	VPADDQ    Z1, Z2, Z2
+	VMOVDQU64 Z2, (DX)
+	VPMULLQ   Z3, Z4, Z4
+	VMOVDQU64 Z4, 1024(DX)
+	JMP       drain324
 
-drain327:
-	ADDQ $0x00000078, BX
-	JMP  drain340Test
+far325:
+	LEAL       -8(CX), DX
+	ANDL       $0x7f, DX
+	LEAQ       (AX)(DX*8), DX
+	VMOVDQU64  (DX), Z4
+	VPSRLQ     $0x20, Z4, Z6
+	VPMULUDQ   Z2, Z4, Z5
+	VPMULUDQ   Z2, Z6, Z6
+	VPSRLQ     $0x20, Z5, Z5
+	VPADDQ     Z5, Z6, Z6
+	VPSRLQ     $0x20, Z6, Z6
+	VPSLLQ     $0x06, Z6, Z2
+	VPADDQ     Z1, Z2, Z2
+	VMOVDQU64  Z2, (DX)
+	VPMULLQ    Z3, Z4, Z4
+	VMOVDQU64  Z4, 1024(DX)
+	MOVQ       (DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       8(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       16(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       24(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       32(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       40(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       48(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       56(DX), DX
+	PREFETCHT0 (DX)
 
-drain340:
-	MOVQ      keys_len+32(FP), SI
-	SUBQ      $0x08, SI
-	LEAQ      (DX), AX
-	CMPQ      AX, SI
-	CMOVQGT   SI, AX
-	MOVQ      DX, SI
-	SUBQ      AX, SI
-	LEAQ      (DX), AX
-	ANDL      $0x0000007f, AX
-	MOVQ      (CX)(AX*8), SI
-	VPMOVZXBQ 1024(CX)(AX*8), Z1
-	VPROLVQ   Z1, Z0, Z1
-	VMOVDQU64 (SI), Z2
-	VPORQ     Z2, Z1, Z1
-	VMOVDQU64 Z1, (SI)
-	MOVQ      8(CX)(AX*8), SI
-	VPMOVZXBQ 1032(CX)(AX*8), Z1
-	VPROLVQ   Z1, Z0, Z1
-	VMOVDQU64 (SI), Z2
-	VPORQ     Z2, Z1, Z1
-	VMOVDQU64 Z1, (SI)
-	MOVQ      16(CX)(AX*8), SI
-	VPMOVZXBQ 1040(CX)(AX*8), Z1
-	VPROLVQ   Z1, Z0, Z1
-	VMOVDQU64 (SI), Z2
-	VPORQ     Z2, Z1, Z1
-	VMOVDQU64 Z1, (SI)
-	MOVQ      24(CX)(AX*8), SI
-	VPMOVZXBQ 1048(CX)(AX*8), Z1
-	VPROLVQ   Z1, Z0, Z1
-	VMOVDQU64 (SI), Z2
-	VPORQ     Z2, Z1, Z1
-	VMOVDQU64 Z1, (SI)
-	MOVQ      32(CX)(AX*8), SI
-	VPMOVZXBQ 1056(CX)(AX*8), Z1
-	VPROLVQ   Z1, Z0, Z1
-	VMOVDQU64 (SI), Z2
-	VPORQ     Z2, Z1, Z1
-	VMOVDQU64 Z1, (SI)
-	MOVQ      40(CX)(AX*8), SI
-	VPMOVZXBQ 1064(CX)(AX*8), Z1
-	VPROLVQ   Z1, Z0, Z1
-	VMOVDQU64 (SI), Z2
-	VPORQ     Z2, Z1, Z1
-	VMOVDQU64 Z1, (SI)
-	MOVQ      48(CX)(AX*8), SI
-	VPMOVZXBQ 1072(CX)(AX*8), Z1
-	VPROLVQ   Z1, Z0, Z1
-	VMOVDQU64 (SI), Z2
-	VPORQ     Z2, Z1, Z1
-	VMOVDQU64 Z1, (SI)
-	MOVQ      56(CX)(AX*8), SI
-	VPMOVZXBQ 1080(CX)(AX*8), Z1
-	VPROLVQ   Z1, Z0, Z1
-	VMOVDQU64 (SI), Z2
-	VPORQ     Z2, Z1, Z1
-	VMOVDQU64 Z1, (SI)
-	ADDQ      $0x08, DX
+drain324:
+	XORL    DX, DX
+	SUBQ    $0x78, CX
+	CMOVQLT DX, CX
 
-drain340Test:
-	CMPQ DX, BX
-	JL   drain340
+drain326:
+	MOVQ      keys_len+32(FP), BX
+	SUBQ      $0x08, BX
+	LEAQ      (CX), DX
+	CMPQ      DX, BX
+	CMOVQGT   BX, DX
+	MOVQ      CX, BX
+	SUBQ      DX, BX
+	LEAL      (CX), DX
+	ANDL      $0x7f, DX
+	LEAQ      (AX)(DX*8), DX
+	MOVQ      (DX), BX
+	VPMOVZXBQ 1024(DX), Z1
+	VPROLVQ   Z1, Z0, Z1
+	VMOVDQU64 (BX), Z2
+	VPORQ     Z2, Z1, Z1
+	VMOVDQU64 Z1, (BX)
+	MOVQ      8(DX), BX
+	VPMOVZXBQ 1032(DX), Z1
+	VPROLVQ   Z1, Z0, Z1
+	VMOVDQU64 (BX), Z2
+	VPORQ     Z2, Z1, Z1
+	VMOVDQU64 Z1, (BX)
+	MOVQ      16(DX), BX
+	VPMOVZXBQ 1040(DX), Z1
+	VPROLVQ   Z1, Z0, Z1
+	VMOVDQU64 (BX), Z2
+	VPORQ     Z2, Z1, Z1
+	VMOVDQU64 Z1, (BX)
+	MOVQ      24(DX), BX
+	VPMOVZXBQ 1048(DX), Z1
+	VPROLVQ   Z1, Z0, Z1
+	VMOVDQU64 (BX), Z2
+	VPORQ     Z2, Z1, Z1
+	VMOVDQU64 Z1, (BX)
+	MOVQ      32(DX), BX
+	VPMOVZXBQ 1056(DX), Z1
+	VPROLVQ   Z1, Z0, Z1
+	VMOVDQU64 (BX), Z2
+	VPORQ     Z2, Z1, Z1
+	VMOVDQU64 Z1, (BX)
+	MOVQ      40(DX), BX
+	VPMOVZXBQ 1064(DX), Z1
+	VPROLVQ   Z1, Z0, Z1
+	VMOVDQU64 (BX), Z2
+	VPORQ     Z2, Z1, Z1
+	VMOVDQU64 Z1, (BX)
+	MOVQ      48(DX), BX
+	VPMOVZXBQ 1072(DX), Z1
+	VPROLVQ   Z1, Z0, Z1
+	VMOVDQU64 (BX), Z2
+	VPORQ     Z2, Z1, Z1
+	VMOVDQU64 Z1, (BX)
+	MOVQ      56(DX), BX
+	VPMOVZXBQ 1080(DX), Z1
+	VPROLVQ   Z1, Z0, Z1
+	VMOVDQU64 (BX), Z2
+	VPORQ     Z2, Z1, Z1
+	VMOVDQU64 Z1, (BX)
+	ADDQ      $0x08, CX
+	CMPQ      CX, keys_len+32(FP)
+	JL        drain326
+
+done319:
 	VZEROUPPER
 	RET
 
 avx2:
 	VPBROADCASTQ one<>+0(SB), Y0
+	VMOVDQU      spread_0<>+0(SB), Y1
+	VMOVDQU      spread_1<>+0(SB), Y2
 	MOVQ         blocks_base+0(FP), AX
 	MOVQ         flip+56(FP), CX
 	RORXQ        $0x0f, CX, DX
 	RORXQ        $0x28, CX, BX
 	XORQ         DX, CX
 	XORQ         BX, CX
-	VMOVQ        CX, X1
-	VPBROADCASTQ X1, Y1
-	VPBROADCASTQ x9fb21c651e98df25_1<>+0(SB), Y2
-	VPBROADCASTQ x1e98df259fb21c65_1<>+0(SB), Y3
-	VPBROADCASTQ xffffffff00000000_1<>+0(SB), Y4
-	VPBROADCASTQ x8_1<>+0(SB), Y5
-	VPBROADCASTQ x9e3779b97f4a7c15_1<>+0(SB), Y6
-	VPBROADCASTQ x7f4a7c159e3779b9_1<>+0(SB), Y7
-	VPBROADCASTQ xffffffff00000000_1<>+0(SB), Y8
-	MOVQ         keys_base+24(FP), CX
-	MOVQ         keys_len+32(FP), SI
-	MOVL         $0x00000078, BX
-	CMPQ         SI, BX
-	CMOVQGT      BX, SI
+	VMOVQ        CX, X3
+	VPBROADCASTQ X3, Y3
+	VPBROADCASTQ x9fb21c651e98df25_1<>+0(SB), Y4
+	VPBROADCASTQ x1e98df259fb21c65_1<>+0(SB), Y5
+	VPBROADCASTQ xffffffff00000000_1<>+0(SB), Y6
+	VPBROADCASTQ x8_1<>+0(SB), Y7
+	LEAQ         2175(SP), CX
+	ANDQ         $-64, CX
 	XORL         BX, BX
+
+loop327:
+	MOVQ       keys_len+32(FP), SI
+	SUBQ       $0x08, SI
+	LEAQ       (BX), DX
+	CMPQ       DX, SI
+	CMOVQGT    SI, DX
+	LEAL       (BX), SI
+	ANDL       $0x7f, SI
+	LEAQ       (CX)(SI*8), SI
+	IMUL3Q     $0x08, DX, DX
+	ADDQ       keys_base+24(FP), DX
+	PREFETCHT0 4096(DX)
+	VMOVDQU    (DX), Y8
+	VMOVDQU    32(DX), Y9
+	VPSLLQ     $0x11, Y8, Y10
+	VPSRLQ     $0x2f, Y8, Y11
+	VPOR       Y11, Y10, Y10
+	VPSHUFB    rotate_56<>+0(SB), Y8, Y11
+	VPSHUFD    $0xb1, Y8, Y8
+	VPXOR      Y3, Y11, Y11
+	VPXOR      Y11, Y8, Y8
+	VPXOR      Y10, Y8, Y8
+	VPSLLQ     $0x11, Y9, Y10
+	VPSRLQ     $0x2f, Y9, Y11
+	VPOR       Y11, Y10, Y10
+	VPSHUFB    rotate_56<>+0(SB), Y9, Y11
+	VPSHUFD    $0xb1, Y9, Y9
+	VPXOR      Y3, Y11, Y11
+	VPXOR      Y11, Y9, Y9
+	VPXOR      Y10, Y9, Y9
+	VPMULLD    Y5, Y8, Y10
+	VPMULUDQ   Y4, Y8, Y8
+	VPSLLQ     $0x20, Y10, Y11
+	VPAND      Y6, Y10, Y10
+	VPADDQ     Y11, Y8, Y8
+	VPADDQ     Y10, Y8, Y8
+	VPMULLD    Y5, Y9, Y10
+	VPMULUDQ   Y4, Y9, Y9
+	VPSLLQ     $0x20, Y10, Y11
+	VPAND      Y6, Y10, Y10
+	VPADDQ     Y11, Y9, Y9
+	VPADDQ     Y10, Y9, Y9
+	VPSRLQ     $0x23, Y8, Y10
+	VPADDQ     Y7, Y10, Y10
+	VPXOR      Y10, Y8, Y8
+	VPSRLQ     $0x23, Y9, Y10
+	VPADDQ     Y7, Y10, Y10
+	VPXOR      Y10, Y9, Y9
+	VPMULLD    Y5, Y8, Y10
+	VPMULUDQ   Y4, Y8, Y8
+	VPSLLQ     $0x20, Y10, Y11
+	VPAND      Y6, Y10, Y10
+	VPADDQ     Y11, Y8, Y8
+	VPADDQ     Y10, Y8, Y8
+	VPMULLD    Y5, Y9, Y10
+	VPMULUDQ   Y4, Y9, Y9
+	VPSLLQ     $0x20, Y10, Y11
+	VPAND      Y6, Y10, Y10
+	VPADDQ     Y11, Y9, Y9
+	VPADDQ     Y10, Y9, Y9
+	VPSRLQ     $0x1c, Y8, Y10
+	VPXOR      Y10, Y8, Y8
+	VPSRLQ     $0x1c, Y9, Y10
+	VPXOR      Y10, Y9, Y9
+	MOVQ       block+48(FP), DX
+	TESTQ      DX, DX
+	JZ         done334
+
+next333:
+	VPSRLQ   $0x20, Y8, Y10
+	VPXOR    Y10, Y8, Y8
+	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y8, Y10
+	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y8, Y8
+	VPSLLQ   $0x20, Y10, Y11
+	VPAND    xffffffff00000000_4<>+0(SB), Y10, Y10
+	VPADDQ   Y11, Y8, Y8
+	VPADDQ   Y10, Y8, Y8
+	VPSRLQ   $0x20, Y8, Y10
+	VPXOR    Y10, Y8, Y8
+	VPSRLQ   $0x20, Y9, Y10
+	VPXOR    Y10, Y9, Y9
+	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y9, Y10
+	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y9, Y9
+	VPSLLQ   $0x20, Y10, Y11
+	VPAND    xffffffff00000000_4<>+0(SB), Y10, Y10
+	VPADDQ   Y11, Y9, Y9
+	VPADDQ   Y10, Y9, Y9
+	VPSRLQ   $0x20, Y9, Y10
+	VPXOR    Y10, Y9, Y9
+	DECQ     DX
+	JNZ      next333
+
+done334:
+	VMOVDQU Y8, (SI)
+	VMOVDQU Y9, 32(SI)
+	CMPQ    BX, $0x78
+	JGE     steady328
+
+	// The ring is still filling.
+	TESTQ BX, BX
+	JZ    hashed329
+	CMPQ  blocks_len+8(FP), $0x00004000
+	JA    far335
+	LEAL  -8(BX), DX
+	ANDL  $0x7f, DX
+	LEAQ  (CX)(DX*8), DX
+	MOVQ  $0x9e3779b97f4a7c15, SI
+	MOVQ  $0x3f3f3f3f3f3f3f3f, DI
+	MOVQ  (DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1024(DX)
+	MOVQ  8(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1032(DX)
+	MOVQ  16(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1040(DX)
+	MOVQ  24(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1048(DX)
+	MOVQ  32(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1056(DX)
+	MOVQ  40(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1064(DX)
+	MOVQ  48(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1072(DX)
+	MOVQ  56(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1080(DX)
+	ADDQ  $0x08, BX
+	CMPQ  BX, keys_len+32(FP)
+	JL    loop327
+	JMP   finish331
+
+far335:
+	LEAL       -8(BX), SI
+	ANDL       $0x7f, SI
+	LEAQ       (CX)(SI*8), SI
+	MOVQ       $0x9e3779b97f4a7c15, DI
+	MOVQ       $0x3f3f3f3f3f3f3f3f, R8
+	MOVQ       blocks_len+8(FP), DX
+	SHLQ       $0x06, DX
+	MOVQ       (SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1024(SI)
+	MOVQ       8(SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1032(SI)
+	MOVQ       16(SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1040(SI)
+	MOVQ       24(SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1048(SI)
+	MOVQ       32(SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1056(SI)
+	MOVQ       40(SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1064(SI)
+	MOVQ       48(SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1072(SI)
+	MOVQ       56(SI), R9
+	MULXQ      R9, DX, DX
+	PREFETCHT0 (AX)(DX*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1080(SI)
+	ADDQ       $0x08, BX
+	CMPQ       BX, keys_len+32(FP)
+	JL         loop327
+	JMP        finish331
+
+hashed329:
+	ADDQ $0x08, BX
+	CMPQ BX, keys_len+32(FP)
+	JL   loop327
+	JMP  finish331
+
+steady328:
+	CMPQ         blocks_len+8(FP), $0x00004000
+	JA           far336
+	LEAL         -8(BX), SI
+	ANDL         $0x7f, SI
+	LEAQ         (CX)(SI*8), SI
+	MOVQ         $0x9e3779b97f4a7c15, DI
+	MOVQ         $0x3f3f3f3f3f3f3f3f, R8
+	LEAL         -120(BX), R9
+	ANDL         $0x7f, R9
+	LEAQ         (CX)(R9*8), R9
+	MOVQ         (SI), DX
+	IMULQ        DI, DX
+	ANDQ         R8, DX
+	MOVQ         DX, 1024(SI)
 	MOVQ         blocks_len+8(FP), DX
-	CMPQ         DX, $0x00004000
-	JA           far341
-	JMP          fill343Test
+	SHLQ         $0x06, DX
+	MULXQ        (R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1024(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (AX)(R10*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R10*1)
+	MOVQ         8(SI), R10
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1032(SI)
+	MULXQ        8(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1032(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (AX)(R10*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R10*1)
+	MOVQ         16(SI), R10
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1040(SI)
+	MULXQ        16(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1040(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (AX)(R10*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R10*1)
+	MOVQ         24(SI), R10
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1048(SI)
+	MULXQ        24(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1048(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (AX)(R10*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R10*1)
+	MOVQ         32(SI), R10
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1056(SI)
+	MULXQ        32(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1056(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (AX)(R10*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R10*1)
+	MOVQ         40(SI), R10
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1064(SI)
+	MULXQ        40(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1064(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (AX)(R10*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R10*1)
+	MOVQ         48(SI), R10
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1072(SI)
+	MULXQ        48(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1072(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (AX)(R10*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R10*1)
+	MOVQ         56(SI), R10
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1080(SI)
+	MULXQ        56(R9), DX, DX
+	ANDQ         $-64, DX
+	VPBROADCASTQ 1080(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (AX)(DX*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(DX*1)
+	VPOR         32(AX)(DX*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(DX*1)
+	ADDQ         $0x08, BX
+	CMPQ         BX, keys_len+32(FP)
+	JL           loop327
+	JMP          finish331
 
-fill343:
-	MOVQ       keys_len+32(FP), DI
-	SUBQ       $0x08, DI
-	LEAQ       (BX), DX
-	CMPQ       DX, DI
-	CMOVQGT    DI, DX
-	PREFETCHT0 2048(CX)(DX*8)
-	LEAQ       (BX), DI
-	ANDL       $0x0000007f, DI
-	VMOVDQU    (CX)(DX*8), Y9
-	VPSLLQ     $0x11, Y9, Y10
-	VPSRLQ     $0x2f, Y9, Y11
-	VPOR       Y11, Y10, Y10
-	VPSHUFB    rotate_56<>+0(SB), Y9, Y11
-	VPSHUFB    rotate_32<>+0(SB), Y9, Y9
-	VPXOR      Y1, Y11, Y11
-	VPXOR      Y11, Y9, Y9
-	VPXOR      Y10, Y9, Y9
-	VPMULLD    Y3, Y9, Y10
-	VPMULUDQ   Y2, Y9, Y9
-	VPSLLQ     $0x20, Y10, Y11
-	VPAND      Y4, Y10, Y10
-	VPADDQ     Y11, Y9, Y9
-	VPADDQ     Y10, Y9, Y9
-	VPSRLQ     $0x23, Y9, Y10
-	VPADDQ     Y5, Y10, Y10
-	VPXOR      Y10, Y9, Y9
-	VPMULLD    Y3, Y9, Y10
-	VPMULUDQ   Y2, Y9, Y9
-	VPSLLQ     $0x20, Y10, Y11
-	VPAND      Y4, Y10, Y10
-	VPADDQ     Y11, Y9, Y9
-	VPADDQ     Y10, Y9, Y9
-	VPSRLQ     $0x1c, Y9, Y10
-	VPXOR      Y10, Y9, Y9
-	VMOVDQU    32(CX)(DX*8), Y10
-	VPSLLQ     $0x11, Y10, Y11
-	VPSRLQ     $0x2f, Y10, Y12
-	VPOR       Y12, Y11, Y11
-	VPSHUFB    rotate_56<>+0(SB), Y10, Y12
-	VPSHUFB    rotate_32<>+0(SB), Y10, Y10
-	VPXOR      Y1, Y12, Y12
-	VPXOR      Y12, Y10, Y10
-	VPXOR      Y11, Y10, Y10
-	VPMULLD    Y3, Y10, Y11
-	VPMULUDQ   Y2, Y10, Y10
-	VPSLLQ     $0x20, Y11, Y12
-	VPAND      Y4, Y11, Y11
-	VPADDQ     Y12, Y10, Y10
-	VPADDQ     Y11, Y10, Y10
-	VPSRLQ     $0x23, Y10, Y11
-	VPADDQ     Y5, Y11, Y11
-	VPXOR      Y11, Y10, Y10
-	VPMULLD    Y3, Y10, Y11
-	VPMULUDQ   Y2, Y10, Y10
-	VPSLLQ     $0x20, Y11, Y12
-	VPAND      Y4, Y11, Y11
-	VPADDQ     Y12, Y10, Y10
-	VPADDQ     Y11, Y10, Y10
-	VPSRLQ     $0x1c, Y10, Y11
-	VPXOR      Y11, Y10, Y10
-	MOVQ       block+48(FP), DX
-	TESTQ      DX, DX
-	JZ         done345
+far336:
+	LEAL         -8(BX), SI
+	ANDL         $0x7f, SI
+	LEAQ         (CX)(SI*8), SI
+	MOVQ         $0x9e3779b97f4a7c15, DI
+	MOVQ         $0x3f3f3f3f3f3f3f3f, R8
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	LEAL         -120(BX), R9
+	ANDL         $0x7f, R9
+	LEAQ         (CX)(R9*8), R9
+	MOVQ         (SI), R10
+	MULXQ        R10, DX, DX
+	PREFETCHT0   (AX)(DX*1)
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1024(SI)
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        (R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1024(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (AX)(R10*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R10*1)
+	MOVQ         8(SI), R10
+	MULXQ        R10, R11, R11
+	PREFETCHT0   (AX)(R11*1)
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1032(SI)
+	MULXQ        8(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1032(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (AX)(R10*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R10*1)
+	MOVQ         16(SI), R10
+	MULXQ        R10, R11, R11
+	PREFETCHT0   (AX)(R11*1)
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1040(SI)
+	MULXQ        16(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1040(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (AX)(R10*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R10*1)
+	MOVQ         24(SI), R10
+	MULXQ        R10, R11, R11
+	PREFETCHT0   (AX)(R11*1)
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1048(SI)
+	MULXQ        24(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1048(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (AX)(R10*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R10*1)
+	MOVQ         32(SI), R10
+	MULXQ        R10, R11, R11
+	PREFETCHT0   (AX)(R11*1)
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1056(SI)
+	MULXQ        32(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1056(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (AX)(R10*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R10*1)
+	MOVQ         40(SI), R10
+	MULXQ        R10, R11, R11
+	PREFETCHT0   (AX)(R11*1)
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1064(SI)
+	MULXQ        40(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1064(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (AX)(R10*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R10*1)
+	MOVQ         48(SI), R10
+	MULXQ        R10, R11, R11
+	PREFETCHT0   (AX)(R11*1)
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1072(SI)
+	MULXQ        48(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1072(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (AX)(R10*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R10*1)
+	MOVQ         56(SI), R10
+	MULXQ        R10, R11, R11
+	PREFETCHT0   (AX)(R11*1)
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1080(SI)
+	MULXQ        56(R9), DX, DX
+	ANDQ         $-64, DX
+	VPBROADCASTQ 1080(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (AX)(DX*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(DX*1)
+	VPOR         32(AX)(DX*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(DX*1)
+	ADDQ         $0x08, BX
+	CMPQ         BX, keys_len+32(FP)
+	JL           loop327
+	JMP          finish331
+	MOVQ  BX, keys_len+32(FP)
+	TESTQ BX, BX
+	JZ    done332
 
-next344:
-	VPSRLQ   $0x20, Y9, Y11
-	VPXOR    Y11, Y9, Y9
-	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y9, Y11
-	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y9, Y9
-	VPSLLQ   $0x20, Y11, Y12
-	VPAND    xffffffff00000000_4<>+0(SB), Y11, Y11
-	VPADDQ   Y12, Y9, Y9
-	VPADDQ   Y11, Y9, Y9
-	VPSRLQ   $0x20, Y9, Y11
-	VPXOR    Y11, Y9, Y9
-	VPSRLQ   $0x20, Y10, Y11
-	VPXOR    Y11, Y10, Y10
-	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y10, Y11
-	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y10, Y10
-	VPSLLQ   $0x20, Y11, Y12
-	VPAND    xffffffff00000000_4<>+0(SB), Y11, Y11
-	VPADDQ   Y12, Y10, Y10
-	VPADDQ   Y11, Y10, Y10
-	VPSRLQ   $0x20, Y10, Y11
-	VPXOR    Y11, Y10, Y10
-	DECQ     DX
-	JNZ      next344
+finish331:
+	CMPQ  blocks_len+8(FP), $0x00004000
+	JA    far338
+	LEAL  -8(BX), DX
+	ANDL  $0x7f, DX
+	LEAQ  (CX)(DX*8), DX
+	MOVQ  $0x9e3779b97f4a7c15, SI
+	MOVQ  $0x3f3f3f3f3f3f3f3f, DI
+	MOVQ  (DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1024(DX)
+	MOVQ  8(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1032(DX)
+	MOVQ  16(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1040(DX)
+	MOVQ  24(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1048(DX)
+	MOVQ  32(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1056(DX)
+	MOVQ  40(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1064(DX)
+	MOVQ  48(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1072(DX)
+	MOVQ  56(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1080(DX)
+	JMP   drain337
 
-done345:
-	VMOVDQU  Y9, 2112(SP)(DI*8)
-	VPMULLD  Y7, Y9, Y11
-	VPMULUDQ Y6, Y9, Y9
-	VPSLLQ   $0x20, Y11, Y12
-	VPAND    Y8, Y11, Y11
-	VPADDQ   Y12, Y9, Y9
-	VPADDQ   Y11, Y9, Y9
-	VPAND    x3f3f3f3f3f3f3f3f_4<>+0(SB), Y9, Y9
-	VMOVDQU  Y9, 3136(SP)(DI*8)
-	VMOVDQU  Y10, 2144(SP)(DI*8)
-	VPMULLD  Y7, Y10, Y9
-	VPMULUDQ Y6, Y10, Y10
-	VPSLLQ   $0x20, Y9, Y11
-	VPAND    Y8, Y9, Y9
-	VPADDQ   Y11, Y10, Y10
-	VPADDQ   Y9, Y10, Y10
-	VPAND    x3f3f3f3f3f3f3f3f_4<>+0(SB), Y10, Y10
-	VMOVDQU  Y10, 3168(SP)(DI*8)
-	MOVQ     blocks_len+8(FP), DX
-	MULXQ    2112(SP)(DI*8), R8, R8
-	SHLQ     $0x06, R8
-	MOVQ     R8, 2112(SP)(DI*8)
-	MULXQ    2120(SP)(DI*8), R8, R8
-	SHLQ     $0x06, R8
-	MOVQ     R8, 2120(SP)(DI*8)
-	MULXQ    2128(SP)(DI*8), R8, R8
-	SHLQ     $0x06, R8
-	MOVQ     R8, 2128(SP)(DI*8)
-	MULXQ    2136(SP)(DI*8), R8, R8
-	SHLQ     $0x06, R8
-	MOVQ     R8, 2136(SP)(DI*8)
-	MULXQ    2144(SP)(DI*8), R8, R8
-	SHLQ     $0x06, R8
-	MOVQ     R8, 2144(SP)(DI*8)
-	MULXQ    2152(SP)(DI*8), R8, R8
-	SHLQ     $0x06, R8
-	MOVQ     R8, 2152(SP)(DI*8)
-	MULXQ    2160(SP)(DI*8), R8, R8
-	SHLQ     $0x06, R8
-	MOVQ     R8, 2160(SP)(DI*8)
-	MULXQ    2168(SP)(DI*8), DX, DX
-	SHLQ     $0x06, DX
-	MOVQ     DX, 2168(SP)(DI*8)
-	ADDQ     $0x08, BX
-
-fill343Test:
-	CMPQ BX, SI
-	JL   fill343
-	XORL BX, BX
-	MOVQ keys_len+32(FP), SI
-	SUBQ $0x00000078, SI
-	JMP  steady346Test
-
-steady346:
-	MOVQ       keys_len+32(FP), DI
-	SUBQ       $0x08, DI
-	LEAQ       120(BX), DX
-	CMPQ       DX, DI
-	CMOVQGT    DI, DX
-	PREFETCHT0 2048(CX)(DX*8)
-	LEAQ       120(BX), DI
-	ANDL       $0x0000007f, DI
-	VMOVDQU    (CX)(DX*8), Y9
-	VPSLLQ     $0x11, Y9, Y10
-	VPSRLQ     $0x2f, Y9, Y11
-	VPOR       Y11, Y10, Y10
-	VPSHUFB    rotate_56<>+0(SB), Y9, Y11
-	VPSHUFB    rotate_32<>+0(SB), Y9, Y9
-	VPXOR      Y1, Y11, Y11
-	VPXOR      Y11, Y9, Y9
-	VPXOR      Y10, Y9, Y9
-	VPMULLD    Y3, Y9, Y10
-	VPMULUDQ   Y2, Y9, Y9
-	VPSLLQ     $0x20, Y10, Y11
-	VPAND      Y4, Y10, Y10
-	VPADDQ     Y11, Y9, Y9
-	VPADDQ     Y10, Y9, Y9
-	VPSRLQ     $0x23, Y9, Y10
-	VPADDQ     Y5, Y10, Y10
-	VPXOR      Y10, Y9, Y9
-	VPMULLD    Y3, Y9, Y10
-	VPMULUDQ   Y2, Y9, Y9
-	VPSLLQ     $0x20, Y10, Y11
-	VPAND      Y4, Y10, Y10
-	VPADDQ     Y11, Y9, Y9
-	VPADDQ     Y10, Y9, Y9
-	VPSRLQ     $0x1c, Y9, Y10
-	VPXOR      Y10, Y9, Y9
-	VMOVDQU    32(CX)(DX*8), Y10
-	VPSLLQ     $0x11, Y10, Y11
-	VPSRLQ     $0x2f, Y10, Y12
-	VPOR       Y12, Y11, Y11
-	VPSHUFB    rotate_56<>+0(SB), Y10, Y12
-	VPSHUFB    rotate_32<>+0(SB), Y10, Y10
-	VPXOR      Y1, Y12, Y12
-	VPXOR      Y12, Y10, Y10
-	VPXOR      Y11, Y10, Y10
-	VPMULLD    Y3, Y10, Y11
-	VPMULUDQ   Y2, Y10, Y10
-	VPSLLQ     $0x20, Y11, Y12
-	VPAND      Y4, Y11, Y11
-	VPADDQ     Y12, Y10, Y10
-	VPADDQ     Y11, Y10, Y10
-	VPSRLQ     $0x23, Y10, Y11
-	VPADDQ     Y5, Y11, Y11
-	VPXOR      Y11, Y10, Y10
-	VPMULLD    Y3, Y10, Y11
-	VPMULUDQ   Y2, Y10, Y10
-	VPSLLQ     $0x20, Y11, Y12
-	VPAND      Y4, Y11, Y11
-	VPADDQ     Y12, Y10, Y10
-	VPADDQ     Y11, Y10, Y10
-	VPSRLQ     $0x1c, Y10, Y11
-	VPXOR      Y11, Y10, Y10
-	MOVQ       block+48(FP), DX
-	TESTQ      DX, DX
-	JZ         done348
-
-next347:
-	VPSRLQ   $0x20, Y9, Y11
-	VPXOR    Y11, Y9, Y9
-	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y9, Y11
-	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y9, Y9
-	VPSLLQ   $0x20, Y11, Y12
-	VPAND    xffffffff00000000_4<>+0(SB), Y11, Y11
-	VPADDQ   Y12, Y9, Y9
-	VPADDQ   Y11, Y9, Y9
-	VPSRLQ   $0x20, Y9, Y11
-	VPXOR    Y11, Y9, Y9
-	VPSRLQ   $0x20, Y10, Y11
-	VPXOR    Y11, Y10, Y10
-	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y10, Y11
-	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y10, Y10
-	VPSLLQ   $0x20, Y11, Y12
-	VPAND    xffffffff00000000_4<>+0(SB), Y11, Y11
-	VPADDQ   Y12, Y10, Y10
-	VPADDQ   Y11, Y10, Y10
-	VPSRLQ   $0x20, Y10, Y11
-	VPXOR    Y11, Y10, Y10
-	DECQ     DX
-	JNZ      next347
-
-done348:
-	VMOVDQU   Y9, 2112(SP)(DI*8)
-	VPMULLD   Y7, Y9, Y11
-	VPMULUDQ  Y6, Y9, Y9
-	VPSLLQ    $0x20, Y11, Y12
-	VPAND     Y8, Y11, Y11
-	VPADDQ    Y12, Y9, Y9
-	VPADDQ    Y11, Y9, Y9
-	VPAND     x3f3f3f3f3f3f3f3f_4<>+0(SB), Y9, Y9
-	VMOVDQU   Y9, 3136(SP)(DI*8)
-	VMOVDQU   Y10, 2144(SP)(DI*8)
-	VPMULLD   Y7, Y10, Y9
-	VPMULUDQ  Y6, Y10, Y10
-	VPSLLQ    $0x20, Y9, Y11
-	VPAND     Y8, Y9, Y9
-	VPADDQ    Y11, Y10, Y10
-	VPADDQ    Y9, Y10, Y10
-	VPAND     x3f3f3f3f3f3f3f3f_4<>+0(SB), Y10, Y10
-	VMOVDQU   Y10, 3168(SP)(DI*8)
-	LEAQ      (BX), R8
-	ANDL      $0x0000007f, R8
-	MOVQ      blocks_len+8(FP), DX
-	MULXQ     2112(SP)(DI*8), R9, R9
-	SHLQ      $0x06, R9
-	MOVQ      R9, 2112(SP)(DI*8)
-	MOVQ      2112(SP)(R8*8), R9
-	VPMOVZXBQ 3136(SP)(R8*8), Y9
-	VPMOVZXBQ 3140(SP)(R8*8), Y10
-	VPSLLVQ   Y9, Y0, Y9
-	VPSLLVQ   Y10, Y0, Y10
-	VPOR      (AX)(R9*1), Y9, Y9
-	VMOVDQU   Y9, (AX)(R9*1)
-	VPOR      32(AX)(R9*1), Y10, Y10
-	VMOVDQU   Y10, 32(AX)(R9*1)
-	MULXQ     2120(SP)(DI*8), R9, R9
-	SHLQ      $0x06, R9
-	MOVQ      R9, 2120(SP)(DI*8)
-	MOVQ      2120(SP)(R8*8), R9
-	VPMOVZXBQ 3144(SP)(R8*8), Y9
-	VPMOVZXBQ 3148(SP)(R8*8), Y10
-	VPSLLVQ   Y9, Y0, Y9
-	VPSLLVQ   Y10, Y0, Y10
-	VPOR      (AX)(R9*1), Y9, Y9
-	VMOVDQU   Y9, (AX)(R9*1)
-	VPOR      32(AX)(R9*1), Y10, Y10
-	VMOVDQU   Y10, 32(AX)(R9*1)
-	MULXQ     2128(SP)(DI*8), R9, R9
-	SHLQ      $0x06, R9
-	MOVQ      R9, 2128(SP)(DI*8)
-	MOVQ      2128(SP)(R8*8), R9
-	VPMOVZXBQ 3152(SP)(R8*8), Y9
-	VPMOVZXBQ 3156(SP)(R8*8), Y10
-	VPSLLVQ   Y9, Y0, Y9
-	VPSLLVQ   Y10, Y0, Y10
-	VPOR      (AX)(R9*1), Y9, Y9
-	VMOVDQU   Y9, (AX)(R9*1)
-	VPOR      32(AX)(R9*1), Y10, Y10
-	VMOVDQU   Y10, 32(AX)(R9*1)
-	MULXQ     2136(SP)(DI*8), R9, R9
-	SHLQ      $0x06, R9
-	MOVQ      R9, 2136(SP)(DI*8)
-	MOVQ      2136(SP)(R8*8), R9
-	VPMOVZXBQ 3160(SP)(R8*8), Y9
-	VPMOVZXBQ 3164(SP)(R8*8), Y10
-	VPSLLVQ   Y9, Y0, Y9
-	VPSLLVQ   Y10, Y0, Y10
-	VPOR      (AX)(R9*1), Y9, Y9
-	VMOVDQU   Y9, (AX)(R9*1)
-	VPOR      32(AX)(R9*1), Y10, Y10
-	VMOVDQU   Y10, 32(AX)(R9*1)
-	MULXQ     2144(SP)(DI*8), R9, R9
-	SHLQ      $0x06, R9
-	MOVQ      R9, 2144(SP)(DI*8)
-	MOVQ      2144(SP)(R8*8), R9
-	VPMOVZXBQ 3168(SP)(R8*8), Y9
-	VPMOVZXBQ 3172(SP)(R8*8), Y10
-	VPSLLVQ   Y9, Y0, Y9
-	VPSLLVQ   Y10, Y0, Y10
-	VPOR      (AX)(R9*1), Y9, Y9
-	VMOVDQU   Y9, (AX)(R9*1)
-	VPOR      32(AX)(R9*1), Y10, Y10
-	VMOVDQU   Y10, 32(AX)(R9*1)
-	MULXQ     2152(SP)(DI*8), R9, R9
-	SHLQ      $0x06, R9
-	MOVQ      R9, 2152(SP)(DI*8)
-	MOVQ      2152(SP)(R8*8), R9
-	VPMOVZXBQ 3176(SP)(R8*8), Y9
-	VPMOVZXBQ 3180(SP)(R8*8), Y10
-	VPSLLVQ   Y9, Y0, Y9
-	VPSLLVQ   Y10, Y0, Y10
-	VPOR      (AX)(R9*1), Y9, Y9
-	VMOVDQU   Y9, (AX)(R9*1)
-	VPOR      32(AX)(R9*1), Y10, Y10
-	VMOVDQU   Y10, 32(AX)(R9*1)
-	MULXQ     2160(SP)(DI*8), R9, R9
-	SHLQ      $0x06, R9
-	MOVQ      R9, 2160(SP)(DI*8)
-	MOVQ      2160(SP)(R8*8), R9
-	VPMOVZXBQ 3184(SP)(R8*8), Y9
-	VPMOVZXBQ 3188(SP)(R8*8), Y10
-	VPSLLVQ   Y9, Y0, Y9
-	VPSLLVQ   Y10, Y0, Y10
-	VPOR      (AX)(R9*1), Y9, Y9
-	VMOVDQU   Y9, (AX)(R9*1)
-	VPOR      32(AX)(R9*1), Y10, Y10
-	VMOVDQU   Y10, 32(AX)(R9*1)
-	MULXQ     2168(SP)(DI*8), DX, DX
-	SHLQ      $0x06, DX
-	MOVQ      DX, 2168(SP)(DI*8)
-	MOVQ      2168(SP)(R8*8), DX
-	VPMOVZXBQ 3192(SP)(R8*8), Y9
-	VPMOVZXBQ 3196(SP)(R8*8), Y10
-	VPSLLVQ   Y9, Y0, Y9
-	VPSLLVQ   Y10, Y0, Y10
-	VPOR      (AX)(DX*1), Y9, Y9
-	VMOVDQU   Y9, (AX)(DX*1)
-	VPOR      32(AX)(DX*1), Y10, Y10
-	VMOVDQU   Y10, 32(AX)(DX*1)
-	ADDQ      $0x08, BX
-
-steady346Test:
-	CMPQ BX, SI
-	JL   steady346
-	JMP  drain342
-
-far341:
-	JMP fill349Test
-
-fill349:
-	MOVQ       keys_len+32(FP), DI
-	SUBQ       $0x08, DI
-	LEAQ       (BX), DX
-	CMPQ       DX, DI
-	CMOVQGT    DI, DX
-	PREFETCHT0 2048(CX)(DX*8)
-	LEAQ       (BX), DI
-	ANDL       $0x0000007f, DI
-	VMOVDQU    (CX)(DX*8), Y9
-	VPSLLQ     $0x11, Y9, Y10
-	VPSRLQ     $0x2f, Y9, Y11
-	VPOR       Y11, Y10, Y10
-	VPSHUFB    rotate_56<>+0(SB), Y9, Y11
-	VPSHUFB    rotate_32<>+0(SB), Y9, Y9
-	VPXOR      Y1, Y11, Y11
-	VPXOR      Y11, Y9, Y9
-	VPXOR      Y10, Y9, Y9
-	VPMULLD    Y3, Y9, Y10
-	VPMULUDQ   Y2, Y9, Y9
-	VPSLLQ     $0x20, Y10, Y11
-	VPAND      Y4, Y10, Y10
-	VPADDQ     Y11, Y9, Y9
-	VPADDQ     Y10, Y9, Y9
-	VPSRLQ     $0x23, Y9, Y10
-	VPADDQ     Y5, Y10, Y10
-	VPXOR      Y10, Y9, Y9
-	VPMULLD    Y3, Y9, Y10
-	VPMULUDQ   Y2, Y9, Y9
-	VPSLLQ     $0x20, Y10, Y11
-	VPAND      Y4, Y10, Y10
-	VPADDQ     Y11, Y9, Y9
-	VPADDQ     Y10, Y9, Y9
-	VPSRLQ     $0x1c, Y9, Y10
-	VPXOR      Y10, Y9, Y9
-	VMOVDQU    32(CX)(DX*8), Y10
-	VPSLLQ     $0x11, Y10, Y11
-	VPSRLQ     $0x2f, Y10, Y12
-	VPOR       Y12, Y11, Y11
-	VPSHUFB    rotate_56<>+0(SB), Y10, Y12
-	VPSHUFB    rotate_32<>+0(SB), Y10, Y10
-	VPXOR      Y1, Y12, Y12
-	VPXOR      Y12, Y10, Y10
-	VPXOR      Y11, Y10, Y10
-	VPMULLD    Y3, Y10, Y11
-	VPMULUDQ   Y2, Y10, Y10
-	VPSLLQ     $0x20, Y11, Y12
-	VPAND      Y4, Y11, Y11
-	VPADDQ     Y12, Y10, Y10
-	VPADDQ     Y11, Y10, Y10
-	VPSRLQ     $0x23, Y10, Y11
-	VPADDQ     Y5, Y11, Y11
-	VPXOR      Y11, Y10, Y10
-	VPMULLD    Y3, Y10, Y11
-	VPMULUDQ   Y2, Y10, Y10
-	VPSLLQ     $0x20, Y11, Y12
-	VPAND      Y4, Y11, Y11
-	VPADDQ     Y12, Y10, Y10
-	VPADDQ     Y11, Y10, Y10
-	VPSRLQ     $0x1c, Y10, Y11
-	VPXOR      Y11, Y10, Y10
-	MOVQ       block+48(FP), DX
-	TESTQ      DX, DX
-	JZ         done351
-
-next350:
-	VPSRLQ   $0x20, Y9, Y11
-	VPXOR    Y11, Y9, Y9
-	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y9, Y11
-	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y9, Y9
-	VPSLLQ   $0x20, Y11, Y12
-	VPAND    xffffffff00000000_4<>+0(SB), Y11, Y11
-	VPADDQ   Y12, Y9, Y9
-	VPADDQ   Y11, Y9, Y9
-	VPSRLQ   $0x20, Y9, Y11
-	VPXOR    Y11, Y9, Y9
-	VPSRLQ   $0x20, Y10, Y11
-	VPXOR    Y11, Y10, Y10
-	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y10, Y11
-	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y10, Y10
-	VPSLLQ   $0x20, Y11, Y12
-	VPAND    xffffffff00000000_4<>+0(SB), Y11, Y11
-	VPADDQ   Y12, Y10, Y10
-	VPADDQ   Y11, Y10, Y10
-	VPSRLQ   $0x20, Y10, Y11
-	VPXOR    Y11, Y10, Y10
-	DECQ     DX
-	JNZ      next350
-
-done351:
-	VMOVDQU    Y9, 2112(SP)(DI*8)
-	VPMULLD    Y7, Y9, Y11
-	VPMULUDQ   Y6, Y9, Y9
-	VPSLLQ     $0x20, Y11, Y12
-	VPAND      Y8, Y11, Y11
-	VPADDQ     Y12, Y9, Y9
-	VPADDQ     Y11, Y9, Y9
-	VPAND      x3f3f3f3f3f3f3f3f_4<>+0(SB), Y9, Y9
-	VMOVDQU    Y9, 3136(SP)(DI*8)
-	VMOVDQU    Y10, 2144(SP)(DI*8)
-	VPMULLD    Y7, Y10, Y9
-	VPMULUDQ   Y6, Y10, Y10
-	VPSLLQ     $0x20, Y9, Y11
-	VPAND      Y8, Y9, Y9
-	VPADDQ     Y11, Y10, Y10
-	VPADDQ     Y9, Y10, Y10
-	VPAND      x3f3f3f3f3f3f3f3f_4<>+0(SB), Y10, Y10
-	VMOVDQU    Y10, 3168(SP)(DI*8)
+far338:
+	LEAL       -8(BX), SI
+	ANDL       $0x7f, SI
+	LEAQ       (CX)(SI*8), SI
+	MOVQ       $0x9e3779b97f4a7c15, DI
+	MOVQ       $0x3f3f3f3f3f3f3f3f, R8
 	MOVQ       blocks_len+8(FP), DX
-	MULXQ      2112(SP)(DI*8), R8, R8
-	SHLQ       $0x06, R8
-	PREFETCHT0 (AX)(R8*1)
-	MOVQ       R8, 2112(SP)(DI*8)
-	MULXQ      2120(SP)(DI*8), R8, R8
-	SHLQ       $0x06, R8
-	PREFETCHT0 (AX)(R8*1)
-	MOVQ       R8, 2120(SP)(DI*8)
-	MULXQ      2128(SP)(DI*8), R8, R8
-	SHLQ       $0x06, R8
-	PREFETCHT0 (AX)(R8*1)
-	MOVQ       R8, 2128(SP)(DI*8)
-	MULXQ      2136(SP)(DI*8), R8, R8
-	SHLQ       $0x06, R8
-	PREFETCHT0 (AX)(R8*1)
-	MOVQ       R8, 2136(SP)(DI*8)
-	MULXQ      2144(SP)(DI*8), R8, R8
-	SHLQ       $0x06, R8
-	PREFETCHT0 (AX)(R8*1)
-	MOVQ       R8, 2144(SP)(DI*8)
-	MULXQ      2152(SP)(DI*8), R8, R8
-	SHLQ       $0x06, R8
-	PREFETCHT0 (AX)(R8*1)
-	MOVQ       R8, 2152(SP)(DI*8)
-	MULXQ      2160(SP)(DI*8), R8, R8
-	SHLQ       $0x06, R8
-	PREFETCHT0 (AX)(R8*1)
-	MOVQ       R8, 2160(SP)(DI*8)
-	MULXQ      2168(SP)(DI*8), DX, DX
 	SHLQ       $0x06, DX
+	MOVQ       (SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1024(SI)
+	MOVQ       8(SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1032(SI)
+	MOVQ       16(SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1040(SI)
+	MOVQ       24(SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1048(SI)
+	MOVQ       32(SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1056(SI)
+	MOVQ       40(SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1064(SI)
+	MOVQ       48(SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1072(SI)
+	MOVQ       56(SI), R9
+	MULXQ      R9, DX, DX
 	PREFETCHT0 (AX)(DX*1)
-	MOVQ       DX, 2168(SP)(DI*8)
-	ADDQ       $0x08, BX
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1080(SI)
 
-fill349Test:
-	CMPQ BX, SI
-	JL   fill349
-	XORL BX, BX
-	MOVQ keys_len+32(FP), SI
-	SUBQ $0x00000078, SI
-	JMP  steady352Test
+drain337:
+	XORL    DX, DX
+	SUBQ    $0x78, BX
+	CMOVQLT DX, BX
 
-steady352:
-	MOVQ       keys_len+32(FP), DI
-	SUBQ       $0x08, DI
-	LEAQ       120(BX), DX
-	CMPQ       DX, DI
-	CMOVQGT    DI, DX
-	PREFETCHT0 2048(CX)(DX*8)
-	LEAQ       120(BX), DI
-	ANDL       $0x0000007f, DI
-	VMOVDQU    (CX)(DX*8), Y9
-	VPSLLQ     $0x11, Y9, Y10
-	VPSRLQ     $0x2f, Y9, Y11
-	VPOR       Y11, Y10, Y10
-	VPSHUFB    rotate_56<>+0(SB), Y9, Y11
-	VPSHUFB    rotate_32<>+0(SB), Y9, Y9
-	VPXOR      Y1, Y11, Y11
-	VPXOR      Y11, Y9, Y9
-	VPXOR      Y10, Y9, Y9
-	VPMULLD    Y3, Y9, Y10
-	VPMULUDQ   Y2, Y9, Y9
-	VPSLLQ     $0x20, Y10, Y11
-	VPAND      Y4, Y10, Y10
-	VPADDQ     Y11, Y9, Y9
-	VPADDQ     Y10, Y9, Y9
-	VPSRLQ     $0x23, Y9, Y10
-	VPADDQ     Y5, Y10, Y10
-	VPXOR      Y10, Y9, Y9
-	VPMULLD    Y3, Y9, Y10
-	VPMULUDQ   Y2, Y9, Y9
-	VPSLLQ     $0x20, Y10, Y11
-	VPAND      Y4, Y10, Y10
-	VPADDQ     Y11, Y9, Y9
-	VPADDQ     Y10, Y9, Y9
-	VPSRLQ     $0x1c, Y9, Y10
-	VPXOR      Y10, Y9, Y9
-	VMOVDQU    32(CX)(DX*8), Y10
-	VPSLLQ     $0x11, Y10, Y11
-	VPSRLQ     $0x2f, Y10, Y12
-	VPOR       Y12, Y11, Y11
-	VPSHUFB    rotate_56<>+0(SB), Y10, Y12
-	VPSHUFB    rotate_32<>+0(SB), Y10, Y10
-	VPXOR      Y1, Y12, Y12
-	VPXOR      Y12, Y10, Y10
-	VPXOR      Y11, Y10, Y10
-	VPMULLD    Y3, Y10, Y11
-	VPMULUDQ   Y2, Y10, Y10
-	VPSLLQ     $0x20, Y11, Y12
-	VPAND      Y4, Y11, Y11
-	VPADDQ     Y12, Y10, Y10
-	VPADDQ     Y11, Y10, Y10
-	VPSRLQ     $0x23, Y10, Y11
-	VPADDQ     Y5, Y11, Y11
-	VPXOR      Y11, Y10, Y10
-	VPMULLD    Y3, Y10, Y11
-	VPMULUDQ   Y2, Y10, Y10
-	VPSLLQ     $0x20, Y11, Y12
-	VPAND      Y4, Y11, Y11
-	VPADDQ     Y12, Y10, Y10
-	VPADDQ     Y11, Y10, Y10
-	VPSRLQ     $0x1c, Y10, Y11
-	VPXOR      Y11, Y10, Y10
-	MOVQ       block+48(FP), DX
-	TESTQ      DX, DX
-	JZ         done354
+drain339:
+	MOVQ         keys_len+32(FP), SI
+	SUBQ         $0x08, SI
+	LEAQ         (BX), DX
+	CMPQ         DX, SI
+	CMOVQGT      SI, DX
+	MOVQ         BX, SI
+	SUBQ         DX, SI
+	LEAL         (BX), SI
+	ANDL         $0x7f, SI
+	LEAQ         (CX)(SI*8), SI
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        (SI), DI, DI
+	ANDQ         $-64, DI
+	VPBROADCASTQ 1024(SI), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (AX)(DI*1), Y4, Y4
+	VMOVDQU      Y4, (AX)(DI*1)
+	VPOR         32(AX)(DI*1), Y3, Y3
+	VMOVDQU      Y3, 32(AX)(DI*1)
+	MULXQ        8(SI), DI, DI
+	ANDQ         $-64, DI
+	VPBROADCASTQ 1032(SI), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (AX)(DI*1), Y4, Y4
+	VMOVDQU      Y4, (AX)(DI*1)
+	VPOR         32(AX)(DI*1), Y3, Y3
+	VMOVDQU      Y3, 32(AX)(DI*1)
+	MULXQ        16(SI), DI, DI
+	ANDQ         $-64, DI
+	VPBROADCASTQ 1040(SI), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (AX)(DI*1), Y4, Y4
+	VMOVDQU      Y4, (AX)(DI*1)
+	VPOR         32(AX)(DI*1), Y3, Y3
+	VMOVDQU      Y3, 32(AX)(DI*1)
+	MULXQ        24(SI), DI, DI
+	ANDQ         $-64, DI
+	VPBROADCASTQ 1048(SI), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (AX)(DI*1), Y4, Y4
+	VMOVDQU      Y4, (AX)(DI*1)
+	VPOR         32(AX)(DI*1), Y3, Y3
+	VMOVDQU      Y3, 32(AX)(DI*1)
+	MULXQ        32(SI), DI, DI
+	ANDQ         $-64, DI
+	VPBROADCASTQ 1056(SI), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (AX)(DI*1), Y4, Y4
+	VMOVDQU      Y4, (AX)(DI*1)
+	VPOR         32(AX)(DI*1), Y3, Y3
+	VMOVDQU      Y3, 32(AX)(DI*1)
+	MULXQ        40(SI), DI, DI
+	ANDQ         $-64, DI
+	VPBROADCASTQ 1064(SI), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (AX)(DI*1), Y4, Y4
+	VMOVDQU      Y4, (AX)(DI*1)
+	VPOR         32(AX)(DI*1), Y3, Y3
+	VMOVDQU      Y3, 32(AX)(DI*1)
+	MULXQ        48(SI), DI, DI
+	ANDQ         $-64, DI
+	VPBROADCASTQ 1072(SI), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (AX)(DI*1), Y4, Y4
+	VMOVDQU      Y4, (AX)(DI*1)
+	VPOR         32(AX)(DI*1), Y3, Y3
+	VMOVDQU      Y3, 32(AX)(DI*1)
+	MULXQ        56(SI), DX, DX
+	ANDQ         $-64, DX
+	VPBROADCASTQ 1080(SI), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (AX)(DX*1), Y4, Y4
+	VMOVDQU      Y4, (AX)(DX*1)
+	VPOR         32(AX)(DX*1), Y3, Y3
+	VMOVDQU      Y3, 32(AX)(DX*1)
+	ADDQ         $0x08, BX
+	CMPQ         BX, keys_len+32(FP)
+	JL           drain339
 
-next353:
-	VPSRLQ   $0x20, Y9, Y11
-	VPXOR    Y11, Y9, Y9
-	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y9, Y11
-	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y9, Y9
-	VPSLLQ   $0x20, Y11, Y12
-	VPAND    xffffffff00000000_4<>+0(SB), Y11, Y11
-	VPADDQ   Y12, Y9, Y9
-	VPADDQ   Y11, Y9, Y9
-	VPSRLQ   $0x20, Y9, Y11
-	VPXOR    Y11, Y9, Y9
-	VPSRLQ   $0x20, Y10, Y11
-	VPXOR    Y11, Y10, Y10
-	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y10, Y11
-	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y10, Y10
-	VPSLLQ   $0x20, Y11, Y12
-	VPAND    xffffffff00000000_4<>+0(SB), Y11, Y11
-	VPADDQ   Y12, Y10, Y10
-	VPADDQ   Y11, Y10, Y10
-	VPSRLQ   $0x20, Y10, Y11
-	VPXOR    Y11, Y10, Y10
-	DECQ     DX
-	JNZ      next353
-
-done354:
-	VMOVDQU    Y9, 2112(SP)(DI*8)
-	VPMULLD    Y7, Y9, Y11
-	VPMULUDQ   Y6, Y9, Y9
-	VPSLLQ     $0x20, Y11, Y12
-	VPAND      Y8, Y11, Y11
-	VPADDQ     Y12, Y9, Y9
-	VPADDQ     Y11, Y9, Y9
-	VPAND      x3f3f3f3f3f3f3f3f_4<>+0(SB), Y9, Y9
-	VMOVDQU    Y9, 3136(SP)(DI*8)
-	VMOVDQU    Y10, 2144(SP)(DI*8)
-	VPMULLD    Y7, Y10, Y9
-	VPMULUDQ   Y6, Y10, Y10
-	VPSLLQ     $0x20, Y9, Y11
-	VPAND      Y8, Y9, Y9
-	VPADDQ     Y11, Y10, Y10
-	VPADDQ     Y9, Y10, Y10
-	VPAND      x3f3f3f3f3f3f3f3f_4<>+0(SB), Y10, Y10
-	VMOVDQU    Y10, 3168(SP)(DI*8)
-	LEAQ       (BX), R8
-	ANDL       $0x0000007f, R8
-	MOVQ       blocks_len+8(FP), DX
-	MULXQ      2112(SP)(DI*8), R9, R9
-	SHLQ       $0x06, R9
-	PREFETCHT0 (AX)(R9*1)
-	MOVQ       R9, 2112(SP)(DI*8)
-	MOVQ       2112(SP)(R8*8), R9
-	VPMOVZXBQ  3136(SP)(R8*8), Y9
-	VPMOVZXBQ  3140(SP)(R8*8), Y10
-	VPSLLVQ    Y9, Y0, Y9
-	VPSLLVQ    Y10, Y0, Y10
-	VPOR       (AX)(R9*1), Y9, Y9
-	VMOVDQU    Y9, (AX)(R9*1)
-	VPOR       32(AX)(R9*1), Y10, Y10
-	VMOVDQU    Y10, 32(AX)(R9*1)
-	MULXQ      2120(SP)(DI*8), R9, R9
-	SHLQ       $0x06, R9
-	PREFETCHT0 (AX)(R9*1)
-	MOVQ       R9, 2120(SP)(DI*8)
-	MOVQ       2120(SP)(R8*8), R9
-	VPMOVZXBQ  3144(SP)(R8*8), Y9
-	VPMOVZXBQ  3148(SP)(R8*8), Y10
-	VPSLLVQ    Y9, Y0, Y9
-	VPSLLVQ    Y10, Y0, Y10
-	VPOR       (AX)(R9*1), Y9, Y9
-	VMOVDQU    Y9, (AX)(R9*1)
-	VPOR       32(AX)(R9*1), Y10, Y10
-	VMOVDQU    Y10, 32(AX)(R9*1)
-	MULXQ      2128(SP)(DI*8), R9, R9
-	SHLQ       $0x06, R9
-	PREFETCHT0 (AX)(R9*1)
-	MOVQ       R9, 2128(SP)(DI*8)
-	MOVQ       2128(SP)(R8*8), R9
-	VPMOVZXBQ  3152(SP)(R8*8), Y9
-	VPMOVZXBQ  3156(SP)(R8*8), Y10
-	VPSLLVQ    Y9, Y0, Y9
-	VPSLLVQ    Y10, Y0, Y10
-	VPOR       (AX)(R9*1), Y9, Y9
-	VMOVDQU    Y9, (AX)(R9*1)
-	VPOR       32(AX)(R9*1), Y10, Y10
-	VMOVDQU    Y10, 32(AX)(R9*1)
-	MULXQ      2136(SP)(DI*8), R9, R9
-	SHLQ       $0x06, R9
-	PREFETCHT0 (AX)(R9*1)
-	MOVQ       R9, 2136(SP)(DI*8)
-	MOVQ       2136(SP)(R8*8), R9
-	VPMOVZXBQ  3160(SP)(R8*8), Y9
-	VPMOVZXBQ  3164(SP)(R8*8), Y10
-	VPSLLVQ    Y9, Y0, Y9
-	VPSLLVQ    Y10, Y0, Y10
-	VPOR       (AX)(R9*1), Y9, Y9
-	VMOVDQU    Y9, (AX)(R9*1)
-	VPOR       32(AX)(R9*1), Y10, Y10
-	VMOVDQU    Y10, 32(AX)(R9*1)
-	MULXQ      2144(SP)(DI*8), R9, R9
-	SHLQ       $0x06, R9
-	PREFETCHT0 (AX)(R9*1)
-	MOVQ       R9, 2144(SP)(DI*8)
-	MOVQ       2144(SP)(R8*8), R9
-	VPMOVZXBQ  3168(SP)(R8*8), Y9
-	VPMOVZXBQ  3172(SP)(R8*8), Y10
-	VPSLLVQ    Y9, Y0, Y9
-	VPSLLVQ    Y10, Y0, Y10
-	VPOR       (AX)(R9*1), Y9, Y9
-	VMOVDQU    Y9, (AX)(R9*1)
-	VPOR       32(AX)(R9*1), Y10, Y10
-	VMOVDQU    Y10, 32(AX)(R9*1)
-	MULXQ      2152(SP)(DI*8), R9, R9
-	SHLQ       $0x06, R9
-	PREFETCHT0 (AX)(R9*1)
-	MOVQ       R9, 2152(SP)(DI*8)
-	MOVQ       2152(SP)(R8*8), R9
-	VPMOVZXBQ  3176(SP)(R8*8), Y9
-	VPMOVZXBQ  3180(SP)(R8*8), Y10
-	VPSLLVQ    Y9, Y0, Y9
-	VPSLLVQ    Y10, Y0, Y10
-	VPOR       (AX)(R9*1), Y9, Y9
-	VMOVDQU    Y9, (AX)(R9*1)
-	VPOR       32(AX)(R9*1), Y10, Y10
-	VMOVDQU    Y10, 32(AX)(R9*1)
-	MULXQ      2160(SP)(DI*8), R9, R9
-	SHLQ       $0x06, R9
-	PREFETCHT0 (AX)(R9*1)
-	MOVQ       R9, 2160(SP)(DI*8)
-	MOVQ       2160(SP)(R8*8), R9
-	VPMOVZXBQ  3184(SP)(R8*8), Y9
-	VPMOVZXBQ  3188(SP)(R8*8), Y10
-	VPSLLVQ    Y9, Y0, Y9
-	VPSLLVQ    Y10, Y0, Y10
-	VPOR       (AX)(R9*1), Y9, Y9
-	VMOVDQU    Y9, (AX)(R9*1)
-	VPOR       32(AX)(R9*1), Y10, Y10
-	VMOVDQU    Y10, 32(AX)(R9*1)
-	MULXQ      2168(SP)(DI*8), DX, DX
-	SHLQ       $0x06, DX
-	PREFETCHT0 (AX)(DX*1)
-	MOVQ       DX, 2168(SP)(DI*8)
-	MOVQ       2168(SP)(R8*8), DX
-	VPMOVZXBQ  3192(SP)(R8*8), Y9
-	VPMOVZXBQ  3196(SP)(R8*8), Y10
-	VPSLLVQ    Y9, Y0, Y9
-	VPSLLVQ    Y10, Y0, Y10
-	VPOR       (AX)(DX*1), Y9, Y9
-	VMOVDQU    Y9, (AX)(DX*1)
-	VPOR       32(AX)(DX*1), Y10, Y10
-	VMOVDQU    Y10, 32(AX)(DX*1)
-	ADDQ       $0x08, BX
-
-steady352Test:
-	CMPQ BX, SI
-	JL   steady352
-
-drain342:
-	ADDQ $0x00000078, SI
-	JMP  drain355Test
-
-drain355:
-	MOVQ      keys_len+32(FP), DX
-	SUBQ      $0x08, DX
-	LEAQ      (BX), CX
-	CMPQ      CX, DX
-	CMOVQGT   DX, CX
-	MOVQ      BX, DX
-	SUBQ      CX, DX
-	LEAQ      (BX), CX
-	ANDL      $0x0000007f, CX
-	MOVQ      2112(SP)(CX*8), DX
-	VPMOVZXBQ 3136(SP)(CX*8), Y1
-	VPMOVZXBQ 3140(SP)(CX*8), Y2
-	VPSLLVQ   Y1, Y0, Y1
-	VPSLLVQ   Y2, Y0, Y2
-	VPOR      (AX)(DX*1), Y1, Y1
-	VMOVDQU   Y1, (AX)(DX*1)
-	VPOR      32(AX)(DX*1), Y2, Y2
-	VMOVDQU   Y2, 32(AX)(DX*1)
-	MOVQ      2120(SP)(CX*8), DX
-	VPMOVZXBQ 3144(SP)(CX*8), Y1
-	VPMOVZXBQ 3148(SP)(CX*8), Y2
-	VPSLLVQ   Y1, Y0, Y1
-	VPSLLVQ   Y2, Y0, Y2
-	VPOR      (AX)(DX*1), Y1, Y1
-	VMOVDQU   Y1, (AX)(DX*1)
-	VPOR      32(AX)(DX*1), Y2, Y2
-	VMOVDQU   Y2, 32(AX)(DX*1)
-	MOVQ      2128(SP)(CX*8), DX
-	VPMOVZXBQ 3152(SP)(CX*8), Y1
-	VPMOVZXBQ 3156(SP)(CX*8), Y2
-	VPSLLVQ   Y1, Y0, Y1
-	VPSLLVQ   Y2, Y0, Y2
-	VPOR      (AX)(DX*1), Y1, Y1
-	VMOVDQU   Y1, (AX)(DX*1)
-	VPOR      32(AX)(DX*1), Y2, Y2
-	VMOVDQU   Y2, 32(AX)(DX*1)
-	MOVQ      2136(SP)(CX*8), DX
-	VPMOVZXBQ 3160(SP)(CX*8), Y1
-	VPMOVZXBQ 3164(SP)(CX*8), Y2
-	VPSLLVQ   Y1, Y0, Y1
-	VPSLLVQ   Y2, Y0, Y2
-	VPOR      (AX)(DX*1), Y1, Y1
-	VMOVDQU   Y1, (AX)(DX*1)
-	VPOR      32(AX)(DX*1), Y2, Y2
-	VMOVDQU   Y2, 32(AX)(DX*1)
-	MOVQ      2144(SP)(CX*8), DX
-	VPMOVZXBQ 3168(SP)(CX*8), Y1
-	VPMOVZXBQ 3172(SP)(CX*8), Y2
-	VPSLLVQ   Y1, Y0, Y1
-	VPSLLVQ   Y2, Y0, Y2
-	VPOR      (AX)(DX*1), Y1, Y1
-	VMOVDQU   Y1, (AX)(DX*1)
-	VPOR      32(AX)(DX*1), Y2, Y2
-	VMOVDQU   Y2, 32(AX)(DX*1)
-	MOVQ      2152(SP)(CX*8), DX
-	VPMOVZXBQ 3176(SP)(CX*8), Y1
-	VPMOVZXBQ 3180(SP)(CX*8), Y2
-	VPSLLVQ   Y1, Y0, Y1
-	VPSLLVQ   Y2, Y0, Y2
-	VPOR      (AX)(DX*1), Y1, Y1
-	VMOVDQU   Y1, (AX)(DX*1)
-	VPOR      32(AX)(DX*1), Y2, Y2
-	VMOVDQU   Y2, 32(AX)(DX*1)
-	MOVQ      2160(SP)(CX*8), DX
-	VPMOVZXBQ 3184(SP)(CX*8), Y1
-	VPMOVZXBQ 3188(SP)(CX*8), Y2
-	VPSLLVQ   Y1, Y0, Y1
-	VPSLLVQ   Y2, Y0, Y2
-	VPOR      (AX)(DX*1), Y1, Y1
-	VMOVDQU   Y1, (AX)(DX*1)
-	VPOR      32(AX)(DX*1), Y2, Y2
-	VMOVDQU   Y2, 32(AX)(DX*1)
-	MOVQ      2168(SP)(CX*8), DX
-	VPMOVZXBQ 3192(SP)(CX*8), Y1
-	VPMOVZXBQ 3196(SP)(CX*8), Y2
-	VPSLLVQ   Y1, Y0, Y1
-	VPSLLVQ   Y2, Y0, Y2
-	VPOR      (AX)(DX*1), Y1, Y1
-	VMOVDQU   Y1, (AX)(DX*1)
-	VPOR      32(AX)(DX*1), Y2, Y2
-	VMOVDQU   Y2, 32(AX)(DX*1)
-	ADDQ      $0x08, BX
-
-drain355Test:
-	CMPQ BX, SI
-	JL   drain355
+done332:
 	VZEROUPPER
 	RET
 
@@ -10275,1109 +10140,1130 @@ drain355Test:
 // Requires: AVX, AVX2, BMI2, CMOV, MMX+
 TEXT ·addIntsAtomic(SB), $2112-64
 	VPBROADCASTQ one<>+0(SB), Y0
+	VMOVDQU      spread_0<>+0(SB), Y1
+	VMOVDQU      spread_1<>+0(SB), Y2
 	MOVQ         blocks_base+0(FP), SI
 	MOVQ         flip+56(FP), AX
 	RORXQ        $0x0f, AX, CX
 	RORXQ        $0x28, AX, DX
 	XORQ         CX, AX
 	XORQ         DX, AX
-	VMOVQ        AX, X1
-	VPBROADCASTQ X1, Y1
-	VPBROADCASTQ x9fb21c651e98df25_1<>+0(SB), Y2
-	VPBROADCASTQ x1e98df259fb21c65_1<>+0(SB), Y3
-	VPBROADCASTQ xffffffff00000000_1<>+0(SB), Y4
-	VPBROADCASTQ x8_1<>+0(SB), Y5
-	VPBROADCASTQ x9e3779b97f4a7c15_1<>+0(SB), Y6
-	VPBROADCASTQ x7f4a7c159e3779b9_1<>+0(SB), Y7
-	VPBROADCASTQ xffffffff00000000_1<>+0(SB), Y8
-	MOVQ         keys_base+24(FP), DI
-	MOVQ         keys_len+32(FP), R9
-	MOVL         $0x00000078, R8
-	CMPQ         R9, R8
-	CMOVQGT      R8, R9
+	VMOVQ        AX, X3
+	VPBROADCASTQ X3, Y3
+	VPBROADCASTQ x9fb21c651e98df25_1<>+0(SB), Y4
+	VPBROADCASTQ x1e98df259fb21c65_1<>+0(SB), Y5
+	VPBROADCASTQ xffffffff00000000_1<>+0(SB), Y6
+	VPBROADCASTQ x8_1<>+0(SB), Y7
+	LEAQ         63(SP), DI
+	ANDQ         $-64, DI
 	XORL         R8, R8
-	MOVQ         blocks_len+8(FP), AX
-	CMPQ         AX, $0x00004000
-	JA           far356
-	JMP          fill358Test
 
-fill358:
-	MOVQ       keys_len+32(FP), AX
-	SUBQ       $0x08, AX
-	LEAQ       (R8), CX
-	CMPQ       CX, AX
-	CMOVQGT    AX, CX
-	PREFETCHT0 2048(DI)(CX*8)
+loop340:
+	MOVQ       keys_len+32(FP), CX
+	SUBQ       $0x08, CX
 	LEAQ       (R8), AX
-	ANDL       $0x0000007f, AX
-	VMOVDQU    (DI)(CX*8), Y9
+	CMPQ       AX, CX
+	CMOVQGT    CX, AX
+	LEAL       (R8), CX
+	ANDL       $0x7f, CX
+	LEAQ       (DI)(CX*8), CX
+	IMUL3Q     $0x08, AX, AX
+	ADDQ       keys_base+24(FP), AX
+	PREFETCHT0 4096(AX)
+	VMOVDQU    (AX), Y8
+	VMOVDQU    32(AX), Y9
+	VPSLLQ     $0x11, Y8, Y10
+	VPSRLQ     $0x2f, Y8, Y11
+	VPOR       Y11, Y10, Y10
+	VPSHUFB    rotate_56<>+0(SB), Y8, Y11
+	VPSHUFD    $0xb1, Y8, Y8
+	VPXOR      Y3, Y11, Y11
+	VPXOR      Y11, Y8, Y8
+	VPXOR      Y10, Y8, Y8
 	VPSLLQ     $0x11, Y9, Y10
 	VPSRLQ     $0x2f, Y9, Y11
 	VPOR       Y11, Y10, Y10
 	VPSHUFB    rotate_56<>+0(SB), Y9, Y11
-	VPSHUFB    rotate_32<>+0(SB), Y9, Y9
-	VPXOR      Y1, Y11, Y11
+	VPSHUFD    $0xb1, Y9, Y9
+	VPXOR      Y3, Y11, Y11
 	VPXOR      Y11, Y9, Y9
 	VPXOR      Y10, Y9, Y9
-	VPMULLD    Y3, Y9, Y10
-	VPMULUDQ   Y2, Y9, Y9
+	VPMULLD    Y5, Y8, Y10
+	VPMULUDQ   Y4, Y8, Y8
 	VPSLLQ     $0x20, Y10, Y11
-	VPAND      Y4, Y10, Y10
+	VPAND      Y6, Y10, Y10
+	VPADDQ     Y11, Y8, Y8
+	VPADDQ     Y10, Y8, Y8
+	VPMULLD    Y5, Y9, Y10
+	VPMULUDQ   Y4, Y9, Y9
+	VPSLLQ     $0x20, Y10, Y11
+	VPAND      Y6, Y10, Y10
 	VPADDQ     Y11, Y9, Y9
 	VPADDQ     Y10, Y9, Y9
+	VPSRLQ     $0x23, Y8, Y10
+	VPADDQ     Y7, Y10, Y10
+	VPXOR      Y10, Y8, Y8
 	VPSRLQ     $0x23, Y9, Y10
-	VPADDQ     Y5, Y10, Y10
+	VPADDQ     Y7, Y10, Y10
 	VPXOR      Y10, Y9, Y9
-	VPMULLD    Y3, Y9, Y10
-	VPMULUDQ   Y2, Y9, Y9
+	VPMULLD    Y5, Y8, Y10
+	VPMULUDQ   Y4, Y8, Y8
 	VPSLLQ     $0x20, Y10, Y11
-	VPAND      Y4, Y10, Y10
+	VPAND      Y6, Y10, Y10
+	VPADDQ     Y11, Y8, Y8
+	VPADDQ     Y10, Y8, Y8
+	VPMULLD    Y5, Y9, Y10
+	VPMULUDQ   Y4, Y9, Y9
+	VPSLLQ     $0x20, Y10, Y11
+	VPAND      Y6, Y10, Y10
 	VPADDQ     Y11, Y9, Y9
 	VPADDQ     Y10, Y9, Y9
+	VPSRLQ     $0x1c, Y8, Y10
+	VPXOR      Y10, Y8, Y8
 	VPSRLQ     $0x1c, Y9, Y10
 	VPXOR      Y10, Y9, Y9
-	VMOVDQU    32(DI)(CX*8), Y10
-	VPSLLQ     $0x11, Y10, Y11
-	VPSRLQ     $0x2f, Y10, Y12
-	VPOR       Y12, Y11, Y11
-	VPSHUFB    rotate_56<>+0(SB), Y10, Y12
-	VPSHUFB    rotate_32<>+0(SB), Y10, Y10
-	VPXOR      Y1, Y12, Y12
-	VPXOR      Y12, Y10, Y10
-	VPXOR      Y11, Y10, Y10
-	VPMULLD    Y3, Y10, Y11
-	VPMULUDQ   Y2, Y10, Y10
-	VPSLLQ     $0x20, Y11, Y12
-	VPAND      Y4, Y11, Y11
-	VPADDQ     Y12, Y10, Y10
-	VPADDQ     Y11, Y10, Y10
-	VPSRLQ     $0x23, Y10, Y11
-	VPADDQ     Y5, Y11, Y11
-	VPXOR      Y11, Y10, Y10
-	VPMULLD    Y3, Y10, Y11
-	VPMULUDQ   Y2, Y10, Y10
-	VPSLLQ     $0x20, Y11, Y12
-	VPAND      Y4, Y11, Y11
-	VPADDQ     Y12, Y10, Y10
-	VPADDQ     Y11, Y10, Y10
-	VPSRLQ     $0x1c, Y10, Y11
-	VPXOR      Y11, Y10, Y10
-	MOVQ       block+48(FP), CX
-	TESTQ      CX, CX
-	JZ         done360
+	MOVQ       block+48(FP), AX
+	TESTQ      AX, AX
+	JZ         done347
 
-next359:
-	VPSRLQ   $0x20, Y9, Y11
-	VPXOR    Y11, Y9, Y9
-	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y9, Y11
+next346:
+	VPSRLQ   $0x20, Y8, Y10
+	VPXOR    Y10, Y8, Y8
+	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y8, Y10
+	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y8, Y8
+	VPSLLQ   $0x20, Y10, Y11
+	VPAND    xffffffff00000000_4<>+0(SB), Y10, Y10
+	VPADDQ   Y11, Y8, Y8
+	VPADDQ   Y10, Y8, Y8
+	VPSRLQ   $0x20, Y8, Y10
+	VPXOR    Y10, Y8, Y8
+	VPSRLQ   $0x20, Y9, Y10
+	VPXOR    Y10, Y9, Y9
+	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y9, Y10
 	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y9, Y9
-	VPSLLQ   $0x20, Y11, Y12
-	VPAND    xffffffff00000000_4<>+0(SB), Y11, Y11
-	VPADDQ   Y12, Y9, Y9
+	VPSLLQ   $0x20, Y10, Y11
+	VPAND    xffffffff00000000_4<>+0(SB), Y10, Y10
 	VPADDQ   Y11, Y9, Y9
-	VPSRLQ   $0x20, Y9, Y11
-	VPXOR    Y11, Y9, Y9
-	VPSRLQ   $0x20, Y10, Y11
-	VPXOR    Y11, Y10, Y10
-	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y10, Y11
-	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y10, Y10
-	VPSLLQ   $0x20, Y11, Y12
-	VPAND    xffffffff00000000_4<>+0(SB), Y11, Y11
-	VPADDQ   Y12, Y10, Y10
-	VPADDQ   Y11, Y10, Y10
-	VPSRLQ   $0x20, Y10, Y11
-	VPXOR    Y11, Y10, Y10
-	DECQ     CX
-	JNZ      next359
+	VPADDQ   Y10, Y9, Y9
+	VPSRLQ   $0x20, Y9, Y10
+	VPXOR    Y10, Y9, Y9
+	DECQ     AX
+	JNZ      next346
 
-done360:
-	VMOVDQU  Y9, (SP)(AX*8)
-	VPMULLD  Y7, Y9, Y11
-	VPMULUDQ Y6, Y9, Y9
-	VPSLLQ   $0x20, Y11, Y12
-	VPAND    Y8, Y11, Y11
-	VPADDQ   Y12, Y9, Y9
-	VPADDQ   Y11, Y9, Y9
-	VPAND    x3f3f3f3f3f3f3f3f_4<>+0(SB), Y9, Y9
-	VMOVDQU  Y9, 1024(SP)(AX*8)
-	VMOVDQU  Y10, 32(SP)(AX*8)
-	VPMULLD  Y7, Y10, Y9
-	VPMULUDQ Y6, Y10, Y10
-	VPSLLQ   $0x20, Y9, Y11
-	VPAND    Y8, Y9, Y9
-	VPADDQ   Y11, Y10, Y10
-	VPADDQ   Y9, Y10, Y10
-	VPAND    x3f3f3f3f3f3f3f3f_4<>+0(SB), Y10, Y10
-	VMOVDQU  Y10, 1056(SP)(AX*8)
-	MOVQ     blocks_len+8(FP), DX
-	MULXQ    (SP)(AX*8), CX, CX
-	SHLQ     $0x06, CX
-	MOVQ     CX, (SP)(AX*8)
-	MULXQ    8(SP)(AX*8), CX, CX
-	SHLQ     $0x06, CX
-	MOVQ     CX, 8(SP)(AX*8)
-	MULXQ    16(SP)(AX*8), CX, CX
-	SHLQ     $0x06, CX
-	MOVQ     CX, 16(SP)(AX*8)
-	MULXQ    24(SP)(AX*8), CX, CX
-	SHLQ     $0x06, CX
-	MOVQ     CX, 24(SP)(AX*8)
-	MULXQ    32(SP)(AX*8), CX, CX
-	SHLQ     $0x06, CX
-	MOVQ     CX, 32(SP)(AX*8)
-	MULXQ    40(SP)(AX*8), CX, CX
-	SHLQ     $0x06, CX
-	MOVQ     CX, 40(SP)(AX*8)
-	MULXQ    48(SP)(AX*8), CX, CX
-	SHLQ     $0x06, CX
-	MOVQ     CX, 48(SP)(AX*8)
-	MULXQ    56(SP)(AX*8), CX, CX
-	SHLQ     $0x06, CX
-	MOVQ     CX, 56(SP)(AX*8)
-	ADDQ     $0x08, R8
+done347:
+	VMOVDQU Y8, (CX)
+	VMOVDQU Y9, 32(CX)
+	CMPQ    R8, $0x78
+	JGE     steady341
 
-fill358Test:
-	CMPQ R8, R9
-	JL   fill358
-	XORL R8, R8
-	MOVQ keys_len+32(FP), R9
-	SUBQ $0x00000078, R9
-	JMP  steady361Test
+	// The ring is still filling.
+	TESTQ R8, R8
+	JZ    hashed342
+	CMPQ  blocks_len+8(FP), $0x00004000
+	JA    far348
+	LEAL  -8(R8), AX
+	ANDL  $0x7f, AX
+	LEAQ  (DI)(AX*8), AX
+	MOVQ  $0x9e3779b97f4a7c15, CX
+	MOVQ  $0x3f3f3f3f3f3f3f3f, DX
+	MOVQ  (AX), BX
+	IMULQ CX, BX
+	ANDQ  DX, BX
+	MOVQ  BX, 1024(AX)
+	MOVQ  8(AX), BX
+	IMULQ CX, BX
+	ANDQ  DX, BX
+	MOVQ  BX, 1032(AX)
+	MOVQ  16(AX), BX
+	IMULQ CX, BX
+	ANDQ  DX, BX
+	MOVQ  BX, 1040(AX)
+	MOVQ  24(AX), BX
+	IMULQ CX, BX
+	ANDQ  DX, BX
+	MOVQ  BX, 1048(AX)
+	MOVQ  32(AX), BX
+	IMULQ CX, BX
+	ANDQ  DX, BX
+	MOVQ  BX, 1056(AX)
+	MOVQ  40(AX), BX
+	IMULQ CX, BX
+	ANDQ  DX, BX
+	MOVQ  BX, 1064(AX)
+	MOVQ  48(AX), BX
+	IMULQ CX, BX
+	ANDQ  DX, BX
+	MOVQ  BX, 1072(AX)
+	MOVQ  56(AX), BX
+	IMULQ CX, BX
+	ANDQ  DX, BX
+	MOVQ  BX, 1080(AX)
+	ADDQ  $0x08, R8
+	CMPQ  R8, keys_len+32(FP)
+	JL    loop340
+	JMP   finish344
 
-steady361:
-	MOVQ       keys_len+32(FP), AX
-	SUBQ       $0x08, AX
-	LEAQ       120(R8), CX
-	CMPQ       CX, AX
-	CMOVQGT    AX, CX
-	PREFETCHT0 2048(DI)(CX*8)
-	LEAQ       120(R8), AX
-	ANDL       $0x0000007f, AX
-	VMOVDQU    (DI)(CX*8), Y9
-	VPSLLQ     $0x11, Y9, Y10
-	VPSRLQ     $0x2f, Y9, Y11
-	VPOR       Y11, Y10, Y10
-	VPSHUFB    rotate_56<>+0(SB), Y9, Y11
-	VPSHUFB    rotate_32<>+0(SB), Y9, Y9
-	VPXOR      Y1, Y11, Y11
-	VPXOR      Y11, Y9, Y9
-	VPXOR      Y10, Y9, Y9
-	VPMULLD    Y3, Y9, Y10
-	VPMULUDQ   Y2, Y9, Y9
-	VPSLLQ     $0x20, Y10, Y11
-	VPAND      Y4, Y10, Y10
-	VPADDQ     Y11, Y9, Y9
-	VPADDQ     Y10, Y9, Y9
-	VPSRLQ     $0x23, Y9, Y10
-	VPADDQ     Y5, Y10, Y10
-	VPXOR      Y10, Y9, Y9
-	VPMULLD    Y3, Y9, Y10
-	VPMULUDQ   Y2, Y9, Y9
-	VPSLLQ     $0x20, Y10, Y11
-	VPAND      Y4, Y10, Y10
-	VPADDQ     Y11, Y9, Y9
-	VPADDQ     Y10, Y9, Y9
-	VPSRLQ     $0x1c, Y9, Y10
-	VPXOR      Y10, Y9, Y9
-	VMOVDQU    32(DI)(CX*8), Y10
-	VPSLLQ     $0x11, Y10, Y11
-	VPSRLQ     $0x2f, Y10, Y12
-	VPOR       Y12, Y11, Y11
-	VPSHUFB    rotate_56<>+0(SB), Y10, Y12
-	VPSHUFB    rotate_32<>+0(SB), Y10, Y10
-	VPXOR      Y1, Y12, Y12
-	VPXOR      Y12, Y10, Y10
-	VPXOR      Y11, Y10, Y10
-	VPMULLD    Y3, Y10, Y11
-	VPMULUDQ   Y2, Y10, Y10
-	VPSLLQ     $0x20, Y11, Y12
-	VPAND      Y4, Y11, Y11
-	VPADDQ     Y12, Y10, Y10
-	VPADDQ     Y11, Y10, Y10
-	VPSRLQ     $0x23, Y10, Y11
-	VPADDQ     Y5, Y11, Y11
-	VPXOR      Y11, Y10, Y10
-	VPMULLD    Y3, Y10, Y11
-	VPMULUDQ   Y2, Y10, Y10
-	VPSLLQ     $0x20, Y11, Y12
-	VPAND      Y4, Y11, Y11
-	VPADDQ     Y12, Y10, Y10
-	VPADDQ     Y11, Y10, Y10
-	VPSRLQ     $0x1c, Y10, Y11
-	VPXOR      Y11, Y10, Y10
-	MOVQ       block+48(FP), CX
-	TESTQ      CX, CX
-	JZ         done363
+far348:
+	LEAL       -8(R8), AX
+	ANDL       $0x7f, AX
+	LEAQ       (DI)(AX*8), AX
+	MOVQ       $0x9e3779b97f4a7c15, CX
+	MOVQ       $0x3f3f3f3f3f3f3f3f, BX
+	MOVQ       blocks_len+8(FP), DX
+	SHLQ       $0x06, DX
+	MOVQ       (AX), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (SI)(R10*1)
+	IMULQ      CX, R9
+	ANDQ       BX, R9
+	MOVQ       R9, 1024(AX)
+	MOVQ       8(AX), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (SI)(R10*1)
+	IMULQ      CX, R9
+	ANDQ       BX, R9
+	MOVQ       R9, 1032(AX)
+	MOVQ       16(AX), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (SI)(R10*1)
+	IMULQ      CX, R9
+	ANDQ       BX, R9
+	MOVQ       R9, 1040(AX)
+	MOVQ       24(AX), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (SI)(R10*1)
+	IMULQ      CX, R9
+	ANDQ       BX, R9
+	MOVQ       R9, 1048(AX)
+	MOVQ       32(AX), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (SI)(R10*1)
+	IMULQ      CX, R9
+	ANDQ       BX, R9
+	MOVQ       R9, 1056(AX)
+	MOVQ       40(AX), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (SI)(R10*1)
+	IMULQ      CX, R9
+	ANDQ       BX, R9
+	MOVQ       R9, 1064(AX)
+	MOVQ       48(AX), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (SI)(R10*1)
+	IMULQ      CX, R9
+	ANDQ       BX, R9
+	MOVQ       R9, 1072(AX)
+	MOVQ       56(AX), R9
+	MULXQ      R9, DX, DX
+	PREFETCHT0 (SI)(DX*1)
+	IMULQ      CX, R9
+	ANDQ       BX, R9
+	MOVQ       R9, 1080(AX)
+	ADDQ       $0x08, R8
+	CMPQ       R8, keys_len+32(FP)
+	JL         loop340
+	JMP        finish344
 
-next362:
-	VPSRLQ   $0x20, Y9, Y11
-	VPXOR    Y11, Y9, Y9
-	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y9, Y11
-	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y9, Y9
-	VPSLLQ   $0x20, Y11, Y12
-	VPAND    xffffffff00000000_4<>+0(SB), Y11, Y11
-	VPADDQ   Y12, Y9, Y9
-	VPADDQ   Y11, Y9, Y9
-	VPSRLQ   $0x20, Y9, Y11
-	VPXOR    Y11, Y9, Y9
-	VPSRLQ   $0x20, Y10, Y11
-	VPXOR    Y11, Y10, Y10
-	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y10, Y11
-	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y10, Y10
-	VPSLLQ   $0x20, Y11, Y12
-	VPAND    xffffffff00000000_4<>+0(SB), Y11, Y11
-	VPADDQ   Y12, Y10, Y10
-	VPADDQ   Y11, Y10, Y10
-	VPSRLQ   $0x20, Y10, Y11
-	VPXOR    Y11, Y10, Y10
-	DECQ     CX
-	JNZ      next362
+hashed342:
+	ADDQ $0x08, R8
+	CMPQ R8, keys_len+32(FP)
+	JL   loop340
+	JMP  finish344
 
-done363:
-	VMOVDQU      Y9, (SP)(AX*8)
-	VPMULLD      Y7, Y9, Y11
-	VPMULUDQ     Y6, Y9, Y9
-	VPSLLQ       $0x20, Y11, Y12
-	VPAND        Y8, Y11, Y11
-	VPADDQ       Y12, Y9, Y9
-	VPADDQ       Y11, Y9, Y9
-	VPAND        x3f3f3f3f3f3f3f3f_4<>+0(SB), Y9, Y9
-	VMOVDQU      Y9, 1024(SP)(AX*8)
-	VMOVDQU      Y10, 32(SP)(AX*8)
-	VPMULLD      Y7, Y10, Y9
-	VPMULUDQ     Y6, Y10, Y10
-	VPSLLQ       $0x20, Y9, Y11
-	VPAND        Y8, Y9, Y9
-	VPADDQ       Y11, Y10, Y10
-	VPADDQ       Y9, Y10, Y10
-	VPAND        x3f3f3f3f3f3f3f3f_4<>+0(SB), Y10, Y10
-	VMOVDQU      Y10, 1056(SP)(AX*8)
-	LEAQ         (R8), R10
-	ANDL         $0x0000007f, R10
+steady341:
+	CMPQ         blocks_len+8(FP), $0x00004000
+	JA           far349
+	LEAL         -8(R8), AX
+	ANDL         $0x7f, AX
+	LEAQ         (DI)(AX*8), AX
+	MOVQ         $0x9e3779b97f4a7c15, CX
+	MOVQ         $0x3f3f3f3f3f3f3f3f, DX
+	LEAL         -120(R8), R9
+	ANDL         $0x7f, R9
+	LEAQ         (DI)(R9*8), R9
+	MOVQ         (AX), BX
+	IMULQ        CX, BX
+	ANDQ         DX, BX
+	MOVQ         BX, 1024(AX)
+	MOVQ         8(AX), BX
+	IMULQ        CX, BX
+	ANDQ         DX, BX
+	MOVQ         BX, 1032(AX)
+	MOVQ         16(AX), BX
+	IMULQ        CX, BX
+	ANDQ         DX, BX
+	MOVQ         BX, 1040(AX)
+	MOVQ         24(AX), BX
+	IMULQ        CX, BX
+	ANDQ         DX, BX
+	MOVQ         BX, 1048(AX)
+	MOVQ         32(AX), BX
+	IMULQ        CX, BX
+	ANDQ         DX, BX
+	MOVQ         BX, 1056(AX)
+	MOVQ         40(AX), BX
+	IMULQ        CX, BX
+	ANDQ         DX, BX
+	MOVQ         BX, 1064(AX)
+	MOVQ         48(AX), BX
+	IMULQ        CX, BX
+	ANDQ         DX, BX
+	MOVQ         BX, 1072(AX)
+	MOVQ         56(AX), BX
+	IMULQ        CX, BX
+	ANDQ         DX, BX
+	MOVQ         BX, 1080(AX)
 	MOVQ         blocks_len+8(FP), DX
-	MULXQ        (SP)(AX*8), CX, CX
-	SHLQ         $0x06, CX
-	MOVQ         CX, (SP)(AX*8)
-	MULXQ        8(SP)(AX*8), CX, CX
-	SHLQ         $0x06, CX
-	MOVQ         CX, 8(SP)(AX*8)
-	MULXQ        16(SP)(AX*8), CX, CX
-	SHLQ         $0x06, CX
-	MOVQ         CX, 16(SP)(AX*8)
-	MULXQ        24(SP)(AX*8), CX, CX
-	SHLQ         $0x06, CX
-	MOVQ         CX, 24(SP)(AX*8)
-	MULXQ        32(SP)(AX*8), CX, CX
-	SHLQ         $0x06, CX
-	MOVQ         CX, 32(SP)(AX*8)
-	MULXQ        40(SP)(AX*8), CX, CX
-	SHLQ         $0x06, CX
-	MOVQ         CX, 40(SP)(AX*8)
-	MULXQ        48(SP)(AX*8), CX, CX
-	SHLQ         $0x06, CX
-	MOVQ         CX, 48(SP)(AX*8)
-	MULXQ        56(SP)(AX*8), CX, CX
-	SHLQ         $0x06, CX
-	MOVQ         CX, 56(SP)(AX*8)
-	MOVQ         (SP)(R10*8), R11
-	VPMOVZXBQ    1024(SP)(R10*8), Y9
-	VPMOVZXBQ    1028(SP)(R10*8), Y10
+	SHLQ         $0x06, DX
+	MULXQ        (R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1024(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
 	VPSLLVQ      Y9, Y0, Y9
-	VPSLLVQ      Y10, Y0, Y10
-	VMOVDQU      (SI)(R11*1), Y11
-	VMOVDQU      32(SI)(R11*1), Y12
-	VPANDN       Y9, Y11, Y11
-	VPANDN       Y10, Y12, Y12
-	VPOR         Y12, Y11, Y11
-	VPTEST       Y11, Y11
-	JZ           present364
-	VEXTRACTI128 $0x01, Y9, X11
-	MOVQ         (SI)(R11*1), AX
-	MOVQ         8(SI)(R11*1), DX
+	VPSLLVQ      Y8, Y0, Y8
+	VMOVDQU      (SI)(R10*1), Y10
+	VMOVDQU      32(SI)(R10*1), Y11
+	VPANDN       Y9, Y10, Y10
+	VPANDN       Y8, Y11, Y11
+	VPOR         Y11, Y10, Y10
+	VPTEST       Y10, Y10
+	JZ           present350
+	VEXTRACTI128 $0x01, Y9, X10
+	MOVQ         (SI)(R10*1), AX
+	MOVQ         8(SI)(R10*1), DX
 
-retry365:
+retry351:
 	VMOVQ      X9, BX
 	VPEXTRQ    $0x01, X9, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B (SI)(R11*1)
-	JNE        retry365
-	MOVQ       16(SI)(R11*1), AX
-	MOVQ       24(SI)(R11*1), DX
+	CMPXCHG16B (SI)(R10*1)
+	JNE        retry351
+	MOVQ       16(SI)(R10*1), AX
+	MOVQ       24(SI)(R10*1), DX
+
+retry352:
+	VMOVQ        X10, BX
+	VPEXTRQ      $0x01, X10, CX
+	ORQ          AX, BX
+	ORQ          DX, CX
+	LOCK
+	CMPXCHG16B   16(SI)(R10*1)
+	JNE          retry352
+	VEXTRACTI128 $0x01, Y8, X9
+	MOVQ         32(SI)(R10*1), AX
+	MOVQ         40(SI)(R10*1), DX
+
+retry353:
+	VMOVQ      X8, BX
+	VPEXTRQ    $0x01, X8, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
+	LOCK
+	CMPXCHG16B 32(SI)(R10*1)
+	JNE        retry353
+	MOVQ       48(SI)(R10*1), AX
+	MOVQ       56(SI)(R10*1), DX
+
+retry354:
+	VMOVQ      X9, BX
+	VPEXTRQ    $0x01, X9, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
+	LOCK
+	CMPXCHG16B 48(SI)(R10*1)
+	JNE        retry354
+
+present350:
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        8(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1032(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VMOVDQU      (SI)(R10*1), Y10
+	VMOVDQU      32(SI)(R10*1), Y11
+	VPANDN       Y9, Y10, Y10
+	VPANDN       Y8, Y11, Y11
+	VPOR         Y11, Y10, Y10
+	VPTEST       Y10, Y10
+	JZ           present355
+	VEXTRACTI128 $0x01, Y9, X10
+	MOVQ         (SI)(R10*1), AX
+	MOVQ         8(SI)(R10*1), DX
+
+retry356:
+	VMOVQ      X9, BX
+	VPEXTRQ    $0x01, X9, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
+	LOCK
+	CMPXCHG16B (SI)(R10*1)
+	JNE        retry356
+	MOVQ       16(SI)(R10*1), AX
+	MOVQ       24(SI)(R10*1), DX
+
+retry357:
+	VMOVQ        X10, BX
+	VPEXTRQ      $0x01, X10, CX
+	ORQ          AX, BX
+	ORQ          DX, CX
+	LOCK
+	CMPXCHG16B   16(SI)(R10*1)
+	JNE          retry357
+	VEXTRACTI128 $0x01, Y8, X9
+	MOVQ         32(SI)(R10*1), AX
+	MOVQ         40(SI)(R10*1), DX
+
+retry358:
+	VMOVQ      X8, BX
+	VPEXTRQ    $0x01, X8, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
+	LOCK
+	CMPXCHG16B 32(SI)(R10*1)
+	JNE        retry358
+	MOVQ       48(SI)(R10*1), AX
+	MOVQ       56(SI)(R10*1), DX
+
+retry359:
+	VMOVQ      X9, BX
+	VPEXTRQ    $0x01, X9, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
+	LOCK
+	CMPXCHG16B 48(SI)(R10*1)
+	JNE        retry359
+
+present355:
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        16(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1040(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VMOVDQU      (SI)(R10*1), Y10
+	VMOVDQU      32(SI)(R10*1), Y11
+	VPANDN       Y9, Y10, Y10
+	VPANDN       Y8, Y11, Y11
+	VPOR         Y11, Y10, Y10
+	VPTEST       Y10, Y10
+	JZ           present360
+	VEXTRACTI128 $0x01, Y9, X10
+	MOVQ         (SI)(R10*1), AX
+	MOVQ         8(SI)(R10*1), DX
+
+retry361:
+	VMOVQ      X9, BX
+	VPEXTRQ    $0x01, X9, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
+	LOCK
+	CMPXCHG16B (SI)(R10*1)
+	JNE        retry361
+	MOVQ       16(SI)(R10*1), AX
+	MOVQ       24(SI)(R10*1), DX
+
+retry362:
+	VMOVQ        X10, BX
+	VPEXTRQ      $0x01, X10, CX
+	ORQ          AX, BX
+	ORQ          DX, CX
+	LOCK
+	CMPXCHG16B   16(SI)(R10*1)
+	JNE          retry362
+	VEXTRACTI128 $0x01, Y8, X9
+	MOVQ         32(SI)(R10*1), AX
+	MOVQ         40(SI)(R10*1), DX
+
+retry363:
+	VMOVQ      X8, BX
+	VPEXTRQ    $0x01, X8, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
+	LOCK
+	CMPXCHG16B 32(SI)(R10*1)
+	JNE        retry363
+	MOVQ       48(SI)(R10*1), AX
+	MOVQ       56(SI)(R10*1), DX
+
+retry364:
+	VMOVQ      X9, BX
+	VPEXTRQ    $0x01, X9, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
+	LOCK
+	CMPXCHG16B 48(SI)(R10*1)
+	JNE        retry364
+
+present360:
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        24(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1048(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VMOVDQU      (SI)(R10*1), Y10
+	VMOVDQU      32(SI)(R10*1), Y11
+	VPANDN       Y9, Y10, Y10
+	VPANDN       Y8, Y11, Y11
+	VPOR         Y11, Y10, Y10
+	VPTEST       Y10, Y10
+	JZ           present365
+	VEXTRACTI128 $0x01, Y9, X10
+	MOVQ         (SI)(R10*1), AX
+	MOVQ         8(SI)(R10*1), DX
 
 retry366:
-	VMOVQ        X11, BX
-	VPEXTRQ      $0x01, X11, CX
-	ORQ          AX, BX
-	ORQ          DX, CX
+	VMOVQ      X9, BX
+	VPEXTRQ    $0x01, X9, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B   16(SI)(R11*1)
-	JNE          retry366
-	VEXTRACTI128 $0x01, Y10, X9
-	MOVQ         32(SI)(R11*1), AX
-	MOVQ         40(SI)(R11*1), DX
+	CMPXCHG16B (SI)(R10*1)
+	JNE        retry366
+	MOVQ       16(SI)(R10*1), AX
+	MOVQ       24(SI)(R10*1), DX
 
 retry367:
-	VMOVQ      X10, BX
-	VPEXTRQ    $0x01, X10, CX
-	ORQ        AX, BX
-	ORQ        DX, CX
+	VMOVQ        X10, BX
+	VPEXTRQ      $0x01, X10, CX
+	ORQ          AX, BX
+	ORQ          DX, CX
 	LOCK
-	CMPXCHG16B 32(SI)(R11*1)
-	JNE        retry367
-	MOVQ       48(SI)(R11*1), AX
-	MOVQ       56(SI)(R11*1), DX
+	CMPXCHG16B   16(SI)(R10*1)
+	JNE          retry367
+	VEXTRACTI128 $0x01, Y8, X9
+	MOVQ         32(SI)(R10*1), AX
+	MOVQ         40(SI)(R10*1), DX
 
 retry368:
-	VMOVQ      X9, BX
-	VPEXTRQ    $0x01, X9, CX
+	VMOVQ      X8, BX
+	VPEXTRQ    $0x01, X8, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B 48(SI)(R11*1)
+	CMPXCHG16B 32(SI)(R10*1)
 	JNE        retry368
+	MOVQ       48(SI)(R10*1), AX
+	MOVQ       56(SI)(R10*1), DX
 
-present364:
-	MOVQ         8(SP)(R10*8), R11
-	VPMOVZXBQ    1032(SP)(R10*8), Y9
-	VPMOVZXBQ    1036(SP)(R10*8), Y10
-	VPSLLVQ      Y9, Y0, Y9
-	VPSLLVQ      Y10, Y0, Y10
-	VMOVDQU      (SI)(R11*1), Y11
-	VMOVDQU      32(SI)(R11*1), Y12
-	VPANDN       Y9, Y11, Y11
-	VPANDN       Y10, Y12, Y12
-	VPOR         Y12, Y11, Y11
-	VPTEST       Y11, Y11
-	JZ           present369
-	VEXTRACTI128 $0x01, Y9, X11
-	MOVQ         (SI)(R11*1), AX
-	MOVQ         8(SI)(R11*1), DX
-
-retry370:
+retry369:
 	VMOVQ      X9, BX
 	VPEXTRQ    $0x01, X9, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B (SI)(R11*1)
-	JNE        retry370
-	MOVQ       16(SI)(R11*1), AX
-	MOVQ       24(SI)(R11*1), DX
+	CMPXCHG16B 48(SI)(R10*1)
+	JNE        retry369
+
+present365:
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        32(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1056(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VMOVDQU      (SI)(R10*1), Y10
+	VMOVDQU      32(SI)(R10*1), Y11
+	VPANDN       Y9, Y10, Y10
+	VPANDN       Y8, Y11, Y11
+	VPOR         Y11, Y10, Y10
+	VPTEST       Y10, Y10
+	JZ           present370
+	VEXTRACTI128 $0x01, Y9, X10
+	MOVQ         (SI)(R10*1), AX
+	MOVQ         8(SI)(R10*1), DX
 
 retry371:
-	VMOVQ        X11, BX
-	VPEXTRQ      $0x01, X11, CX
-	ORQ          AX, BX
-	ORQ          DX, CX
+	VMOVQ      X9, BX
+	VPEXTRQ    $0x01, X9, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B   16(SI)(R11*1)
-	JNE          retry371
-	VEXTRACTI128 $0x01, Y10, X9
-	MOVQ         32(SI)(R11*1), AX
-	MOVQ         40(SI)(R11*1), DX
+	CMPXCHG16B (SI)(R10*1)
+	JNE        retry371
+	MOVQ       16(SI)(R10*1), AX
+	MOVQ       24(SI)(R10*1), DX
 
 retry372:
-	VMOVQ      X10, BX
-	VPEXTRQ    $0x01, X10, CX
-	ORQ        AX, BX
-	ORQ        DX, CX
+	VMOVQ        X10, BX
+	VPEXTRQ      $0x01, X10, CX
+	ORQ          AX, BX
+	ORQ          DX, CX
 	LOCK
-	CMPXCHG16B 32(SI)(R11*1)
-	JNE        retry372
-	MOVQ       48(SI)(R11*1), AX
-	MOVQ       56(SI)(R11*1), DX
+	CMPXCHG16B   16(SI)(R10*1)
+	JNE          retry372
+	VEXTRACTI128 $0x01, Y8, X9
+	MOVQ         32(SI)(R10*1), AX
+	MOVQ         40(SI)(R10*1), DX
 
 retry373:
-	VMOVQ      X9, BX
-	VPEXTRQ    $0x01, X9, CX
+	VMOVQ      X8, BX
+	VPEXTRQ    $0x01, X8, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B 48(SI)(R11*1)
+	CMPXCHG16B 32(SI)(R10*1)
 	JNE        retry373
+	MOVQ       48(SI)(R10*1), AX
+	MOVQ       56(SI)(R10*1), DX
 
-present369:
-	MOVQ         16(SP)(R10*8), R11
-	VPMOVZXBQ    1040(SP)(R10*8), Y9
-	VPMOVZXBQ    1044(SP)(R10*8), Y10
-	VPSLLVQ      Y9, Y0, Y9
-	VPSLLVQ      Y10, Y0, Y10
-	VMOVDQU      (SI)(R11*1), Y11
-	VMOVDQU      32(SI)(R11*1), Y12
-	VPANDN       Y9, Y11, Y11
-	VPANDN       Y10, Y12, Y12
-	VPOR         Y12, Y11, Y11
-	VPTEST       Y11, Y11
-	JZ           present374
-	VEXTRACTI128 $0x01, Y9, X11
-	MOVQ         (SI)(R11*1), AX
-	MOVQ         8(SI)(R11*1), DX
-
-retry375:
+retry374:
 	VMOVQ      X9, BX
 	VPEXTRQ    $0x01, X9, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B (SI)(R11*1)
-	JNE        retry375
-	MOVQ       16(SI)(R11*1), AX
-	MOVQ       24(SI)(R11*1), DX
+	CMPXCHG16B 48(SI)(R10*1)
+	JNE        retry374
+
+present370:
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        40(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1064(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VMOVDQU      (SI)(R10*1), Y10
+	VMOVDQU      32(SI)(R10*1), Y11
+	VPANDN       Y9, Y10, Y10
+	VPANDN       Y8, Y11, Y11
+	VPOR         Y11, Y10, Y10
+	VPTEST       Y10, Y10
+	JZ           present375
+	VEXTRACTI128 $0x01, Y9, X10
+	MOVQ         (SI)(R10*1), AX
+	MOVQ         8(SI)(R10*1), DX
 
 retry376:
-	VMOVQ        X11, BX
-	VPEXTRQ      $0x01, X11, CX
-	ORQ          AX, BX
-	ORQ          DX, CX
+	VMOVQ      X9, BX
+	VPEXTRQ    $0x01, X9, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B   16(SI)(R11*1)
-	JNE          retry376
-	VEXTRACTI128 $0x01, Y10, X9
-	MOVQ         32(SI)(R11*1), AX
-	MOVQ         40(SI)(R11*1), DX
+	CMPXCHG16B (SI)(R10*1)
+	JNE        retry376
+	MOVQ       16(SI)(R10*1), AX
+	MOVQ       24(SI)(R10*1), DX
 
 retry377:
-	VMOVQ      X10, BX
-	VPEXTRQ    $0x01, X10, CX
-	ORQ        AX, BX
-	ORQ        DX, CX
+	VMOVQ        X10, BX
+	VPEXTRQ      $0x01, X10, CX
+	ORQ          AX, BX
+	ORQ          DX, CX
 	LOCK
-	CMPXCHG16B 32(SI)(R11*1)
-	JNE        retry377
-	MOVQ       48(SI)(R11*1), AX
-	MOVQ       56(SI)(R11*1), DX
+	CMPXCHG16B   16(SI)(R10*1)
+	JNE          retry377
+	VEXTRACTI128 $0x01, Y8, X9
+	MOVQ         32(SI)(R10*1), AX
+	MOVQ         40(SI)(R10*1), DX
 
 retry378:
-	VMOVQ      X9, BX
-	VPEXTRQ    $0x01, X9, CX
+	VMOVQ      X8, BX
+	VPEXTRQ    $0x01, X8, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B 48(SI)(R11*1)
+	CMPXCHG16B 32(SI)(R10*1)
 	JNE        retry378
+	MOVQ       48(SI)(R10*1), AX
+	MOVQ       56(SI)(R10*1), DX
 
-present374:
-	MOVQ         24(SP)(R10*8), R11
-	VPMOVZXBQ    1048(SP)(R10*8), Y9
-	VPMOVZXBQ    1052(SP)(R10*8), Y10
-	VPSLLVQ      Y9, Y0, Y9
-	VPSLLVQ      Y10, Y0, Y10
-	VMOVDQU      (SI)(R11*1), Y11
-	VMOVDQU      32(SI)(R11*1), Y12
-	VPANDN       Y9, Y11, Y11
-	VPANDN       Y10, Y12, Y12
-	VPOR         Y12, Y11, Y11
-	VPTEST       Y11, Y11
-	JZ           present379
-	VEXTRACTI128 $0x01, Y9, X11
-	MOVQ         (SI)(R11*1), AX
-	MOVQ         8(SI)(R11*1), DX
-
-retry380:
+retry379:
 	VMOVQ      X9, BX
 	VPEXTRQ    $0x01, X9, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B (SI)(R11*1)
-	JNE        retry380
-	MOVQ       16(SI)(R11*1), AX
-	MOVQ       24(SI)(R11*1), DX
+	CMPXCHG16B 48(SI)(R10*1)
+	JNE        retry379
+
+present375:
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        48(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1072(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VMOVDQU      (SI)(R10*1), Y10
+	VMOVDQU      32(SI)(R10*1), Y11
+	VPANDN       Y9, Y10, Y10
+	VPANDN       Y8, Y11, Y11
+	VPOR         Y11, Y10, Y10
+	VPTEST       Y10, Y10
+	JZ           present380
+	VEXTRACTI128 $0x01, Y9, X10
+	MOVQ         (SI)(R10*1), AX
+	MOVQ         8(SI)(R10*1), DX
 
 retry381:
-	VMOVQ        X11, BX
-	VPEXTRQ      $0x01, X11, CX
-	ORQ          AX, BX
-	ORQ          DX, CX
+	VMOVQ      X9, BX
+	VPEXTRQ    $0x01, X9, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B   16(SI)(R11*1)
-	JNE          retry381
-	VEXTRACTI128 $0x01, Y10, X9
-	MOVQ         32(SI)(R11*1), AX
-	MOVQ         40(SI)(R11*1), DX
+	CMPXCHG16B (SI)(R10*1)
+	JNE        retry381
+	MOVQ       16(SI)(R10*1), AX
+	MOVQ       24(SI)(R10*1), DX
 
 retry382:
-	VMOVQ      X10, BX
-	VPEXTRQ    $0x01, X10, CX
-	ORQ        AX, BX
-	ORQ        DX, CX
+	VMOVQ        X10, BX
+	VPEXTRQ      $0x01, X10, CX
+	ORQ          AX, BX
+	ORQ          DX, CX
 	LOCK
-	CMPXCHG16B 32(SI)(R11*1)
-	JNE        retry382
-	MOVQ       48(SI)(R11*1), AX
-	MOVQ       56(SI)(R11*1), DX
+	CMPXCHG16B   16(SI)(R10*1)
+	JNE          retry382
+	VEXTRACTI128 $0x01, Y8, X9
+	MOVQ         32(SI)(R10*1), AX
+	MOVQ         40(SI)(R10*1), DX
 
 retry383:
-	VMOVQ      X9, BX
-	VPEXTRQ    $0x01, X9, CX
+	VMOVQ      X8, BX
+	VPEXTRQ    $0x01, X8, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B 48(SI)(R11*1)
+	CMPXCHG16B 32(SI)(R10*1)
 	JNE        retry383
+	MOVQ       48(SI)(R10*1), AX
+	MOVQ       56(SI)(R10*1), DX
 
-present379:
-	MOVQ         32(SP)(R10*8), R11
-	VPMOVZXBQ    1056(SP)(R10*8), Y9
-	VPMOVZXBQ    1060(SP)(R10*8), Y10
-	VPSLLVQ      Y9, Y0, Y9
-	VPSLLVQ      Y10, Y0, Y10
-	VMOVDQU      (SI)(R11*1), Y11
-	VMOVDQU      32(SI)(R11*1), Y12
-	VPANDN       Y9, Y11, Y11
-	VPANDN       Y10, Y12, Y12
-	VPOR         Y12, Y11, Y11
-	VPTEST       Y11, Y11
-	JZ           present384
-	VEXTRACTI128 $0x01, Y9, X11
-	MOVQ         (SI)(R11*1), AX
-	MOVQ         8(SI)(R11*1), DX
-
-retry385:
+retry384:
 	VMOVQ      X9, BX
 	VPEXTRQ    $0x01, X9, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B (SI)(R11*1)
-	JNE        retry385
-	MOVQ       16(SI)(R11*1), AX
-	MOVQ       24(SI)(R11*1), DX
+	CMPXCHG16B 48(SI)(R10*1)
+	JNE        retry384
+
+present380:
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        56(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1080(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VMOVDQU      (SI)(R10*1), Y10
+	VMOVDQU      32(SI)(R10*1), Y11
+	VPANDN       Y9, Y10, Y10
+	VPANDN       Y8, Y11, Y11
+	VPOR         Y11, Y10, Y10
+	VPTEST       Y10, Y10
+	JZ           present385
+	VEXTRACTI128 $0x01, Y9, X10
+	MOVQ         (SI)(R10*1), AX
+	MOVQ         8(SI)(R10*1), DX
 
 retry386:
-	VMOVQ        X11, BX
-	VPEXTRQ      $0x01, X11, CX
-	ORQ          AX, BX
-	ORQ          DX, CX
+	VMOVQ      X9, BX
+	VPEXTRQ    $0x01, X9, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B   16(SI)(R11*1)
-	JNE          retry386
-	VEXTRACTI128 $0x01, Y10, X9
-	MOVQ         32(SI)(R11*1), AX
-	MOVQ         40(SI)(R11*1), DX
+	CMPXCHG16B (SI)(R10*1)
+	JNE        retry386
+	MOVQ       16(SI)(R10*1), AX
+	MOVQ       24(SI)(R10*1), DX
 
 retry387:
-	VMOVQ      X10, BX
-	VPEXTRQ    $0x01, X10, CX
-	ORQ        AX, BX
-	ORQ        DX, CX
+	VMOVQ        X10, BX
+	VPEXTRQ      $0x01, X10, CX
+	ORQ          AX, BX
+	ORQ          DX, CX
 	LOCK
-	CMPXCHG16B 32(SI)(R11*1)
-	JNE        retry387
-	MOVQ       48(SI)(R11*1), AX
-	MOVQ       56(SI)(R11*1), DX
+	CMPXCHG16B   16(SI)(R10*1)
+	JNE          retry387
+	VEXTRACTI128 $0x01, Y8, X9
+	MOVQ         32(SI)(R10*1), AX
+	MOVQ         40(SI)(R10*1), DX
 
 retry388:
-	VMOVQ      X9, BX
-	VPEXTRQ    $0x01, X9, CX
+	VMOVQ      X8, BX
+	VPEXTRQ    $0x01, X8, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B 48(SI)(R11*1)
+	CMPXCHG16B 32(SI)(R10*1)
 	JNE        retry388
+	MOVQ       48(SI)(R10*1), AX
+	MOVQ       56(SI)(R10*1), DX
 
-present384:
-	MOVQ         40(SP)(R10*8), R11
-	VPMOVZXBQ    1064(SP)(R10*8), Y9
-	VPMOVZXBQ    1068(SP)(R10*8), Y10
-	VPSLLVQ      Y9, Y0, Y9
-	VPSLLVQ      Y10, Y0, Y10
-	VMOVDQU      (SI)(R11*1), Y11
-	VMOVDQU      32(SI)(R11*1), Y12
-	VPANDN       Y9, Y11, Y11
-	VPANDN       Y10, Y12, Y12
-	VPOR         Y12, Y11, Y11
-	VPTEST       Y11, Y11
-	JZ           present389
-	VEXTRACTI128 $0x01, Y9, X11
-	MOVQ         (SI)(R11*1), AX
-	MOVQ         8(SI)(R11*1), DX
-
-retry390:
+retry389:
 	VMOVQ      X9, BX
 	VPEXTRQ    $0x01, X9, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B (SI)(R11*1)
-	JNE        retry390
-	MOVQ       16(SI)(R11*1), AX
-	MOVQ       24(SI)(R11*1), DX
+	CMPXCHG16B 48(SI)(R10*1)
+	JNE        retry389
+
+present385:
+	ADDQ $0x08, R8
+	CMPQ R8, keys_len+32(FP)
+	JL   loop340
+	JMP  finish344
+
+far349:
+	LEAL         -8(R8), AX
+	ANDL         $0x7f, AX
+	LEAQ         (DI)(AX*8), AX
+	MOVQ         $0x9e3779b97f4a7c15, CX
+	MOVQ         $0x3f3f3f3f3f3f3f3f, BX
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	LEAL         -120(R8), R9
+	ANDL         $0x7f, R9
+	LEAQ         (DI)(R9*8), R9
+	MOVQ         (AX), R10
+	MULXQ        R10, R11, R11
+	PREFETCHT0   (SI)(R11*1)
+	IMULQ        CX, R10
+	ANDQ         BX, R10
+	MOVQ         R10, 1024(AX)
+	MOVQ         8(AX), R10
+	MULXQ        R10, R11, R11
+	PREFETCHT0   (SI)(R11*1)
+	IMULQ        CX, R10
+	ANDQ         BX, R10
+	MOVQ         R10, 1032(AX)
+	MOVQ         16(AX), R10
+	MULXQ        R10, R11, R11
+	PREFETCHT0   (SI)(R11*1)
+	IMULQ        CX, R10
+	ANDQ         BX, R10
+	MOVQ         R10, 1040(AX)
+	MOVQ         24(AX), R10
+	MULXQ        R10, R11, R11
+	PREFETCHT0   (SI)(R11*1)
+	IMULQ        CX, R10
+	ANDQ         BX, R10
+	MOVQ         R10, 1048(AX)
+	MOVQ         32(AX), R10
+	MULXQ        R10, R11, R11
+	PREFETCHT0   (SI)(R11*1)
+	IMULQ        CX, R10
+	ANDQ         BX, R10
+	MOVQ         R10, 1056(AX)
+	MOVQ         40(AX), R10
+	MULXQ        R10, R11, R11
+	PREFETCHT0   (SI)(R11*1)
+	IMULQ        CX, R10
+	ANDQ         BX, R10
+	MOVQ         R10, 1064(AX)
+	MOVQ         48(AX), R10
+	MULXQ        R10, R11, R11
+	PREFETCHT0   (SI)(R11*1)
+	IMULQ        CX, R10
+	ANDQ         BX, R10
+	MOVQ         R10, 1072(AX)
+	MOVQ         56(AX), R10
+	MULXQ        R10, DX, DX
+	PREFETCHT0   (SI)(DX*1)
+	IMULQ        CX, R10
+	ANDQ         BX, R10
+	MOVQ         R10, 1080(AX)
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        (R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1024(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VMOVDQU      (SI)(R10*1), Y10
+	VMOVDQU      32(SI)(R10*1), Y11
+	VPANDN       Y9, Y10, Y10
+	VPANDN       Y8, Y11, Y11
+	VPOR         Y11, Y10, Y10
+	VPTEST       Y10, Y10
+	JZ           present390
+	VEXTRACTI128 $0x01, Y9, X10
+	MOVQ         (SI)(R10*1), AX
+	MOVQ         8(SI)(R10*1), DX
 
 retry391:
-	VMOVQ        X11, BX
-	VPEXTRQ      $0x01, X11, CX
-	ORQ          AX, BX
-	ORQ          DX, CX
+	VMOVQ      X9, BX
+	VPEXTRQ    $0x01, X9, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B   16(SI)(R11*1)
-	JNE          retry391
-	VEXTRACTI128 $0x01, Y10, X9
-	MOVQ         32(SI)(R11*1), AX
-	MOVQ         40(SI)(R11*1), DX
+	CMPXCHG16B (SI)(R10*1)
+	JNE        retry391
+	MOVQ       16(SI)(R10*1), AX
+	MOVQ       24(SI)(R10*1), DX
 
 retry392:
-	VMOVQ      X10, BX
-	VPEXTRQ    $0x01, X10, CX
-	ORQ        AX, BX
-	ORQ        DX, CX
+	VMOVQ        X10, BX
+	VPEXTRQ      $0x01, X10, CX
+	ORQ          AX, BX
+	ORQ          DX, CX
 	LOCK
-	CMPXCHG16B 32(SI)(R11*1)
-	JNE        retry392
-	MOVQ       48(SI)(R11*1), AX
-	MOVQ       56(SI)(R11*1), DX
+	CMPXCHG16B   16(SI)(R10*1)
+	JNE          retry392
+	VEXTRACTI128 $0x01, Y8, X9
+	MOVQ         32(SI)(R10*1), AX
+	MOVQ         40(SI)(R10*1), DX
 
 retry393:
-	VMOVQ      X9, BX
-	VPEXTRQ    $0x01, X9, CX
+	VMOVQ      X8, BX
+	VPEXTRQ    $0x01, X8, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B 48(SI)(R11*1)
+	CMPXCHG16B 32(SI)(R10*1)
 	JNE        retry393
+	MOVQ       48(SI)(R10*1), AX
+	MOVQ       56(SI)(R10*1), DX
 
-present389:
-	MOVQ         48(SP)(R10*8), R11
-	VPMOVZXBQ    1072(SP)(R10*8), Y9
-	VPMOVZXBQ    1076(SP)(R10*8), Y10
-	VPSLLVQ      Y9, Y0, Y9
-	VPSLLVQ      Y10, Y0, Y10
-	VMOVDQU      (SI)(R11*1), Y11
-	VMOVDQU      32(SI)(R11*1), Y12
-	VPANDN       Y9, Y11, Y11
-	VPANDN       Y10, Y12, Y12
-	VPOR         Y12, Y11, Y11
-	VPTEST       Y11, Y11
-	JZ           present394
-	VEXTRACTI128 $0x01, Y9, X11
-	MOVQ         (SI)(R11*1), AX
-	MOVQ         8(SI)(R11*1), DX
-
-retry395:
+retry394:
 	VMOVQ      X9, BX
 	VPEXTRQ    $0x01, X9, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B (SI)(R11*1)
-	JNE        retry395
-	MOVQ       16(SI)(R11*1), AX
-	MOVQ       24(SI)(R11*1), DX
+	CMPXCHG16B 48(SI)(R10*1)
+	JNE        retry394
+
+present390:
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        8(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1032(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VMOVDQU      (SI)(R10*1), Y10
+	VMOVDQU      32(SI)(R10*1), Y11
+	VPANDN       Y9, Y10, Y10
+	VPANDN       Y8, Y11, Y11
+	VPOR         Y11, Y10, Y10
+	VPTEST       Y10, Y10
+	JZ           present395
+	VEXTRACTI128 $0x01, Y9, X10
+	MOVQ         (SI)(R10*1), AX
+	MOVQ         8(SI)(R10*1), DX
 
 retry396:
-	VMOVQ        X11, BX
-	VPEXTRQ      $0x01, X11, CX
-	ORQ          AX, BX
-	ORQ          DX, CX
+	VMOVQ      X9, BX
+	VPEXTRQ    $0x01, X9, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B   16(SI)(R11*1)
-	JNE          retry396
-	VEXTRACTI128 $0x01, Y10, X9
-	MOVQ         32(SI)(R11*1), AX
-	MOVQ         40(SI)(R11*1), DX
+	CMPXCHG16B (SI)(R10*1)
+	JNE        retry396
+	MOVQ       16(SI)(R10*1), AX
+	MOVQ       24(SI)(R10*1), DX
 
 retry397:
-	VMOVQ      X10, BX
-	VPEXTRQ    $0x01, X10, CX
-	ORQ        AX, BX
-	ORQ        DX, CX
-	LOCK
-	CMPXCHG16B 32(SI)(R11*1)
-	JNE        retry397
-	MOVQ       48(SI)(R11*1), AX
-	MOVQ       56(SI)(R11*1), DX
-
-retry398:
-	VMOVQ      X9, BX
-	VPEXTRQ    $0x01, X9, CX
-	ORQ        AX, BX
-	ORQ        DX, CX
-	LOCK
-	CMPXCHG16B 48(SI)(R11*1)
-	JNE        retry398
-
-present394:
-	MOVQ         56(SP)(R10*8), R11
-	VPMOVZXBQ    1080(SP)(R10*8), Y9
-	VPMOVZXBQ    1084(SP)(R10*8), Y10
-	VPSLLVQ      Y9, Y0, Y9
-	VPSLLVQ      Y10, Y0, Y10
-	VMOVDQU      (SI)(R11*1), Y11
-	VMOVDQU      32(SI)(R11*1), Y12
-	VPANDN       Y9, Y11, Y11
-	VPANDN       Y10, Y12, Y12
-	VPOR         Y12, Y11, Y11
-	VPTEST       Y11, Y11
-	JZ           present399
-	VEXTRACTI128 $0x01, Y9, X11
-	MOVQ         (SI)(R11*1), AX
-	MOVQ         8(SI)(R11*1), DX
-
-retry400:
-	VMOVQ      X9, BX
-	VPEXTRQ    $0x01, X9, CX
-	ORQ        AX, BX
-	ORQ        DX, CX
-	LOCK
-	CMPXCHG16B (SI)(R11*1)
-	JNE        retry400
-	MOVQ       16(SI)(R11*1), AX
-	MOVQ       24(SI)(R11*1), DX
-
-retry401:
-	VMOVQ        X11, BX
-	VPEXTRQ      $0x01, X11, CX
+	VMOVQ        X10, BX
+	VPEXTRQ      $0x01, X10, CX
 	ORQ          AX, BX
 	ORQ          DX, CX
 	LOCK
-	CMPXCHG16B   16(SI)(R11*1)
-	JNE          retry401
-	VEXTRACTI128 $0x01, Y10, X9
-	MOVQ         32(SI)(R11*1), AX
-	MOVQ         40(SI)(R11*1), DX
+	CMPXCHG16B   16(SI)(R10*1)
+	JNE          retry397
+	VEXTRACTI128 $0x01, Y8, X9
+	MOVQ         32(SI)(R10*1), AX
+	MOVQ         40(SI)(R10*1), DX
 
-retry402:
-	VMOVQ      X10, BX
-	VPEXTRQ    $0x01, X10, CX
+retry398:
+	VMOVQ      X8, BX
+	VPEXTRQ    $0x01, X8, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B 32(SI)(R11*1)
-	JNE        retry402
-	MOVQ       48(SI)(R11*1), AX
-	MOVQ       56(SI)(R11*1), DX
+	CMPXCHG16B 32(SI)(R10*1)
+	JNE        retry398
+	MOVQ       48(SI)(R10*1), AX
+	MOVQ       56(SI)(R10*1), DX
 
-retry403:
+retry399:
 	VMOVQ      X9, BX
 	VPEXTRQ    $0x01, X9, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B 48(SI)(R11*1)
-	JNE        retry403
+	CMPXCHG16B 48(SI)(R10*1)
+	JNE        retry399
 
-present399:
-	ADDQ $0x08, R8
-
-steady361Test:
-	CMPQ R8, R9
-	JL   steady361
-	JMP  drain357
-
-far356:
-	JMP fill404Test
-
-fill404:
-	MOVQ       keys_len+32(FP), AX
-	SUBQ       $0x08, AX
-	LEAQ       (R8), CX
-	CMPQ       CX, AX
-	CMOVQGT    AX, CX
-	PREFETCHT0 2048(DI)(CX*8)
-	LEAQ       (R8), AX
-	ANDL       $0x0000007f, AX
-	VMOVDQU    (DI)(CX*8), Y9
-	VPSLLQ     $0x11, Y9, Y10
-	VPSRLQ     $0x2f, Y9, Y11
-	VPOR       Y11, Y10, Y10
-	VPSHUFB    rotate_56<>+0(SB), Y9, Y11
-	VPSHUFB    rotate_32<>+0(SB), Y9, Y9
-	VPXOR      Y1, Y11, Y11
-	VPXOR      Y11, Y9, Y9
-	VPXOR      Y10, Y9, Y9
-	VPMULLD    Y3, Y9, Y10
-	VPMULUDQ   Y2, Y9, Y9
-	VPSLLQ     $0x20, Y10, Y11
-	VPAND      Y4, Y10, Y10
-	VPADDQ     Y11, Y9, Y9
-	VPADDQ     Y10, Y9, Y9
-	VPSRLQ     $0x23, Y9, Y10
-	VPADDQ     Y5, Y10, Y10
-	VPXOR      Y10, Y9, Y9
-	VPMULLD    Y3, Y9, Y10
-	VPMULUDQ   Y2, Y9, Y9
-	VPSLLQ     $0x20, Y10, Y11
-	VPAND      Y4, Y10, Y10
-	VPADDQ     Y11, Y9, Y9
-	VPADDQ     Y10, Y9, Y9
-	VPSRLQ     $0x1c, Y9, Y10
-	VPXOR      Y10, Y9, Y9
-	VMOVDQU    32(DI)(CX*8), Y10
-	VPSLLQ     $0x11, Y10, Y11
-	VPSRLQ     $0x2f, Y10, Y12
-	VPOR       Y12, Y11, Y11
-	VPSHUFB    rotate_56<>+0(SB), Y10, Y12
-	VPSHUFB    rotate_32<>+0(SB), Y10, Y10
-	VPXOR      Y1, Y12, Y12
-	VPXOR      Y12, Y10, Y10
-	VPXOR      Y11, Y10, Y10
-	VPMULLD    Y3, Y10, Y11
-	VPMULUDQ   Y2, Y10, Y10
-	VPSLLQ     $0x20, Y11, Y12
-	VPAND      Y4, Y11, Y11
-	VPADDQ     Y12, Y10, Y10
-	VPADDQ     Y11, Y10, Y10
-	VPSRLQ     $0x23, Y10, Y11
-	VPADDQ     Y5, Y11, Y11
-	VPXOR      Y11, Y10, Y10
-	VPMULLD    Y3, Y10, Y11
-	VPMULUDQ   Y2, Y10, Y10
-	VPSLLQ     $0x20, Y11, Y12
-	VPAND      Y4, Y11, Y11
-	VPADDQ     Y12, Y10, Y10
-	VPADDQ     Y11, Y10, Y10
-	VPSRLQ     $0x1c, Y10, Y11
-	VPXOR      Y11, Y10, Y10
-	MOVQ       block+48(FP), CX
-	TESTQ      CX, CX
-	JZ         done406
-
-next405:
-	VPSRLQ   $0x20, Y9, Y11
-	VPXOR    Y11, Y9, Y9
-	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y9, Y11
-	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y9, Y9
-	VPSLLQ   $0x20, Y11, Y12
-	VPAND    xffffffff00000000_4<>+0(SB), Y11, Y11
-	VPADDQ   Y12, Y9, Y9
-	VPADDQ   Y11, Y9, Y9
-	VPSRLQ   $0x20, Y9, Y11
-	VPXOR    Y11, Y9, Y9
-	VPSRLQ   $0x20, Y10, Y11
-	VPXOR    Y11, Y10, Y10
-	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y10, Y11
-	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y10, Y10
-	VPSLLQ   $0x20, Y11, Y12
-	VPAND    xffffffff00000000_4<>+0(SB), Y11, Y11
-	VPADDQ   Y12, Y10, Y10
-	VPADDQ   Y11, Y10, Y10
-	VPSRLQ   $0x20, Y10, Y11
-	VPXOR    Y11, Y10, Y10
-	DECQ     CX
-	JNZ      next405
-
-done406:
-	VMOVDQU    Y9, (SP)(AX*8)
-	VPMULLD    Y7, Y9, Y11
-	VPMULUDQ   Y6, Y9, Y9
-	VPSLLQ     $0x20, Y11, Y12
-	VPAND      Y8, Y11, Y11
-	VPADDQ     Y12, Y9, Y9
-	VPADDQ     Y11, Y9, Y9
-	VPAND      x3f3f3f3f3f3f3f3f_4<>+0(SB), Y9, Y9
-	VMOVDQU    Y9, 1024(SP)(AX*8)
-	VMOVDQU    Y10, 32(SP)(AX*8)
-	VPMULLD    Y7, Y10, Y9
-	VPMULUDQ   Y6, Y10, Y10
-	VPSLLQ     $0x20, Y9, Y11
-	VPAND      Y8, Y9, Y9
-	VPADDQ     Y11, Y10, Y10
-	VPADDQ     Y9, Y10, Y10
-	VPAND      x3f3f3f3f3f3f3f3f_4<>+0(SB), Y10, Y10
-	VMOVDQU    Y10, 1056(SP)(AX*8)
-	MOVQ       blocks_len+8(FP), DX
-	MULXQ      (SP)(AX*8), CX, CX
-	SHLQ       $0x06, CX
-	PREFETCHT0 (SI)(CX*1)
-	MOVQ       CX, (SP)(AX*8)
-	MULXQ      8(SP)(AX*8), CX, CX
-	SHLQ       $0x06, CX
-	PREFETCHT0 (SI)(CX*1)
-	MOVQ       CX, 8(SP)(AX*8)
-	MULXQ      16(SP)(AX*8), CX, CX
-	SHLQ       $0x06, CX
-	PREFETCHT0 (SI)(CX*1)
-	MOVQ       CX, 16(SP)(AX*8)
-	MULXQ      24(SP)(AX*8), CX, CX
-	SHLQ       $0x06, CX
-	PREFETCHT0 (SI)(CX*1)
-	MOVQ       CX, 24(SP)(AX*8)
-	MULXQ      32(SP)(AX*8), CX, CX
-	SHLQ       $0x06, CX
-	PREFETCHT0 (SI)(CX*1)
-	MOVQ       CX, 32(SP)(AX*8)
-	MULXQ      40(SP)(AX*8), CX, CX
-	SHLQ       $0x06, CX
-	PREFETCHT0 (SI)(CX*1)
-	MOVQ       CX, 40(SP)(AX*8)
-	MULXQ      48(SP)(AX*8), CX, CX
-	SHLQ       $0x06, CX
-	PREFETCHT0 (SI)(CX*1)
-	MOVQ       CX, 48(SP)(AX*8)
-	MULXQ      56(SP)(AX*8), CX, CX
-	SHLQ       $0x06, CX
-	PREFETCHT0 (SI)(CX*1)
-	MOVQ       CX, 56(SP)(AX*8)
-	ADDQ       $0x08, R8
-
-fill404Test:
-	CMPQ R8, R9
-	JL   fill404
-	XORL R8, R8
-	MOVQ keys_len+32(FP), R9
-	SUBQ $0x00000078, R9
-	JMP  steady407Test
-
-steady407:
-	MOVQ       keys_len+32(FP), AX
-	SUBQ       $0x08, AX
-	LEAQ       120(R8), CX
-	CMPQ       CX, AX
-	CMOVQGT    AX, CX
-	PREFETCHT0 2048(DI)(CX*8)
-	LEAQ       120(R8), AX
-	ANDL       $0x0000007f, AX
-	VMOVDQU    (DI)(CX*8), Y9
-	VPSLLQ     $0x11, Y9, Y10
-	VPSRLQ     $0x2f, Y9, Y11
-	VPOR       Y11, Y10, Y10
-	VPSHUFB    rotate_56<>+0(SB), Y9, Y11
-	VPSHUFB    rotate_32<>+0(SB), Y9, Y9
-	VPXOR      Y1, Y11, Y11
-	VPXOR      Y11, Y9, Y9
-	VPXOR      Y10, Y9, Y9
-	VPMULLD    Y3, Y9, Y10
-	VPMULUDQ   Y2, Y9, Y9
-	VPSLLQ     $0x20, Y10, Y11
-	VPAND      Y4, Y10, Y10
-	VPADDQ     Y11, Y9, Y9
-	VPADDQ     Y10, Y9, Y9
-	VPSRLQ     $0x23, Y9, Y10
-	VPADDQ     Y5, Y10, Y10
-	VPXOR      Y10, Y9, Y9
-	VPMULLD    Y3, Y9, Y10
-	VPMULUDQ   Y2, Y9, Y9
-	VPSLLQ     $0x20, Y10, Y11
-	VPAND      Y4, Y10, Y10
-	VPADDQ     Y11, Y9, Y9
-	VPADDQ     Y10, Y9, Y9
-	VPSRLQ     $0x1c, Y9, Y10
-	VPXOR      Y10, Y9, Y9
-	VMOVDQU    32(DI)(CX*8), Y10
-	VPSLLQ     $0x11, Y10, Y11
-	VPSRLQ     $0x2f, Y10, Y12
-	VPOR       Y12, Y11, Y11
-	VPSHUFB    rotate_56<>+0(SB), Y10, Y12
-	VPSHUFB    rotate_32<>+0(SB), Y10, Y10
-	VPXOR      Y1, Y12, Y12
-	VPXOR      Y12, Y10, Y10
-	VPXOR      Y11, Y10, Y10
-	VPMULLD    Y3, Y10, Y11
-	VPMULUDQ   Y2, Y10, Y10
-	VPSLLQ     $0x20, Y11, Y12
-	VPAND      Y4, Y11, Y11
-	VPADDQ     Y12, Y10, Y10
-	VPADDQ     Y11, Y10, Y10
-	VPSRLQ     $0x23, Y10, Y11
-	VPADDQ     Y5, Y11, Y11
-	VPXOR      Y11, Y10, Y10
-	VPMULLD    Y3, Y10, Y11
-	VPMULUDQ   Y2, Y10, Y10
-	VPSLLQ     $0x20, Y11, Y12
-	VPAND      Y4, Y11, Y11
-	VPADDQ     Y12, Y10, Y10
-	VPADDQ     Y11, Y10, Y10
-	VPSRLQ     $0x1c, Y10, Y11
-	VPXOR      Y11, Y10, Y10
-	MOVQ       block+48(FP), CX
-	TESTQ      CX, CX
-	JZ         done409
-
-next408:
-	VPSRLQ   $0x20, Y9, Y11
-	VPXOR    Y11, Y9, Y9
-	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y9, Y11
-	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y9, Y9
-	VPSLLQ   $0x20, Y11, Y12
-	VPAND    xffffffff00000000_4<>+0(SB), Y11, Y11
-	VPADDQ   Y12, Y9, Y9
-	VPADDQ   Y11, Y9, Y9
-	VPSRLQ   $0x20, Y9, Y11
-	VPXOR    Y11, Y9, Y9
-	VPSRLQ   $0x20, Y10, Y11
-	VPXOR    Y11, Y10, Y10
-	VPMULLD  x6659fd93d6e8feb8_4<>+0(SB), Y10, Y11
-	VPMULUDQ xd6e8feb86659fd93_4<>+0(SB), Y10, Y10
-	VPSLLQ   $0x20, Y11, Y12
-	VPAND    xffffffff00000000_4<>+0(SB), Y11, Y11
-	VPADDQ   Y12, Y10, Y10
-	VPADDQ   Y11, Y10, Y10
-	VPSRLQ   $0x20, Y10, Y11
-	VPXOR    Y11, Y10, Y10
-	DECQ     CX
-	JNZ      next408
-
-done409:
-	VMOVDQU      Y9, (SP)(AX*8)
-	VPMULLD      Y7, Y9, Y11
-	VPMULUDQ     Y6, Y9, Y9
-	VPSLLQ       $0x20, Y11, Y12
-	VPAND        Y8, Y11, Y11
-	VPADDQ       Y12, Y9, Y9
-	VPADDQ       Y11, Y9, Y9
-	VPAND        x3f3f3f3f3f3f3f3f_4<>+0(SB), Y9, Y9
-	VMOVDQU      Y9, 1024(SP)(AX*8)
-	VMOVDQU      Y10, 32(SP)(AX*8)
-	VPMULLD      Y7, Y10, Y9
-	VPMULUDQ     Y6, Y10, Y10
-	VPSLLQ       $0x20, Y9, Y11
-	VPAND        Y8, Y9, Y9
-	VPADDQ       Y11, Y10, Y10
-	VPADDQ       Y9, Y10, Y10
-	VPAND        x3f3f3f3f3f3f3f3f_4<>+0(SB), Y10, Y10
-	VMOVDQU      Y10, 1056(SP)(AX*8)
-	LEAQ         (R8), R10
-	ANDL         $0x0000007f, R10
+present395:
 	MOVQ         blocks_len+8(FP), DX
-	MULXQ        (SP)(AX*8), CX, CX
-	SHLQ         $0x06, CX
-	PREFETCHT0   (SI)(CX*1)
-	MOVQ         CX, (SP)(AX*8)
-	MULXQ        8(SP)(AX*8), CX, CX
-	SHLQ         $0x06, CX
-	PREFETCHT0   (SI)(CX*1)
-	MOVQ         CX, 8(SP)(AX*8)
-	MULXQ        16(SP)(AX*8), CX, CX
-	SHLQ         $0x06, CX
-	PREFETCHT0   (SI)(CX*1)
-	MOVQ         CX, 16(SP)(AX*8)
-	MULXQ        24(SP)(AX*8), CX, CX
-	SHLQ         $0x06, CX
-	PREFETCHT0   (SI)(CX*1)
-	MOVQ         CX, 24(SP)(AX*8)
-	MULXQ        32(SP)(AX*8), CX, CX
-	SHLQ         $0x06, CX
-	PREFETCHT0   (SI)(CX*1)
-	MOVQ         CX, 32(SP)(AX*8)
-	MULXQ        40(SP)(AX*8), CX, CX
-	SHLQ         $0x06, CX
-	PREFETCHT0   (SI)(CX*1)
-	MOVQ         CX, 40(SP)(AX*8)
-	MULXQ        48(SP)(AX*8), CX, CX
-	SHLQ         $0x06, CX
-	PREFETCHT0   (SI)(CX*1)
-	MOVQ         CX, 48(SP)(AX*8)
-	MULXQ        56(SP)(AX*8), CX, CX
-	SHLQ         $0x06, CX
-	PREFETCHT0   (SI)(CX*1)
-	MOVQ         CX, 56(SP)(AX*8)
-	MOVQ         (SP)(R10*8), R11
-	VPMOVZXBQ    1024(SP)(R10*8), Y9
-	VPMOVZXBQ    1028(SP)(R10*8), Y10
+	SHLQ         $0x06, DX
+	MULXQ        16(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1040(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
 	VPSLLVQ      Y9, Y0, Y9
-	VPSLLVQ      Y10, Y0, Y10
-	VMOVDQU      (SI)(R11*1), Y11
-	VMOVDQU      32(SI)(R11*1), Y12
-	VPANDN       Y9, Y11, Y11
-	VPANDN       Y10, Y12, Y12
-	VPOR         Y12, Y11, Y11
-	VPTEST       Y11, Y11
+	VPSLLVQ      Y8, Y0, Y8
+	VMOVDQU      (SI)(R10*1), Y10
+	VMOVDQU      32(SI)(R10*1), Y11
+	VPANDN       Y9, Y10, Y10
+	VPANDN       Y8, Y11, Y11
+	VPOR         Y11, Y10, Y10
+	VPTEST       Y10, Y10
+	JZ           present400
+	VEXTRACTI128 $0x01, Y9, X10
+	MOVQ         (SI)(R10*1), AX
+	MOVQ         8(SI)(R10*1), DX
+
+retry401:
+	VMOVQ      X9, BX
+	VPEXTRQ    $0x01, X9, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
+	LOCK
+	CMPXCHG16B (SI)(R10*1)
+	JNE        retry401
+	MOVQ       16(SI)(R10*1), AX
+	MOVQ       24(SI)(R10*1), DX
+
+retry402:
+	VMOVQ        X10, BX
+	VPEXTRQ      $0x01, X10, CX
+	ORQ          AX, BX
+	ORQ          DX, CX
+	LOCK
+	CMPXCHG16B   16(SI)(R10*1)
+	JNE          retry402
+	VEXTRACTI128 $0x01, Y8, X9
+	MOVQ         32(SI)(R10*1), AX
+	MOVQ         40(SI)(R10*1), DX
+
+retry403:
+	VMOVQ      X8, BX
+	VPEXTRQ    $0x01, X8, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
+	LOCK
+	CMPXCHG16B 32(SI)(R10*1)
+	JNE        retry403
+	MOVQ       48(SI)(R10*1), AX
+	MOVQ       56(SI)(R10*1), DX
+
+retry404:
+	VMOVQ      X9, BX
+	VPEXTRQ    $0x01, X9, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
+	LOCK
+	CMPXCHG16B 48(SI)(R10*1)
+	JNE        retry404
+
+present400:
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        24(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1048(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VMOVDQU      (SI)(R10*1), Y10
+	VMOVDQU      32(SI)(R10*1), Y11
+	VPANDN       Y9, Y10, Y10
+	VPANDN       Y8, Y11, Y11
+	VPOR         Y11, Y10, Y10
+	VPTEST       Y10, Y10
+	JZ           present405
+	VEXTRACTI128 $0x01, Y9, X10
+	MOVQ         (SI)(R10*1), AX
+	MOVQ         8(SI)(R10*1), DX
+
+retry406:
+	VMOVQ      X9, BX
+	VPEXTRQ    $0x01, X9, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
+	LOCK
+	CMPXCHG16B (SI)(R10*1)
+	JNE        retry406
+	MOVQ       16(SI)(R10*1), AX
+	MOVQ       24(SI)(R10*1), DX
+
+retry407:
+	VMOVQ        X10, BX
+	VPEXTRQ      $0x01, X10, CX
+	ORQ          AX, BX
+	ORQ          DX, CX
+	LOCK
+	CMPXCHG16B   16(SI)(R10*1)
+	JNE          retry407
+	VEXTRACTI128 $0x01, Y8, X9
+	MOVQ         32(SI)(R10*1), AX
+	MOVQ         40(SI)(R10*1), DX
+
+retry408:
+	VMOVQ      X8, BX
+	VPEXTRQ    $0x01, X8, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
+	LOCK
+	CMPXCHG16B 32(SI)(R10*1)
+	JNE        retry408
+	MOVQ       48(SI)(R10*1), AX
+	MOVQ       56(SI)(R10*1), DX
+
+retry409:
+	VMOVQ      X9, BX
+	VPEXTRQ    $0x01, X9, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
+	LOCK
+	CMPXCHG16B 48(SI)(R10*1)
+	JNE        retry409
+
+present405:
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        32(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1056(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VMOVDQU      (SI)(R10*1), Y10
+	VMOVDQU      32(SI)(R10*1), Y11
+	VPANDN       Y9, Y10, Y10
+	VPANDN       Y8, Y11, Y11
+	VPOR         Y11, Y10, Y10
+	VPTEST       Y10, Y10
 	JZ           present410
-	VEXTRACTI128 $0x01, Y9, X11
-	MOVQ         (SI)(R11*1), AX
-	MOVQ         8(SI)(R11*1), DX
+	VEXTRACTI128 $0x01, Y9, X10
+	MOVQ         (SI)(R10*1), AX
+	MOVQ         8(SI)(R10*1), DX
 
 retry411:
 	VMOVQ      X9, BX
@@ -11385,33 +11271,33 @@ retry411:
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B (SI)(R11*1)
+	CMPXCHG16B (SI)(R10*1)
 	JNE        retry411
-	MOVQ       16(SI)(R11*1), AX
-	MOVQ       24(SI)(R11*1), DX
+	MOVQ       16(SI)(R10*1), AX
+	MOVQ       24(SI)(R10*1), DX
 
 retry412:
-	VMOVQ        X11, BX
-	VPEXTRQ      $0x01, X11, CX
+	VMOVQ        X10, BX
+	VPEXTRQ      $0x01, X10, CX
 	ORQ          AX, BX
 	ORQ          DX, CX
 	LOCK
-	CMPXCHG16B   16(SI)(R11*1)
+	CMPXCHG16B   16(SI)(R10*1)
 	JNE          retry412
-	VEXTRACTI128 $0x01, Y10, X9
-	MOVQ         32(SI)(R11*1), AX
-	MOVQ         40(SI)(R11*1), DX
+	VEXTRACTI128 $0x01, Y8, X9
+	MOVQ         32(SI)(R10*1), AX
+	MOVQ         40(SI)(R10*1), DX
 
 retry413:
-	VMOVQ      X10, BX
-	VPEXTRQ    $0x01, X10, CX
+	VMOVQ      X8, BX
+	VPEXTRQ    $0x01, X8, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B 32(SI)(R11*1)
+	CMPXCHG16B 32(SI)(R10*1)
 	JNE        retry413
-	MOVQ       48(SI)(R11*1), AX
-	MOVQ       56(SI)(R11*1), DX
+	MOVQ       48(SI)(R10*1), AX
+	MOVQ       56(SI)(R10*1), DX
 
 retry414:
 	VMOVQ      X9, BX
@@ -11419,25 +11305,29 @@ retry414:
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B 48(SI)(R11*1)
+	CMPXCHG16B 48(SI)(R10*1)
 	JNE        retry414
 
 present410:
-	MOVQ         8(SP)(R10*8), R11
-	VPMOVZXBQ    1032(SP)(R10*8), Y9
-	VPMOVZXBQ    1036(SP)(R10*8), Y10
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        40(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1064(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
 	VPSLLVQ      Y9, Y0, Y9
-	VPSLLVQ      Y10, Y0, Y10
-	VMOVDQU      (SI)(R11*1), Y11
-	VMOVDQU      32(SI)(R11*1), Y12
-	VPANDN       Y9, Y11, Y11
-	VPANDN       Y10, Y12, Y12
-	VPOR         Y12, Y11, Y11
-	VPTEST       Y11, Y11
+	VPSLLVQ      Y8, Y0, Y8
+	VMOVDQU      (SI)(R10*1), Y10
+	VMOVDQU      32(SI)(R10*1), Y11
+	VPANDN       Y9, Y10, Y10
+	VPANDN       Y8, Y11, Y11
+	VPOR         Y11, Y10, Y10
+	VPTEST       Y10, Y10
 	JZ           present415
-	VEXTRACTI128 $0x01, Y9, X11
-	MOVQ         (SI)(R11*1), AX
-	MOVQ         8(SI)(R11*1), DX
+	VEXTRACTI128 $0x01, Y9, X10
+	MOVQ         (SI)(R10*1), AX
+	MOVQ         8(SI)(R10*1), DX
 
 retry416:
 	VMOVQ      X9, BX
@@ -11445,33 +11335,33 @@ retry416:
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B (SI)(R11*1)
+	CMPXCHG16B (SI)(R10*1)
 	JNE        retry416
-	MOVQ       16(SI)(R11*1), AX
-	MOVQ       24(SI)(R11*1), DX
+	MOVQ       16(SI)(R10*1), AX
+	MOVQ       24(SI)(R10*1), DX
 
 retry417:
-	VMOVQ        X11, BX
-	VPEXTRQ      $0x01, X11, CX
+	VMOVQ        X10, BX
+	VPEXTRQ      $0x01, X10, CX
 	ORQ          AX, BX
 	ORQ          DX, CX
 	LOCK
-	CMPXCHG16B   16(SI)(R11*1)
+	CMPXCHG16B   16(SI)(R10*1)
 	JNE          retry417
-	VEXTRACTI128 $0x01, Y10, X9
-	MOVQ         32(SI)(R11*1), AX
-	MOVQ         40(SI)(R11*1), DX
+	VEXTRACTI128 $0x01, Y8, X9
+	MOVQ         32(SI)(R10*1), AX
+	MOVQ         40(SI)(R10*1), DX
 
 retry418:
-	VMOVQ      X10, BX
-	VPEXTRQ    $0x01, X10, CX
+	VMOVQ      X8, BX
+	VPEXTRQ    $0x01, X8, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B 32(SI)(R11*1)
+	CMPXCHG16B 32(SI)(R10*1)
 	JNE        retry418
-	MOVQ       48(SI)(R11*1), AX
-	MOVQ       56(SI)(R11*1), DX
+	MOVQ       48(SI)(R10*1), AX
+	MOVQ       56(SI)(R10*1), DX
 
 retry419:
 	VMOVQ      X9, BX
@@ -11479,25 +11369,29 @@ retry419:
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B 48(SI)(R11*1)
+	CMPXCHG16B 48(SI)(R10*1)
 	JNE        retry419
 
 present415:
-	MOVQ         16(SP)(R10*8), R11
-	VPMOVZXBQ    1040(SP)(R10*8), Y9
-	VPMOVZXBQ    1044(SP)(R10*8), Y10
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        48(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1072(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
 	VPSLLVQ      Y9, Y0, Y9
-	VPSLLVQ      Y10, Y0, Y10
-	VMOVDQU      (SI)(R11*1), Y11
-	VMOVDQU      32(SI)(R11*1), Y12
-	VPANDN       Y9, Y11, Y11
-	VPANDN       Y10, Y12, Y12
-	VPOR         Y12, Y11, Y11
-	VPTEST       Y11, Y11
+	VPSLLVQ      Y8, Y0, Y8
+	VMOVDQU      (SI)(R10*1), Y10
+	VMOVDQU      32(SI)(R10*1), Y11
+	VPANDN       Y9, Y10, Y10
+	VPANDN       Y8, Y11, Y11
+	VPOR         Y11, Y10, Y10
+	VPTEST       Y10, Y10
 	JZ           present420
-	VEXTRACTI128 $0x01, Y9, X11
-	MOVQ         (SI)(R11*1), AX
-	MOVQ         8(SI)(R11*1), DX
+	VEXTRACTI128 $0x01, Y9, X10
+	MOVQ         (SI)(R10*1), AX
+	MOVQ         8(SI)(R10*1), DX
 
 retry421:
 	VMOVQ      X9, BX
@@ -11505,33 +11399,33 @@ retry421:
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B (SI)(R11*1)
+	CMPXCHG16B (SI)(R10*1)
 	JNE        retry421
-	MOVQ       16(SI)(R11*1), AX
-	MOVQ       24(SI)(R11*1), DX
+	MOVQ       16(SI)(R10*1), AX
+	MOVQ       24(SI)(R10*1), DX
 
 retry422:
-	VMOVQ        X11, BX
-	VPEXTRQ      $0x01, X11, CX
+	VMOVQ        X10, BX
+	VPEXTRQ      $0x01, X10, CX
 	ORQ          AX, BX
 	ORQ          DX, CX
 	LOCK
-	CMPXCHG16B   16(SI)(R11*1)
+	CMPXCHG16B   16(SI)(R10*1)
 	JNE          retry422
-	VEXTRACTI128 $0x01, Y10, X9
-	MOVQ         32(SI)(R11*1), AX
-	MOVQ         40(SI)(R11*1), DX
+	VEXTRACTI128 $0x01, Y8, X9
+	MOVQ         32(SI)(R10*1), AX
+	MOVQ         40(SI)(R10*1), DX
 
 retry423:
-	VMOVQ      X10, BX
-	VPEXTRQ    $0x01, X10, CX
+	VMOVQ      X8, BX
+	VPEXTRQ    $0x01, X8, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B 32(SI)(R11*1)
+	CMPXCHG16B 32(SI)(R10*1)
 	JNE        retry423
-	MOVQ       48(SI)(R11*1), AX
-	MOVQ       56(SI)(R11*1), DX
+	MOVQ       48(SI)(R10*1), AX
+	MOVQ       56(SI)(R10*1), DX
 
 retry424:
 	VMOVQ      X9, BX
@@ -11539,25 +11433,29 @@ retry424:
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B 48(SI)(R11*1)
+	CMPXCHG16B 48(SI)(R10*1)
 	JNE        retry424
 
 present420:
-	MOVQ         24(SP)(R10*8), R11
-	VPMOVZXBQ    1048(SP)(R10*8), Y9
-	VPMOVZXBQ    1052(SP)(R10*8), Y10
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        56(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1080(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
 	VPSLLVQ      Y9, Y0, Y9
-	VPSLLVQ      Y10, Y0, Y10
-	VMOVDQU      (SI)(R11*1), Y11
-	VMOVDQU      32(SI)(R11*1), Y12
-	VPANDN       Y9, Y11, Y11
-	VPANDN       Y10, Y12, Y12
-	VPOR         Y12, Y11, Y11
-	VPTEST       Y11, Y11
+	VPSLLVQ      Y8, Y0, Y8
+	VMOVDQU      (SI)(R10*1), Y10
+	VMOVDQU      32(SI)(R10*1), Y11
+	VPANDN       Y9, Y10, Y10
+	VPANDN       Y8, Y11, Y11
+	VPOR         Y11, Y10, Y10
+	VPTEST       Y10, Y10
 	JZ           present425
-	VEXTRACTI128 $0x01, Y9, X11
-	MOVQ         (SI)(R11*1), AX
-	MOVQ         8(SI)(R11*1), DX
+	VEXTRACTI128 $0x01, Y9, X10
+	MOVQ         (SI)(R10*1), AX
+	MOVQ         8(SI)(R10*1), DX
 
 retry426:
 	VMOVQ      X9, BX
@@ -11565,33 +11463,33 @@ retry426:
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B (SI)(R11*1)
+	CMPXCHG16B (SI)(R10*1)
 	JNE        retry426
-	MOVQ       16(SI)(R11*1), AX
-	MOVQ       24(SI)(R11*1), DX
+	MOVQ       16(SI)(R10*1), AX
+	MOVQ       24(SI)(R10*1), DX
 
 retry427:
-	VMOVQ        X11, BX
-	VPEXTRQ      $0x01, X11, CX
+	VMOVQ        X10, BX
+	VPEXTRQ      $0x01, X10, CX
 	ORQ          AX, BX
 	ORQ          DX, CX
 	LOCK
-	CMPXCHG16B   16(SI)(R11*1)
+	CMPXCHG16B   16(SI)(R10*1)
 	JNE          retry427
-	VEXTRACTI128 $0x01, Y10, X9
-	MOVQ         32(SI)(R11*1), AX
-	MOVQ         40(SI)(R11*1), DX
+	VEXTRACTI128 $0x01, Y8, X9
+	MOVQ         32(SI)(R10*1), AX
+	MOVQ         40(SI)(R10*1), DX
 
 retry428:
-	VMOVQ      X10, BX
-	VPEXTRQ    $0x01, X10, CX
+	VMOVQ      X8, BX
+	VPEXTRQ    $0x01, X8, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B 32(SI)(R11*1)
+	CMPXCHG16B 32(SI)(R10*1)
 	JNE        retry428
-	MOVQ       48(SI)(R11*1), AX
-	MOVQ       56(SI)(R11*1), DX
+	MOVQ       48(SI)(R10*1), AX
+	MOVQ       56(SI)(R10*1), DX
 
 retry429:
 	VMOVQ      X9, BX
@@ -11599,261 +11497,123 @@ retry429:
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B 48(SI)(R11*1)
+	CMPXCHG16B 48(SI)(R10*1)
 	JNE        retry429
 
 present425:
-	MOVQ         32(SP)(R10*8), R11
-	VPMOVZXBQ    1056(SP)(R10*8), Y9
-	VPMOVZXBQ    1060(SP)(R10*8), Y10
-	VPSLLVQ      Y9, Y0, Y9
-	VPSLLVQ      Y10, Y0, Y10
-	VMOVDQU      (SI)(R11*1), Y11
-	VMOVDQU      32(SI)(R11*1), Y12
-	VPANDN       Y9, Y11, Y11
-	VPANDN       Y10, Y12, Y12
-	VPOR         Y12, Y11, Y11
-	VPTEST       Y11, Y11
-	JZ           present430
-	VEXTRACTI128 $0x01, Y9, X11
-	MOVQ         (SI)(R11*1), AX
-	MOVQ         8(SI)(R11*1), DX
-
-retry431:
-	VMOVQ      X9, BX
-	VPEXTRQ    $0x01, X9, CX
-	ORQ        AX, BX
-	ORQ        DX, CX
-	LOCK
-	CMPXCHG16B (SI)(R11*1)
-	JNE        retry431
-	MOVQ       16(SI)(R11*1), AX
-	MOVQ       24(SI)(R11*1), DX
-
-retry432:
-	VMOVQ        X11, BX
-	VPEXTRQ      $0x01, X11, CX
-	ORQ          AX, BX
-	ORQ          DX, CX
-	LOCK
-	CMPXCHG16B   16(SI)(R11*1)
-	JNE          retry432
-	VEXTRACTI128 $0x01, Y10, X9
-	MOVQ         32(SI)(R11*1), AX
-	MOVQ         40(SI)(R11*1), DX
-
-retry433:
-	VMOVQ      X10, BX
-	VPEXTRQ    $0x01, X10, CX
-	ORQ        AX, BX
-	ORQ        DX, CX
-	LOCK
-	CMPXCHG16B 32(SI)(R11*1)
-	JNE        retry433
-	MOVQ       48(SI)(R11*1), AX
-	MOVQ       56(SI)(R11*1), DX
-
-retry434:
-	VMOVQ      X9, BX
-	VPEXTRQ    $0x01, X9, CX
-	ORQ        AX, BX
-	ORQ        DX, CX
-	LOCK
-	CMPXCHG16B 48(SI)(R11*1)
-	JNE        retry434
-
-present430:
-	MOVQ         40(SP)(R10*8), R11
-	VPMOVZXBQ    1064(SP)(R10*8), Y9
-	VPMOVZXBQ    1068(SP)(R10*8), Y10
-	VPSLLVQ      Y9, Y0, Y9
-	VPSLLVQ      Y10, Y0, Y10
-	VMOVDQU      (SI)(R11*1), Y11
-	VMOVDQU      32(SI)(R11*1), Y12
-	VPANDN       Y9, Y11, Y11
-	VPANDN       Y10, Y12, Y12
-	VPOR         Y12, Y11, Y11
-	VPTEST       Y11, Y11
-	JZ           present435
-	VEXTRACTI128 $0x01, Y9, X11
-	MOVQ         (SI)(R11*1), AX
-	MOVQ         8(SI)(R11*1), DX
-
-retry436:
-	VMOVQ      X9, BX
-	VPEXTRQ    $0x01, X9, CX
-	ORQ        AX, BX
-	ORQ        DX, CX
-	LOCK
-	CMPXCHG16B (SI)(R11*1)
-	JNE        retry436
-	MOVQ       16(SI)(R11*1), AX
-	MOVQ       24(SI)(R11*1), DX
-
-retry437:
-	VMOVQ        X11, BX
-	VPEXTRQ      $0x01, X11, CX
-	ORQ          AX, BX
-	ORQ          DX, CX
-	LOCK
-	CMPXCHG16B   16(SI)(R11*1)
-	JNE          retry437
-	VEXTRACTI128 $0x01, Y10, X9
-	MOVQ         32(SI)(R11*1), AX
-	MOVQ         40(SI)(R11*1), DX
-
-retry438:
-	VMOVQ      X10, BX
-	VPEXTRQ    $0x01, X10, CX
-	ORQ        AX, BX
-	ORQ        DX, CX
-	LOCK
-	CMPXCHG16B 32(SI)(R11*1)
-	JNE        retry438
-	MOVQ       48(SI)(R11*1), AX
-	MOVQ       56(SI)(R11*1), DX
-
-retry439:
-	VMOVQ      X9, BX
-	VPEXTRQ    $0x01, X9, CX
-	ORQ        AX, BX
-	ORQ        DX, CX
-	LOCK
-	CMPXCHG16B 48(SI)(R11*1)
-	JNE        retry439
-
-present435:
-	MOVQ         48(SP)(R10*8), R11
-	VPMOVZXBQ    1072(SP)(R10*8), Y9
-	VPMOVZXBQ    1076(SP)(R10*8), Y10
-	VPSLLVQ      Y9, Y0, Y9
-	VPSLLVQ      Y10, Y0, Y10
-	VMOVDQU      (SI)(R11*1), Y11
-	VMOVDQU      32(SI)(R11*1), Y12
-	VPANDN       Y9, Y11, Y11
-	VPANDN       Y10, Y12, Y12
-	VPOR         Y12, Y11, Y11
-	VPTEST       Y11, Y11
-	JZ           present440
-	VEXTRACTI128 $0x01, Y9, X11
-	MOVQ         (SI)(R11*1), AX
-	MOVQ         8(SI)(R11*1), DX
-
-retry441:
-	VMOVQ      X9, BX
-	VPEXTRQ    $0x01, X9, CX
-	ORQ        AX, BX
-	ORQ        DX, CX
-	LOCK
-	CMPXCHG16B (SI)(R11*1)
-	JNE        retry441
-	MOVQ       16(SI)(R11*1), AX
-	MOVQ       24(SI)(R11*1), DX
-
-retry442:
-	VMOVQ        X11, BX
-	VPEXTRQ      $0x01, X11, CX
-	ORQ          AX, BX
-	ORQ          DX, CX
-	LOCK
-	CMPXCHG16B   16(SI)(R11*1)
-	JNE          retry442
-	VEXTRACTI128 $0x01, Y10, X9
-	MOVQ         32(SI)(R11*1), AX
-	MOVQ         40(SI)(R11*1), DX
-
-retry443:
-	VMOVQ      X10, BX
-	VPEXTRQ    $0x01, X10, CX
-	ORQ        AX, BX
-	ORQ        DX, CX
-	LOCK
-	CMPXCHG16B 32(SI)(R11*1)
-	JNE        retry443
-	MOVQ       48(SI)(R11*1), AX
-	MOVQ       56(SI)(R11*1), DX
-
-retry444:
-	VMOVQ      X9, BX
-	VPEXTRQ    $0x01, X9, CX
-	ORQ        AX, BX
-	ORQ        DX, CX
-	LOCK
-	CMPXCHG16B 48(SI)(R11*1)
-	JNE        retry444
-
-present440:
-	MOVQ         56(SP)(R10*8), R11
-	VPMOVZXBQ    1080(SP)(R10*8), Y9
-	VPMOVZXBQ    1084(SP)(R10*8), Y10
-	VPSLLVQ      Y9, Y0, Y9
-	VPSLLVQ      Y10, Y0, Y10
-	VMOVDQU      (SI)(R11*1), Y11
-	VMOVDQU      32(SI)(R11*1), Y12
-	VPANDN       Y9, Y11, Y11
-	VPANDN       Y10, Y12, Y12
-	VPOR         Y12, Y11, Y11
-	VPTEST       Y11, Y11
-	JZ           present445
-	VEXTRACTI128 $0x01, Y9, X11
-	MOVQ         (SI)(R11*1), AX
-	MOVQ         8(SI)(R11*1), DX
-
-retry446:
-	VMOVQ      X9, BX
-	VPEXTRQ    $0x01, X9, CX
-	ORQ        AX, BX
-	ORQ        DX, CX
-	LOCK
-	CMPXCHG16B (SI)(R11*1)
-	JNE        retry446
-	MOVQ       16(SI)(R11*1), AX
-	MOVQ       24(SI)(R11*1), DX
-
-retry447:
-	VMOVQ        X11, BX
-	VPEXTRQ      $0x01, X11, CX
-	ORQ          AX, BX
-	ORQ          DX, CX
-	LOCK
-	CMPXCHG16B   16(SI)(R11*1)
-	JNE          retry447
-	VEXTRACTI128 $0x01, Y10, X9
-	MOVQ         32(SI)(R11*1), AX
-	MOVQ         40(SI)(R11*1), DX
-
-retry448:
-	VMOVQ      X10, BX
-	VPEXTRQ    $0x01, X10, CX
-	ORQ        AX, BX
-	ORQ        DX, CX
-	LOCK
-	CMPXCHG16B 32(SI)(R11*1)
-	JNE        retry448
-	MOVQ       48(SI)(R11*1), AX
-	MOVQ       56(SI)(R11*1), DX
-
-retry449:
-	VMOVQ      X9, BX
-	VPEXTRQ    $0x01, X9, CX
-	ORQ        AX, BX
-	ORQ        DX, CX
-	LOCK
-	CMPXCHG16B 48(SI)(R11*1)
-	JNE        retry449
-
-present445:
 	ADDQ $0x08, R8
+	CMPQ R8, keys_len+32(FP)
+	JL   loop340
+	JMP  finish344
+	MOVQ  R8, keys_len+32(FP)
+	TESTQ R8, R8
+	JZ    done345
 
-steady407Test:
-	CMPQ R8, R9
-	JL   steady407
+finish344:
+	CMPQ  blocks_len+8(FP), $0x00004000
+	JA    far431
+	LEAL  -8(R8), AX
+	ANDL  $0x7f, AX
+	LEAQ  (DI)(AX*8), AX
+	MOVQ  $0x9e3779b97f4a7c15, CX
+	MOVQ  $0x3f3f3f3f3f3f3f3f, DX
+	MOVQ  (AX), BX
+	IMULQ CX, BX
+	ANDQ  DX, BX
+	MOVQ  BX, 1024(AX)
+	MOVQ  8(AX), BX
+	IMULQ CX, BX
+	ANDQ  DX, BX
+	MOVQ  BX, 1032(AX)
+	MOVQ  16(AX), BX
+	IMULQ CX, BX
+	ANDQ  DX, BX
+	MOVQ  BX, 1040(AX)
+	MOVQ  24(AX), BX
+	IMULQ CX, BX
+	ANDQ  DX, BX
+	MOVQ  BX, 1048(AX)
+	MOVQ  32(AX), BX
+	IMULQ CX, BX
+	ANDQ  DX, BX
+	MOVQ  BX, 1056(AX)
+	MOVQ  40(AX), BX
+	IMULQ CX, BX
+	ANDQ  DX, BX
+	MOVQ  BX, 1064(AX)
+	MOVQ  48(AX), BX
+	IMULQ CX, BX
+	ANDQ  DX, BX
+	MOVQ  BX, 1072(AX)
+	MOVQ  56(AX), BX
+	IMULQ CX, BX
+	ANDQ  DX, BX
+	MOVQ  BX, 1080(AX)
+	JMP   drain430
 
-drain357:
-	ADDQ $0x00000078, R9
-	JMP  drain450Test
+far431:
+	LEAL       -8(R8), AX
+	ANDL       $0x7f, AX
+	LEAQ       (DI)(AX*8), AX
+	MOVQ       $0x9e3779b97f4a7c15, CX
+	MOVQ       $0x3f3f3f3f3f3f3f3f, BX
+	MOVQ       blocks_len+8(FP), DX
+	SHLQ       $0x06, DX
+	MOVQ       (AX), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (SI)(R10*1)
+	IMULQ      CX, R9
+	ANDQ       BX, R9
+	MOVQ       R9, 1024(AX)
+	MOVQ       8(AX), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (SI)(R10*1)
+	IMULQ      CX, R9
+	ANDQ       BX, R9
+	MOVQ       R9, 1032(AX)
+	MOVQ       16(AX), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (SI)(R10*1)
+	IMULQ      CX, R9
+	ANDQ       BX, R9
+	MOVQ       R9, 1040(AX)
+	MOVQ       24(AX), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (SI)(R10*1)
+	IMULQ      CX, R9
+	ANDQ       BX, R9
+	MOVQ       R9, 1048(AX)
+	MOVQ       32(AX), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (SI)(R10*1)
+	IMULQ      CX, R9
+	ANDQ       BX, R9
+	MOVQ       R9, 1056(AX)
+	MOVQ       40(AX), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (SI)(R10*1)
+	IMULQ      CX, R9
+	ANDQ       BX, R9
+	MOVQ       R9, 1064(AX)
+	MOVQ       48(AX), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (SI)(R10*1)
+	IMULQ      CX, R9
+	ANDQ       BX, R9
+	MOVQ       R9, 1072(AX)
+	MOVQ       56(AX), R9
+	MULXQ      R9, DX, DX
+	PREFETCHT0 (SI)(DX*1)
+	IMULQ      CX, R9
+	ANDQ       BX, R9
+	MOVQ       R9, 1080(AX)
 
-drain450:
+drain430:
+	XORL    AX, AX
+	SUBQ    $0x78, R8
+	CMOVQLT AX, R8
+
+drain432:
 	MOVQ         keys_len+32(FP), CX
 	SUBQ         $0x08, CX
 	LEAQ         (R8), AX
@@ -11861,493 +11621,526 @@ drain450:
 	CMOVQGT      CX, AX
 	MOVQ         R8, CX
 	SUBQ         AX, CX
-	LEAQ         (R8), DI
-	ANDL         $0x0000007f, DI
-	MOVQ         (SP)(DI*8), R10
-	VPMOVZXBQ    1024(SP)(DI*8), Y1
-	VPMOVZXBQ    1028(SP)(DI*8), Y2
-	VPSLLVQ      Y1, Y0, Y1
-	VPSLLVQ      Y2, Y0, Y2
-	VMOVDQU      (SI)(R10*1), Y3
-	VMOVDQU      32(SI)(R10*1), Y4
-	VPANDN       Y1, Y3, Y3
-	VPANDN       Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VPTEST       Y3, Y3
-	JZ           present451
-	VEXTRACTI128 $0x01, Y1, X3
+	LEAL         (R8), R9
+	ANDL         $0x7f, R9
+	LEAQ         (DI)(R9*8), R9
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        (R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1024(R9), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VMOVDQU      (SI)(R10*1), Y5
+	VMOVDQU      32(SI)(R10*1), Y6
+	VPANDN       Y4, Y5, Y5
+	VPANDN       Y3, Y6, Y6
+	VPOR         Y6, Y5, Y5
+	VPTEST       Y5, Y5
+	JZ           present433
+	VEXTRACTI128 $0x01, Y4, X5
 	MOVQ         (SI)(R10*1), AX
 	MOVQ         8(SI)(R10*1), DX
+
+retry434:
+	VMOVQ      X4, BX
+	VPEXTRQ    $0x01, X4, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
+	LOCK
+	CMPXCHG16B (SI)(R10*1)
+	JNE        retry434
+	MOVQ       16(SI)(R10*1), AX
+	MOVQ       24(SI)(R10*1), DX
+
+retry435:
+	VMOVQ        X5, BX
+	VPEXTRQ      $0x01, X5, CX
+	ORQ          AX, BX
+	ORQ          DX, CX
+	LOCK
+	CMPXCHG16B   16(SI)(R10*1)
+	JNE          retry435
+	VEXTRACTI128 $0x01, Y3, X4
+	MOVQ         32(SI)(R10*1), AX
+	MOVQ         40(SI)(R10*1), DX
+
+retry436:
+	VMOVQ      X3, BX
+	VPEXTRQ    $0x01, X3, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
+	LOCK
+	CMPXCHG16B 32(SI)(R10*1)
+	JNE        retry436
+	MOVQ       48(SI)(R10*1), AX
+	MOVQ       56(SI)(R10*1), DX
+
+retry437:
+	VMOVQ      X4, BX
+	VPEXTRQ    $0x01, X4, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
+	LOCK
+	CMPXCHG16B 48(SI)(R10*1)
+	JNE        retry437
+
+present433:
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        8(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1032(R9), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VMOVDQU      (SI)(R10*1), Y5
+	VMOVDQU      32(SI)(R10*1), Y6
+	VPANDN       Y4, Y5, Y5
+	VPANDN       Y3, Y6, Y6
+	VPOR         Y6, Y5, Y5
+	VPTEST       Y5, Y5
+	JZ           present438
+	VEXTRACTI128 $0x01, Y4, X5
+	MOVQ         (SI)(R10*1), AX
+	MOVQ         8(SI)(R10*1), DX
+
+retry439:
+	VMOVQ      X4, BX
+	VPEXTRQ    $0x01, X4, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
+	LOCK
+	CMPXCHG16B (SI)(R10*1)
+	JNE        retry439
+	MOVQ       16(SI)(R10*1), AX
+	MOVQ       24(SI)(R10*1), DX
+
+retry440:
+	VMOVQ        X5, BX
+	VPEXTRQ      $0x01, X5, CX
+	ORQ          AX, BX
+	ORQ          DX, CX
+	LOCK
+	CMPXCHG16B   16(SI)(R10*1)
+	JNE          retry440
+	VEXTRACTI128 $0x01, Y3, X4
+	MOVQ         32(SI)(R10*1), AX
+	MOVQ         40(SI)(R10*1), DX
+
+retry441:
+	VMOVQ      X3, BX
+	VPEXTRQ    $0x01, X3, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
+	LOCK
+	CMPXCHG16B 32(SI)(R10*1)
+	JNE        retry441
+	MOVQ       48(SI)(R10*1), AX
+	MOVQ       56(SI)(R10*1), DX
+
+retry442:
+	VMOVQ      X4, BX
+	VPEXTRQ    $0x01, X4, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
+	LOCK
+	CMPXCHG16B 48(SI)(R10*1)
+	JNE        retry442
+
+present438:
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        16(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1040(R9), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VMOVDQU      (SI)(R10*1), Y5
+	VMOVDQU      32(SI)(R10*1), Y6
+	VPANDN       Y4, Y5, Y5
+	VPANDN       Y3, Y6, Y6
+	VPOR         Y6, Y5, Y5
+	VPTEST       Y5, Y5
+	JZ           present443
+	VEXTRACTI128 $0x01, Y4, X5
+	MOVQ         (SI)(R10*1), AX
+	MOVQ         8(SI)(R10*1), DX
+
+retry444:
+	VMOVQ      X4, BX
+	VPEXTRQ    $0x01, X4, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
+	LOCK
+	CMPXCHG16B (SI)(R10*1)
+	JNE        retry444
+	MOVQ       16(SI)(R10*1), AX
+	MOVQ       24(SI)(R10*1), DX
+
+retry445:
+	VMOVQ        X5, BX
+	VPEXTRQ      $0x01, X5, CX
+	ORQ          AX, BX
+	ORQ          DX, CX
+	LOCK
+	CMPXCHG16B   16(SI)(R10*1)
+	JNE          retry445
+	VEXTRACTI128 $0x01, Y3, X4
+	MOVQ         32(SI)(R10*1), AX
+	MOVQ         40(SI)(R10*1), DX
+
+retry446:
+	VMOVQ      X3, BX
+	VPEXTRQ    $0x01, X3, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
+	LOCK
+	CMPXCHG16B 32(SI)(R10*1)
+	JNE        retry446
+	MOVQ       48(SI)(R10*1), AX
+	MOVQ       56(SI)(R10*1), DX
+
+retry447:
+	VMOVQ      X4, BX
+	VPEXTRQ    $0x01, X4, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
+	LOCK
+	CMPXCHG16B 48(SI)(R10*1)
+	JNE        retry447
+
+present443:
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        24(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1048(R9), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VMOVDQU      (SI)(R10*1), Y5
+	VMOVDQU      32(SI)(R10*1), Y6
+	VPANDN       Y4, Y5, Y5
+	VPANDN       Y3, Y6, Y6
+	VPOR         Y6, Y5, Y5
+	VPTEST       Y5, Y5
+	JZ           present448
+	VEXTRACTI128 $0x01, Y4, X5
+	MOVQ         (SI)(R10*1), AX
+	MOVQ         8(SI)(R10*1), DX
+
+retry449:
+	VMOVQ      X4, BX
+	VPEXTRQ    $0x01, X4, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
+	LOCK
+	CMPXCHG16B (SI)(R10*1)
+	JNE        retry449
+	MOVQ       16(SI)(R10*1), AX
+	MOVQ       24(SI)(R10*1), DX
+
+retry450:
+	VMOVQ        X5, BX
+	VPEXTRQ      $0x01, X5, CX
+	ORQ          AX, BX
+	ORQ          DX, CX
+	LOCK
+	CMPXCHG16B   16(SI)(R10*1)
+	JNE          retry450
+	VEXTRACTI128 $0x01, Y3, X4
+	MOVQ         32(SI)(R10*1), AX
+	MOVQ         40(SI)(R10*1), DX
+
+retry451:
+	VMOVQ      X3, BX
+	VPEXTRQ    $0x01, X3, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
+	LOCK
+	CMPXCHG16B 32(SI)(R10*1)
+	JNE        retry451
+	MOVQ       48(SI)(R10*1), AX
+	MOVQ       56(SI)(R10*1), DX
 
 retry452:
-	VMOVQ      X1, BX
-	VPEXTRQ    $0x01, X1, CX
+	VMOVQ      X4, BX
+	VPEXTRQ    $0x01, X4, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B (SI)(R10*1)
+	CMPXCHG16B 48(SI)(R10*1)
 	JNE        retry452
-	MOVQ       16(SI)(R10*1), AX
-	MOVQ       24(SI)(R10*1), DX
 
-retry453:
-	VMOVQ        X3, BX
-	VPEXTRQ      $0x01, X3, CX
-	ORQ          AX, BX
-	ORQ          DX, CX
-	LOCK
-	CMPXCHG16B   16(SI)(R10*1)
-	JNE          retry453
-	VEXTRACTI128 $0x01, Y2, X1
-	MOVQ         32(SI)(R10*1), AX
-	MOVQ         40(SI)(R10*1), DX
+present448:
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        32(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1056(R9), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VMOVDQU      (SI)(R10*1), Y5
+	VMOVDQU      32(SI)(R10*1), Y6
+	VPANDN       Y4, Y5, Y5
+	VPANDN       Y3, Y6, Y6
+	VPOR         Y6, Y5, Y5
+	VPTEST       Y5, Y5
+	JZ           present453
+	VEXTRACTI128 $0x01, Y4, X5
+	MOVQ         (SI)(R10*1), AX
+	MOVQ         8(SI)(R10*1), DX
 
 retry454:
-	VMOVQ      X2, BX
-	VPEXTRQ    $0x01, X2, CX
+	VMOVQ      X4, BX
+	VPEXTRQ    $0x01, X4, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B 32(SI)(R10*1)
+	CMPXCHG16B (SI)(R10*1)
 	JNE        retry454
-	MOVQ       48(SI)(R10*1), AX
-	MOVQ       56(SI)(R10*1), DX
+	MOVQ       16(SI)(R10*1), AX
+	MOVQ       24(SI)(R10*1), DX
 
 retry455:
-	VMOVQ      X1, BX
-	VPEXTRQ    $0x01, X1, CX
+	VMOVQ        X5, BX
+	VPEXTRQ      $0x01, X5, CX
+	ORQ          AX, BX
+	ORQ          DX, CX
+	LOCK
+	CMPXCHG16B   16(SI)(R10*1)
+	JNE          retry455
+	VEXTRACTI128 $0x01, Y3, X4
+	MOVQ         32(SI)(R10*1), AX
+	MOVQ         40(SI)(R10*1), DX
+
+retry456:
+	VMOVQ      X3, BX
+	VPEXTRQ    $0x01, X3, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B 48(SI)(R10*1)
-	JNE        retry455
-
-present451:
-	MOVQ         8(SP)(DI*8), R10
-	VPMOVZXBQ    1032(SP)(DI*8), Y1
-	VPMOVZXBQ    1036(SP)(DI*8), Y2
-	VPSLLVQ      Y1, Y0, Y1
-	VPSLLVQ      Y2, Y0, Y2
-	VMOVDQU      (SI)(R10*1), Y3
-	VMOVDQU      32(SI)(R10*1), Y4
-	VPANDN       Y1, Y3, Y3
-	VPANDN       Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VPTEST       Y3, Y3
-	JZ           present456
-	VEXTRACTI128 $0x01, Y1, X3
-	MOVQ         (SI)(R10*1), AX
-	MOVQ         8(SI)(R10*1), DX
+	CMPXCHG16B 32(SI)(R10*1)
+	JNE        retry456
+	MOVQ       48(SI)(R10*1), AX
+	MOVQ       56(SI)(R10*1), DX
 
 retry457:
-	VMOVQ      X1, BX
-	VPEXTRQ    $0x01, X1, CX
+	VMOVQ      X4, BX
+	VPEXTRQ    $0x01, X4, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B (SI)(R10*1)
+	CMPXCHG16B 48(SI)(R10*1)
 	JNE        retry457
-	MOVQ       16(SI)(R10*1), AX
-	MOVQ       24(SI)(R10*1), DX
 
-retry458:
-	VMOVQ        X3, BX
-	VPEXTRQ      $0x01, X3, CX
-	ORQ          AX, BX
-	ORQ          DX, CX
-	LOCK
-	CMPXCHG16B   16(SI)(R10*1)
-	JNE          retry458
-	VEXTRACTI128 $0x01, Y2, X1
-	MOVQ         32(SI)(R10*1), AX
-	MOVQ         40(SI)(R10*1), DX
+present453:
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        40(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1064(R9), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VMOVDQU      (SI)(R10*1), Y5
+	VMOVDQU      32(SI)(R10*1), Y6
+	VPANDN       Y4, Y5, Y5
+	VPANDN       Y3, Y6, Y6
+	VPOR         Y6, Y5, Y5
+	VPTEST       Y5, Y5
+	JZ           present458
+	VEXTRACTI128 $0x01, Y4, X5
+	MOVQ         (SI)(R10*1), AX
+	MOVQ         8(SI)(R10*1), DX
 
 retry459:
-	VMOVQ      X2, BX
-	VPEXTRQ    $0x01, X2, CX
+	VMOVQ      X4, BX
+	VPEXTRQ    $0x01, X4, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B 32(SI)(R10*1)
+	CMPXCHG16B (SI)(R10*1)
 	JNE        retry459
-	MOVQ       48(SI)(R10*1), AX
-	MOVQ       56(SI)(R10*1), DX
+	MOVQ       16(SI)(R10*1), AX
+	MOVQ       24(SI)(R10*1), DX
 
 retry460:
-	VMOVQ      X1, BX
-	VPEXTRQ    $0x01, X1, CX
+	VMOVQ        X5, BX
+	VPEXTRQ      $0x01, X5, CX
+	ORQ          AX, BX
+	ORQ          DX, CX
+	LOCK
+	CMPXCHG16B   16(SI)(R10*1)
+	JNE          retry460
+	VEXTRACTI128 $0x01, Y3, X4
+	MOVQ         32(SI)(R10*1), AX
+	MOVQ         40(SI)(R10*1), DX
+
+retry461:
+	VMOVQ      X3, BX
+	VPEXTRQ    $0x01, X3, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B 48(SI)(R10*1)
-	JNE        retry460
-
-present456:
-	MOVQ         16(SP)(DI*8), R10
-	VPMOVZXBQ    1040(SP)(DI*8), Y1
-	VPMOVZXBQ    1044(SP)(DI*8), Y2
-	VPSLLVQ      Y1, Y0, Y1
-	VPSLLVQ      Y2, Y0, Y2
-	VMOVDQU      (SI)(R10*1), Y3
-	VMOVDQU      32(SI)(R10*1), Y4
-	VPANDN       Y1, Y3, Y3
-	VPANDN       Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VPTEST       Y3, Y3
-	JZ           present461
-	VEXTRACTI128 $0x01, Y1, X3
-	MOVQ         (SI)(R10*1), AX
-	MOVQ         8(SI)(R10*1), DX
+	CMPXCHG16B 32(SI)(R10*1)
+	JNE        retry461
+	MOVQ       48(SI)(R10*1), AX
+	MOVQ       56(SI)(R10*1), DX
 
 retry462:
-	VMOVQ      X1, BX
-	VPEXTRQ    $0x01, X1, CX
+	VMOVQ      X4, BX
+	VPEXTRQ    $0x01, X4, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B (SI)(R10*1)
+	CMPXCHG16B 48(SI)(R10*1)
 	JNE        retry462
-	MOVQ       16(SI)(R10*1), AX
-	MOVQ       24(SI)(R10*1), DX
 
-retry463:
-	VMOVQ        X3, BX
-	VPEXTRQ      $0x01, X3, CX
-	ORQ          AX, BX
-	ORQ          DX, CX
-	LOCK
-	CMPXCHG16B   16(SI)(R10*1)
-	JNE          retry463
-	VEXTRACTI128 $0x01, Y2, X1
-	MOVQ         32(SI)(R10*1), AX
-	MOVQ         40(SI)(R10*1), DX
+present458:
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        48(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1072(R9), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VMOVDQU      (SI)(R10*1), Y5
+	VMOVDQU      32(SI)(R10*1), Y6
+	VPANDN       Y4, Y5, Y5
+	VPANDN       Y3, Y6, Y6
+	VPOR         Y6, Y5, Y5
+	VPTEST       Y5, Y5
+	JZ           present463
+	VEXTRACTI128 $0x01, Y4, X5
+	MOVQ         (SI)(R10*1), AX
+	MOVQ         8(SI)(R10*1), DX
 
 retry464:
-	VMOVQ      X2, BX
-	VPEXTRQ    $0x01, X2, CX
+	VMOVQ      X4, BX
+	VPEXTRQ    $0x01, X4, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B 32(SI)(R10*1)
+	CMPXCHG16B (SI)(R10*1)
 	JNE        retry464
-	MOVQ       48(SI)(R10*1), AX
-	MOVQ       56(SI)(R10*1), DX
+	MOVQ       16(SI)(R10*1), AX
+	MOVQ       24(SI)(R10*1), DX
 
 retry465:
-	VMOVQ      X1, BX
-	VPEXTRQ    $0x01, X1, CX
+	VMOVQ        X5, BX
+	VPEXTRQ      $0x01, X5, CX
+	ORQ          AX, BX
+	ORQ          DX, CX
+	LOCK
+	CMPXCHG16B   16(SI)(R10*1)
+	JNE          retry465
+	VEXTRACTI128 $0x01, Y3, X4
+	MOVQ         32(SI)(R10*1), AX
+	MOVQ         40(SI)(R10*1), DX
+
+retry466:
+	VMOVQ      X3, BX
+	VPEXTRQ    $0x01, X3, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B 48(SI)(R10*1)
-	JNE        retry465
-
-present461:
-	MOVQ         24(SP)(DI*8), R10
-	VPMOVZXBQ    1048(SP)(DI*8), Y1
-	VPMOVZXBQ    1052(SP)(DI*8), Y2
-	VPSLLVQ      Y1, Y0, Y1
-	VPSLLVQ      Y2, Y0, Y2
-	VMOVDQU      (SI)(R10*1), Y3
-	VMOVDQU      32(SI)(R10*1), Y4
-	VPANDN       Y1, Y3, Y3
-	VPANDN       Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VPTEST       Y3, Y3
-	JZ           present466
-	VEXTRACTI128 $0x01, Y1, X3
-	MOVQ         (SI)(R10*1), AX
-	MOVQ         8(SI)(R10*1), DX
+	CMPXCHG16B 32(SI)(R10*1)
+	JNE        retry466
+	MOVQ       48(SI)(R10*1), AX
+	MOVQ       56(SI)(R10*1), DX
 
 retry467:
-	VMOVQ      X1, BX
-	VPEXTRQ    $0x01, X1, CX
+	VMOVQ      X4, BX
+	VPEXTRQ    $0x01, X4, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B (SI)(R10*1)
+	CMPXCHG16B 48(SI)(R10*1)
 	JNE        retry467
-	MOVQ       16(SI)(R10*1), AX
-	MOVQ       24(SI)(R10*1), DX
 
-retry468:
-	VMOVQ        X3, BX
-	VPEXTRQ      $0x01, X3, CX
-	ORQ          AX, BX
-	ORQ          DX, CX
-	LOCK
-	CMPXCHG16B   16(SI)(R10*1)
-	JNE          retry468
-	VEXTRACTI128 $0x01, Y2, X1
-	MOVQ         32(SI)(R10*1), AX
-	MOVQ         40(SI)(R10*1), DX
+present463:
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        56(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1080(R9), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VMOVDQU      (SI)(R10*1), Y5
+	VMOVDQU      32(SI)(R10*1), Y6
+	VPANDN       Y4, Y5, Y5
+	VPANDN       Y3, Y6, Y6
+	VPOR         Y6, Y5, Y5
+	VPTEST       Y5, Y5
+	JZ           present468
+	VEXTRACTI128 $0x01, Y4, X5
+	MOVQ         (SI)(R10*1), AX
+	MOVQ         8(SI)(R10*1), DX
 
 retry469:
-	VMOVQ      X2, BX
-	VPEXTRQ    $0x01, X2, CX
+	VMOVQ      X4, BX
+	VPEXTRQ    $0x01, X4, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B 32(SI)(R10*1)
+	CMPXCHG16B (SI)(R10*1)
 	JNE        retry469
-	MOVQ       48(SI)(R10*1), AX
-	MOVQ       56(SI)(R10*1), DX
+	MOVQ       16(SI)(R10*1), AX
+	MOVQ       24(SI)(R10*1), DX
 
 retry470:
-	VMOVQ      X1, BX
-	VPEXTRQ    $0x01, X1, CX
+	VMOVQ        X5, BX
+	VPEXTRQ      $0x01, X5, CX
+	ORQ          AX, BX
+	ORQ          DX, CX
+	LOCK
+	CMPXCHG16B   16(SI)(R10*1)
+	JNE          retry470
+	VEXTRACTI128 $0x01, Y3, X4
+	MOVQ         32(SI)(R10*1), AX
+	MOVQ         40(SI)(R10*1), DX
+
+retry471:
+	VMOVQ      X3, BX
+	VPEXTRQ    $0x01, X3, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B 48(SI)(R10*1)
-	JNE        retry470
-
-present466:
-	MOVQ         32(SP)(DI*8), R10
-	VPMOVZXBQ    1056(SP)(DI*8), Y1
-	VPMOVZXBQ    1060(SP)(DI*8), Y2
-	VPSLLVQ      Y1, Y0, Y1
-	VPSLLVQ      Y2, Y0, Y2
-	VMOVDQU      (SI)(R10*1), Y3
-	VMOVDQU      32(SI)(R10*1), Y4
-	VPANDN       Y1, Y3, Y3
-	VPANDN       Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VPTEST       Y3, Y3
-	JZ           present471
-	VEXTRACTI128 $0x01, Y1, X3
-	MOVQ         (SI)(R10*1), AX
-	MOVQ         8(SI)(R10*1), DX
+	CMPXCHG16B 32(SI)(R10*1)
+	JNE        retry471
+	MOVQ       48(SI)(R10*1), AX
+	MOVQ       56(SI)(R10*1), DX
 
 retry472:
-	VMOVQ      X1, BX
-	VPEXTRQ    $0x01, X1, CX
+	VMOVQ      X4, BX
+	VPEXTRQ    $0x01, X4, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
-	CMPXCHG16B (SI)(R10*1)
+	CMPXCHG16B 48(SI)(R10*1)
 	JNE        retry472
-	MOVQ       16(SI)(R10*1), AX
-	MOVQ       24(SI)(R10*1), DX
 
-retry473:
-	VMOVQ        X3, BX
-	VPEXTRQ      $0x01, X3, CX
-	ORQ          AX, BX
-	ORQ          DX, CX
-	LOCK
-	CMPXCHG16B   16(SI)(R10*1)
-	JNE          retry473
-	VEXTRACTI128 $0x01, Y2, X1
-	MOVQ         32(SI)(R10*1), AX
-	MOVQ         40(SI)(R10*1), DX
-
-retry474:
-	VMOVQ      X2, BX
-	VPEXTRQ    $0x01, X2, CX
-	ORQ        AX, BX
-	ORQ        DX, CX
-	LOCK
-	CMPXCHG16B 32(SI)(R10*1)
-	JNE        retry474
-	MOVQ       48(SI)(R10*1), AX
-	MOVQ       56(SI)(R10*1), DX
-
-retry475:
-	VMOVQ      X1, BX
-	VPEXTRQ    $0x01, X1, CX
-	ORQ        AX, BX
-	ORQ        DX, CX
-	LOCK
-	CMPXCHG16B 48(SI)(R10*1)
-	JNE        retry475
-
-present471:
-	MOVQ         40(SP)(DI*8), R10
-	VPMOVZXBQ    1064(SP)(DI*8), Y1
-	VPMOVZXBQ    1068(SP)(DI*8), Y2
-	VPSLLVQ      Y1, Y0, Y1
-	VPSLLVQ      Y2, Y0, Y2
-	VMOVDQU      (SI)(R10*1), Y3
-	VMOVDQU      32(SI)(R10*1), Y4
-	VPANDN       Y1, Y3, Y3
-	VPANDN       Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VPTEST       Y3, Y3
-	JZ           present476
-	VEXTRACTI128 $0x01, Y1, X3
-	MOVQ         (SI)(R10*1), AX
-	MOVQ         8(SI)(R10*1), DX
-
-retry477:
-	VMOVQ      X1, BX
-	VPEXTRQ    $0x01, X1, CX
-	ORQ        AX, BX
-	ORQ        DX, CX
-	LOCK
-	CMPXCHG16B (SI)(R10*1)
-	JNE        retry477
-	MOVQ       16(SI)(R10*1), AX
-	MOVQ       24(SI)(R10*1), DX
-
-retry478:
-	VMOVQ        X3, BX
-	VPEXTRQ      $0x01, X3, CX
-	ORQ          AX, BX
-	ORQ          DX, CX
-	LOCK
-	CMPXCHG16B   16(SI)(R10*1)
-	JNE          retry478
-	VEXTRACTI128 $0x01, Y2, X1
-	MOVQ         32(SI)(R10*1), AX
-	MOVQ         40(SI)(R10*1), DX
-
-retry479:
-	VMOVQ      X2, BX
-	VPEXTRQ    $0x01, X2, CX
-	ORQ        AX, BX
-	ORQ        DX, CX
-	LOCK
-	CMPXCHG16B 32(SI)(R10*1)
-	JNE        retry479
-	MOVQ       48(SI)(R10*1), AX
-	MOVQ       56(SI)(R10*1), DX
-
-retry480:
-	VMOVQ      X1, BX
-	VPEXTRQ    $0x01, X1, CX
-	ORQ        AX, BX
-	ORQ        DX, CX
-	LOCK
-	CMPXCHG16B 48(SI)(R10*1)
-	JNE        retry480
-
-present476:
-	MOVQ         48(SP)(DI*8), R10
-	VPMOVZXBQ    1072(SP)(DI*8), Y1
-	VPMOVZXBQ    1076(SP)(DI*8), Y2
-	VPSLLVQ      Y1, Y0, Y1
-	VPSLLVQ      Y2, Y0, Y2
-	VMOVDQU      (SI)(R10*1), Y3
-	VMOVDQU      32(SI)(R10*1), Y4
-	VPANDN       Y1, Y3, Y3
-	VPANDN       Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VPTEST       Y3, Y3
-	JZ           present481
-	VEXTRACTI128 $0x01, Y1, X3
-	MOVQ         (SI)(R10*1), AX
-	MOVQ         8(SI)(R10*1), DX
-
-retry482:
-	VMOVQ      X1, BX
-	VPEXTRQ    $0x01, X1, CX
-	ORQ        AX, BX
-	ORQ        DX, CX
-	LOCK
-	CMPXCHG16B (SI)(R10*1)
-	JNE        retry482
-	MOVQ       16(SI)(R10*1), AX
-	MOVQ       24(SI)(R10*1), DX
-
-retry483:
-	VMOVQ        X3, BX
-	VPEXTRQ      $0x01, X3, CX
-	ORQ          AX, BX
-	ORQ          DX, CX
-	LOCK
-	CMPXCHG16B   16(SI)(R10*1)
-	JNE          retry483
-	VEXTRACTI128 $0x01, Y2, X1
-	MOVQ         32(SI)(R10*1), AX
-	MOVQ         40(SI)(R10*1), DX
-
-retry484:
-	VMOVQ      X2, BX
-	VPEXTRQ    $0x01, X2, CX
-	ORQ        AX, BX
-	ORQ        DX, CX
-	LOCK
-	CMPXCHG16B 32(SI)(R10*1)
-	JNE        retry484
-	MOVQ       48(SI)(R10*1), AX
-	MOVQ       56(SI)(R10*1), DX
-
-retry485:
-	VMOVQ      X1, BX
-	VPEXTRQ    $0x01, X1, CX
-	ORQ        AX, BX
-	ORQ        DX, CX
-	LOCK
-	CMPXCHG16B 48(SI)(R10*1)
-	JNE        retry485
-
-present481:
-	MOVQ         56(SP)(DI*8), R10
-	VPMOVZXBQ    1080(SP)(DI*8), Y1
-	VPMOVZXBQ    1084(SP)(DI*8), Y2
-	VPSLLVQ      Y1, Y0, Y1
-	VPSLLVQ      Y2, Y0, Y2
-	VMOVDQU      (SI)(R10*1), Y3
-	VMOVDQU      32(SI)(R10*1), Y4
-	VPANDN       Y1, Y3, Y3
-	VPANDN       Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VPTEST       Y3, Y3
-	JZ           present486
-	VEXTRACTI128 $0x01, Y1, X3
-	MOVQ         (SI)(R10*1), AX
-	MOVQ         8(SI)(R10*1), DX
-
-retry487:
-	VMOVQ      X1, BX
-	VPEXTRQ    $0x01, X1, CX
-	ORQ        AX, BX
-	ORQ        DX, CX
-	LOCK
-	CMPXCHG16B (SI)(R10*1)
-	JNE        retry487
-	MOVQ       16(SI)(R10*1), AX
-	MOVQ       24(SI)(R10*1), DX
-
-retry488:
-	VMOVQ        X3, BX
-	VPEXTRQ      $0x01, X3, CX
-	ORQ          AX, BX
-	ORQ          DX, CX
-	LOCK
-	CMPXCHG16B   16(SI)(R10*1)
-	JNE          retry488
-	VEXTRACTI128 $0x01, Y2, X1
-	MOVQ         32(SI)(R10*1), AX
-	MOVQ         40(SI)(R10*1), DX
-
-retry489:
-	VMOVQ      X2, BX
-	VPEXTRQ    $0x01, X2, CX
-	ORQ        AX, BX
-	ORQ        DX, CX
-	LOCK
-	CMPXCHG16B 32(SI)(R10*1)
-	JNE        retry489
-	MOVQ       48(SI)(R10*1), AX
-	MOVQ       56(SI)(R10*1), DX
-
-retry490:
-	VMOVQ      X1, BX
-	VPEXTRQ    $0x01, X1, CX
-	ORQ        AX, BX
-	ORQ        DX, CX
-	LOCK
-	CMPXCHG16B 48(SI)(R10*1)
-	JNE        retry490
-
-present486:
+present468:
 	ADDQ $0x08, R8
+	CMPQ R8, keys_len+32(FP)
+	JL   drain432
 
-drain450Test:
-	CMPQ R8, R9
-	JL   drain450
+done345:
 	VZEROUPPER
 	RET
 
@@ -12369,7 +12162,7 @@ TEXT ·hashInts(SB), $0-40
 	MOVQ         hashes_base+8(FP), CX
 	MOVQ         hashes_len+16(FP), DX
 
-group491:
+group473:
 	PREFETCHT0 4096(AX)
 	VMOVDQU64  (AX), Z3
 	VPROLQ     $0x11, Z3, Z4
@@ -12388,7 +12181,7 @@ group491:
 	ADDQ       $0x00000040, AX
 	ADDQ       $0x40, CX
 	SUBQ       $0x08, DX
-	JG         group491
+	JG         group473
 	VZEROUPPER
 	RET
 
@@ -12408,66 +12201,66 @@ avx2:
 	MOVQ         hashes_base+8(FP), CX
 	MOVQ         hashes_len+16(FP), DX
 
-group492:
+group474:
 	PREFETCHT0 4096(AX)
 	VMOVDQU    (AX), Y5
-	VPSLLQ     $0x11, Y5, Y6
-	VPSRLQ     $0x2f, Y5, Y7
-	VPOR       Y7, Y6, Y6
-	VPSHUFB    rotate_56<>+0(SB), Y5, Y7
-	VPSHUFB    rotate_32<>+0(SB), Y5, Y5
-	VPXOR      Y0, Y7, Y7
+	VMOVDQU    32(AX), Y6
+	VPSLLQ     $0x11, Y5, Y7
+	VPSRLQ     $0x2f, Y5, Y8
+	VPOR       Y8, Y7, Y7
+	VPSHUFB    rotate_56<>+0(SB), Y5, Y8
+	VPSHUFD    $0xb1, Y5, Y5
+	VPXOR      Y0, Y8, Y8
+	VPXOR      Y8, Y5, Y5
 	VPXOR      Y7, Y5, Y5
-	VPXOR      Y6, Y5, Y5
-	VPMULLD    Y2, Y5, Y6
+	VPSLLQ     $0x11, Y6, Y7
+	VPSRLQ     $0x2f, Y6, Y8
+	VPOR       Y8, Y7, Y7
+	VPSHUFB    rotate_56<>+0(SB), Y6, Y8
+	VPSHUFD    $0xb1, Y6, Y6
+	VPXOR      Y0, Y8, Y8
+	VPXOR      Y8, Y6, Y6
+	VPXOR      Y7, Y6, Y6
+	VPMULLD    Y2, Y5, Y7
 	VPMULUDQ   Y1, Y5, Y5
-	VPSLLQ     $0x20, Y6, Y7
-	VPAND      Y3, Y6, Y6
+	VPSLLQ     $0x20, Y7, Y8
+	VPAND      Y3, Y7, Y7
+	VPADDQ     Y8, Y5, Y5
 	VPADDQ     Y7, Y5, Y5
-	VPADDQ     Y6, Y5, Y5
-	VPSRLQ     $0x23, Y5, Y6
-	VPADDQ     Y4, Y6, Y6
-	VPXOR      Y6, Y5, Y5
-	VPMULLD    Y2, Y5, Y6
+	VPMULLD    Y2, Y6, Y7
+	VPMULUDQ   Y1, Y6, Y6
+	VPSLLQ     $0x20, Y7, Y8
+	VPAND      Y3, Y7, Y7
+	VPADDQ     Y8, Y6, Y6
+	VPADDQ     Y7, Y6, Y6
+	VPSRLQ     $0x23, Y5, Y7
+	VPADDQ     Y4, Y7, Y7
+	VPXOR      Y7, Y5, Y5
+	VPSRLQ     $0x23, Y6, Y7
+	VPADDQ     Y4, Y7, Y7
+	VPXOR      Y7, Y6, Y6
+	VPMULLD    Y2, Y5, Y7
 	VPMULUDQ   Y1, Y5, Y5
-	VPSLLQ     $0x20, Y6, Y7
-	VPAND      Y3, Y6, Y6
+	VPSLLQ     $0x20, Y7, Y8
+	VPAND      Y3, Y7, Y7
+	VPADDQ     Y8, Y5, Y5
 	VPADDQ     Y7, Y5, Y5
-	VPADDQ     Y6, Y5, Y5
-	VPSRLQ     $0x1c, Y5, Y6
-	VPXOR      Y6, Y5, Y5
+	VPMULLD    Y2, Y6, Y7
+	VPMULUDQ   Y1, Y6, Y6
+	VPSLLQ     $0x20, Y7, Y8
+	VPAND      Y3, Y7, Y7
+	VPADDQ     Y8, Y6, Y6
+	VPADDQ     Y7, Y6, Y6
+	VPSRLQ     $0x1c, Y5, Y7
+	VPXOR      Y7, Y5, Y5
+	VPSRLQ     $0x1c, Y6, Y7
+	VPXOR      Y7, Y6, Y6
 	VMOVDQU    Y5, (CX)
-	VMOVDQU    32(AX), Y5
-	VPSLLQ     $0x11, Y5, Y6
-	VPSRLQ     $0x2f, Y5, Y7
-	VPOR       Y7, Y6, Y6
-	VPSHUFB    rotate_56<>+0(SB), Y5, Y7
-	VPSHUFB    rotate_32<>+0(SB), Y5, Y5
-	VPXOR      Y0, Y7, Y7
-	VPXOR      Y7, Y5, Y5
-	VPXOR      Y6, Y5, Y5
-	VPMULLD    Y2, Y5, Y6
-	VPMULUDQ   Y1, Y5, Y5
-	VPSLLQ     $0x20, Y6, Y7
-	VPAND      Y3, Y6, Y6
-	VPADDQ     Y7, Y5, Y5
-	VPADDQ     Y6, Y5, Y5
-	VPSRLQ     $0x23, Y5, Y6
-	VPADDQ     Y4, Y6, Y6
-	VPXOR      Y6, Y5, Y5
-	VPMULLD    Y2, Y5, Y6
-	VPMULUDQ   Y1, Y5, Y5
-	VPSLLQ     $0x20, Y6, Y7
-	VPAND      Y3, Y6, Y6
-	VPADDQ     Y7, Y5, Y5
-	VPADDQ     Y6, Y5, Y5
-	VPSRLQ     $0x1c, Y5, Y6
-	VPXOR      Y6, Y5, Y5
-	VMOVDQU    Y5, 32(CX)
+	VMOVDQU    Y6, 32(CX)
 	ADDQ       $0x00000040, AX
 	ADDQ       $0x40, CX
 	SUBQ       $0x08, DX
-	JG         group492
+	JG         group474
 	VZEROUPPER
 	RET
 
@@ -12480,7 +12273,7 @@ TEXT ·nextBlocks(SB), $0-32
 	MOVQ hashes_base+8(FP), CX
 	MOVQ hashes_len+16(FP), DX
 
-group493:
+group475:
 	PREFETCHT0 4096(AX)
 	VMOVDQU64  (AX), Z0
 	VPSRLQ     $0x20, Z0, Z1
@@ -12492,7 +12285,7 @@ group493:
 	ADDQ       $0x00000040, AX
 	ADDQ       $0x40, CX
 	SUBQ       $0x08, DX
-	JG         group493
+	JG         group475
 	VZEROUPPER
 	RET
 
@@ -12501,7 +12294,7 @@ avx2:
 	MOVQ hashes_base+8(FP), CX
 	MOVQ hashes_len+16(FP), DX
 
-group494:
+group476:
 	PREFETCHT0 4096(AX)
 	VMOVDQU    (AX), Y0
 	VPSRLQ     $0x20, Y0, Y1
@@ -12530,7 +12323,7 @@ group494:
 	ADDQ       $0x00000040, AX
 	ADDQ       $0x40, CX
 	SUBQ       $0x08, DX
-	JG         group494
+	JG         group476
 	VZEROUPPER
 	RET
 

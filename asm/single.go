@@ -16,3 +16,8 @@ func Add(blocks []Block, lines int, hash uint64) bool {
 func AddAtomic(blocks []Block, lines int, hash uint64) bool {
 	return addAtomic(blocks, lines, hash)
 }
+
+// PrefetchOne starts to fetch a key's blocks, without waiting for them.
+func PrefetchOne(blocks []Block, lines int, hash uint64) {
+	prefetch(blocks, lines, []uint64{hash})
+}

@@ -36,7 +36,7 @@ func wrap[K Key](f core.Filter[K], err error) (*Filter[K], error) {
 }
 
 // Add adds a key.
-func (f *Filter[K]) Add(key K) { f.core.Add(key) }
+func (f *Filter[K]) Add(key K) { f.core.Insert(key) }
 
 // AddIfAbsent adds a key, and reports whether it was new. A false positive
 // makes a new key look old.

@@ -16,7 +16,7 @@ func TestCallsForOneKeyInline(t *testing.T) {
 	}
 	out, err := exec.Command("go", "build", "-o", t.TempDir(), "-gcflags=-m", "./testdata/inline").CombinedOutput()
 	testenv.Check(t, err)
-	for method, want := range map[string]int{"Contains": 3, "Add": 1, "AddAtomic": 1} {
+	for method, want := range map[string]int{"Contains": 3, "Insert": 1, "AddAtomic": 1} {
 		inlined := regexp.MustCompile(`main.go:.* inlining call to core\..*\.` + method + "\n")
 		if got := len(inlined.FindAll(out, -1)); got != want {
 			t.Errorf("%d calls inline down to core's %s, want %d", got, method, want)

@@ -84,13 +84,6 @@ type probe struct {
 	shifts [2]reg.Register
 }
 
-func probeFromMemory(block, shifts Mem) *probe {
-	p := &probe{block, [2]reg.Register{YMM(), YMM()}}
-	VPMOVZXBQ(shifts, p.shifts[0])
-	VPMOVZXBQ(shifts.Offset(4), p.shifts[1])
-	return p
-}
-
 // probeFromHash overwrites hash.
 func probeFromHash(block Mem, hash reg.Register, toShifts func(reg.Register)) *probe {
 	p := &probe{block, [2]reg.Register{YMM(), YMM()}}

@@ -2,8 +2,10 @@ package main
 
 import (
 	"fmt"
+	"log"
 
 	"github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/gotypes"
 	"github.com/mmcloughlin/avo/ir"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
@@ -22,6 +24,20 @@ func newName(prefix string, numbers ...int) string {
 		prefix = fmt.Sprint(prefix, "_", number)
 	}
 	return prefix
+}
+
+// jumpTo returns what emits a jump to a label.
+func jumpTo(label string) func() {
+	return func() { build.JMP(operand.LabelRef(label)) }
+}
+
+// addressOf returns where an argument or a result lies.
+func addressOf(c gotypes.Component) operand.Mem {
+	resolved, err := c.Resolve()
+	if err != nil {
+		log.Fatal(err)
+	}
+	return resolved.Addr
 }
 
 // compareAndSwap16 is locked. avo has no function for the prefix.

@@ -12,7 +12,7 @@ import (
 
 func fixedKernel(name string) (hasher value) {
 	kernel(name, "(h, keys *byte, hashes []uint64)")
-	return valueAt(Load(Param("h"), GP64()), "hasher")
+	return hasherParam()
 }
 
 func loadFlip(hasher value) reg.Register {
@@ -27,28 +27,24 @@ func hashHalves(name string, widen func(...Op)) {
 	mapInts(4, func() reg.Register { return loadFlip(hasher) }, func(_ level, from, to Op) { widen(from, to) })
 }
 
-// hashInTurn takes a key at a time, where AVX2 lacks the multiplies for more. hash
-// ends at the label "hashed".
-func hashInTurn(name string, hash func(keyHasher)) {
-	h := keyHasher{fixedKernel(name), Mem{Base: Load(Param("keys"), GP64())}, GP64()}
+// hashArrays takes arrays of 16 to 32 bytes one at a time, since AVX2 lacks the multiplies for more.
+func hashArrays() {
+	t := text{fixedKernel("hashArrays"), GP64(), GP64(), GP64()}
+	Load(Param("keys"), t.bytes)
+	MOVQ(t.hasher.field("size").Mem, t.length)
 	hashes, left := Load(Param("hashes").Base(), GP64()), Load(Param("hashes").Len(), GP64())
 	Label("key")
-	PREFETCHT0(h.key.Offset(keysAhead))
-	hash(h)
-	Label("hashed")
-	MOVQ(h.hash, Mem{Base: hashes})
-	ADDQ(h.hasher.field("size").Mem, h.key.Base)
-	ADDQ(U8(8), hashes)
-	DECQ(left)
-	JNZ(LabelRef("key"))
+	PREFETCHT0(t.from(keysAhead))
+	t.hash(false, "done", func() {
+		MOVQ(t.result, Mem{Base: hashes})
+		ADDQ(t.length, t.bytes)
+		ADDQ(U8(8), hashes)
+		DECQ(left)
+		JNZ(LabelRef("key"))
+		RET()
+	})
+	Label("done")
 	RET()
-}
-
-// array takes one of 16 to 32 bytes.
-func (h keyHasher) array() {
-	t := text{h.hasher, h.key.Base.(reg.GPVirtual), GP64(), h.hash}
-	MOVQ(h.hasher.field("size").Mem, t.length)
-	t.hash(false, "hashed", "hashed")
 }
 
 // columns loads a group of records, and returns what gathers the eight bytes at
@@ -134,33 +130,5 @@ func hashArrayGroups(size int) {
 		}
 		finish(sum)
 		return sum
-	})
-}
-
-// lowHalfSwappedTwice shuffles an IPv4 address into what XXH3 reads of its bytes.
-func lowHalfSwappedTwice() Mem {
-	return byteData("lowHalfSwappedTwice", 64, func(i int) int { return i&8 | (3 - i&3) })
-}
-
-// hashAddressGroups takes netip.Addr. A group of both families takes both hashes.
-func hashAddressGroups() {
-	hasher := fixedKernel("hashAddressesAVX512")
-	hashFour, hashSixteen := avx512.shortHasher(loadFlip(hasher), 0), sixteenHasher(hasher)
-	fours, mapped := avx512.splat(4), avx512.splat(0xffff)
-	twice := avx512.load(lowHalfSwappedTwice())
-	size := sizeOf("addrWords")
-	avx512.mapKeys(size, func(keys Mem) reg.Register {
-		column, hashes, other, is6 := columns(keys, size), ZMM(), ZMM(), K()
-		high, low := column(0), column(8)
-		VPSRLQ(U8(32), low, other)
-		VPTERNLOGQ(U8(0xbe), high, mapped, other) // other ^ mapped | high
-		VPTESTMQ(other, other, is6)
-		VPSHUFB(twice, low, hashes)
-		hashFour(hashes, fours)
-		KORTESTB(is6, is6)
-		JZ(LabelRef("hashed"))
-		VMOVDQA64(hashSixteen(swapBytes(high), swapBytes(low)), is6, hashes)
-		Label("hashed")
-		return hashes
 	})
 }

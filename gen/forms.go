@@ -83,7 +83,7 @@ func withHashFor(hasher value, ifFar func(label string), use func(hash reg.Regis
 	JMP(LabelRef("integerInLane"))
 
 	inLane("address")
-	h.unlessIPv4()
+	h.unlessIPv4("ipv6")
 	VPBROADCASTD(h.key.Offset(8), shortLane)
 	VPSHUFB(lowHalfSwappedTwice(), shortLane, shortLane)
 	mixShortLane(hasher, h.hash, 4)
@@ -103,31 +103,40 @@ func (h keyHasher) jumpIf(forms ...string) {
 }
 
 // unlessIPv4 reads the two words of a netip.Addr, which has IPv4 mapped into IPv6.
-func (h keyHasher) unlessIPv4() {
+func (h keyHasher) unlessIPv4(label string) {
 	CMPL(h.key.Offset(12), U32(0xffff))
-	JNE(LabelRef("ipv6"))
+	JNE(LabelRef(label))
 	CMPQ(h.key, U8(0))
-	JNE(LabelRef("ipv6"))
+	JNE(LabelRef(label))
 }
 
 func (h keyHasher) address() {
-	high, low := h.key, h.key.Offset(8)
-	h.unlessIPv4()
-	MOVL(low, reg.EDX)
-	BSWAPL(reg.EDX)
-	RORXQ(U8(32), reg.RDX, h.hash)
-	ORQ(reg.RDX, h.hash)
+	h.unlessIPv4("ipv6")
+	h.loadIPv4()
 	mixShort(h.hasher, h.hash, U8(4))
 	JMP(LabelRef("hashed"))
 
 	Label("ipv6")
-	MOVQ(high, reg.RAX)
-	MOVQ(low, reg.RDX)
+	h.ipv6()
+	JMP(LabelRef("hashed"))
+}
+
+// loadIPv4 leaves an address's four bytes in both halves of the hash, as XXH3 reads them.
+func (h keyHasher) loadIPv4() {
+	four := GP64()
+	MOVL(h.key.Offset(8), four.As32())
+	BSWAPL(four.As32())
+	RORXQ(U8(32), four, h.hash)
+	ORQ(four, h.hash)
+}
+
+func (h keyHasher) ipv6() {
+	MOVQ(h.key, reg.RAX)
+	MOVQ(h.key.Offset(8), reg.RDX)
 	BSWAPQ(reg.RAX)
 	BSWAPQ(reg.RDX)
 	xorSecret(h.hasher.field("medium").Mem)
 	mixMedium(h.hash, U8(16))
-	JMP(LabelRef("hashed"))
 }
 
 func (h keyHasher) bytes(textForm, arrayForm string, folded bool) {
@@ -140,5 +149,5 @@ func (h keyHasher) bytes(textForm, arrayForm string, folded bool) {
 	Label(textForm)
 	t.load(h.key)
 	Label(loaded)
-	t.hash(folded, "hashed", "fallback")
+	t.hash(folded, "fallback", jumpTo("hashed"))
 }

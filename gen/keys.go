@@ -10,19 +10,74 @@ import (
 // whether the table is closed, when the answer is ifClosed.
 func singleKey(name string, op func(level) keyOp, ifClosed uint8) {
 	single(name, "(f, key *byte) bool", func() {
-		filter := valueAt(Load(Param("f"), GP64()), "anyFilter")
-		table := filter.field("Table").follow()
-		s := shape{table.field("first").Mem, table.field("Blocks").Mem, table.field("Lines").Mem}
-		ifFar := func(label string) {
-			CMPQ(s.count, U32(constantOf("CachedBlocks")))
-			JA(LabelRef(label))
-		}
-		withHashFor(filter.field("hasher").follow(), ifFar, func(hash reg.Register) {
-			byLevel(func(l level) {
-				op(l)(s, hash, func() { returnUnlessClosed(table.field("region").follow().field("watch"), ifClosed) })
-			})
+		keyToBits(op, func(table value) {
+			returnUnlessClosed(table.field("region").follow().field("watch"), ifClosed)
 		})
 	})
+}
+
+// insertKey emits the add that has no answer. So it need not look whether the table is closed.
+func insertKey() {
+	single("insertKey", "(f, key *byte)", func() {
+		keyToBits(setSilently, func(value) { RET() })
+	})
+}
+
+// keyToBits emits the body of a kernel for one key. finish must return.
+func keyToBits(op func(level) keyOp, finish func(table value)) {
+	filter := valueAt(Load(Param("f"), GP64()), "anyFilter")
+	table := filter.field("Table").follow()
+	s := shape{table.field("first").Mem, table.field("Blocks").Mem, table.field("Lines").Mem}
+	finishTable := func() { finish(table) }
+
+	// In the cache AVX2 is as fast as AVX-512 for one key, so a shortcut need not choose.
+	withShortcut(filter, func(hash reg.Register) { op(avx2).oneBlock(s, hash, finishTable) })
+
+	ifFar := func(label string) {
+		CMPQ(s.count, U32(constantOf("CachedBlocks")))
+		JA(LabelRef(label))
+	}
+	withHashFor(filter.field("hasher").follow(), ifFar, func(hash reg.Register) {
+		byLevel(func(l level) { op(l).emit(s, hash, finishTable) })
+	})
+}
+
+// withShortcut hashes the key and goes on with use, which must return, if the filter has
+// a shortcut for it. Otherwise it goes on with whatever is emitted next.
+func withShortcut(filter value, use func(hash reg.Register)) {
+	shortcut := filter.field("shortcut")
+	form := shortcut.field("form").Mem
+	h := keyHasher{key: Mem{Base: Load(Param("key"), GP64())}, hash: GP64()}
+	finish := func(length uint8) {
+		xorRotations(h.hash, shortcut.field("flip").Mem)
+		finishShort(h.hash, U8(length))
+		use(h.hash)
+	}
+
+	CMPB(form, U8(constantOf("word")))
+	JB(LabelRef("general"))
+	JA(LabelRef("otherShortcuts"))
+	RORXQ(U8(32), h.key, h.hash)
+	finish(8)
+
+	Label("otherShortcuts")
+	CMPB(form, U8(constantOf("address")))
+	JNE(LabelRef("halfShortcut"))
+	h.unlessIPv4("ipv6Shortcut")
+	h.loadIPv4()
+	finish(4)
+
+	Label("ipv6Shortcut")
+	h.hasher = filter.field("hasher").follow()
+	h.ipv6()
+	use(h.hash)
+
+	Label("halfShortcut")
+	MOVL(h.key, h.hash.As32())
+	SHLQ(U8(32), h.hash)
+	finish(8)
+
+	Label("general")
 }
 
 func returnUnlessClosed(watch value, ifClosed uint8) {
@@ -48,6 +103,6 @@ func returnUnlessClosed(watch value, ifClosed uint8) {
 
 func hashKey() {
 	single("hashKey", "(h, key *byte) uint64", func() {
-		withHashFor(valueAt(Load(Param("h"), GP64()), "hasher"), func(string) {}, returnValue)
+		withHashFor(hasherParam(), func(string) {}, returnValue)
 	})
 }

@@ -49,8 +49,8 @@ func blockKernels() {
 	singleHash("add", setPlainly)
 	singleHash("addAtomic", setAtomically)
 
-	batchKernels(readyHashes)
-	batchKernels(integers)
+	wordKernels(readyHashes, "")
+	wordKernels(integers, ", flip uint64")
 	hashInts()
 	nextBlocks()
 	keepFound()
@@ -66,14 +66,16 @@ func keyKernels() {
 	singleKey("containsKey", testBlocks, 1)
 	singleKey("addKey", setPlainly, 0)
 	singleKey("addKeyAtomic", setAtomically, 0)
+	insertKey()
 	hashKey()
 	keepRange()
 
 	hashHalves("hashSigned", build.VPMOVSXDQ)
 	hashHalves("hashUnsigned", build.VPMOVZXDQ)
-	hashInTurn("hashAddresses", keyHasher.address)
-	hashInTurn("hashArrays", keyHasher.array)
-	hashAddressGroups()
+	hashAddresses()
+	fusedKernels(addresses)
+	fusedKernels(words)
+	hashArrays()
 	for _, size := range []int{16, 20, 32} {
 		hashArrayGroups(size)
 	}
@@ -81,5 +83,6 @@ func keyKernels() {
 		hashTexts(folded)
 		hashShortTexts(folded)
 		hashLongTexts(folded)
+		fusedKernels(texts(folded))
 	}
 }

@@ -6,50 +6,87 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// halves probes a block as two vectors. Its ring holds offsets, and shifts.
-type halves struct{}
+// halves probes a block as two vectors. Its ring holds hashes, and shifts.
+type halves struct {
+	// losesDX says that each probe overwrites DX.
+	losesDX bool
+}
 
-// locator also returns what gives a turn's kth probe. keepShifts is VPAND for the
-// shifts of toBits, and VPANDN for those of toSigns.
-func (halves) locator(from source, keepShifts func(mask, x, result Op)) (locator, func(t turn, k int) *probe) {
+// locator also returns what gives a turn's kth probe. keepShifts is ANDQ for the shifts of
+// toBits, and andNot for those of toSigns.
+//
+// The vector units are the bottleneck, so the locating is done in general registers.
+func (h halves) locator(keepShifts func(mask, x Op)) (locator, func(t turn, k int) *probe) {
+	var spreaders [2]reg.Register // each moves four bytes of a word into four lanes
+	for half := range spreaders {
+		spreaders[half] = avx2.load(byteData(newName("spread", half), 32, func(i int) int {
+			if i%8 != 0 {
+				return 0x80 // a zero
+			}
+			return 4*half + i/8
+		}))
+	}
 	blocks := Load(Param("blocks").Base(), GP64())
-	hash, timesMixer := from.groupHasher(avx2), avx2.multiplier(bitMixerValue)
-	locate := func(keys Mem, s slot, far bool) func(int) {
-		for i, four := range hash(keys) {
-			VMOVDQU(four, s.places.Offset(32*i))
-			timesMixer(four)
-			keepShifts(repeatedData(positionMaskValue, 4), four, four)
-			VMOVDQU(four, s.positions.Offset(32*i))
+
+	locator := func(s slot, far bool) func(int) {
+		mixer, mask := GP64(), GP64()
+		MOVQ(U64(bitMixerValue), mixer)
+		MOVQ(U64(positionMaskValue), mask)
+		if far {
+			loadByteCount()
 		}
 		return func(k int) {
-			if k == 0 {
-				loadBlockCount()
-			}
-			offset := blockOffset(s.places.Offset(8 * k))
+			hash := GP64()
+			MOVQ(s.places.Offset(8*k), hash)
 			if far {
-				PREFETCHT0(Mem{Base: blocks, Index: offset, Scale: 1})
+				PREFETCHT0(Mem{Base: blocks, Index: byteInBlock(hash), Scale: 1})
 			}
-			MOVQ(offset, s.places.Offset(8*k))
+			IMULQ(mixer, hash)
+			keepShifts(mask, hash)
+			MOVQ(hash, s.positions.Offset(8*k))
 		}
 	}
-	return locate, func(t turn, k int) *probe {
-		t.fetch(k)
-		offset := GP64()
-		MOVQ(t.places.Offset(8*k), offset)
-		return probeFromMemory(Mem{Base: blocks, Index: offset, Scale: 1}, t.positions.Offset(8*k))
+	return locator, func(t turn, k int) *probe {
+		t.locate(k)
+		if k == 0 || h.losesDX {
+			loadByteCount()
+		}
+		offset := byteInBlock(t.places.Offset(8 * k))
+		ANDQ(I8(-64), offset)
+		positions := avx2.broadcast(t.positions.Offset(8 * k))
+		p := &probe{Mem{Base: blocks, Index: offset, Scale: 1}, [2]reg.Register{YMM(), YMM()}}
+		for half, shifts := range p.shifts {
+			VPSHUFB(spreaders[half], positions, shifts)
+		}
+		return p
 	}
 }
 
-func (h halves) contains(from source) (locator, func(turn) reg.Register) {
-	locate, probeOf := h.locator(from, VPANDN)
+// loadByteCount leaves the filter's size in DX, for MULX.
+func loadByteCount() {
+	loadBlockCount()
+	SHLQ(U8(6), reg.RDX)
+}
+
+// byteInBlock returns the offset of some byte of a hash's block.
+func byteInBlock(hash Op) reg.Register {
+	offset := GP64()
+	MULXQ(hash, offset, offset)
+	return offset
+}
+
+func andNot(mask, x Op) { ANDNQ(mask, x, x) }
+
+func (h halves) contains() (locator, func(turn) reg.Register) {
+	locate, probeOf := h.locator(andNot)
 	return locate, func(t turn) reg.Register {
 		return answers(func(k int) reg.Register { return probeOf(t, k).signs() })
 	}
 }
 
-func (h halves) add(from source) (locator, func(turn)) {
+func (h halves) add() (locator, func(turn)) {
 	ones := loadOnes()
-	locate, probeOf := h.locator(from, VPAND)
+	locate, probeOf := h.locator(ANDQ)
 	return locate, func(t turn) {
 		for k := range group {
 			probeOf(t, k).set(ones, plainly)
@@ -57,24 +94,25 @@ func (h halves) add(from source) (locator, func(turn)) {
 	}
 }
 
-func (h halves) addAtomic(from source) (locator, func(turn)) {
+func (h halves) addAtomic() (locator, func(turn)) {
+	h.losesDX = true
 	ones := loadOnes()
-	locate, probeOf := h.locator(from, VPAND)
+	locate, probeOf := h.locator(ANDQ)
 	return locate, func(t turn) {
 		// Atomic probes overwrite DX, and are faster after a burst of fetches.
 		for k := range group {
-			t.fetch(k)
+			t.locate(k)
 		}
-		t.fetch = noFetch
+		t.locate = locateNothing
 		for k := range group {
 			probeOf(t, k).set(ones, atomically)
 		}
 	}
 }
 
-func (h halves) addIfAbsent(from source) (locator, func(turn) reg.Register) {
+func (h halves) addIfAbsent() (locator, func(turn) reg.Register) {
 	ones := loadOnes()
-	locate, probeOf := h.locator(from, VPAND)
+	locate, probeOf := h.locator(ANDQ)
 	return locate, func(t turn) reg.Register {
 		present := answers(func(k int) reg.Register {
 			missing := probeOf(t, k).setMissing(ones, plainly)

@@ -8,21 +8,24 @@ import (
 
 // whole probes a block as one vector. Its ring holds addresses, and positions
 // whose top two bits the instructions ignore. It needs fewer than 2^32 blocks.
-type whole struct{}
+type whole struct {
+	// sharesMasks says that the mask registers do not last from one turn to the next.
+	sharesMasks bool
+}
 
-func (whole) locator(from source) locator {
+func (whole) locator() locator {
 	first := avx512.broadcast(Load(Param("blocks").Base(), GP64()))
 	count := avx512.broadcast(Load(Param("blocks").Len(), GP64()))
-	hash, timesMixer := from.groupHasher(avx512), avx512.multiplier(bitMixerValue)
-	return func(keys Mem, s slot, far bool) func(int) {
-		eight, place := hash(keys)[0], ZMM()
+	timesMixer := avx512.multiplier(bitMixerValue)
+	return func(s slot, far bool) func(int) {
+		eight, place := avx512.load(s.places), ZMM()
 		VPSLLQ(U8(6), wideBlockIndex(eight, count), place)
 		VPADDQ(first, place, place)
 		VMOVDQU64(place, s.places)
 		timesMixer(eight)
 		VMOVDQU64(eight, s.positions)
 		if !far {
-			return noFetch
+			return locateNothing
 		}
 		return func(k int) { PREFETCHT0(s.block(k)) }
 	}
@@ -49,19 +52,23 @@ func (s slot) block(k int) Mem {
 // tester returns what tests a group, given each key's block in turn. With the
 // positions transposed, lane j holds every key's position in word j, so that one
 // VPMULTISHIFTQB brings a key's eight bits into its own byte of each lane.
-func (whole) tester() func(t turn, blockOf func(k int) Op) reg.Register {
+func (w whole) tester() func(t turn, blockOf func(k int) Op) reg.Register {
 	transpose := avx512.load(byteData("transpose", 64, func(i int) int { return i%8*8 + i/8 }))
 	lowBits := avx512.splat(everyByte)
-	var byteOf [group]reg.Register
-	for k := 1; k < group; k++ {
-		byteOf[k] = maskOf(everyByte << k)
+	byteOf := func(k int) reg.Register { return maskOf(everyByte << k) }
+	if !w.sharesMasks {
+		var kept [group]reg.Register
+		for k := 1; k < group; k++ {
+			kept[k] = byteOf(k)
+		}
+		byteOf = func(k int) reg.Register { return kept[k] }
 	}
 	return func(t turn, blockOf func(int) Op) reg.Register {
 		positions, bits := ZMM(), ZMM()
 		VPERMB(t.positions, transpose, positions)
 		VPMULTISHIFTQB(blockOf(0), positions, bits)
 		for k := 1; k < group; k++ {
-			VPMULTISHIFTQB(blockOf(k), positions, byteOf[k], bits)
+			VPMULTISHIFTQB(blockOf(k), positions, byteOf(k), bits)
 		}
 		all, rotated := GP64(), GP64()
 		VPTESTMB(lowBits, bits, reg.K0)
@@ -75,11 +82,11 @@ func (whole) tester() func(t turn, blockOf func(k int) Op) reg.Register {
 	}
 }
 
-func (w whole) contains(from source) (locator, func(turn) reg.Register) {
+func (w whole) contains() (locator, func(turn) reg.Register) {
 	test := w.tester()
-	return w.locator(from), func(t turn) reg.Register {
+	return w.locator(), func(t turn) reg.Register {
 		return test(t, func(k int) Op {
-			t.fetch(k)
+			t.locate(k)
 			return t.block(k)
 		})
 	}
@@ -89,7 +96,7 @@ func (w whole) contains(from source) (locator, func(turn) reg.Register) {
 func (whole) setter() func(t turn, k int) Op {
 	ones := avx512.splat(1)
 	return func(t turn, k int) Op {
-		t.fetch(k)
+		t.locate(k)
 		block, bits := t.block(k), ZMM()
 		VPMOVZXBQ(t.positions.Offset(8*k), bits)
 		VPROLVQ(bits, ones, bits)
@@ -100,18 +107,18 @@ func (whole) setter() func(t turn, k int) Op {
 	}
 }
 
-func (w whole) add(from source) (locator, func(turn)) {
+func (w whole) add() (locator, func(turn)) {
 	set := w.setter()
-	return w.locator(from), func(t turn) {
+	return w.locator(), func(t turn) {
 		for k := range group {
 			set(t, k)
 		}
 	}
 }
 
-func (w whole) addIfAbsent(from source) (locator, func(turn) reg.Register) {
+func (w whole) addIfAbsent() (locator, func(turn) reg.Register) {
 	test, set := w.tester(), w.setter()
-	return w.locator(from), func(t turn) reg.Register {
+	return w.locator(), func(t turn) reg.Register {
 		present := test(t, func(k int) Op { return set(t, k) })
 		XORQ(wordData(everyByte), present)
 		return present

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"log"
-
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
@@ -11,9 +9,20 @@ import (
 // shape is where a kernel finds a filter's blocks, their number and how many a key takes.
 type shape struct{ blocks, count, lines Mem }
 
-// A keyOp emits the work for one hash, which it overwrites. It stores the answer,
-// and then emits finish, which must return.
-type keyOp func(s shape, hash reg.Register, finish func())
+// keyOp is the work for one hash. Each of its functions overwrites the hash, stores the
+// answer if there is one, and then emits finish, which must return.
+type keyOp struct {
+	oneBlock, severalBlocks func(s shape, hash reg.Register, finish func())
+}
+
+func (op keyOp) emit(s shape, hash reg.Register, finish func()) {
+	several := newLabel("several")
+	CMPQ(s.lines, U8(1))
+	JG(LabelRef(several))
+	op.oneBlock(s, hash, finish)
+	Label(several)
+	op.severalBlocks(s, hash, finish)
+}
 
 // single emits a kernel for one key. It has no frame, so that it can jump to
 // the label "fallback", which hands over to the Go function of its name.
@@ -26,13 +35,7 @@ func single(name, signature string, body func()) {
 	tailCall(name + "Go")
 }
 
-func answer() Mem {
-	result, err := ReturnIndex(0).Resolve()
-	if err != nil {
-		log.Fatal(err)
-	}
-	return result.Addr
-}
+func answer() Mem { return addressOf(ReturnIndex(0)) }
 
 func returnValue(result reg.Register) {
 	Store(result, ReturnIndex(0))
@@ -46,7 +49,7 @@ func singleHash(name string, op func(level) keyOp) {
 		CMPQ(s.count, U8(0))
 		JE(LabelRef("fallback"))
 		hash := Load(Param("hash"), GP64())
-		byLevel(func(l level) { op(l)(s, hash, RET) })
+		byLevel(func(l level) { op(l).emit(s, hash, RET) })
 	})
 }
 
@@ -110,61 +113,102 @@ func (l level) set(s shape, hash reg.Register, atomic bool) {
 }
 
 func testBlocks(l level) keyOp {
-	return func(s shape, hash reg.Register, finish func()) {
-		several, more, last, done := newLabel("several"), newLabel("more"), newLabel("last"), newLabel("done")
-		CMPQ(s.lines, U8(1))
-		JG(LabelRef(several))
-		Label(last)
-		Comment("The last block's answer is never branched on.")
-		l.test(s, hash)
-		Label(done)
+	answerAnd := func(finish func()) {
 		SETEQ(answer())
 		l.leave()
 		finish()
-
-		Label(several)
-		lines := GP64()
-		MOVQ(s.lines, lines)
-		Label(more)
-		l.test(s, copyOf(hash))
-		JNE(LabelRef(done))
-		nextBlock(hash)
-		DECQ(lines)
-		CMPQ(lines, U8(1))
-		JG(LabelRef(more))
-		JMP(LabelRef(last))
 	}
+	return keyOp{
+		oneBlock: func(s shape, hash reg.Register, finish func()) {
+			l.test(s, hash)
+			answerAnd(finish)
+		},
+		severalBlocks: func(s shape, hash reg.Register, finish func()) {
+			more, done, lines := newLabel("more"), newLabel("done"), GP64()
+			MOVQ(s.lines, lines)
+			Label(more)
+			l.test(s, copyOf(hash))
+			JNE(LabelRef(done))
+			nextBlock(hash)
+			DECQ(lines)
+			CMPQ(lines, U8(1))
+			JG(LabelRef(more))
+			Comment("The last block's answer is never branched on.")
+			l.test(s, hash)
+			Label(done)
+			answerAnd(finish)
+		},
+	}
+}
+
+// eachBlock emits a loop that gives work a copy of the hash of each of a key's blocks.
+func (s shape) eachBlock(hash reg.Register, work func(hash reg.Register)) {
+	more, lines := newLabel("more"), GP64()
+	MOVQ(s.lines, lines)
+	Label(more)
+	work(copyOf(hash))
+	nextBlock(hash)
+	DECQ(lines)
+	JNZ(LabelRef(more))
 }
 
 // setBlocks answers whether any bit was new.
 func setBlocks(l level, atomic bool) keyOp {
-	return func(s shape, hash reg.Register, finish func()) {
+	checkAlignment := func(s shape) {
 		if atomic {
 			TESTQ(U32(15), s.blocks)
 			JNZ(LabelRef("fallback"))
 		}
-		several, more, done := newLabel("several"), newLabel("more"), newLabel("done")
-		CMPQ(s.lines, U8(1))
-		JG(LabelRef(several))
-		l.set(s, hash, atomic)
-		Label(done)
+	}
+	answerAnd := func(finish func()) {
 		SETNE(answer())
 		l.leave()
 		finish()
+	}
+	return keyOp{
+		oneBlock: func(s shape, hash reg.Register, finish func()) {
+			checkAlignment(s)
+			l.set(s, hash, atomic)
+			answerAnd(finish)
+		},
+		severalBlocks: func(s shape, hash reg.Register, finish func()) {
+			checkAlignment(s)
+			anyNew, isNew := GP32(), GP8()
+			XORL(anyNew, anyNew)
+			s.eachBlock(hash, func(hash reg.Register) {
+				l.set(s, hash, atomic)
+				SETNE(isNew)
+				ORB(isNew, anyNew.As8())
+			})
+			TESTL(anyNew, anyNew)
+			answerAnd(finish)
+		},
+	}
+}
 
-		Label(several)
-		anyNew, isNew, lines := GP32(), GP8(), GP64()
-		XORL(anyNew, anyNew)
-		MOVQ(s.lines, lines)
-		Label(more)
-		l.set(s, copyOf(hash), atomic)
-		SETNE(isNew)
-		ORB(isNew, anyNew.As8())
-		nextBlock(hash)
-		DECQ(lines)
-		JNZ(LabelRef(more))
-		TESTL(anyNew, anyNew)
-		JMP(LabelRef(done))
+// setSilently is setPlainly with no answer.
+func setSilently(l level) keyOp {
+	set := func(s shape, hash reg.Register) {
+		block := s.blockOf(hash)
+		if l == avx2 {
+			probeFromHash(block, hash, toBits).set(loadOnes(), plainly)
+			return
+		}
+		bits := wideBits(hash)
+		VPORQ(block, bits, bits)
+		VMOVDQU64(bits, block)
+	}
+	return keyOp{
+		oneBlock: func(s shape, hash reg.Register, finish func()) {
+			set(s, hash)
+			l.leave()
+			finish()
+		},
+		severalBlocks: func(s shape, hash reg.Register, finish func()) {
+			s.eachBlock(hash, func(hash reg.Register) { set(s, hash) })
+			l.leave()
+			finish()
+		},
 	}
 }
 

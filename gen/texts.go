@@ -83,7 +83,8 @@ func hashTexts(folded bool) {
 		Label("fetched")
 	}
 	r := textKernel("hashTexts", folded, ", "+blocksParam)
-	returnValue(r.eachKey(prefetch, func(t text) { t.hash(folded, "hashed", "other") }, fetchBlock))
+	hash := func(t text) { t.hash(folded, "other", jumpTo("hashed")) }
+	returnValue(r.eachKey(prefetch, hash, fetchBlock))
 }
 
 // lowerCaser returns what turns a vector of ASCII to lower case.

@@ -46,58 +46,21 @@ func transposeWords(rows [group]reg.Register) [group]reg.Register {
 	return rows
 }
 
-// hashShortTexts takes whole groups, and in them the keys of 4 to 64 bytes. It has
-// no branch on their lengths, which in real keys cannot be predicted: a masked load
-// takes each key whole, a table puts its words in order, and every lane then goes
-// through each of XXH3's cases. The bits of unhashed must be the lowest.
+// hashShortTexts takes whole groups, and in them the keys of 4 to 64 bytes. The bits of
+// unhashed must be the lowest.
 func hashShortTexts(folded bool) {
 	r := textKernel("hashShortTextsAVX512", folded, "")
-	hash := shortTextHasher(r.hasher)
-	layouts, allBits, left, groups := GP64(), GP64(), AllocLocal(8), GP64()
-	LEAQ(shortLayouts(), layouts)
-	MOVQ(I32(-1), allBits)
+	hash := shortTextsHasher(r.hasher, folded)
+	left, groups, g := AllocLocal(8), GP64(), GP64()
 	MOVQ(r.unhashed, left)
 	POPCNTQ(r.unhashed, groups)
 	SHRQ(U8(3), groups)
-	g, stride := GP64(), GP64()
-	MOVQ(r.hasher.field("size").Mem, stride)
 	XORL(g.As32(), g.As32())
 
 	Label("group")
-	lengths := loadLengths(r.keys, stride)
-	var words [group]reg.Register
-	for k := range words {
-		if k%3 == 0 {
-			PREFETCHT0(Mem{Base: r.later, Disp: headersAhead})
-		}
-		prefetchText(Mem{Base: r.later})
-		bytes, length, bits, mask, raw := GP64(), GP64(), GP64(), K(), ZMM()
-		MOVQ(Mem{Base: r.keys}, bytes)
-		MOVQ(Mem{Base: r.keys, Disp: 8}, length)
-		BZHIQ(length, allBits, bits) // by the length's low byte, so never too many
-		KMOVQ(bits, mask)
-		VMOVDQU8_Z(Mem{Base: bytes}, mask, raw)
-		ANDL(U8(63), length.As32())
-		SHLL(U8(6), length.As32())
-		words[k] = avx512.load(Mem{Base: layouts, Index: length, Scale: 1})
-		VPERMB(raw, words[k], words[k])
-		ADDQ(stride, r.keys)
-		ADDQ(stride, r.later)
-	}
-	words = transposeWords(words)
-
-	beyond, other := ZMM(), K()
-	VPSUBQ_BCST(wordData(4), lengths, beyond)
-	VPCMPUQ_BCST(U8(greater), wordData(64-4), beyond, other)
-	if folded {
-		KORB(notASCII(words[:]), other, other)
-		toLower := lowerCaser()
-		for _, word := range words {
-			toLower(word)
-		}
-	}
-	KMOVB(other, left.Idx(g, 1))
-	VMOVDQU64(hash(words, lengths), Mem{Base: r.hashes})
+	hashes, others := hash(r.keys, r.later)
+	KMOVB(others, left.Idx(g, 1))
+	VMOVDQU64(hashes, Mem{Base: r.hashes})
 	ADDQ(U8(8*group), r.hashes)
 	INCQ(g)
 	CMPQ(g, groups)
@@ -107,20 +70,74 @@ func hashShortTexts(folded bool) {
 	returnValue(g)
 }
 
+// shortTextsHasher returns what hashes a group of texts of 4 to 64 bytes, and masks the
+// others. It fetches the bytes of a later group, and moves both registers on by a group.
+//
+// It has no branch on the lengths, which in real keys cannot be predicted: a masked load
+// takes each key whole, a table puts its words in order, and every lane then goes
+// through each of XXH3's cases.
+func shortTextsHasher(hasher value, folded bool) func(keys, later reg.Register) (hashes, others reg.Register) {
+	hash := shortWordsHasher(hasher)
+	return func(keys, later reg.Register) (hashes, others reg.Register) {
+		stride := GP64()
+		MOVQ(hasher.field("size").Mem, stride)
+		lengths := loadLengths(keys, stride)
+		words := transposeWords(loadShortTexts(keys, later, stride))
+
+		beyond, others := ZMM(), K()
+		VPSUBQ_BCST(wordData(4), lengths, beyond)
+		VPCMPUQ_BCST(U8(greater), wordData(64-4), beyond, others)
+		if folded {
+			KORB(notASCII(words[:]), others, others)
+			toLower := lowerCaser()
+			for _, word := range words {
+				toLower(word)
+			}
+		}
+		return hash(words, lengths), others
+	}
+}
+
+// loadShortTexts returns a vector for each text, laid out as shortLayouts says.
+func loadShortTexts(keys, later, stride reg.Register) (texts [group]reg.Register) {
+	layouts, allBits := GP64(), GP64()
+	LEAQ(shortLayouts(), layouts)
+	MOVQ(I32(-1), allBits)
+	for k := range texts {
+		if k%3 == 0 {
+			PREFETCHT0(Mem{Base: later, Disp: headersAhead})
+		}
+		prefetchText(Mem{Base: later})
+		bytes, length, bits, mask, raw := GP64(), GP64(), GP64(), K(), ZMM()
+		MOVQ(Mem{Base: keys}, bytes)
+		MOVQ(Mem{Base: keys, Disp: 8}, length)
+		BZHIQ(length, allBits, bits) // by the length's low byte, so never too many
+		KMOVQ(bits, mask)
+		VMOVDQU8_Z(Mem{Base: bytes}, mask, raw)
+		ANDL(U8(63), length.As32())
+		SHLL(U8(6), length.As32())
+		texts[k] = avx512.load(Mem{Base: layouts, Index: length, Scale: 1})
+		VPERMB(raw, texts[k], texts[k])
+		ADDQ(stride, keys)
+		ADDQ(stride, later)
+	}
+	return texts
+}
+
 func loadLengths(keys, stride reg.Register) reg.Register {
-	lengths := ZMM()
+	lengths, slices, loaded := ZMM(), newLabel("slices"), newLabel("loaded")
 	CMPQ(stride, U8(16))
-	JNE(LabelRef("slices"))
+	JNE(LabelRef(slices))
 	VMOVDQA64(columns(Mem{Base: keys}, 16)(8), lengths)
-	JMP(LabelRef("lengths"))
-	Label("slices")
+	JMP(LabelRef(loaded))
+	Label(slices)
 	VMOVDQA64(columns(Mem{Base: keys}, 24)(8), lengths)
-	Label("lengths")
+	Label(loaded)
 	return lengths
 }
 
-// shortTextHasher is XXH3 of 4 to 64 bytes, laid out as shortLayouts says.
-func shortTextHasher(hasher value) func(words [group]reg.Register, lengths reg.Register) reg.Register {
+// shortWordsHasher is XXH3 of 4 to 64 bytes, laid out as shortLayouts says.
+func shortWordsHasher(hasher value) func(words [group]reg.Register, lengths reg.Register) reg.Register {
 	hashShort, fold, finish := avx512.shortHasher(loadFlip(hasher), 0), folder(), avalancher()
 	stripes, medium := hasher.field("stripes").Mem, hasher.field("medium").Mem
 	return func(words [group]reg.Register, lengths reg.Register) reg.Register {
@@ -132,7 +149,7 @@ func shortTextHasher(hasher value) func(words [group]reg.Register, lengths reg.R
 		upTo8, upTo16, over16, over32 := lanes(less, 9), lanes(less, 17), lanes(greater, 16), lanes(greater, 32)
 		short := ZMM()
 		VMOVDQA64(words[0], short)
-		hashShort(short, lengths)
+		hashShort(lengths, short)
 
 		for i, word := range words[:2] {
 			VPXORQ_BCST(medium.Offset(8*i), word, upTo16, word)

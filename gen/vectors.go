@@ -11,26 +11,16 @@ import (
 
 const xorOfThree, orOfThree = 0x96, 0xfe // tables of VPTERNLOG
 
-// shortFinisher is XXH3 for four to eight bytes, after its first rotations.
-func (l level) shortFinisher() func(x, lengths reg.Register) {
-	timesPrime := l.multiplier(intPrimeValue)
-	return func(x, lengths reg.Register) {
-		shifted := l.vector()
-		timesPrime(x)
-		VPSRLQ(U8(35), x, shifted)
-		VPADDQ(lengths, shifted, shifted)
-		l.xor(shifted, x)
-		timesPrime(x)
-		l.xorShift(x, 28)
-	}
-}
+// A laneHasher turns vectors of keys into hashes, in place. It takes each step on all the
+// vectors before the next step, which lets the CPU overlap their latencies.
+type laneHasher func(lengths reg.Register, vectors ...reg.Register)
 
 // shortHasher is mixShort on lanes that are first rotated left by a multiple of 32.
 // It overwrites flip.
-func (l level) shortHasher(flip reg.Register, rotation int) func(x, lengths reg.Register) {
+func (l level) shortHasher(flip reg.Register, rotation int) laneHasher {
 	// The rotations are linear, so the flip takes its own once.
 	xorRotations(flip)
-	flips, finish := l.spread(flip), l.shortFinisher()
+	flips, timesPrime := l.spread(flip), l.multiplier(intPrimeValue)
 	rotated := func(x reg.Register, by int) reg.Register {
 		by, result := (by+rotation)%64, l.vector()
 		switch {
@@ -38,6 +28,8 @@ func (l level) shortHasher(flip reg.Register, rotation int) func(x, lengths reg.
 			return x
 		case l == avx512:
 			VPROLQ(U8(by), x, result)
+		case by == 32:
+			VPSHUFD(U8(0xb1), x, result)
 		case by%8 == 0:
 			VPSHUFB(byteData(newName("rotate", by), 32, func(i int) int { return i&8 | (i-by/8)&7 }), x, result)
 		default:
@@ -48,24 +40,37 @@ func (l level) shortHasher(flip reg.Register, rotation int) func(x, lengths reg.
 		}
 		return result
 	}
-	return func(x, lengths reg.Register) {
+	xorRotated := func(x reg.Register) {
 		a, b, c := rotated(x, 49), rotated(x, 24), rotated(x, 0)
 		if l == avx512 {
 			VPTERNLOGQ(U8(xorOfThree), flips, b, a)
 			VPXORQ(a, c, x)
-		} else {
-			VPXOR(flips, b, b)
-			VPXOR(b, c, x)
-			VPXOR(a, x, x)
+			return
 		}
-		finish(x, lengths)
+		VPXOR(flips, b, b)
+		VPXOR(b, c, x)
+		VPXOR(a, x, x)
+	}
+	return func(lengths reg.Register, vectors ...reg.Register) {
+		mixLength := func(x reg.Register) {
+			shifted := l.vector()
+			VPSRLQ(U8(35), x, shifted)
+			VPADDQ(lengths, shifted, shifted)
+			l.xor(shifted, x)
+		}
+		finish := func(x reg.Register) { l.xorShift(x, 28) }
+		for _, step := range []func(reg.Register){xorRotated, timesPrime, mixLength, timesPrime, finish} {
+			for _, x := range vectors {
+				step(x)
+			}
+		}
 	}
 }
 
 // intHasher hashes 64-bit integers. It overwrites flip.
-func (l level) intHasher(flip reg.Register) func(x reg.Register) {
+func (l level) intHasher(flip reg.Register) func(vectors ...reg.Register) {
 	hash, eights := l.shortHasher(flip, 32), l.splat(8)
-	return func(x reg.Register) { hash(x, eights) }
+	return func(vectors ...reg.Register) { hash(eights, vectors...) }
 }
 
 // folder returns the two halves of a 128-bit product, XORed. It keeps a and b.
@@ -116,19 +121,34 @@ func swapBytes(x reg.Register) reg.Register {
 // keysAhead is how many bytes ahead keys of a fixed size are fetched.
 const keysAhead = 4096
 
-// mapKeys emits the body of a kernel that turns keys of a fixed size into hashes.
-// Their number is a multiple of group.
+// A groupHasher stores the hashes of a group of keys of a fixed size.
+type groupHasher func(keys, hashes Mem)
+
+// prefetchKeys fetches a later group of keys of a fixed size.
+func prefetchKeys(keys Mem, size int) {
+	for offset := 0; offset < group*size; offset += 64 {
+		PREFETCHT0(keys.Offset(offset + keysAhead))
+	}
+}
+
+// mapKeys is mapGroups for keys that are hashed a vector at a time.
 func (l level) mapKeys(size int, hashOf func(keys Mem) reg.Register) {
+	mapGroups(size, func(keys, hashes Mem) {
+		for k := 0; k < group; k += l.width() {
+			l.move(hashOf(keys.Offset(k*size)), hashes.Offset(8*k))
+		}
+	})
+}
+
+// mapGroups emits the body of a kernel that turns keys of a fixed size into hashes.
+// Their number is a multiple of group.
+func mapGroups(size int, hash groupHasher) {
 	keys := Mem{Base: Load(Param("keys"), GP64())}
 	hashes, left := Mem{Base: Load(Param("hashes").Base(), GP64())}, Load(Param("hashes").Len(), GP64())
 	loop := newLabel("group")
 	Label(loop)
-	for offset := 0; offset < group*size; offset += 64 {
-		PREFETCHT0(keys.Offset(offset + keysAhead))
-	}
-	for k := 0; k < group; k += l.width() {
-		l.move(hashOf(keys.Offset(k*size)), hashes.Offset(8*k))
-	}
+	prefetchKeys(keys, size)
+	hash(keys, hashes)
 	ADDQ(U32(group*size), keys.Base)
 	ADDQ(U8(8*group), hashes.Base)
 	SUBQ(U8(group), left)
@@ -137,17 +157,25 @@ func (l level) mapKeys(size int, hashOf func(keys Mem) reg.Register) {
 	RET()
 }
 
-// mapInts emits the body of a kernel that hashes integers, which widen loads.
+// intsHasher hashes a group of integers of some size, which widen loads. It overwrites flip.
+func (l level) intsHasher(flip reg.Register, size int, widen func(l level, from, to Op)) groupHasher {
+	hash := l.intHasher(flip)
+	return func(keys, hashes Mem) {
+		vectors := make([]reg.Register, group/l.width())
+		for i := range vectors {
+			vectors[i] = l.vector()
+			widen(l, keys.Offset(i*l.width()*size), vectors[i])
+		}
+		hash(vectors...)
+		for i, x := range vectors {
+			l.move(x, hashes.Offset(i*l.width()*8))
+		}
+	}
+}
+
+// mapInts emits the body of a kernel that hashes integers.
 func mapInts(size int, flip func() reg.Register, widen func(l level, from, to Op)) {
-	byLevel(func(l level) {
-		hash := l.intHasher(flip())
-		l.mapKeys(size, func(keys Mem) reg.Register {
-			x := l.vector()
-			widen(l, keys, x)
-			hash(x)
-			return x
-		})
-	})
+	byLevel(func(l level) { mapGroups(size, l.intsHasher(flip(), size, widen)) })
 }
 
 func hashInts() {

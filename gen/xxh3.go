@@ -14,10 +14,14 @@ const (
 	avalanchePrimeValue = 0x165667919e3779f9
 )
 
-func xorRotations(hash reg.Register) {
+// xorRotations XORs two rotations of a hash into it, and then any other operands.
+func xorRotations(hash reg.Register, others ...Op) {
 	a, b := GP64(), GP64()
 	RORXQ(U8(64-49), hash, a)
 	RORXQ(U8(64-24), hash, b)
+	for _, other := range others {
+		XORQ(other, hash)
+	}
 	XORQ(a, hash)
 	XORQ(b, hash)
 }
@@ -27,13 +31,19 @@ func xorRotations(hash reg.Register) {
 func mixShort(hasher value, hash reg.Register, length Op) {
 	XORQ(hasher.field("ints").Mem, hash)
 	xorRotations(hash)
-	IMULQ(wordData(intPrimeValue), hash)
-	shifted := GP64()
+	finishShort(hash, length)
+}
+
+// finishShort is the part of mixShort that follows the rotations.
+func finishShort(hash reg.Register, length Op) {
+	prime, shifted := GP64(), GP64()
+	MOVQ(U64(intPrimeValue), prime)
+	IMULQ(prime, hash)
 	MOVQ(hash, shifted)
 	SHRQ(U8(35), shifted)
 	ADDQ(length, shifted)
 	XORQ(shifted, hash)
-	IMULQ(wordData(intPrimeValue), hash)
+	IMULQ(prime, hash)
 	xorShift(hash, 28)
 }
 
@@ -101,41 +111,52 @@ func (t text) load(header Mem) {
 func (t text) from(offset int) Mem { return Mem{Base: t.bytes, Disp: offset} }
 func (t text) back(offset int) Mem { return t.from(-offset).Idx(t.length, 1) }
 
-// hash jumps to done with the hash, or to other unless the text has 4 to 240
-// bytes, all ASCII if they are to be folded to lower case.
-func (t text) hash(folded bool, done, other string) {
+// hash emits done once for each class of lengths, with the hash in the result. That must
+// end in a jump. It goes to other instead unless the text has 4 to 240 bytes, all ASCII if
+// they are to be folded to lower case.
+func (t text) hash(folded bool, other string, done func()) {
 	var r reader = exactReader{}
 	if folded {
 		r = newFoldingReader()
 	}
 	finish := func() {
 		r.check(other)
-		JMP(LabelRef(done))
+		done()
 	}
 	stripe := func(at, secret Mem) {
 		r.sixteen(at, at.Offset(8), secret)
 		addFolded(t.result)
 	}
 	stripes, tail := t.hasher.field("stripes").Mem, t.hasher.field("tail").Mem
-	medium, short, long, summed := newLabel("medium"), newLabel("short"), newLabel("long"), newLabel("summed")
+	medium, short, long := newLabel("medium"), newLabel("short"), newLabel("long")
+	first, over32, summed := newLabel("first"), newLabel("over32"), newLabel("summed")
+	bothEnds := func(i int) {
+		stripe(t.from(16*i), stripes.Offset(32*i))
+		stripe(t.back(16*(i+1)), stripes.Offset(32*i+16))
+	}
 
 	CMPQ(t.length, U8(16))
 	JBE(LabelRef(medium))
 	MOVQ(wordData(lengthPrimeValue), t.result)
 	IMULQ(t.length, t.result)
-	CMPQ(t.length, U32(128))
-	JA(LabelRef(long))
-	for i := range 4 {
-		if i > 0 {
-			CMPQ(t.length, U8(32*i))
-			JBE(LabelRef(summed))
-		}
-		stripe(t.from(16*i), stripes.Offset(32*i))
-		stripe(t.back(16*(i+1)), stripes.Offset(32*i+16))
-	}
+	CMPQ(t.length, U8(32))
+	JA(LabelRef(over32))
+	Label(first)
+	bothEnds(0)
 	Label(summed)
 	avalanche(t.result)
 	finish()
+
+	Label(over32)
+	CMPQ(t.length, U32(128))
+	JA(LabelRef(long))
+	for i := 1; i < 3; i++ {
+		bothEnds(i)
+		CMPQ(t.length, U8(32*(i+1)))
+		JBE(LabelRef(first))
+	}
+	bothEnds(3)
+	JMP(LabelRef(first))
 
 	Label(long)
 	CMPQ(t.length, U32(240))

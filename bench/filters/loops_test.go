@@ -23,7 +23,7 @@ const indirect = "indirect"
 const offThePath = `runtime\.(morestack|panic|gopanic|gcWriteBarrier|convT)|log\.Panic|main\.check$`
 
 // ourKernel matches the kernels that a call for one key inlines down to.
-const ourKernel = `internal/core\.(contains|add)Key`
+const ourKernel = `internal/core\.(contains|add|insert)Key`
 
 // allowedCalls has what each contender's loops may call: its own entry points and its hash.
 var allowedCalls = map[string]string{

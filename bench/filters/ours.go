@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"unsafe"
@@ -39,7 +40,7 @@ func plainFilter[K key](s setting, t form[K]) *goFilter[K] {
 
 //go:noinline
 func asContender[K key](f *blocked.Filter[K]) *goFilter[K] {
-	return &goFilter[K]{
+	c := &goFilter[K]{
 		lookupEach: func(keys []K, _ []bool) (hits int) {
 			for _, key := range keys {
 				hits += count(f.Contains(key))
@@ -53,6 +54,62 @@ func asContender[K key](f *blocked.Filter[K]) *goFilter[K] {
 		},
 		lookupBatch: f.ContainsBatch, addBatch: f.AddBatch, addParallel: f.AddParallel,
 		bits: bitsOf(f), bytes: f.Info().Bytes, free: f.Close,
+	}
+	// Generic code keeps a dictionary, which costs a few instructions a key. That shows
+	// with short keys, so they get loops such as a user would write.
+	switch c := any(c).(type) {
+	case *goFilter[uint64]:
+		integerCalls(c, any(f).(*blocked.Filter[uint64]))
+	case *goFilter[uint32]:
+		halfIntegerCalls(c, any(f).(*blocked.Filter[uint32]))
+	case *goFilter[netip.Addr]:
+		addressCalls(c, any(f).(*blocked.Filter[netip.Addr]))
+	}
+	return c
+}
+
+//go:noinline
+func integerCalls(c *goFilter[uint64], f *blocked.Filter[uint64]) {
+	c.lookupEach = func(keys []uint64, _ []bool) (hits int) {
+		for i := range keys {
+			hits += count(f.Contains(keys[i]))
+		}
+		return hits
+	}
+	c.addEach = func(keys []uint64) {
+		for i := range keys {
+			f.Add(keys[i])
+		}
+	}
+}
+
+//go:noinline
+func halfIntegerCalls(c *goFilter[uint32], f *blocked.Filter[uint32]) {
+	c.lookupEach = func(keys []uint32, _ []bool) (hits int) {
+		for i := range keys {
+			hits += count(f.Contains(keys[i]))
+		}
+		return hits
+	}
+	c.addEach = func(keys []uint32) {
+		for i := range keys {
+			f.Add(keys[i])
+		}
+	}
+}
+
+//go:noinline
+func addressCalls(c *goFilter[netip.Addr], f *blocked.Filter[netip.Addr]) {
+	c.lookupEach = func(keys []netip.Addr, _ []bool) (hits int) {
+		for i := range keys {
+			hits += count(f.Contains(keys[i]))
+		}
+		return hits
+	}
+	c.addEach = func(keys []netip.Addr) {
+		for i := range keys {
+			f.Add(keys[i])
+		}
 	}
 }
 

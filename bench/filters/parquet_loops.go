@@ -84,21 +84,22 @@ var ipv4Loops = parquetLoops[netip.Addr]{
 	},
 }
 
+// An address is hashed where it lies. The methods of netip.Addr copy it, which takes longer than the hash.
 var ipv6Loops = parquetLoops[netip.Addr]{
 	check: func(f parquet.SplitBlockFilter, keys []netip.Addr) (hits int) {
 		for i := range keys {
-			hits += count(f.Check(xxh3.HashSeed(keys[i].AsSlice(), seed)))
+			hits += count(f.Check(xxh3.HashSeed(rawBytes(&keys[i], nil)[:16], seed)))
 		}
 		return hits
 	},
 	insert: func(f parquet.SplitBlockFilter, keys []netip.Addr) {
 		for i := range keys {
-			f.Insert(xxh3.HashSeed(keys[i].AsSlice(), seed))
+			f.Insert(xxh3.HashSeed(rawBytes(&keys[i], nil)[:16], seed))
 		}
 	},
 	hash: func(keys []netip.Addr, hashes []uint64) {
 		for i := range keys {
-			hashes[i] = xxh3.HashSeed(keys[i].AsSlice(), seed)
+			hashes[i] = xxh3.HashSeed(rawBytes(&keys[i], nil)[:16], seed)
 		}
 	},
 }

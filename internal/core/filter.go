@@ -12,7 +12,8 @@ import (
 // The zero Filter acts as a closed one.
 type Filter[K Key] struct {
 	Hasher[K]
-	Table *Table
+	Table    *Table // a filter with another table comes from NewFilter
+	shortcut shortcut
 }
 
 // Info is how a filter was made.
@@ -38,8 +39,8 @@ func New[K Key](capacity uint64, rate float64, opts []Option) (f Filter[K], err 
 	if f.Hasher, err = NewHasher[K](hashing); err != nil {
 		return f, err
 	}
-	f.Table, err = NewTable(shape)
-	return f, err
+	table, err := NewTable(shape)
+	return NewFilter(f.Hasher, table), err
 }
 
 // Read reads a plain filter from a stream.
@@ -82,7 +83,7 @@ func FilterOf[K Key](stored *file.File) (f Filter[K], err error) {
 	if f.Table, err = TableOf(stored); err == nil {
 		f.Hasher, err = NewHasher[K](stored.Hashing)
 	}
-	return f, err
+	return NewFilter(f.Hasher, f.Table), err
 }
 
 // Info describes the filter.
@@ -137,7 +138,7 @@ func (f *Filter[K]) Clone() (Filter[K], error) {
 		return *f, errZero
 	}
 	table, err := f.Table.Clone()
-	return Filter[K]{f.Hasher, table}, err
+	return NewFilter(f.Hasher, table), err
 }
 
 // Empty returns an empty filter that combines with this one.
@@ -146,7 +147,7 @@ func (f *Filter[K]) Empty() (Filter[K], error) {
 		return *f, errZero
 	}
 	table, err := NewTable(f.Table.Shape)
-	return Filter[K]{f.Hasher, table}, err
+	return NewFilter(f.Hasher, table), err
 }
 
 // Combine applies one of Table's set operations, if the filters match.
@@ -168,6 +169,11 @@ func (f *Filter[K]) Contains(key K) bool {
 // Add is for a lone writer, and reports whether any bit was new.
 func (f *Filter[K]) Add(key K) bool {
 	return addKey((*anyFilter)(unsafe.Pointer(f)), unsafe.Pointer(&key))
+}
+
+// Insert is Add without the answer, which makes it faster.
+func (f *Filter[K]) Insert(key K) {
+	insertKey((*anyFilter)(unsafe.Pointer(f)), unsafe.Pointer(&key))
 }
 
 // AddAtomic is Add for any goroutine or process.

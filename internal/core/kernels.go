@@ -24,6 +24,8 @@ func addKeyGo(f *anyFilter, key unsafe.Pointer) bool {
 	return f.Table != nil && f.Table.Add(f.hash(key))
 }
 
+func insertKeyGo(f *anyFilter, key unsafe.Pointer) { addKeyGo(f, key) }
+
 func addKeyAtomicGo(f *anyFilter, key unsafe.Pointer) bool {
 	return f.Table != nil && f.Table.AddAtomic(f.hash(key))
 }

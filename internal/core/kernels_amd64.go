@@ -25,12 +25,10 @@ func (h *hasher) hashGroups(hashes []uint64, keys unsafe.Pointer) int {
 		hashSigned(h, keys, hashes)
 	case form == unsignedHalf:
 		hashUnsigned(h, keys, hashes)
-	case !useAVX512 && form == address:
+	case form == address:
 		hashAddresses(h, keys, hashes)
 	case !useAVX512 && form == array:
 		hashArrays(h, keys, hashes)
-	case form == address:
-		hashAddressesAVX512(h, keys, hashes)
 	case form == array && h.size == 16:
 		hashArrays16AVX512(h, keys, hashes)
 	case form == array && h.size == 20:
@@ -95,9 +93,6 @@ func hashAddresses(h *hasher, keys unsafe.Pointer, hashes []uint64)
 func hashArrays(h *hasher, keys unsafe.Pointer, hashes []uint64)
 
 //go:noescape
-func hashAddressesAVX512(h *hasher, keys unsafe.Pointer, hashes []uint64)
-
-//go:noescape
 func hashArrays16AVX512(h *hasher, keys unsafe.Pointer, hashes []uint64)
 
 //go:noescape
@@ -137,7 +132,10 @@ func containsKey(f *anyFilter, key unsafe.Pointer) bool
 func addKey(f *anyFilter, key unsafe.Pointer) bool
 
 //go:noescape
+func insertKey(f *anyFilter, key unsafe.Pointer)
+
+//go:noescape
 func addKeyAtomic(f *anyFilter, key unsafe.Pointer) bool
 
 // Only assembly calls them.
-var _, _, _, _ = hashKeyGo, containsKeyGo, addKeyGo, addKeyAtomicGo
+var _, _, _, _, _ = hashKeyGo, containsKeyGo, addKeyGo, insertKeyGo, addKeyAtomicGo

@@ -19,62 +19,183 @@ GLOBL one<>(SB), RODATA|NOPTR, $8
 // func containsKey(f *byte, key *byte) bool
 // Requires: AVX, AVX2, AVX512DQ, AVX512F, AVX512VL, BMI, BMI2
 TEXT ·containsKey(SB), NOSPLIT, $0-17
-	PCALIGN $0x40
-	MOVQ    f+0(FP), AX
-	MOVQ    8(AX), CX
-	MOVQ    (AX), BX
-	MOVQ    key+8(FP), DX
-	TESTQ   BX, BX
-	JZ      fallback
-	CMPB    1(BX), $0x01
-	JE      text
-	CMPB    1(BX), $0x02
-	JNE     otherForms
-	CMPQ    (CX), $0x00004000
-	JA      wordFar
+	PCALIGN   $0x40
+	MOVQ      f+0(FP), AX
+	MOVQ      8(AX), CX
+	MOVQ      key+8(FP), DX
+	CMPB      24(AX), $0x02
+	JB        general
+	JA        otherShortcuts
+	RORXQ     $0x20, (DX), BX
+	RORXQ     $0x0f, BX, DX
+	RORXQ     $0x28, BX, SI
+	XORQ      16(AX), BX
+	XORQ      DX, BX
+	XORQ      SI, BX
+	MOVQ      $0x9fb21c651e98df25, AX
+	IMULQ     AX, BX
+	MOVQ      BX, DX
+	SHRQ      $0x23, DX
+	ADDQ      $0x08, DX
+	XORQ      DX, BX
+	IMULQ     AX, BX
+	MOVQ      BX, AX
+	SHRQ      $0x1c, AX
+	XORQ      AX, BX
+	MOVQ      (CX), DX
+	MULXQ     BX, AX, AX
+	SHLQ      $0x06, AX
+	ADDQ      32(CX), AX
+	IMULQ     bitMixer<>+0(SB), BX
+	ANDNQ     positionMask<>+0(SB), BX, BX
+	VMOVQ     BX, X1
+	VPMOVZXBQ X1, Y0
+	VPSRLQ    $0x20, X1, X1
+	VPMOVZXBQ X1, Y1
+	VMOVDQU   (AX), Y2
+	VPSLLVQ   Y0, Y2, Y0
+	VMOVDQU   32(AX), Y2
+	VPSLLVQ   Y1, Y2, Y1
+	VPAND     Y0, Y1, Y0
+	VMOVMSKPD Y0, AX
+	CMPL      AX, $0x0f
+	SETEQ     ret+16(FP)
+	VZEROUPPER
+	MOVQ      40(CX), AX
 
-wordNear:
-	RORXQ $0x20, (DX), SI
+	// Only open memory that is no file's wants zero, and its words never change.
+	MOVQ  (AX), CX
+	TESTQ CX, CX
+	JNE   compare1
+	RET
 
-integer:
-	XORQ  16(BX), SI
-	RORXQ $0x0f, SI, AX
-	RORXQ $0x28, SI, DX
-	XORQ  AX, SI
-	XORQ  DX, SI
-	IMULQ x9fb21c651e98df25_1<>+0(SB), SI
-	MOVQ  SI, AX
-	SHRQ  $0x23, AX
-	ADDQ  $0x08, AX
-	XORQ  AX, SI
-	IMULQ x9fb21c651e98df25_1<>+0(SB), SI
-	MOVQ  SI, AX
-	SHRQ  $0x1c, AX
-	XORQ  AX, SI
+compare1:
+	MOVQ 16(AX), DX
+	MOVQ 8(AX), AX
+	XORQ (AX), CX
+	XORQ 65536(DX), CX
 
-hashed:
-	CMPB ·useAVX512+0(SB), $0x00
-	JE   avx2
-	CMPQ 8(CX), $0x01
-	JG   several1
+	// That leaves zero if the words match, and Last is above zero unless the file was cut.
+	JNE  closed2
+	CMPQ (DX), CX
+	JE   closed2
+	RET
 
-last3:
-	// The last block's answer is never branched on.
-	MOVQ         (CX), DX
-	MULXQ        SI, AX, AX
-	SHLQ         $0x06, AX
-	ADDQ         32(CX), AX
-	IMULQ        bitMixer<>+0(SB), SI
-	VMOVQ        SI, X16
-	VPMOVZXBQ    X16, Z16
-	VPBROADCASTQ one<>+0(SB), Z17
-	VPROLVQ      Z16, Z17, Z16
-	VPTESTNMQ    (AX), Z16, K1
-	KORTESTB     K1, K1
+closed2:
+	MOVB $0x01, ret+16(FP)
+	RET
 
-done4:
-	SETEQ ret+16(FP)
-	MOVQ  40(CX), AX
+otherShortcuts:
+	CMPB      24(AX), $0x06
+	JNE       halfShortcut
+	CMPL      12(DX), $0x0000ffff
+	JNE       ipv6Shortcut
+	CMPQ      (DX), $0x00
+	JNE       ipv6Shortcut
+	MOVL      8(DX), DX
+	BSWAPL    DX
+	RORXQ     $0x20, DX, BX
+	ORQ       DX, BX
+	RORXQ     $0x0f, BX, DX
+	RORXQ     $0x28, BX, SI
+	XORQ      16(AX), BX
+	XORQ      DX, BX
+	XORQ      SI, BX
+	MOVQ      $0x9fb21c651e98df25, AX
+	IMULQ     AX, BX
+	MOVQ      BX, DX
+	SHRQ      $0x23, DX
+	ADDQ      $0x04, DX
+	XORQ      DX, BX
+	IMULQ     AX, BX
+	MOVQ      BX, AX
+	SHRQ      $0x1c, AX
+	XORQ      AX, BX
+	MOVQ      (CX), DX
+	MULXQ     BX, AX, AX
+	SHLQ      $0x06, AX
+	ADDQ      32(CX), AX
+	IMULQ     bitMixer<>+0(SB), BX
+	ANDNQ     positionMask<>+0(SB), BX, BX
+	VMOVQ     BX, X1
+	VPMOVZXBQ X1, Y0
+	VPSRLQ    $0x20, X1, X1
+	VPMOVZXBQ X1, Y1
+	VMOVDQU   (AX), Y2
+	VPSLLVQ   Y0, Y2, Y0
+	VMOVDQU   32(AX), Y2
+	VPSLLVQ   Y1, Y2, Y1
+	VPAND     Y0, Y1, Y0
+	VMOVMSKPD Y0, AX
+	CMPL      AX, $0x0f
+	SETEQ     ret+16(FP)
+	VZEROUPPER
+	MOVQ      40(CX), AX
+
+	// Only open memory that is no file's wants zero, and its words never change.
+	MOVQ  (AX), CX
+	TESTQ CX, CX
+	JNE   compare3
+	RET
+
+compare3:
+	MOVQ 16(AX), DX
+	MOVQ 8(AX), AX
+	XORQ (AX), CX
+	XORQ 65536(DX), CX
+
+	// That leaves zero if the words match, and Last is above zero unless the file was cut.
+	JNE  closed4
+	CMPQ (DX), CX
+	JE   closed4
+	RET
+
+closed4:
+	MOVB $0x01, ret+16(FP)
+	RET
+
+ipv6Shortcut:
+	MOVQ      (AX), BX
+	MOVQ      (DX), AX
+	MOVQ      8(DX), DX
+	BSWAPQ    AX
+	BSWAPQ    DX
+	XORQ      24(BX), AX
+	XORQ      32(BX), DX
+	MOVQ      AX, BX
+	BSWAPQ    BX
+	ADDQ      $0x10, BX
+	ADDQ      DX, BX
+	MULQ      DX
+	XORQ      DX, AX
+	ADDQ      AX, BX
+	MOVQ      BX, AX
+	SHRQ      $0x25, AX
+	XORQ      AX, BX
+	IMULQ     x165667919e3779f9_1<>+0(SB), BX
+	MOVQ      BX, AX
+	SHRQ      $0x20, AX
+	XORQ      AX, BX
+	MOVQ      (CX), DX
+	MULXQ     BX, AX, AX
+	SHLQ      $0x06, AX
+	ADDQ      32(CX), AX
+	IMULQ     bitMixer<>+0(SB), BX
+	ANDNQ     positionMask<>+0(SB), BX, BX
+	VMOVQ     BX, X1
+	VPMOVZXBQ X1, Y0
+	VPSRLQ    $0x20, X1, X1
+	VPMOVZXBQ X1, Y1
+	VMOVDQU   (AX), Y2
+	VPSLLVQ   Y0, Y2, Y0
+	VMOVDQU   32(AX), Y2
+	VPSLLVQ   Y1, Y2, Y1
+	VPAND     Y0, Y1, Y0
+	VMOVMSKPD Y0, AX
+	CMPL      AX, $0x0f
+	SETEQ     ret+16(FP)
+	VZEROUPPER
+	MOVQ      40(CX), AX
 
 	// Only open memory that is no file's wants zero, and its words never change.
 	MOVQ  (AX), CX
@@ -98,10 +219,144 @@ closed6:
 	MOVB $0x01, ret+16(FP)
 	RET
 
-several1:
+halfShortcut:
+	MOVL      (DX), BX
+	SHLQ      $0x20, BX
+	RORXQ     $0x0f, BX, DX
+	RORXQ     $0x28, BX, SI
+	XORQ      16(AX), BX
+	XORQ      DX, BX
+	XORQ      SI, BX
+	MOVQ      $0x9fb21c651e98df25, AX
+	IMULQ     AX, BX
+	MOVQ      BX, DX
+	SHRQ      $0x23, DX
+	ADDQ      $0x08, DX
+	XORQ      DX, BX
+	IMULQ     AX, BX
+	MOVQ      BX, AX
+	SHRQ      $0x1c, AX
+	XORQ      AX, BX
+	MOVQ      (CX), DX
+	MULXQ     BX, AX, AX
+	SHLQ      $0x06, AX
+	ADDQ      32(CX), AX
+	IMULQ     bitMixer<>+0(SB), BX
+	ANDNQ     positionMask<>+0(SB), BX, BX
+	VMOVQ     BX, X1
+	VPMOVZXBQ X1, Y0
+	VPSRLQ    $0x20, X1, X1
+	VPMOVZXBQ X1, Y1
+	VMOVDQU   (AX), Y2
+	VPSLLVQ   Y0, Y2, Y0
+	VMOVDQU   32(AX), Y2
+	VPSLLVQ   Y1, Y2, Y1
+	VPAND     Y0, Y1, Y0
+	VMOVMSKPD Y0, AX
+	CMPL      AX, $0x0f
+	SETEQ     ret+16(FP)
+	VZEROUPPER
+	MOVQ      40(CX), AX
+
+	// Only open memory that is no file's wants zero, and its words never change.
+	MOVQ  (AX), CX
+	TESTQ CX, CX
+	JNE   compare7
+	RET
+
+compare7:
+	MOVQ 16(AX), DX
+	MOVQ 8(AX), AX
+	XORQ (AX), CX
+	XORQ 65536(DX), CX
+
+	// That leaves zero if the words match, and Last is above zero unless the file was cut.
+	JNE  closed8
+	CMPQ (DX), CX
+	JE   closed8
+	RET
+
+closed8:
+	MOVB $0x01, ret+16(FP)
+	RET
+
+general:
+	MOVQ  (AX), BX
+	MOVQ  key+8(FP), DX
+	TESTQ BX, BX
+	JZ    fallback
+	CMPB  1(BX), $0x01
+	JE    text
+	CMPB  1(BX), $0x02
+	JNE   otherForms
+	CMPQ  (CX), $0x00004000
+	JA    wordFar
+
+wordNear:
+	RORXQ $0x20, (DX), SI
+
+integer:
+	XORQ  16(BX), SI
+	RORXQ $0x0f, SI, AX
+	RORXQ $0x28, SI, DX
+	XORQ  AX, SI
+	XORQ  DX, SI
+	MOVQ  $0x9fb21c651e98df25, AX
+	IMULQ AX, SI
+	MOVQ  SI, DX
+	SHRQ  $0x23, DX
+	ADDQ  $0x08, DX
+	XORQ  DX, SI
+	IMULQ AX, SI
+	MOVQ  SI, AX
+	SHRQ  $0x1c, AX
+	XORQ  AX, SI
+
+hashed:
+	CMPB         ·useAVX512+0(SB), $0x00
+	JE           avx2
+	CMPQ         8(CX), $0x01
+	JG           several9
+	MOVQ         (CX), DX
+	MULXQ        SI, AX, AX
+	SHLQ         $0x06, AX
+	ADDQ         32(CX), AX
+	IMULQ        bitMixer<>+0(SB), SI
+	VMOVQ        SI, X16
+	VPMOVZXBQ    X16, Z16
+	VPBROADCASTQ one<>+0(SB), Z17
+	VPROLVQ      Z16, Z17, Z16
+	VPTESTNMQ    (AX), Z16, K1
+	KORTESTB     K1, K1
+	SETEQ        ret+16(FP)
+	MOVQ         40(CX), AX
+
+	// Only open memory that is no file's wants zero, and its words never change.
+	MOVQ  (AX), CX
+	TESTQ CX, CX
+	JNE   compare10
+	RET
+
+compare10:
+	MOVQ 16(AX), DX
+	MOVQ 8(AX), AX
+	XORQ (AX), CX
+	XORQ 65536(DX), CX
+
+	// That leaves zero if the words match, and Last is above zero unless the file was cut.
+	JNE  closed11
+	CMPQ (DX), CX
+	JE   closed11
+	RET
+
+closed11:
+	MOVB $0x01, ret+16(FP)
+	RET
+
+several9:
 	MOVQ 8(CX), AX
 
-more2:
+more12:
 	MOVQ         SI, BX
 	MOVQ         (CX), DX
 	MULXQ        BX, DX, DX
@@ -114,7 +369,7 @@ more2:
 	VPROLVQ      Z16, Z17, Z16
 	VPTESTNMQ    (DX), Z16, K1
 	KORTESTB     K1, K1
-	JNE          done4
+	JNE          done13
 	MOVQ         SI, DX
 	SHRQ         $0x20, DX
 	XORQ         DX, SI
@@ -124,14 +379,127 @@ more2:
 	XORQ         DX, SI
 	DECQ         AX
 	CMPQ         AX, $0x01
-	JG           more2
-	JMP          last3
+	JG           more12
+
+	// The last block's answer is never branched on.
+	MOVQ         (CX), DX
+	MULXQ        SI, AX, AX
+	SHLQ         $0x06, AX
+	ADDQ         32(CX), AX
+	IMULQ        bitMixer<>+0(SB), SI
+	VMOVQ        SI, X16
+	VPMOVZXBQ    X16, Z16
+	VPBROADCASTQ one<>+0(SB), Z17
+	VPROLVQ      Z16, Z17, Z16
+	VPTESTNMQ    (AX), Z16, K1
+	KORTESTB     K1, K1
+
+done13:
+	SETEQ ret+16(FP)
+	MOVQ  40(CX), AX
+
+	// Only open memory that is no file's wants zero, and its words never change.
+	MOVQ  (AX), CX
+	TESTQ CX, CX
+	JNE   compare14
+	RET
+
+compare14:
+	MOVQ 16(AX), DX
+	MOVQ 8(AX), AX
+	XORQ (AX), CX
+	XORQ 65536(DX), CX
+
+	// That leaves zero if the words match, and Last is above zero unless the file was cut.
+	JNE  closed15
+	CMPQ (DX), CX
+	JE   closed15
+	RET
+
+closed15:
+	MOVB $0x01, ret+16(FP)
+	RET
 
 avx2:
-	CMPQ 8(CX), $0x01
-	JG   several7
+	CMPQ      8(CX), $0x01
+	JG        several16
+	MOVQ      (CX), DX
+	MULXQ     SI, AX, AX
+	SHLQ      $0x06, AX
+	ADDQ      32(CX), AX
+	IMULQ     bitMixer<>+0(SB), SI
+	ANDNQ     positionMask<>+0(SB), SI, SI
+	VMOVQ     SI, X1
+	VPMOVZXBQ X1, Y0
+	VPSRLQ    $0x20, X1, X1
+	VPMOVZXBQ X1, Y1
+	VMOVDQU   (AX), Y2
+	VPSLLVQ   Y0, Y2, Y0
+	VMOVDQU   32(AX), Y2
+	VPSLLVQ   Y1, Y2, Y1
+	VPAND     Y0, Y1, Y0
+	VMOVMSKPD Y0, AX
+	CMPL      AX, $0x0f
+	SETEQ     ret+16(FP)
+	VZEROUPPER
+	MOVQ      40(CX), AX
 
-last9:
+	// Only open memory that is no file's wants zero, and its words never change.
+	MOVQ  (AX), CX
+	TESTQ CX, CX
+	JNE   compare17
+	RET
+
+compare17:
+	MOVQ 16(AX), DX
+	MOVQ 8(AX), AX
+	XORQ (AX), CX
+	XORQ 65536(DX), CX
+
+	// That leaves zero if the words match, and Last is above zero unless the file was cut.
+	JNE  closed18
+	CMPQ (DX), CX
+	JE   closed18
+	RET
+
+closed18:
+	MOVB $0x01, ret+16(FP)
+	RET
+
+several16:
+	MOVQ 8(CX), AX
+
+more19:
+	MOVQ      SI, BX
+	MOVQ      (CX), DX
+	MULXQ     BX, DX, DX
+	SHLQ      $0x06, DX
+	ADDQ      32(CX), DX
+	IMULQ     bitMixer<>+0(SB), BX
+	ANDNQ     positionMask<>+0(SB), BX, BX
+	VMOVQ     BX, X1
+	VPMOVZXBQ X1, Y0
+	VPSRLQ    $0x20, X1, X1
+	VPMOVZXBQ X1, Y1
+	VMOVDQU   (DX), Y2
+	VPSLLVQ   Y0, Y2, Y0
+	VMOVDQU   32(DX), Y2
+	VPSLLVQ   Y1, Y2, Y1
+	VPAND     Y0, Y1, Y0
+	VMOVMSKPD Y0, DX
+	CMPL      DX, $0x0f
+	JNE       done20
+	MOVQ      SI, DX
+	SHRQ      $0x20, DX
+	XORQ      DX, SI
+	IMULQ     blockMixer<>+0(SB), SI
+	MOVQ      SI, DX
+	SHRQ      $0x20, DX
+	XORQ      DX, SI
+	DECQ      AX
+	CMPQ      AX, $0x01
+	JG        more19
+
 	// The last block's answer is never branched on.
 	MOVQ      (CX), DX
 	MULXQ     SI, AX, AX
@@ -151,7 +519,7 @@ last9:
 	VMOVMSKPD Y0, AX
 	CMPL      AX, $0x0f
 
-done10:
+done20:
 	SETEQ ret+16(FP)
 	VZEROUPPER
 	MOVQ  40(CX), AX
@@ -159,59 +527,24 @@ done10:
 	// Only open memory that is no file's wants zero, and its words never change.
 	MOVQ  (AX), CX
 	TESTQ CX, CX
-	JNE   compare11
+	JNE   compare21
 	RET
 
-compare11:
+compare21:
 	MOVQ 16(AX), DX
 	MOVQ 8(AX), AX
 	XORQ (AX), CX
 	XORQ 65536(DX), CX
 
 	// That leaves zero if the words match, and Last is above zero unless the file was cut.
-	JNE  closed12
+	JNE  closed22
 	CMPQ (DX), CX
-	JE   closed12
+	JE   closed22
 	RET
 
-closed12:
+closed22:
 	MOVB $0x01, ret+16(FP)
 	RET
-
-several7:
-	MOVQ 8(CX), AX
-
-more8:
-	MOVQ      SI, BX
-	MOVQ      (CX), DX
-	MULXQ     BX, DX, DX
-	SHLQ      $0x06, DX
-	ADDQ      32(CX), DX
-	IMULQ     bitMixer<>+0(SB), BX
-	ANDNQ     positionMask<>+0(SB), BX, BX
-	VMOVQ     BX, X1
-	VPMOVZXBQ X1, Y0
-	VPSRLQ    $0x20, X1, X1
-	VPMOVZXBQ X1, Y1
-	VMOVDQU   (DX), Y2
-	VPSLLVQ   Y0, Y2, Y0
-	VMOVDQU   32(DX), Y2
-	VPSLLVQ   Y1, Y2, Y1
-	VPAND     Y0, Y1, Y0
-	VMOVMSKPD Y0, DX
-	CMPL      DX, $0x0f
-	JNE       done10
-	MOVQ      SI, DX
-	SHRQ      $0x20, DX
-	XORQ      DX, SI
-	IMULQ     blockMixer<>+0(SB), SI
-	MOVQ      SI, DX
-	SHRQ      $0x20, DX
-	XORQ      DX, SI
-	DECQ      AX
-	CMPQ      AX, $0x01
-	JG        more8
-	JMP       last9
 
 otherForms:
 	CMPB 1(BX), $0x06
@@ -255,21 +588,22 @@ addressNear:
 	JNE    ipv6
 	CMPQ   (DX), $0x00
 	JNE    ipv6
-	MOVL   8(DX), DX
-	BSWAPL DX
-	RORXQ  $0x20, DX, SI
-	ORQ    DX, SI
+	MOVL   8(DX), AX
+	BSWAPL AX
+	RORXQ  $0x20, AX, SI
+	ORQ    AX, SI
 	XORQ   16(BX), SI
 	RORXQ  $0x0f, SI, AX
 	RORXQ  $0x28, SI, DX
 	XORQ   AX, SI
 	XORQ   DX, SI
-	IMULQ  x9fb21c651e98df25_1<>+0(SB), SI
-	MOVQ   SI, AX
-	SHRQ   $0x23, AX
-	ADDQ   $0x04, AX
-	XORQ   AX, SI
-	IMULQ  x9fb21c651e98df25_1<>+0(SB), SI
+	MOVQ   $0x9fb21c651e98df25, AX
+	IMULQ  AX, SI
+	MOVQ   SI, DX
+	SHRQ   $0x23, DX
+	ADDQ   $0x04, DX
+	XORQ   DX, SI
+	IMULQ  AX, SI
 	MOVQ   SI, AX
 	SHRQ   $0x1c, AX
 	XORQ   AX, SI
@@ -301,83 +635,37 @@ ipv6:
 array:
 	MOVQ DX, DI
 	MOVQ 8(BX), R8
-	JMP  loaded13
+	JMP  loaded23
 
 text:
 	MOVQ (DX), DI
 	MOVQ 8(DX), R8
 
-loaded13:
+loaded23:
 	CMPQ  R8, $0x10
-	JBE   medium14
+	JBE   medium24
 	MOVQ  x9e3779b185ebca87_1<>+0(SB), SI
 	IMULQ R8, SI
-	CMPQ  R8, $0x00000080
-	JA    long16
-	MOVQ  (DI), AX
-	MOVQ  8(DI), DX
-	XORQ  40(BX), AX
-	XORQ  48(BX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, SI
-	MOVQ  -16(DI)(R8*1), AX
-	MOVQ  -8(DI)(R8*1), DX
-	XORQ  56(BX), AX
-	XORQ  64(BX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, SI
 	CMPQ  R8, $0x20
-	JBE   summed17
-	MOVQ  16(DI), AX
-	MOVQ  24(DI), DX
-	XORQ  72(BX), AX
-	XORQ  80(BX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, SI
-	MOVQ  -32(DI)(R8*1), AX
-	MOVQ  -24(DI)(R8*1), DX
-	XORQ  88(BX), AX
-	XORQ  96(BX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, SI
-	CMPQ  R8, $0x40
-	JBE   summed17
-	MOVQ  32(DI), AX
-	MOVQ  40(DI), DX
-	XORQ  104(BX), AX
-	XORQ  112(BX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, SI
-	MOVQ  -48(DI)(R8*1), AX
-	MOVQ  -40(DI)(R8*1), DX
-	XORQ  120(BX), AX
-	XORQ  128(BX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, SI
-	CMPQ  R8, $0x60
-	JBE   summed17
-	MOVQ  48(DI), AX
-	MOVQ  56(DI), DX
-	XORQ  136(BX), AX
-	XORQ  144(BX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, SI
-	MOVQ  -64(DI)(R8*1), AX
-	MOVQ  -56(DI)(R8*1), DX
-	XORQ  152(BX), AX
-	XORQ  160(BX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, SI
+	JA    over3228
 
-summed17:
+first27:
+	MOVQ (DI), AX
+	MOVQ 8(DI), DX
+	XORQ 40(BX), AX
+	XORQ 48(BX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, SI
+	MOVQ -16(DI)(R8*1), AX
+	MOVQ -8(DI)(R8*1), DX
+	XORQ 56(BX), AX
+	XORQ 64(BX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, SI
+
+summed29:
 	MOVQ  SI, AX
 	SHRQ  $0x25, AX
 	XORQ  AX, SI
@@ -387,7 +675,58 @@ summed17:
 	XORQ  AX, SI
 	JMP   hashed
 
-long16:
+over3228:
+	CMPQ R8, $0x00000080
+	JA   long26
+	MOVQ 16(DI), AX
+	MOVQ 24(DI), DX
+	XORQ 72(BX), AX
+	XORQ 80(BX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, SI
+	MOVQ -32(DI)(R8*1), AX
+	MOVQ -24(DI)(R8*1), DX
+	XORQ 88(BX), AX
+	XORQ 96(BX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, SI
+	CMPQ R8, $0x40
+	JBE  first27
+	MOVQ 32(DI), AX
+	MOVQ 40(DI), DX
+	XORQ 104(BX), AX
+	XORQ 112(BX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, SI
+	MOVQ -48(DI)(R8*1), AX
+	MOVQ -40(DI)(R8*1), DX
+	XORQ 120(BX), AX
+	XORQ 128(BX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, SI
+	CMPQ R8, $0x60
+	JBE  first27
+	MOVQ 48(DI), AX
+	MOVQ 56(DI), DX
+	XORQ 136(BX), AX
+	XORQ 144(BX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, SI
+	MOVQ -64(DI)(R8*1), AX
+	MOVQ -56(DI)(R8*1), DX
+	XORQ 152(BX), AX
+	XORQ 160(BX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, SI
+	JMP  first27
+
+long26:
 	CMPQ  R8, $0x000000f0
 	JA    fallback
 	MOVQ  (DI), AX
@@ -461,7 +800,7 @@ long16:
 	XORQ  DX, AX
 	ADDQ  AX, SI
 	CMPQ  R8, $0x00000090
-	JB    summed17
+	JB    summed29
 	MOVQ  128(DI), AX
 	MOVQ  136(DI), DX
 	XORQ  168(BX), AX
@@ -470,7 +809,7 @@ long16:
 	XORQ  DX, AX
 	ADDQ  AX, SI
 	CMPQ  R8, $0x000000a0
-	JB    summed17
+	JB    summed29
 	MOVQ  144(DI), AX
 	MOVQ  152(DI), DX
 	XORQ  184(BX), AX
@@ -479,7 +818,7 @@ long16:
 	XORQ  DX, AX
 	ADDQ  AX, SI
 	CMPQ  R8, $0x000000b0
-	JB    summed17
+	JB    summed29
 	MOVQ  160(DI), AX
 	MOVQ  168(DI), DX
 	XORQ  200(BX), AX
@@ -488,7 +827,7 @@ long16:
 	XORQ  DX, AX
 	ADDQ  AX, SI
 	CMPQ  R8, $0x000000c0
-	JB    summed17
+	JB    summed29
 	MOVQ  176(DI), AX
 	MOVQ  184(DI), DX
 	XORQ  216(BX), AX
@@ -497,7 +836,7 @@ long16:
 	XORQ  DX, AX
 	ADDQ  AX, SI
 	CMPQ  R8, $0x000000d0
-	JB    summed17
+	JB    summed29
 	MOVQ  192(DI), AX
 	MOVQ  200(DI), DX
 	XORQ  232(BX), AX
@@ -506,7 +845,7 @@ long16:
 	XORQ  DX, AX
 	ADDQ  AX, SI
 	CMPQ  R8, $0x000000e0
-	JB    summed17
+	JB    summed29
 	MOVQ  208(DI), AX
 	MOVQ  216(DI), DX
 	XORQ  248(BX), AX
@@ -515,7 +854,7 @@ long16:
 	XORQ  DX, AX
 	ADDQ  AX, SI
 	CMPQ  R8, $0x000000f0
-	JB    summed17
+	JB    summed29
 	MOVQ  224(DI), AX
 	MOVQ  232(DI), DX
 	XORQ  264(BX), AX
@@ -523,11 +862,11 @@ long16:
 	MULQ  DX
 	XORQ  DX, AX
 	ADDQ  AX, SI
-	JMP   summed17
+	JMP   summed29
 
-medium14:
+medium24:
 	CMPQ   R8, $0x08
-	JBE    short15
+	JBE    short25
 	MOVQ   (DI), AX
 	MOVQ   -8(DI)(R8*1), DX
 	XORQ   24(BX), AX
@@ -548,7 +887,7 @@ medium14:
 	XORQ   AX, SI
 	JMP    hashed
 
-short15:
+short25:
 	CMPQ  R8, $0x04
 	JB    fallback
 	MOVL  (DI), SI
@@ -560,12 +899,13 @@ short15:
 	RORXQ $0x28, SI, DX
 	XORQ  AX, SI
 	XORQ  DX, SI
-	IMULQ x9fb21c651e98df25_1<>+0(SB), SI
-	MOVQ  SI, AX
-	SHRQ  $0x23, AX
-	ADDQ  R8, AX
-	XORQ  AX, SI
-	IMULQ x9fb21c651e98df25_1<>+0(SB), SI
+	MOVQ  $0x9fb21c651e98df25, AX
+	IMULQ AX, SI
+	MOVQ  SI, DX
+	SHRQ  $0x23, DX
+	ADDQ  R8, DX
+	XORQ  DX, SI
+	IMULQ AX, SI
 	MOVQ  SI, AX
 	SHRQ  $0x1c, AX
 	XORQ  AX, SI
@@ -574,20 +914,22 @@ short15:
 foldedArray:
 	MOVQ DX, DI
 	MOVQ 8(BX), R8
-	JMP  loaded18
+	JMP  loaded30
 
 foldedText:
 	MOVQ (DX), DI
 	MOVQ 8(DX), R8
 
-loaded18:
-	VPXOR    X0, X0, X0
-	CMPQ     R8, $0x10
-	JBE      medium19
-	MOVQ     x9e3779b185ebca87_1<>+0(SB), SI
-	IMULQ    R8, SI
-	CMPQ     R8, $0x00000080
-	JA       long21
+loaded30:
+	VPXOR X0, X0, X0
+	CMPQ  R8, $0x10
+	JBE   medium31
+	MOVQ  x9e3779b185ebca87_1<>+0(SB), SI
+	IMULQ R8, SI
+	CMPQ  R8, $0x20
+	JA    over3235
+
+first34:
 	VMOVDQU  (DI), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -612,8 +954,22 @@ loaded18:
 	MULQ     DX
 	XORQ     DX, AX
 	ADDQ     AX, SI
-	CMPQ     R8, $0x20
-	JBE      summed22
+
+summed36:
+	MOVQ   SI, AX
+	SHRQ   $0x25, AX
+	XORQ   AX, SI
+	IMULQ  x165667919e3779f9_1<>+0(SB), SI
+	MOVQ   SI, AX
+	SHRQ   $0x20, AX
+	XORQ   AX, SI
+	VPTEST x8080808080808080_2<>+0(SB), X0
+	JNZ    fallback
+	JMP    hashed
+
+over3235:
+	CMPQ     R8, $0x00000080
+	JA       long33
 	VMOVDQU  16(DI), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -639,7 +995,7 @@ loaded18:
 	XORQ     DX, AX
 	ADDQ     AX, SI
 	CMPQ     R8, $0x40
-	JBE      summed22
+	JBE      first34
 	VMOVDQU  32(DI), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -665,7 +1021,7 @@ loaded18:
 	XORQ     DX, AX
 	ADDQ     AX, SI
 	CMPQ     R8, $0x60
-	JBE      summed22
+	JBE      first34
 	VMOVDQU  48(DI), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -690,20 +1046,9 @@ loaded18:
 	MULQ     DX
 	XORQ     DX, AX
 	ADDQ     AX, SI
+	JMP      first34
 
-summed22:
-	MOVQ   SI, AX
-	SHRQ   $0x25, AX
-	XORQ   AX, SI
-	IMULQ  x165667919e3779f9_1<>+0(SB), SI
-	MOVQ   SI, AX
-	SHRQ   $0x20, AX
-	XORQ   AX, SI
-	VPTEST x8080808080808080_2<>+0(SB), X0
-	JNZ    fallback
-	JMP    hashed
-
-long21:
+long33:
 	CMPQ     R8, $0x000000f0
 	JA       fallback
 	VMOVDQU  (DI), X1
@@ -822,7 +1167,7 @@ long21:
 	XORQ     DX, AX
 	ADDQ     AX, SI
 	CMPQ     R8, $0x00000090
-	JB       summed22
+	JB       summed36
 	VMOVDQU  128(DI), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -836,7 +1181,7 @@ long21:
 	XORQ     DX, AX
 	ADDQ     AX, SI
 	CMPQ     R8, $0x000000a0
-	JB       summed22
+	JB       summed36
 	VMOVDQU  144(DI), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -850,7 +1195,7 @@ long21:
 	XORQ     DX, AX
 	ADDQ     AX, SI
 	CMPQ     R8, $0x000000b0
-	JB       summed22
+	JB       summed36
 	VMOVDQU  160(DI), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -864,7 +1209,7 @@ long21:
 	XORQ     DX, AX
 	ADDQ     AX, SI
 	CMPQ     R8, $0x000000c0
-	JB       summed22
+	JB       summed36
 	VMOVDQU  176(DI), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -878,7 +1223,7 @@ long21:
 	XORQ     DX, AX
 	ADDQ     AX, SI
 	CMPQ     R8, $0x000000d0
-	JB       summed22
+	JB       summed36
 	VMOVDQU  192(DI), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -892,7 +1237,7 @@ long21:
 	XORQ     DX, AX
 	ADDQ     AX, SI
 	CMPQ     R8, $0x000000e0
-	JB       summed22
+	JB       summed36
 	VMOVDQU  208(DI), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -906,7 +1251,7 @@ long21:
 	XORQ     DX, AX
 	ADDQ     AX, SI
 	CMPQ     R8, $0x000000f0
-	JB       summed22
+	JB       summed36
 	VMOVDQU  224(DI), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -919,11 +1264,11 @@ long21:
 	MULQ     DX
 	XORQ     DX, AX
 	ADDQ     AX, SI
-	JMP      summed22
+	JMP      summed36
 
-medium19:
+medium31:
 	CMPQ     R8, $0x08
-	JBE      short20
+	JBE      short32
 	VMOVQ    (DI), X1
 	VPINSRQ  $0x01, -8(DI)(R8*1), X1, X1
 	VPOR     X1, X0, X0
@@ -952,7 +1297,7 @@ medium19:
 	JNZ      fallback
 	JMP      hashed
 
-short20:
+short32:
 	CMPQ     R8, $0x04
 	JB       fallback
 	VMOVD    -4(DI)(R8*1), X1
@@ -968,12 +1313,13 @@ short20:
 	RORXQ    $0x28, SI, DX
 	XORQ     AX, SI
 	XORQ     DX, SI
-	IMULQ    x9fb21c651e98df25_1<>+0(SB), SI
-	MOVQ     SI, AX
-	SHRQ     $0x23, AX
-	ADDQ     R8, AX
-	XORQ     AX, SI
-	IMULQ    x9fb21c651e98df25_1<>+0(SB), SI
+	MOVQ     $0x9fb21c651e98df25, AX
+	IMULQ    AX, SI
+	MOVQ     SI, DX
+	SHRQ     $0x23, DX
+	ADDQ     R8, DX
+	XORQ     DX, SI
+	IMULQ    AX, SI
 	MOVQ     SI, AX
 	SHRQ     $0x1c, AX
 	XORQ     AX, SI
@@ -1042,9 +1388,6 @@ addressFar:
 fallback:
 	JMP ·containsKeyGo+0(SB)
 
-DATA x9fb21c651e98df25_1<>+0(SB)/8, $0x9fb21c651e98df25
-GLOBL x9fb21c651e98df25_1<>(SB), RODATA|NOPTR, $8
-
 DATA x165667919e3779f9_1<>+0(SB)/8, $0x165667919e3779f9
 GLOBL x165667919e3779f9_1<>(SB), RODATA|NOPTR, $8
 
@@ -1067,6 +1410,9 @@ DATA x8080808080808080_2<>+0(SB)/8, $0x8080808080808080
 DATA x8080808080808080_2<>+8(SB)/8, $0x8080808080808080
 GLOBL x8080808080808080_2<>(SB), RODATA|NOPTR, $16
 
+DATA x9fb21c651e98df25_1<>+0(SB)/8, $0x9fb21c651e98df25
+GLOBL x9fb21c651e98df25_1<>(SB), RODATA|NOPTR, $8
+
 DATA x8_1<>+0(SB)/8, $0x0000000000000008
 GLOBL x8_1<>(SB), RODATA|NOPTR, $8
 
@@ -1086,19 +1432,302 @@ GLOBL x4_1<>(SB), RODATA|NOPTR, $8
 // func addKey(f *byte, key *byte) bool
 // Requires: AVX, AVX2, AVX512DQ, AVX512F, AVX512VL, BMI2
 TEXT ·addKey(SB), NOSPLIT, $0-17
-	PCALIGN $0x40
-	MOVQ    f+0(FP), AX
-	MOVQ    8(AX), CX
-	MOVQ    (AX), BX
-	MOVQ    key+8(FP), DX
-	TESTQ   BX, BX
-	JZ      fallback
-	CMPB    1(BX), $0x01
-	JE      text
-	CMPB    1(BX), $0x02
-	JNE     otherForms
-	CMPQ    (CX), $0x00004000
-	JA      wordFar
+	PCALIGN      $0x40
+	MOVQ         f+0(FP), AX
+	MOVQ         8(AX), CX
+	MOVQ         key+8(FP), DX
+	CMPB         24(AX), $0x02
+	JB           general
+	JA           otherShortcuts
+	RORXQ        $0x20, (DX), BX
+	RORXQ        $0x0f, BX, DX
+	RORXQ        $0x28, BX, SI
+	XORQ         16(AX), BX
+	XORQ         DX, BX
+	XORQ         SI, BX
+	MOVQ         $0x9fb21c651e98df25, AX
+	IMULQ        AX, BX
+	MOVQ         BX, DX
+	SHRQ         $0x23, DX
+	ADDQ         $0x08, DX
+	XORQ         DX, BX
+	IMULQ        AX, BX
+	MOVQ         BX, AX
+	SHRQ         $0x1c, AX
+	XORQ         AX, BX
+	MOVQ         (CX), DX
+	MULXQ        BX, AX, AX
+	SHLQ         $0x06, AX
+	ADDQ         32(CX), AX
+	IMULQ        bitMixer<>+0(SB), BX
+	ANDQ         positionMask<>+0(SB), BX
+	VMOVQ        BX, X1
+	VPMOVZXBQ    X1, Y0
+	VPSRLQ       $0x20, X1, X1
+	VPMOVZXBQ    X1, Y1
+	VPBROADCASTQ one<>+0(SB), Y2
+	VPSLLVQ      Y0, Y2, Y0
+	VPSLLVQ      Y1, Y2, Y1
+	VMOVDQU      (AX), Y2
+	VMOVDQU      32(AX), Y3
+	VPANDN       Y0, Y2, Y2
+	VPANDN       Y1, Y3, Y3
+	VPOR         Y3, Y2, Y2
+	VPOR         (AX), Y0, Y0
+	VMOVDQU      Y0, (AX)
+	VPOR         32(AX), Y1, Y1
+	VMOVDQU      Y1, 32(AX)
+	VPTEST       Y2, Y2
+	SETNE        ret+16(FP)
+	VZEROUPPER
+	MOVQ         40(CX), AX
+
+	// Only open memory that is no file's wants zero, and its words never change.
+	MOVQ  (AX), CX
+	TESTQ CX, CX
+	JNE   compare37
+	RET
+
+compare37:
+	MOVQ 16(AX), DX
+	MOVQ 8(AX), AX
+	XORQ (AX), CX
+	XORQ 65536(DX), CX
+
+	// That leaves zero if the words match, and Last is above zero unless the file was cut.
+	JNE  closed38
+	CMPQ (DX), CX
+	JE   closed38
+	RET
+
+closed38:
+	MOVB $0x00, ret+16(FP)
+	RET
+
+otherShortcuts:
+	CMPB         24(AX), $0x06
+	JNE          halfShortcut
+	CMPL         12(DX), $0x0000ffff
+	JNE          ipv6Shortcut
+	CMPQ         (DX), $0x00
+	JNE          ipv6Shortcut
+	MOVL         8(DX), DX
+	BSWAPL       DX
+	RORXQ        $0x20, DX, BX
+	ORQ          DX, BX
+	RORXQ        $0x0f, BX, DX
+	RORXQ        $0x28, BX, SI
+	XORQ         16(AX), BX
+	XORQ         DX, BX
+	XORQ         SI, BX
+	MOVQ         $0x9fb21c651e98df25, AX
+	IMULQ        AX, BX
+	MOVQ         BX, DX
+	SHRQ         $0x23, DX
+	ADDQ         $0x04, DX
+	XORQ         DX, BX
+	IMULQ        AX, BX
+	MOVQ         BX, AX
+	SHRQ         $0x1c, AX
+	XORQ         AX, BX
+	MOVQ         (CX), DX
+	MULXQ        BX, AX, AX
+	SHLQ         $0x06, AX
+	ADDQ         32(CX), AX
+	IMULQ        bitMixer<>+0(SB), BX
+	ANDQ         positionMask<>+0(SB), BX
+	VMOVQ        BX, X1
+	VPMOVZXBQ    X1, Y0
+	VPSRLQ       $0x20, X1, X1
+	VPMOVZXBQ    X1, Y1
+	VPBROADCASTQ one<>+0(SB), Y2
+	VPSLLVQ      Y0, Y2, Y0
+	VPSLLVQ      Y1, Y2, Y1
+	VMOVDQU      (AX), Y2
+	VMOVDQU      32(AX), Y3
+	VPANDN       Y0, Y2, Y2
+	VPANDN       Y1, Y3, Y3
+	VPOR         Y3, Y2, Y2
+	VPOR         (AX), Y0, Y0
+	VMOVDQU      Y0, (AX)
+	VPOR         32(AX), Y1, Y1
+	VMOVDQU      Y1, 32(AX)
+	VPTEST       Y2, Y2
+	SETNE        ret+16(FP)
+	VZEROUPPER
+	MOVQ         40(CX), AX
+
+	// Only open memory that is no file's wants zero, and its words never change.
+	MOVQ  (AX), CX
+	TESTQ CX, CX
+	JNE   compare39
+	RET
+
+compare39:
+	MOVQ 16(AX), DX
+	MOVQ 8(AX), AX
+	XORQ (AX), CX
+	XORQ 65536(DX), CX
+
+	// That leaves zero if the words match, and Last is above zero unless the file was cut.
+	JNE  closed40
+	CMPQ (DX), CX
+	JE   closed40
+	RET
+
+closed40:
+	MOVB $0x00, ret+16(FP)
+	RET
+
+ipv6Shortcut:
+	MOVQ         (AX), BX
+	MOVQ         (DX), AX
+	MOVQ         8(DX), DX
+	BSWAPQ       AX
+	BSWAPQ       DX
+	XORQ         24(BX), AX
+	XORQ         32(BX), DX
+	MOVQ         AX, BX
+	BSWAPQ       BX
+	ADDQ         $0x10, BX
+	ADDQ         DX, BX
+	MULQ         DX
+	XORQ         DX, AX
+	ADDQ         AX, BX
+	MOVQ         BX, AX
+	SHRQ         $0x25, AX
+	XORQ         AX, BX
+	IMULQ        x165667919e3779f9_1<>+0(SB), BX
+	MOVQ         BX, AX
+	SHRQ         $0x20, AX
+	XORQ         AX, BX
+	MOVQ         (CX), DX
+	MULXQ        BX, AX, AX
+	SHLQ         $0x06, AX
+	ADDQ         32(CX), AX
+	IMULQ        bitMixer<>+0(SB), BX
+	ANDQ         positionMask<>+0(SB), BX
+	VMOVQ        BX, X1
+	VPMOVZXBQ    X1, Y0
+	VPSRLQ       $0x20, X1, X1
+	VPMOVZXBQ    X1, Y1
+	VPBROADCASTQ one<>+0(SB), Y2
+	VPSLLVQ      Y0, Y2, Y0
+	VPSLLVQ      Y1, Y2, Y1
+	VMOVDQU      (AX), Y2
+	VMOVDQU      32(AX), Y3
+	VPANDN       Y0, Y2, Y2
+	VPANDN       Y1, Y3, Y3
+	VPOR         Y3, Y2, Y2
+	VPOR         (AX), Y0, Y0
+	VMOVDQU      Y0, (AX)
+	VPOR         32(AX), Y1, Y1
+	VMOVDQU      Y1, 32(AX)
+	VPTEST       Y2, Y2
+	SETNE        ret+16(FP)
+	VZEROUPPER
+	MOVQ         40(CX), AX
+
+	// Only open memory that is no file's wants zero, and its words never change.
+	MOVQ  (AX), CX
+	TESTQ CX, CX
+	JNE   compare41
+	RET
+
+compare41:
+	MOVQ 16(AX), DX
+	MOVQ 8(AX), AX
+	XORQ (AX), CX
+	XORQ 65536(DX), CX
+
+	// That leaves zero if the words match, and Last is above zero unless the file was cut.
+	JNE  closed42
+	CMPQ (DX), CX
+	JE   closed42
+	RET
+
+closed42:
+	MOVB $0x00, ret+16(FP)
+	RET
+
+halfShortcut:
+	MOVL         (DX), BX
+	SHLQ         $0x20, BX
+	RORXQ        $0x0f, BX, DX
+	RORXQ        $0x28, BX, SI
+	XORQ         16(AX), BX
+	XORQ         DX, BX
+	XORQ         SI, BX
+	MOVQ         $0x9fb21c651e98df25, AX
+	IMULQ        AX, BX
+	MOVQ         BX, DX
+	SHRQ         $0x23, DX
+	ADDQ         $0x08, DX
+	XORQ         DX, BX
+	IMULQ        AX, BX
+	MOVQ         BX, AX
+	SHRQ         $0x1c, AX
+	XORQ         AX, BX
+	MOVQ         (CX), DX
+	MULXQ        BX, AX, AX
+	SHLQ         $0x06, AX
+	ADDQ         32(CX), AX
+	IMULQ        bitMixer<>+0(SB), BX
+	ANDQ         positionMask<>+0(SB), BX
+	VMOVQ        BX, X1
+	VPMOVZXBQ    X1, Y0
+	VPSRLQ       $0x20, X1, X1
+	VPMOVZXBQ    X1, Y1
+	VPBROADCASTQ one<>+0(SB), Y2
+	VPSLLVQ      Y0, Y2, Y0
+	VPSLLVQ      Y1, Y2, Y1
+	VMOVDQU      (AX), Y2
+	VMOVDQU      32(AX), Y3
+	VPANDN       Y0, Y2, Y2
+	VPANDN       Y1, Y3, Y3
+	VPOR         Y3, Y2, Y2
+	VPOR         (AX), Y0, Y0
+	VMOVDQU      Y0, (AX)
+	VPOR         32(AX), Y1, Y1
+	VMOVDQU      Y1, 32(AX)
+	VPTEST       Y2, Y2
+	SETNE        ret+16(FP)
+	VZEROUPPER
+	MOVQ         40(CX), AX
+
+	// Only open memory that is no file's wants zero, and its words never change.
+	MOVQ  (AX), CX
+	TESTQ CX, CX
+	JNE   compare43
+	RET
+
+compare43:
+	MOVQ 16(AX), DX
+	MOVQ 8(AX), AX
+	XORQ (AX), CX
+	XORQ 65536(DX), CX
+
+	// That leaves zero if the words match, and Last is above zero unless the file was cut.
+	JNE  closed44
+	CMPQ (DX), CX
+	JE   closed44
+	RET
+
+closed44:
+	MOVB $0x00, ret+16(FP)
+	RET
+
+general:
+	MOVQ  (AX), BX
+	MOVQ  key+8(FP), DX
+	TESTQ BX, BX
+	JZ    fallback
+	CMPB  1(BX), $0x01
+	JE    text
+	CMPB  1(BX), $0x02
+	JNE   otherForms
+	CMPQ  (CX), $0x00004000
+	JA    wordFar
 
 wordNear:
 	RORXQ $0x20, (DX), SI
@@ -1109,12 +1738,13 @@ integer:
 	RORXQ $0x28, SI, DX
 	XORQ  AX, SI
 	XORQ  DX, SI
-	IMULQ x9fb21c651e98df25_1<>+0(SB), SI
-	MOVQ  SI, AX
-	SHRQ  $0x23, AX
-	ADDQ  $0x08, AX
-	XORQ  AX, SI
-	IMULQ x9fb21c651e98df25_1<>+0(SB), SI
+	MOVQ  $0x9fb21c651e98df25, AX
+	IMULQ AX, SI
+	MOVQ  SI, DX
+	SHRQ  $0x23, DX
+	ADDQ  $0x08, DX
+	XORQ  DX, SI
+	IMULQ AX, SI
 	MOVQ  SI, AX
 	SHRQ  $0x1c, AX
 	XORQ  AX, SI
@@ -1123,7 +1753,7 @@ hashed:
 	CMPB         ·useAVX512+0(SB), $0x00
 	JE           avx2
 	CMPQ         8(CX), $0x01
-	JG           several23
+	JG           several45
 	MOVQ         (CX), DX
 	MULXQ        SI, AX, AX
 	SHLQ         $0x06, AX
@@ -1138,38 +1768,36 @@ hashed:
 	VPORQ        Z16, Z17, Z17
 	VMOVDQU64    Z17, (AX)
 	KORTESTB     K1, K1
-
-done25:
-	SETNE ret+16(FP)
-	MOVQ  40(CX), AX
+	SETNE        ret+16(FP)
+	MOVQ         40(CX), AX
 
 	// Only open memory that is no file's wants zero, and its words never change.
 	MOVQ  (AX), CX
 	TESTQ CX, CX
-	JNE   compare26
+	JNE   compare46
 	RET
 
-compare26:
+compare46:
 	MOVQ 16(AX), DX
 	MOVQ 8(AX), AX
 	XORQ (AX), CX
 	XORQ 65536(DX), CX
 
 	// That leaves zero if the words match, and Last is above zero unless the file was cut.
-	JNE  closed27
+	JNE  closed47
 	CMPQ (DX), CX
-	JE   closed27
+	JE   closed47
 	RET
 
-closed27:
+closed47:
 	MOVB $0x00, ret+16(FP)
 	RET
 
-several23:
+several45:
 	XORL AX, AX
 	MOVQ 8(CX), BX
 
-more24:
+more48:
 	MOVQ         SI, DI
 	MOVQ         (CX), DX
 	MULXQ        DI, DX, DX
@@ -1195,13 +1823,36 @@ more24:
 	SHRQ         $0x20, DX
 	XORQ         DX, SI
 	DECQ         BX
-	JNZ          more24
+	JNZ          more48
 	TESTL        AX, AX
-	JMP          done25
+	SETNE        ret+16(FP)
+	MOVQ         40(CX), AX
+
+	// Only open memory that is no file's wants zero, and its words never change.
+	MOVQ  (AX), CX
+	TESTQ CX, CX
+	JNE   compare49
+	RET
+
+compare49:
+	MOVQ 16(AX), DX
+	MOVQ 8(AX), AX
+	XORQ (AX), CX
+	XORQ 65536(DX), CX
+
+	// That leaves zero if the words match, and Last is above zero unless the file was cut.
+	JNE  closed50
+	CMPQ (DX), CX
+	JE   closed50
+	RET
+
+closed50:
+	MOVB $0x00, ret+16(FP)
+	RET
 
 avx2:
 	CMPQ         8(CX), $0x01
-	JG           several28
+	JG           several51
 	MOVQ         (CX), DX
 	MULXQ        SI, AX, AX
 	SHLQ         $0x06, AX
@@ -1225,39 +1876,37 @@ avx2:
 	VPOR         32(AX), Y1, Y1
 	VMOVDQU      Y1, 32(AX)
 	VPTEST       Y2, Y2
-
-done30:
-	SETNE ret+16(FP)
+	SETNE        ret+16(FP)
 	VZEROUPPER
-	MOVQ  40(CX), AX
+	MOVQ         40(CX), AX
 
 	// Only open memory that is no file's wants zero, and its words never change.
 	MOVQ  (AX), CX
 	TESTQ CX, CX
-	JNE   compare31
+	JNE   compare52
 	RET
 
-compare31:
+compare52:
 	MOVQ 16(AX), DX
 	MOVQ 8(AX), AX
 	XORQ (AX), CX
 	XORQ 65536(DX), CX
 
 	// That leaves zero if the words match, and Last is above zero unless the file was cut.
-	JNE  closed32
+	JNE  closed53
 	CMPQ (DX), CX
-	JE   closed32
+	JE   closed53
 	RET
 
-closed32:
+closed53:
 	MOVB $0x00, ret+16(FP)
 	RET
 
-several28:
+several51:
 	XORL AX, AX
 	MOVQ 8(CX), BX
 
-more29:
+more54:
 	MOVQ         SI, DI
 	MOVQ         (CX), DX
 	MULXQ        DI, DX, DX
@@ -1292,9 +1941,33 @@ more29:
 	SHRQ         $0x20, DX
 	XORQ         DX, SI
 	DECQ         BX
-	JNZ          more29
+	JNZ          more54
 	TESTL        AX, AX
-	JMP          done30
+	SETNE        ret+16(FP)
+	VZEROUPPER
+	MOVQ         40(CX), AX
+
+	// Only open memory that is no file's wants zero, and its words never change.
+	MOVQ  (AX), CX
+	TESTQ CX, CX
+	JNE   compare55
+	RET
+
+compare55:
+	MOVQ 16(AX), DX
+	MOVQ 8(AX), AX
+	XORQ (AX), CX
+	XORQ 65536(DX), CX
+
+	// That leaves zero if the words match, and Last is above zero unless the file was cut.
+	JNE  closed56
+	CMPQ (DX), CX
+	JE   closed56
+	RET
+
+closed56:
+	MOVB $0x00, ret+16(FP)
+	RET
 
 otherForms:
 	CMPB 1(BX), $0x06
@@ -1338,21 +2011,22 @@ addressNear:
 	JNE    ipv6
 	CMPQ   (DX), $0x00
 	JNE    ipv6
-	MOVL   8(DX), DX
-	BSWAPL DX
-	RORXQ  $0x20, DX, SI
-	ORQ    DX, SI
+	MOVL   8(DX), AX
+	BSWAPL AX
+	RORXQ  $0x20, AX, SI
+	ORQ    AX, SI
 	XORQ   16(BX), SI
 	RORXQ  $0x0f, SI, AX
 	RORXQ  $0x28, SI, DX
 	XORQ   AX, SI
 	XORQ   DX, SI
-	IMULQ  x9fb21c651e98df25_1<>+0(SB), SI
-	MOVQ   SI, AX
-	SHRQ   $0x23, AX
-	ADDQ   $0x04, AX
-	XORQ   AX, SI
-	IMULQ  x9fb21c651e98df25_1<>+0(SB), SI
+	MOVQ   $0x9fb21c651e98df25, AX
+	IMULQ  AX, SI
+	MOVQ   SI, DX
+	SHRQ   $0x23, DX
+	ADDQ   $0x04, DX
+	XORQ   DX, SI
+	IMULQ  AX, SI
 	MOVQ   SI, AX
 	SHRQ   $0x1c, AX
 	XORQ   AX, SI
@@ -1384,83 +2058,37 @@ ipv6:
 array:
 	MOVQ DX, DI
 	MOVQ 8(BX), R8
-	JMP  loaded33
+	JMP  loaded57
 
 text:
 	MOVQ (DX), DI
 	MOVQ 8(DX), R8
 
-loaded33:
+loaded57:
 	CMPQ  R8, $0x10
-	JBE   medium34
+	JBE   medium58
 	MOVQ  x9e3779b185ebca87_1<>+0(SB), SI
 	IMULQ R8, SI
-	CMPQ  R8, $0x00000080
-	JA    long36
-	MOVQ  (DI), AX
-	MOVQ  8(DI), DX
-	XORQ  40(BX), AX
-	XORQ  48(BX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, SI
-	MOVQ  -16(DI)(R8*1), AX
-	MOVQ  -8(DI)(R8*1), DX
-	XORQ  56(BX), AX
-	XORQ  64(BX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, SI
 	CMPQ  R8, $0x20
-	JBE   summed37
-	MOVQ  16(DI), AX
-	MOVQ  24(DI), DX
-	XORQ  72(BX), AX
-	XORQ  80(BX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, SI
-	MOVQ  -32(DI)(R8*1), AX
-	MOVQ  -24(DI)(R8*1), DX
-	XORQ  88(BX), AX
-	XORQ  96(BX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, SI
-	CMPQ  R8, $0x40
-	JBE   summed37
-	MOVQ  32(DI), AX
-	MOVQ  40(DI), DX
-	XORQ  104(BX), AX
-	XORQ  112(BX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, SI
-	MOVQ  -48(DI)(R8*1), AX
-	MOVQ  -40(DI)(R8*1), DX
-	XORQ  120(BX), AX
-	XORQ  128(BX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, SI
-	CMPQ  R8, $0x60
-	JBE   summed37
-	MOVQ  48(DI), AX
-	MOVQ  56(DI), DX
-	XORQ  136(BX), AX
-	XORQ  144(BX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, SI
-	MOVQ  -64(DI)(R8*1), AX
-	MOVQ  -56(DI)(R8*1), DX
-	XORQ  152(BX), AX
-	XORQ  160(BX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, SI
+	JA    over3262
 
-summed37:
+first61:
+	MOVQ (DI), AX
+	MOVQ 8(DI), DX
+	XORQ 40(BX), AX
+	XORQ 48(BX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, SI
+	MOVQ -16(DI)(R8*1), AX
+	MOVQ -8(DI)(R8*1), DX
+	XORQ 56(BX), AX
+	XORQ 64(BX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, SI
+
+summed63:
 	MOVQ  SI, AX
 	SHRQ  $0x25, AX
 	XORQ  AX, SI
@@ -1470,7 +2098,58 @@ summed37:
 	XORQ  AX, SI
 	JMP   hashed
 
-long36:
+over3262:
+	CMPQ R8, $0x00000080
+	JA   long60
+	MOVQ 16(DI), AX
+	MOVQ 24(DI), DX
+	XORQ 72(BX), AX
+	XORQ 80(BX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, SI
+	MOVQ -32(DI)(R8*1), AX
+	MOVQ -24(DI)(R8*1), DX
+	XORQ 88(BX), AX
+	XORQ 96(BX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, SI
+	CMPQ R8, $0x40
+	JBE  first61
+	MOVQ 32(DI), AX
+	MOVQ 40(DI), DX
+	XORQ 104(BX), AX
+	XORQ 112(BX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, SI
+	MOVQ -48(DI)(R8*1), AX
+	MOVQ -40(DI)(R8*1), DX
+	XORQ 120(BX), AX
+	XORQ 128(BX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, SI
+	CMPQ R8, $0x60
+	JBE  first61
+	MOVQ 48(DI), AX
+	MOVQ 56(DI), DX
+	XORQ 136(BX), AX
+	XORQ 144(BX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, SI
+	MOVQ -64(DI)(R8*1), AX
+	MOVQ -56(DI)(R8*1), DX
+	XORQ 152(BX), AX
+	XORQ 160(BX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, SI
+	JMP  first61
+
+long60:
 	CMPQ  R8, $0x000000f0
 	JA    fallback
 	MOVQ  (DI), AX
@@ -1544,7 +2223,7 @@ long36:
 	XORQ  DX, AX
 	ADDQ  AX, SI
 	CMPQ  R8, $0x00000090
-	JB    summed37
+	JB    summed63
 	MOVQ  128(DI), AX
 	MOVQ  136(DI), DX
 	XORQ  168(BX), AX
@@ -1553,7 +2232,7 @@ long36:
 	XORQ  DX, AX
 	ADDQ  AX, SI
 	CMPQ  R8, $0x000000a0
-	JB    summed37
+	JB    summed63
 	MOVQ  144(DI), AX
 	MOVQ  152(DI), DX
 	XORQ  184(BX), AX
@@ -1562,7 +2241,7 @@ long36:
 	XORQ  DX, AX
 	ADDQ  AX, SI
 	CMPQ  R8, $0x000000b0
-	JB    summed37
+	JB    summed63
 	MOVQ  160(DI), AX
 	MOVQ  168(DI), DX
 	XORQ  200(BX), AX
@@ -1571,7 +2250,7 @@ long36:
 	XORQ  DX, AX
 	ADDQ  AX, SI
 	CMPQ  R8, $0x000000c0
-	JB    summed37
+	JB    summed63
 	MOVQ  176(DI), AX
 	MOVQ  184(DI), DX
 	XORQ  216(BX), AX
@@ -1580,7 +2259,7 @@ long36:
 	XORQ  DX, AX
 	ADDQ  AX, SI
 	CMPQ  R8, $0x000000d0
-	JB    summed37
+	JB    summed63
 	MOVQ  192(DI), AX
 	MOVQ  200(DI), DX
 	XORQ  232(BX), AX
@@ -1589,7 +2268,7 @@ long36:
 	XORQ  DX, AX
 	ADDQ  AX, SI
 	CMPQ  R8, $0x000000e0
-	JB    summed37
+	JB    summed63
 	MOVQ  208(DI), AX
 	MOVQ  216(DI), DX
 	XORQ  248(BX), AX
@@ -1598,7 +2277,7 @@ long36:
 	XORQ  DX, AX
 	ADDQ  AX, SI
 	CMPQ  R8, $0x000000f0
-	JB    summed37
+	JB    summed63
 	MOVQ  224(DI), AX
 	MOVQ  232(DI), DX
 	XORQ  264(BX), AX
@@ -1606,11 +2285,11 @@ long36:
 	MULQ  DX
 	XORQ  DX, AX
 	ADDQ  AX, SI
-	JMP   summed37
+	JMP   summed63
 
-medium34:
+medium58:
 	CMPQ   R8, $0x08
-	JBE    short35
+	JBE    short59
 	MOVQ   (DI), AX
 	MOVQ   -8(DI)(R8*1), DX
 	XORQ   24(BX), AX
@@ -1631,7 +2310,7 @@ medium34:
 	XORQ   AX, SI
 	JMP    hashed
 
-short35:
+short59:
 	CMPQ  R8, $0x04
 	JB    fallback
 	MOVL  (DI), SI
@@ -1643,12 +2322,13 @@ short35:
 	RORXQ $0x28, SI, DX
 	XORQ  AX, SI
 	XORQ  DX, SI
-	IMULQ x9fb21c651e98df25_1<>+0(SB), SI
-	MOVQ  SI, AX
-	SHRQ  $0x23, AX
-	ADDQ  R8, AX
-	XORQ  AX, SI
-	IMULQ x9fb21c651e98df25_1<>+0(SB), SI
+	MOVQ  $0x9fb21c651e98df25, AX
+	IMULQ AX, SI
+	MOVQ  SI, DX
+	SHRQ  $0x23, DX
+	ADDQ  R8, DX
+	XORQ  DX, SI
+	IMULQ AX, SI
 	MOVQ  SI, AX
 	SHRQ  $0x1c, AX
 	XORQ  AX, SI
@@ -1657,20 +2337,22 @@ short35:
 foldedArray:
 	MOVQ DX, DI
 	MOVQ 8(BX), R8
-	JMP  loaded38
+	JMP  loaded64
 
 foldedText:
 	MOVQ (DX), DI
 	MOVQ 8(DX), R8
 
-loaded38:
-	VPXOR    X0, X0, X0
-	CMPQ     R8, $0x10
-	JBE      medium39
-	MOVQ     x9e3779b185ebca87_1<>+0(SB), SI
-	IMULQ    R8, SI
-	CMPQ     R8, $0x00000080
-	JA       long41
+loaded64:
+	VPXOR X0, X0, X0
+	CMPQ  R8, $0x10
+	JBE   medium65
+	MOVQ  x9e3779b185ebca87_1<>+0(SB), SI
+	IMULQ R8, SI
+	CMPQ  R8, $0x20
+	JA    over3269
+
+first68:
 	VMOVDQU  (DI), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -1695,8 +2377,22 @@ loaded38:
 	MULQ     DX
 	XORQ     DX, AX
 	ADDQ     AX, SI
-	CMPQ     R8, $0x20
-	JBE      summed42
+
+summed70:
+	MOVQ   SI, AX
+	SHRQ   $0x25, AX
+	XORQ   AX, SI
+	IMULQ  x165667919e3779f9_1<>+0(SB), SI
+	MOVQ   SI, AX
+	SHRQ   $0x20, AX
+	XORQ   AX, SI
+	VPTEST x8080808080808080_2<>+0(SB), X0
+	JNZ    fallback
+	JMP    hashed
+
+over3269:
+	CMPQ     R8, $0x00000080
+	JA       long67
 	VMOVDQU  16(DI), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -1722,7 +2418,7 @@ loaded38:
 	XORQ     DX, AX
 	ADDQ     AX, SI
 	CMPQ     R8, $0x40
-	JBE      summed42
+	JBE      first68
 	VMOVDQU  32(DI), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -1748,7 +2444,7 @@ loaded38:
 	XORQ     DX, AX
 	ADDQ     AX, SI
 	CMPQ     R8, $0x60
-	JBE      summed42
+	JBE      first68
 	VMOVDQU  48(DI), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -1773,20 +2469,9 @@ loaded38:
 	MULQ     DX
 	XORQ     DX, AX
 	ADDQ     AX, SI
+	JMP      first68
 
-summed42:
-	MOVQ   SI, AX
-	SHRQ   $0x25, AX
-	XORQ   AX, SI
-	IMULQ  x165667919e3779f9_1<>+0(SB), SI
-	MOVQ   SI, AX
-	SHRQ   $0x20, AX
-	XORQ   AX, SI
-	VPTEST x8080808080808080_2<>+0(SB), X0
-	JNZ    fallback
-	JMP    hashed
-
-long41:
+long67:
 	CMPQ     R8, $0x000000f0
 	JA       fallback
 	VMOVDQU  (DI), X1
@@ -1905,7 +2590,7 @@ long41:
 	XORQ     DX, AX
 	ADDQ     AX, SI
 	CMPQ     R8, $0x00000090
-	JB       summed42
+	JB       summed70
 	VMOVDQU  128(DI), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -1919,7 +2604,7 @@ long41:
 	XORQ     DX, AX
 	ADDQ     AX, SI
 	CMPQ     R8, $0x000000a0
-	JB       summed42
+	JB       summed70
 	VMOVDQU  144(DI), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -1933,7 +2618,7 @@ long41:
 	XORQ     DX, AX
 	ADDQ     AX, SI
 	CMPQ     R8, $0x000000b0
-	JB       summed42
+	JB       summed70
 	VMOVDQU  160(DI), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -1947,7 +2632,7 @@ long41:
 	XORQ     DX, AX
 	ADDQ     AX, SI
 	CMPQ     R8, $0x000000c0
-	JB       summed42
+	JB       summed70
 	VMOVDQU  176(DI), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -1961,7 +2646,7 @@ long41:
 	XORQ     DX, AX
 	ADDQ     AX, SI
 	CMPQ     R8, $0x000000d0
-	JB       summed42
+	JB       summed70
 	VMOVDQU  192(DI), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -1975,7 +2660,7 @@ long41:
 	XORQ     DX, AX
 	ADDQ     AX, SI
 	CMPQ     R8, $0x000000e0
-	JB       summed42
+	JB       summed70
 	VMOVDQU  208(DI), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -1989,7 +2674,7 @@ long41:
 	XORQ     DX, AX
 	ADDQ     AX, SI
 	CMPQ     R8, $0x000000f0
-	JB       summed42
+	JB       summed70
 	VMOVDQU  224(DI), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -2002,11 +2687,11 @@ long41:
 	MULQ     DX
 	XORQ     DX, AX
 	ADDQ     AX, SI
-	JMP      summed42
+	JMP      summed70
 
-medium39:
+medium65:
 	CMPQ     R8, $0x08
-	JBE      short40
+	JBE      short66
 	VMOVQ    (DI), X1
 	VPINSRQ  $0x01, -8(DI)(R8*1), X1, X1
 	VPOR     X1, X0, X0
@@ -2035,7 +2720,7 @@ medium39:
 	JNZ      fallback
 	JMP      hashed
 
-short40:
+short66:
 	CMPQ     R8, $0x04
 	JB       fallback
 	VMOVD    -4(DI)(R8*1), X1
@@ -2051,12 +2736,13 @@ short40:
 	RORXQ    $0x28, SI, DX
 	XORQ     AX, SI
 	XORQ     DX, SI
-	IMULQ    x9fb21c651e98df25_1<>+0(SB), SI
-	MOVQ     SI, AX
-	SHRQ     $0x23, AX
-	ADDQ     R8, AX
-	XORQ     AX, SI
-	IMULQ    x9fb21c651e98df25_1<>+0(SB), SI
+	MOVQ     $0x9fb21c651e98df25, AX
+	IMULQ    AX, SI
+	MOVQ     SI, DX
+	SHRQ     $0x23, DX
+	ADDQ     R8, DX
+	XORQ     DX, SI
+	IMULQ    AX, SI
 	MOVQ     SI, AX
 	SHRQ     $0x1c, AX
 	XORQ     AX, SI
@@ -2128,19 +2814,494 @@ fallback:
 // func addKeyAtomic(f *byte, key *byte) bool
 // Requires: AVX, AVX2, AVX512DQ, AVX512F, AVX512VL, BMI2
 TEXT ·addKeyAtomic(SB), NOSPLIT, $0-17
-	PCALIGN $0x40
-	MOVQ    f+0(FP), AX
-	MOVQ    8(AX), SI
-	MOVQ    (AX), CX
-	MOVQ    key+8(FP), DX
-	TESTQ   CX, CX
-	JZ      fallback
-	CMPB    1(CX), $0x01
-	JE      text
-	CMPB    1(CX), $0x02
-	JNE     otherForms
-	CMPQ    (SI), $0x00004000
-	JA      wordFar
+	PCALIGN      $0x40
+	MOVQ         f+0(FP), AX
+	MOVQ         8(AX), SI
+	MOVQ         key+8(FP), DX
+	CMPB         24(AX), $0x02
+	JB           general
+	JA           otherShortcuts
+	RORXQ        $0x20, (DX), CX
+	RORXQ        $0x0f, CX, DX
+	RORXQ        $0x28, CX, BX
+	XORQ         16(AX), CX
+	XORQ         DX, CX
+	XORQ         BX, CX
+	MOVQ         $0x9fb21c651e98df25, AX
+	IMULQ        AX, CX
+	MOVQ         CX, DX
+	SHRQ         $0x23, DX
+	ADDQ         $0x08, DX
+	XORQ         DX, CX
+	IMULQ        AX, CX
+	MOVQ         CX, AX
+	SHRQ         $0x1c, AX
+	XORQ         AX, CX
+	TESTQ        $0x0000000f, 32(SI)
+	JNZ          fallback
+	MOVQ         (SI), DX
+	MULXQ        CX, DI, DI
+	SHLQ         $0x06, DI
+	ADDQ         32(SI), DI
+	IMULQ        bitMixer<>+0(SB), CX
+	ANDQ         positionMask<>+0(SB), CX
+	VMOVQ        CX, X1
+	VPMOVZXBQ    X1, Y0
+	VPSRLQ       $0x20, X1, X1
+	VPMOVZXBQ    X1, Y1
+	VPBROADCASTQ one<>+0(SB), Y2
+	VPSLLVQ      Y0, Y2, Y0
+	VPSLLVQ      Y1, Y2, Y1
+	VMOVDQU      (DI), Y2
+	VMOVDQU      32(DI), Y3
+	VPANDN       Y0, Y2, Y2
+	VPANDN       Y1, Y3, Y3
+	VPOR         Y3, Y2, Y2
+	VPTEST       Y2, Y2
+	JZ           present71
+	VEXTRACTI128 $0x01, Y0, X3
+	MOVQ         (DI), AX
+	MOVQ         8(DI), DX
+
+retry72:
+	VMOVQ      X0, BX
+	VPEXTRQ    $0x01, X0, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
+	LOCK
+	CMPXCHG16B (DI)
+	JNE        retry72
+	MOVQ       16(DI), AX
+	MOVQ       24(DI), DX
+
+retry73:
+	VMOVQ        X3, BX
+	VPEXTRQ      $0x01, X3, CX
+	ORQ          AX, BX
+	ORQ          DX, CX
+	LOCK
+	CMPXCHG16B   16(DI)
+	JNE          retry73
+	VEXTRACTI128 $0x01, Y1, X0
+	MOVQ         32(DI), AX
+	MOVQ         40(DI), DX
+
+retry74:
+	VMOVQ      X1, BX
+	VPEXTRQ    $0x01, X1, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
+	LOCK
+	CMPXCHG16B 32(DI)
+	JNE        retry74
+	MOVQ       48(DI), AX
+	MOVQ       56(DI), DX
+
+retry75:
+	VMOVQ      X0, BX
+	VPEXTRQ    $0x01, X0, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
+	LOCK
+	CMPXCHG16B 48(DI)
+	JNE        retry75
+
+present71:
+	VPTEST Y2, Y2
+	SETNE  ret+16(FP)
+	VZEROUPPER
+	MOVQ   40(SI), AX
+
+	// Only open memory that is no file's wants zero, and its words never change.
+	MOVQ  (AX), CX
+	TESTQ CX, CX
+	JNE   compare76
+	RET
+
+compare76:
+	MOVQ 16(AX), DX
+	MOVQ 8(AX), AX
+	XORQ (AX), CX
+	XORQ 65536(DX), CX
+
+	// That leaves zero if the words match, and Last is above zero unless the file was cut.
+	JNE  closed77
+	CMPQ (DX), CX
+	JE   closed77
+	RET
+
+closed77:
+	MOVB $0x00, ret+16(FP)
+	RET
+
+otherShortcuts:
+	CMPB         24(AX), $0x06
+	JNE          halfShortcut
+	CMPL         12(DX), $0x0000ffff
+	JNE          ipv6Shortcut
+	CMPQ         (DX), $0x00
+	JNE          ipv6Shortcut
+	MOVL         8(DX), DX
+	BSWAPL       DX
+	RORXQ        $0x20, DX, CX
+	ORQ          DX, CX
+	RORXQ        $0x0f, CX, DX
+	RORXQ        $0x28, CX, BX
+	XORQ         16(AX), CX
+	XORQ         DX, CX
+	XORQ         BX, CX
+	MOVQ         $0x9fb21c651e98df25, AX
+	IMULQ        AX, CX
+	MOVQ         CX, DX
+	SHRQ         $0x23, DX
+	ADDQ         $0x04, DX
+	XORQ         DX, CX
+	IMULQ        AX, CX
+	MOVQ         CX, AX
+	SHRQ         $0x1c, AX
+	XORQ         AX, CX
+	TESTQ        $0x0000000f, 32(SI)
+	JNZ          fallback
+	MOVQ         (SI), DX
+	MULXQ        CX, DI, DI
+	SHLQ         $0x06, DI
+	ADDQ         32(SI), DI
+	IMULQ        bitMixer<>+0(SB), CX
+	ANDQ         positionMask<>+0(SB), CX
+	VMOVQ        CX, X1
+	VPMOVZXBQ    X1, Y0
+	VPSRLQ       $0x20, X1, X1
+	VPMOVZXBQ    X1, Y1
+	VPBROADCASTQ one<>+0(SB), Y2
+	VPSLLVQ      Y0, Y2, Y0
+	VPSLLVQ      Y1, Y2, Y1
+	VMOVDQU      (DI), Y2
+	VMOVDQU      32(DI), Y3
+	VPANDN       Y0, Y2, Y2
+	VPANDN       Y1, Y3, Y3
+	VPOR         Y3, Y2, Y2
+	VPTEST       Y2, Y2
+	JZ           present78
+	VEXTRACTI128 $0x01, Y0, X3
+	MOVQ         (DI), AX
+	MOVQ         8(DI), DX
+
+retry79:
+	VMOVQ      X0, BX
+	VPEXTRQ    $0x01, X0, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
+	LOCK
+	CMPXCHG16B (DI)
+	JNE        retry79
+	MOVQ       16(DI), AX
+	MOVQ       24(DI), DX
+
+retry80:
+	VMOVQ        X3, BX
+	VPEXTRQ      $0x01, X3, CX
+	ORQ          AX, BX
+	ORQ          DX, CX
+	LOCK
+	CMPXCHG16B   16(DI)
+	JNE          retry80
+	VEXTRACTI128 $0x01, Y1, X0
+	MOVQ         32(DI), AX
+	MOVQ         40(DI), DX
+
+retry81:
+	VMOVQ      X1, BX
+	VPEXTRQ    $0x01, X1, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
+	LOCK
+	CMPXCHG16B 32(DI)
+	JNE        retry81
+	MOVQ       48(DI), AX
+	MOVQ       56(DI), DX
+
+retry82:
+	VMOVQ      X0, BX
+	VPEXTRQ    $0x01, X0, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
+	LOCK
+	CMPXCHG16B 48(DI)
+	JNE        retry82
+
+present78:
+	VPTEST Y2, Y2
+	SETNE  ret+16(FP)
+	VZEROUPPER
+	MOVQ   40(SI), AX
+
+	// Only open memory that is no file's wants zero, and its words never change.
+	MOVQ  (AX), CX
+	TESTQ CX, CX
+	JNE   compare83
+	RET
+
+compare83:
+	MOVQ 16(AX), DX
+	MOVQ 8(AX), AX
+	XORQ (AX), CX
+	XORQ 65536(DX), CX
+
+	// That leaves zero if the words match, and Last is above zero unless the file was cut.
+	JNE  closed84
+	CMPQ (DX), CX
+	JE   closed84
+	RET
+
+closed84:
+	MOVB $0x00, ret+16(FP)
+	RET
+
+ipv6Shortcut:
+	MOVQ         (AX), CX
+	MOVQ         (DX), AX
+	MOVQ         8(DX), DX
+	BSWAPQ       AX
+	BSWAPQ       DX
+	XORQ         24(CX), AX
+	XORQ         32(CX), DX
+	MOVQ         AX, CX
+	BSWAPQ       CX
+	ADDQ         $0x10, CX
+	ADDQ         DX, CX
+	MULQ         DX
+	XORQ         DX, AX
+	ADDQ         AX, CX
+	MOVQ         CX, AX
+	SHRQ         $0x25, AX
+	XORQ         AX, CX
+	IMULQ        x165667919e3779f9_1<>+0(SB), CX
+	MOVQ         CX, AX
+	SHRQ         $0x20, AX
+	XORQ         AX, CX
+	TESTQ        $0x0000000f, 32(SI)
+	JNZ          fallback
+	MOVQ         (SI), DX
+	MULXQ        CX, DI, DI
+	SHLQ         $0x06, DI
+	ADDQ         32(SI), DI
+	IMULQ        bitMixer<>+0(SB), CX
+	ANDQ         positionMask<>+0(SB), CX
+	VMOVQ        CX, X1
+	VPMOVZXBQ    X1, Y0
+	VPSRLQ       $0x20, X1, X1
+	VPMOVZXBQ    X1, Y1
+	VPBROADCASTQ one<>+0(SB), Y2
+	VPSLLVQ      Y0, Y2, Y0
+	VPSLLVQ      Y1, Y2, Y1
+	VMOVDQU      (DI), Y2
+	VMOVDQU      32(DI), Y3
+	VPANDN       Y0, Y2, Y2
+	VPANDN       Y1, Y3, Y3
+	VPOR         Y3, Y2, Y2
+	VPTEST       Y2, Y2
+	JZ           present85
+	VEXTRACTI128 $0x01, Y0, X3
+	MOVQ         (DI), AX
+	MOVQ         8(DI), DX
+
+retry86:
+	VMOVQ      X0, BX
+	VPEXTRQ    $0x01, X0, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
+	LOCK
+	CMPXCHG16B (DI)
+	JNE        retry86
+	MOVQ       16(DI), AX
+	MOVQ       24(DI), DX
+
+retry87:
+	VMOVQ        X3, BX
+	VPEXTRQ      $0x01, X3, CX
+	ORQ          AX, BX
+	ORQ          DX, CX
+	LOCK
+	CMPXCHG16B   16(DI)
+	JNE          retry87
+	VEXTRACTI128 $0x01, Y1, X0
+	MOVQ         32(DI), AX
+	MOVQ         40(DI), DX
+
+retry88:
+	VMOVQ      X1, BX
+	VPEXTRQ    $0x01, X1, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
+	LOCK
+	CMPXCHG16B 32(DI)
+	JNE        retry88
+	MOVQ       48(DI), AX
+	MOVQ       56(DI), DX
+
+retry89:
+	VMOVQ      X0, BX
+	VPEXTRQ    $0x01, X0, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
+	LOCK
+	CMPXCHG16B 48(DI)
+	JNE        retry89
+
+present85:
+	VPTEST Y2, Y2
+	SETNE  ret+16(FP)
+	VZEROUPPER
+	MOVQ   40(SI), AX
+
+	// Only open memory that is no file's wants zero, and its words never change.
+	MOVQ  (AX), CX
+	TESTQ CX, CX
+	JNE   compare90
+	RET
+
+compare90:
+	MOVQ 16(AX), DX
+	MOVQ 8(AX), AX
+	XORQ (AX), CX
+	XORQ 65536(DX), CX
+
+	// That leaves zero if the words match, and Last is above zero unless the file was cut.
+	JNE  closed91
+	CMPQ (DX), CX
+	JE   closed91
+	RET
+
+closed91:
+	MOVB $0x00, ret+16(FP)
+	RET
+
+halfShortcut:
+	MOVL         (DX), CX
+	SHLQ         $0x20, CX
+	RORXQ        $0x0f, CX, DX
+	RORXQ        $0x28, CX, BX
+	XORQ         16(AX), CX
+	XORQ         DX, CX
+	XORQ         BX, CX
+	MOVQ         $0x9fb21c651e98df25, AX
+	IMULQ        AX, CX
+	MOVQ         CX, DX
+	SHRQ         $0x23, DX
+	ADDQ         $0x08, DX
+	XORQ         DX, CX
+	IMULQ        AX, CX
+	MOVQ         CX, AX
+	SHRQ         $0x1c, AX
+	XORQ         AX, CX
+	TESTQ        $0x0000000f, 32(SI)
+	JNZ          fallback
+	MOVQ         (SI), DX
+	MULXQ        CX, DI, DI
+	SHLQ         $0x06, DI
+	ADDQ         32(SI), DI
+	IMULQ        bitMixer<>+0(SB), CX
+	ANDQ         positionMask<>+0(SB), CX
+	VMOVQ        CX, X1
+	VPMOVZXBQ    X1, Y0
+	VPSRLQ       $0x20, X1, X1
+	VPMOVZXBQ    X1, Y1
+	VPBROADCASTQ one<>+0(SB), Y2
+	VPSLLVQ      Y0, Y2, Y0
+	VPSLLVQ      Y1, Y2, Y1
+	VMOVDQU      (DI), Y2
+	VMOVDQU      32(DI), Y3
+	VPANDN       Y0, Y2, Y2
+	VPANDN       Y1, Y3, Y3
+	VPOR         Y3, Y2, Y2
+	VPTEST       Y2, Y2
+	JZ           present92
+	VEXTRACTI128 $0x01, Y0, X3
+	MOVQ         (DI), AX
+	MOVQ         8(DI), DX
+
+retry93:
+	VMOVQ      X0, BX
+	VPEXTRQ    $0x01, X0, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
+	LOCK
+	CMPXCHG16B (DI)
+	JNE        retry93
+	MOVQ       16(DI), AX
+	MOVQ       24(DI), DX
+
+retry94:
+	VMOVQ        X3, BX
+	VPEXTRQ      $0x01, X3, CX
+	ORQ          AX, BX
+	ORQ          DX, CX
+	LOCK
+	CMPXCHG16B   16(DI)
+	JNE          retry94
+	VEXTRACTI128 $0x01, Y1, X0
+	MOVQ         32(DI), AX
+	MOVQ         40(DI), DX
+
+retry95:
+	VMOVQ      X1, BX
+	VPEXTRQ    $0x01, X1, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
+	LOCK
+	CMPXCHG16B 32(DI)
+	JNE        retry95
+	MOVQ       48(DI), AX
+	MOVQ       56(DI), DX
+
+retry96:
+	VMOVQ      X0, BX
+	VPEXTRQ    $0x01, X0, CX
+	ORQ        AX, BX
+	ORQ        DX, CX
+	LOCK
+	CMPXCHG16B 48(DI)
+	JNE        retry96
+
+present92:
+	VPTEST Y2, Y2
+	SETNE  ret+16(FP)
+	VZEROUPPER
+	MOVQ   40(SI), AX
+
+	// Only open memory that is no file's wants zero, and its words never change.
+	MOVQ  (AX), CX
+	TESTQ CX, CX
+	JNE   compare97
+	RET
+
+compare97:
+	MOVQ 16(AX), DX
+	MOVQ 8(AX), AX
+	XORQ (AX), CX
+	XORQ 65536(DX), CX
+
+	// That leaves zero if the words match, and Last is above zero unless the file was cut.
+	JNE  closed98
+	CMPQ (DX), CX
+	JE   closed98
+	RET
+
+closed98:
+	MOVB $0x00, ret+16(FP)
+	RET
+
+general:
+	MOVQ  (AX), CX
+	MOVQ  key+8(FP), DX
+	TESTQ CX, CX
+	JZ    fallback
+	CMPB  1(CX), $0x01
+	JE    text
+	CMPB  1(CX), $0x02
+	JNE   otherForms
+	CMPQ  (SI), $0x00004000
+	JA    wordFar
 
 wordNear:
 	RORXQ $0x20, (DX), DI
@@ -2151,12 +3312,13 @@ integer:
 	RORXQ $0x28, DI, CX
 	XORQ  AX, DI
 	XORQ  CX, DI
-	IMULQ x9fb21c651e98df25_1<>+0(SB), DI
-	MOVQ  DI, AX
-	SHRQ  $0x23, AX
-	ADDQ  $0x08, AX
-	XORQ  AX, DI
-	IMULQ x9fb21c651e98df25_1<>+0(SB), DI
+	MOVQ  $0x9fb21c651e98df25, AX
+	IMULQ AX, DI
+	MOVQ  DI, CX
+	SHRQ  $0x23, CX
+	ADDQ  $0x08, CX
+	XORQ  CX, DI
+	IMULQ AX, DI
 	MOVQ  DI, AX
 	SHRQ  $0x1c, AX
 	XORQ  AX, DI
@@ -2164,10 +3326,10 @@ integer:
 hashed:
 	CMPB         ·useAVX512+0(SB), $0x00
 	JE           avx2
+	CMPQ         8(SI), $0x01
+	JG           several99
 	TESTQ        $0x0000000f, 32(SI)
 	JNZ          fallback
-	CMPQ         8(SI), $0x01
-	JG           several43
 	MOVQ         (SI), DX
 	MULXQ        DI, R8, R8
 	SHLQ         $0x06, R8
@@ -2187,89 +3349,89 @@ hashed:
 	VPANDN       Y1, Y3, Y3
 	VPOR         Y3, Y2, Y2
 	VPTEST       Y2, Y2
-	JZ           present46
+	JZ           present100
 	VEXTRACTI128 $0x01, Y0, X3
 	MOVQ         (R8), AX
 	MOVQ         8(R8), DX
 
-retry47:
+retry101:
 	VMOVQ      X0, BX
 	VPEXTRQ    $0x01, X0, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
 	CMPXCHG16B (R8)
-	JNE        retry47
+	JNE        retry101
 	MOVQ       16(R8), AX
 	MOVQ       24(R8), DX
 
-retry48:
+retry102:
 	VMOVQ        X3, BX
 	VPEXTRQ      $0x01, X3, CX
 	ORQ          AX, BX
 	ORQ          DX, CX
 	LOCK
 	CMPXCHG16B   16(R8)
-	JNE          retry48
+	JNE          retry102
 	VEXTRACTI128 $0x01, Y1, X0
 	MOVQ         32(R8), AX
 	MOVQ         40(R8), DX
 
-retry49:
+retry103:
 	VMOVQ      X1, BX
 	VPEXTRQ    $0x01, X1, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
 	CMPXCHG16B 32(R8)
-	JNE        retry49
+	JNE        retry103
 	MOVQ       48(R8), AX
 	MOVQ       56(R8), DX
 
-retry50:
+retry104:
 	VMOVQ      X0, BX
 	VPEXTRQ    $0x01, X0, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
 	CMPXCHG16B 48(R8)
-	JNE        retry50
+	JNE        retry104
 
-present46:
+present100:
 	VPTEST Y2, Y2
-
-done45:
-	SETNE ret+16(FP)
+	SETNE  ret+16(FP)
 	VZEROUPPER
-	MOVQ  40(SI), AX
+	MOVQ   40(SI), AX
 
 	// Only open memory that is no file's wants zero, and its words never change.
 	MOVQ  (AX), CX
 	TESTQ CX, CX
-	JNE   compare51
+	JNE   compare105
 	RET
 
-compare51:
+compare105:
 	MOVQ 16(AX), DX
 	MOVQ 8(AX), AX
 	XORQ (AX), CX
 	XORQ 65536(DX), CX
 
 	// That leaves zero if the words match, and Last is above zero unless the file was cut.
-	JNE  closed52
+	JNE  closed106
 	CMPQ (DX), CX
-	JE   closed52
+	JE   closed106
 	RET
 
-closed52:
+closed106:
 	MOVB $0x00, ret+16(FP)
 	RET
 
-several43:
-	XORL R8, R8
-	MOVQ 8(SI), R9
+several99:
+	TESTQ $0x0000000f, 32(SI)
+	JNZ   fallback
+	XORL  R8, R8
+	MOVQ  8(SI), R9
 
-more44:
+more107:
 	MOVQ         DI, AX
 	MOVQ         (SI), DX
 	MULXQ        AX, R10, R10
@@ -2290,55 +3452,55 @@ more44:
 	VPANDN       Y1, Y3, Y3
 	VPOR         Y3, Y2, Y2
 	VPTEST       Y2, Y2
-	JZ           present53
+	JZ           present108
 	VEXTRACTI128 $0x01, Y0, X3
 	MOVQ         (R10), AX
 	MOVQ         8(R10), DX
 
-retry54:
+retry109:
 	VMOVQ      X0, BX
 	VPEXTRQ    $0x01, X0, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
 	CMPXCHG16B (R10)
-	JNE        retry54
+	JNE        retry109
 	MOVQ       16(R10), AX
 	MOVQ       24(R10), DX
 
-retry55:
+retry110:
 	VMOVQ        X3, BX
 	VPEXTRQ      $0x01, X3, CX
 	ORQ          AX, BX
 	ORQ          DX, CX
 	LOCK
 	CMPXCHG16B   16(R10)
-	JNE          retry55
+	JNE          retry110
 	VEXTRACTI128 $0x01, Y1, X0
 	MOVQ         32(R10), AX
 	MOVQ         40(R10), DX
 
-retry56:
+retry111:
 	VMOVQ      X1, BX
 	VPEXTRQ    $0x01, X1, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
 	CMPXCHG16B 32(R10)
-	JNE        retry56
+	JNE        retry111
 	MOVQ       48(R10), AX
 	MOVQ       56(R10), DX
 
-retry57:
+retry112:
 	VMOVQ      X0, BX
 	VPEXTRQ    $0x01, X0, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
 	CMPXCHG16B 48(R10)
-	JNE        retry57
+	JNE        retry112
 
-present53:
+present108:
 	VPTEST Y2, Y2
 	SETNE  AL
 	ORB    AL, R8
@@ -2350,15 +3512,39 @@ present53:
 	SHRQ   $0x20, AX
 	XORQ   AX, DI
 	DECQ   R9
-	JNZ    more44
+	JNZ    more107
 	TESTL  R8, R8
-	JMP    done45
+	SETNE  ret+16(FP)
+	VZEROUPPER
+	MOVQ   40(SI), AX
+
+	// Only open memory that is no file's wants zero, and its words never change.
+	MOVQ  (AX), CX
+	TESTQ CX, CX
+	JNE   compare113
+	RET
+
+compare113:
+	MOVQ 16(AX), DX
+	MOVQ 8(AX), AX
+	XORQ (AX), CX
+	XORQ 65536(DX), CX
+
+	// That leaves zero if the words match, and Last is above zero unless the file was cut.
+	JNE  closed114
+	CMPQ (DX), CX
+	JE   closed114
+	RET
+
+closed114:
+	MOVB $0x00, ret+16(FP)
+	RET
 
 avx2:
+	CMPQ         8(SI), $0x01
+	JG           several115
 	TESTQ        $0x0000000f, 32(SI)
 	JNZ          fallback
-	CMPQ         8(SI), $0x01
-	JG           several58
 	MOVQ         (SI), DX
 	MULXQ        DI, R8, R8
 	SHLQ         $0x06, R8
@@ -2378,89 +3564,89 @@ avx2:
 	VPANDN       Y1, Y3, Y3
 	VPOR         Y3, Y2, Y2
 	VPTEST       Y2, Y2
-	JZ           present61
+	JZ           present116
 	VEXTRACTI128 $0x01, Y0, X3
 	MOVQ         (R8), AX
 	MOVQ         8(R8), DX
 
-retry62:
+retry117:
 	VMOVQ      X0, BX
 	VPEXTRQ    $0x01, X0, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
 	CMPXCHG16B (R8)
-	JNE        retry62
+	JNE        retry117
 	MOVQ       16(R8), AX
 	MOVQ       24(R8), DX
 
-retry63:
+retry118:
 	VMOVQ        X3, BX
 	VPEXTRQ      $0x01, X3, CX
 	ORQ          AX, BX
 	ORQ          DX, CX
 	LOCK
 	CMPXCHG16B   16(R8)
-	JNE          retry63
+	JNE          retry118
 	VEXTRACTI128 $0x01, Y1, X0
 	MOVQ         32(R8), AX
 	MOVQ         40(R8), DX
 
-retry64:
+retry119:
 	VMOVQ      X1, BX
 	VPEXTRQ    $0x01, X1, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
 	CMPXCHG16B 32(R8)
-	JNE        retry64
+	JNE        retry119
 	MOVQ       48(R8), AX
 	MOVQ       56(R8), DX
 
-retry65:
+retry120:
 	VMOVQ      X0, BX
 	VPEXTRQ    $0x01, X0, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
 	CMPXCHG16B 48(R8)
-	JNE        retry65
+	JNE        retry120
 
-present61:
+present116:
 	VPTEST Y2, Y2
-
-done60:
-	SETNE ret+16(FP)
+	SETNE  ret+16(FP)
 	VZEROUPPER
-	MOVQ  40(SI), AX
+	MOVQ   40(SI), AX
 
 	// Only open memory that is no file's wants zero, and its words never change.
 	MOVQ  (AX), CX
 	TESTQ CX, CX
-	JNE   compare66
+	JNE   compare121
 	RET
 
-compare66:
+compare121:
 	MOVQ 16(AX), DX
 	MOVQ 8(AX), AX
 	XORQ (AX), CX
 	XORQ 65536(DX), CX
 
 	// That leaves zero if the words match, and Last is above zero unless the file was cut.
-	JNE  closed67
+	JNE  closed122
 	CMPQ (DX), CX
-	JE   closed67
+	JE   closed122
 	RET
 
-closed67:
+closed122:
 	MOVB $0x00, ret+16(FP)
 	RET
 
-several58:
-	XORL R8, R8
-	MOVQ 8(SI), R9
+several115:
+	TESTQ $0x0000000f, 32(SI)
+	JNZ   fallback
+	XORL  R8, R8
+	MOVQ  8(SI), R9
 
-more59:
+more123:
 	MOVQ         DI, AX
 	MOVQ         (SI), DX
 	MULXQ        AX, R10, R10
@@ -2481,55 +3667,55 @@ more59:
 	VPANDN       Y1, Y3, Y3
 	VPOR         Y3, Y2, Y2
 	VPTEST       Y2, Y2
-	JZ           present68
+	JZ           present124
 	VEXTRACTI128 $0x01, Y0, X3
 	MOVQ         (R10), AX
 	MOVQ         8(R10), DX
 
-retry69:
+retry125:
 	VMOVQ      X0, BX
 	VPEXTRQ    $0x01, X0, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
 	CMPXCHG16B (R10)
-	JNE        retry69
+	JNE        retry125
 	MOVQ       16(R10), AX
 	MOVQ       24(R10), DX
 
-retry70:
+retry126:
 	VMOVQ        X3, BX
 	VPEXTRQ      $0x01, X3, CX
 	ORQ          AX, BX
 	ORQ          DX, CX
 	LOCK
 	CMPXCHG16B   16(R10)
-	JNE          retry70
+	JNE          retry126
 	VEXTRACTI128 $0x01, Y1, X0
 	MOVQ         32(R10), AX
 	MOVQ         40(R10), DX
 
-retry71:
+retry127:
 	VMOVQ      X1, BX
 	VPEXTRQ    $0x01, X1, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
 	CMPXCHG16B 32(R10)
-	JNE        retry71
+	JNE        retry127
 	MOVQ       48(R10), AX
 	MOVQ       56(R10), DX
 
-retry72:
+retry128:
 	VMOVQ      X0, BX
 	VPEXTRQ    $0x01, X0, CX
 	ORQ        AX, BX
 	ORQ        DX, CX
 	LOCK
 	CMPXCHG16B 48(R10)
-	JNE        retry72
+	JNE        retry128
 
-present68:
+present124:
 	VPTEST Y2, Y2
 	SETNE  AL
 	ORB    AL, R8
@@ -2541,9 +3727,33 @@ present68:
 	SHRQ   $0x20, AX
 	XORQ   AX, DI
 	DECQ   R9
-	JNZ    more59
+	JNZ    more123
 	TESTL  R8, R8
-	JMP    done60
+	SETNE  ret+16(FP)
+	VZEROUPPER
+	MOVQ   40(SI), AX
+
+	// Only open memory that is no file's wants zero, and its words never change.
+	MOVQ  (AX), CX
+	TESTQ CX, CX
+	JNE   compare129
+	RET
+
+compare129:
+	MOVQ 16(AX), DX
+	MOVQ 8(AX), AX
+	XORQ (AX), CX
+	XORQ 65536(DX), CX
+
+	// That leaves zero if the words match, and Last is above zero unless the file was cut.
+	JNE  closed130
+	CMPQ (DX), CX
+	JE   closed130
+	RET
+
+closed130:
+	MOVB $0x00, ret+16(FP)
+	RET
 
 otherForms:
 	CMPB 1(CX), $0x06
@@ -2587,21 +3797,22 @@ addressNear:
 	JNE    ipv6
 	CMPQ   (DX), $0x00
 	JNE    ipv6
-	MOVL   8(DX), DX
-	BSWAPL DX
-	RORXQ  $0x20, DX, DI
-	ORQ    DX, DI
+	MOVL   8(DX), AX
+	BSWAPL AX
+	RORXQ  $0x20, AX, DI
+	ORQ    AX, DI
 	XORQ   16(CX), DI
 	RORXQ  $0x0f, DI, AX
 	RORXQ  $0x28, DI, CX
 	XORQ   AX, DI
 	XORQ   CX, DI
-	IMULQ  x9fb21c651e98df25_1<>+0(SB), DI
-	MOVQ   DI, AX
-	SHRQ   $0x23, AX
-	ADDQ   $0x04, AX
-	XORQ   AX, DI
-	IMULQ  x9fb21c651e98df25_1<>+0(SB), DI
+	MOVQ   $0x9fb21c651e98df25, AX
+	IMULQ  AX, DI
+	MOVQ   DI, CX
+	SHRQ   $0x23, CX
+	ADDQ   $0x04, CX
+	XORQ   CX, DI
+	IMULQ  AX, DI
 	MOVQ   DI, AX
 	SHRQ   $0x1c, AX
 	XORQ   AX, DI
@@ -2633,83 +3844,37 @@ ipv6:
 array:
 	MOVQ DX, BX
 	MOVQ 8(CX), R8
-	JMP  loaded73
+	JMP  loaded131
 
 text:
 	MOVQ (DX), BX
 	MOVQ 8(DX), R8
 
-loaded73:
+loaded131:
 	CMPQ  R8, $0x10
-	JBE   medium74
+	JBE   medium132
 	MOVQ  x9e3779b185ebca87_1<>+0(SB), DI
 	IMULQ R8, DI
-	CMPQ  R8, $0x00000080
-	JA    long76
-	MOVQ  (BX), AX
-	MOVQ  8(BX), DX
-	XORQ  40(CX), AX
-	XORQ  48(CX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, DI
-	MOVQ  -16(BX)(R8*1), AX
-	MOVQ  -8(BX)(R8*1), DX
-	XORQ  56(CX), AX
-	XORQ  64(CX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, DI
 	CMPQ  R8, $0x20
-	JBE   summed77
-	MOVQ  16(BX), AX
-	MOVQ  24(BX), DX
-	XORQ  72(CX), AX
-	XORQ  80(CX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, DI
-	MOVQ  -32(BX)(R8*1), AX
-	MOVQ  -24(BX)(R8*1), DX
-	XORQ  88(CX), AX
-	XORQ  96(CX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, DI
-	CMPQ  R8, $0x40
-	JBE   summed77
-	MOVQ  32(BX), AX
-	MOVQ  40(BX), DX
-	XORQ  104(CX), AX
-	XORQ  112(CX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, DI
-	MOVQ  -48(BX)(R8*1), AX
-	MOVQ  -40(BX)(R8*1), DX
-	XORQ  120(CX), AX
-	XORQ  128(CX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, DI
-	CMPQ  R8, $0x60
-	JBE   summed77
-	MOVQ  48(BX), AX
-	MOVQ  56(BX), DX
-	XORQ  136(CX), AX
-	XORQ  144(CX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, DI
-	MOVQ  -64(BX)(R8*1), AX
-	MOVQ  -56(BX)(R8*1), DX
-	XORQ  152(CX), AX
-	XORQ  160(CX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, DI
+	JA    over32136
 
-summed77:
+first135:
+	MOVQ (BX), AX
+	MOVQ 8(BX), DX
+	XORQ 40(CX), AX
+	XORQ 48(CX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, DI
+	MOVQ -16(BX)(R8*1), AX
+	MOVQ -8(BX)(R8*1), DX
+	XORQ 56(CX), AX
+	XORQ 64(CX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, DI
+
+summed137:
 	MOVQ  DI, AX
 	SHRQ  $0x25, AX
 	XORQ  AX, DI
@@ -2719,7 +3884,58 @@ summed77:
 	XORQ  AX, DI
 	JMP   hashed
 
-long76:
+over32136:
+	CMPQ R8, $0x00000080
+	JA   long134
+	MOVQ 16(BX), AX
+	MOVQ 24(BX), DX
+	XORQ 72(CX), AX
+	XORQ 80(CX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, DI
+	MOVQ -32(BX)(R8*1), AX
+	MOVQ -24(BX)(R8*1), DX
+	XORQ 88(CX), AX
+	XORQ 96(CX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, DI
+	CMPQ R8, $0x40
+	JBE  first135
+	MOVQ 32(BX), AX
+	MOVQ 40(BX), DX
+	XORQ 104(CX), AX
+	XORQ 112(CX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, DI
+	MOVQ -48(BX)(R8*1), AX
+	MOVQ -40(BX)(R8*1), DX
+	XORQ 120(CX), AX
+	XORQ 128(CX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, DI
+	CMPQ R8, $0x60
+	JBE  first135
+	MOVQ 48(BX), AX
+	MOVQ 56(BX), DX
+	XORQ 136(CX), AX
+	XORQ 144(CX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, DI
+	MOVQ -64(BX)(R8*1), AX
+	MOVQ -56(BX)(R8*1), DX
+	XORQ 152(CX), AX
+	XORQ 160(CX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, DI
+	JMP  first135
+
+long134:
 	CMPQ  R8, $0x000000f0
 	JA    fallback
 	MOVQ  (BX), AX
@@ -2793,7 +4009,7 @@ long76:
 	XORQ  DX, AX
 	ADDQ  AX, DI
 	CMPQ  R8, $0x00000090
-	JB    summed77
+	JB    summed137
 	MOVQ  128(BX), AX
 	MOVQ  136(BX), DX
 	XORQ  168(CX), AX
@@ -2802,7 +4018,7 @@ long76:
 	XORQ  DX, AX
 	ADDQ  AX, DI
 	CMPQ  R8, $0x000000a0
-	JB    summed77
+	JB    summed137
 	MOVQ  144(BX), AX
 	MOVQ  152(BX), DX
 	XORQ  184(CX), AX
@@ -2811,7 +4027,7 @@ long76:
 	XORQ  DX, AX
 	ADDQ  AX, DI
 	CMPQ  R8, $0x000000b0
-	JB    summed77
+	JB    summed137
 	MOVQ  160(BX), AX
 	MOVQ  168(BX), DX
 	XORQ  200(CX), AX
@@ -2820,7 +4036,7 @@ long76:
 	XORQ  DX, AX
 	ADDQ  AX, DI
 	CMPQ  R8, $0x000000c0
-	JB    summed77
+	JB    summed137
 	MOVQ  176(BX), AX
 	MOVQ  184(BX), DX
 	XORQ  216(CX), AX
@@ -2829,7 +4045,7 @@ long76:
 	XORQ  DX, AX
 	ADDQ  AX, DI
 	CMPQ  R8, $0x000000d0
-	JB    summed77
+	JB    summed137
 	MOVQ  192(BX), AX
 	MOVQ  200(BX), DX
 	XORQ  232(CX), AX
@@ -2838,7 +4054,7 @@ long76:
 	XORQ  DX, AX
 	ADDQ  AX, DI
 	CMPQ  R8, $0x000000e0
-	JB    summed77
+	JB    summed137
 	MOVQ  208(BX), AX
 	MOVQ  216(BX), DX
 	XORQ  248(CX), AX
@@ -2847,7 +4063,7 @@ long76:
 	XORQ  DX, AX
 	ADDQ  AX, DI
 	CMPQ  R8, $0x000000f0
-	JB    summed77
+	JB    summed137
 	MOVQ  224(BX), AX
 	MOVQ  232(BX), DX
 	XORQ  264(CX), AX
@@ -2855,11 +4071,11 @@ long76:
 	MULQ  DX
 	XORQ  DX, AX
 	ADDQ  AX, DI
-	JMP   summed77
+	JMP   summed137
 
-medium74:
+medium132:
 	CMPQ   R8, $0x08
-	JBE    short75
+	JBE    short133
 	MOVQ   (BX), AX
 	MOVQ   -8(BX)(R8*1), DX
 	XORQ   24(CX), AX
@@ -2880,7 +4096,7 @@ medium74:
 	XORQ   AX, DI
 	JMP    hashed
 
-short75:
+short133:
 	CMPQ  R8, $0x04
 	JB    fallback
 	MOVL  (BX), DI
@@ -2892,12 +4108,13 @@ short75:
 	RORXQ $0x28, DI, CX
 	XORQ  AX, DI
 	XORQ  CX, DI
-	IMULQ x9fb21c651e98df25_1<>+0(SB), DI
-	MOVQ  DI, AX
-	SHRQ  $0x23, AX
-	ADDQ  R8, AX
-	XORQ  AX, DI
-	IMULQ x9fb21c651e98df25_1<>+0(SB), DI
+	MOVQ  $0x9fb21c651e98df25, AX
+	IMULQ AX, DI
+	MOVQ  DI, CX
+	SHRQ  $0x23, CX
+	ADDQ  R8, CX
+	XORQ  CX, DI
+	IMULQ AX, DI
 	MOVQ  DI, AX
 	SHRQ  $0x1c, AX
 	XORQ  AX, DI
@@ -2906,20 +4123,22 @@ short75:
 foldedArray:
 	MOVQ DX, BX
 	MOVQ 8(CX), R8
-	JMP  loaded78
+	JMP  loaded138
 
 foldedText:
 	MOVQ (DX), BX
 	MOVQ 8(DX), R8
 
-loaded78:
-	VPXOR    X0, X0, X0
-	CMPQ     R8, $0x10
-	JBE      medium79
-	MOVQ     x9e3779b185ebca87_1<>+0(SB), DI
-	IMULQ    R8, DI
-	CMPQ     R8, $0x00000080
-	JA       long81
+loaded138:
+	VPXOR X0, X0, X0
+	CMPQ  R8, $0x10
+	JBE   medium139
+	MOVQ  x9e3779b185ebca87_1<>+0(SB), DI
+	IMULQ R8, DI
+	CMPQ  R8, $0x20
+	JA    over32143
+
+first142:
 	VMOVDQU  (BX), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -2944,8 +4163,22 @@ loaded78:
 	MULQ     DX
 	XORQ     DX, AX
 	ADDQ     AX, DI
-	CMPQ     R8, $0x20
-	JBE      summed82
+
+summed144:
+	MOVQ   DI, AX
+	SHRQ   $0x25, AX
+	XORQ   AX, DI
+	IMULQ  x165667919e3779f9_1<>+0(SB), DI
+	MOVQ   DI, AX
+	SHRQ   $0x20, AX
+	XORQ   AX, DI
+	VPTEST x8080808080808080_2<>+0(SB), X0
+	JNZ    fallback
+	JMP    hashed
+
+over32143:
+	CMPQ     R8, $0x00000080
+	JA       long141
 	VMOVDQU  16(BX), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -2971,7 +4204,7 @@ loaded78:
 	XORQ     DX, AX
 	ADDQ     AX, DI
 	CMPQ     R8, $0x40
-	JBE      summed82
+	JBE      first142
 	VMOVDQU  32(BX), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -2997,7 +4230,7 @@ loaded78:
 	XORQ     DX, AX
 	ADDQ     AX, DI
 	CMPQ     R8, $0x60
-	JBE      summed82
+	JBE      first142
 	VMOVDQU  48(BX), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -3022,20 +4255,9 @@ loaded78:
 	MULQ     DX
 	XORQ     DX, AX
 	ADDQ     AX, DI
+	JMP      first142
 
-summed82:
-	MOVQ   DI, AX
-	SHRQ   $0x25, AX
-	XORQ   AX, DI
-	IMULQ  x165667919e3779f9_1<>+0(SB), DI
-	MOVQ   DI, AX
-	SHRQ   $0x20, AX
-	XORQ   AX, DI
-	VPTEST x8080808080808080_2<>+0(SB), X0
-	JNZ    fallback
-	JMP    hashed
-
-long81:
+long141:
 	CMPQ     R8, $0x000000f0
 	JA       fallback
 	VMOVDQU  (BX), X1
@@ -3154,7 +4376,7 @@ long81:
 	XORQ     DX, AX
 	ADDQ     AX, DI
 	CMPQ     R8, $0x00000090
-	JB       summed82
+	JB       summed144
 	VMOVDQU  128(BX), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -3168,7 +4390,7 @@ long81:
 	XORQ     DX, AX
 	ADDQ     AX, DI
 	CMPQ     R8, $0x000000a0
-	JB       summed82
+	JB       summed144
 	VMOVDQU  144(BX), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -3182,7 +4404,7 @@ long81:
 	XORQ     DX, AX
 	ADDQ     AX, DI
 	CMPQ     R8, $0x000000b0
-	JB       summed82
+	JB       summed144
 	VMOVDQU  160(BX), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -3196,7 +4418,7 @@ long81:
 	XORQ     DX, AX
 	ADDQ     AX, DI
 	CMPQ     R8, $0x000000c0
-	JB       summed82
+	JB       summed144
 	VMOVDQU  176(BX), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -3210,7 +4432,7 @@ long81:
 	XORQ     DX, AX
 	ADDQ     AX, DI
 	CMPQ     R8, $0x000000d0
-	JB       summed82
+	JB       summed144
 	VMOVDQU  192(BX), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -3224,7 +4446,7 @@ long81:
 	XORQ     DX, AX
 	ADDQ     AX, DI
 	CMPQ     R8, $0x000000e0
-	JB       summed82
+	JB       summed144
 	VMOVDQU  208(BX), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -3238,7 +4460,7 @@ long81:
 	XORQ     DX, AX
 	ADDQ     AX, DI
 	CMPQ     R8, $0x000000f0
-	JB       summed82
+	JB       summed144
 	VMOVDQU  224(BX), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -3251,11 +4473,11 @@ long81:
 	MULQ     DX
 	XORQ     DX, AX
 	ADDQ     AX, DI
-	JMP      summed82
+	JMP      summed144
 
-medium79:
+medium139:
 	CMPQ     R8, $0x08
-	JBE      short80
+	JBE      short140
 	VMOVQ    (BX), X1
 	VPINSRQ  $0x01, -8(BX)(R8*1), X1, X1
 	VPOR     X1, X0, X0
@@ -3284,7 +4506,7 @@ medium79:
 	JNZ      fallback
 	JMP      hashed
 
-short80:
+short140:
 	CMPQ     R8, $0x04
 	JB       fallback
 	VMOVD    -4(BX)(R8*1), X1
@@ -3300,12 +4522,13 @@ short80:
 	RORXQ    $0x28, DI, CX
 	XORQ     AX, DI
 	XORQ     CX, DI
-	IMULQ    x9fb21c651e98df25_1<>+0(SB), DI
-	MOVQ     DI, AX
-	SHRQ     $0x23, AX
-	ADDQ     R8, AX
-	XORQ     AX, DI
-	IMULQ    x9fb21c651e98df25_1<>+0(SB), DI
+	MOVQ     $0x9fb21c651e98df25, AX
+	IMULQ    AX, DI
+	MOVQ     DI, CX
+	SHRQ     $0x23, CX
+	ADDQ     R8, CX
+	XORQ     CX, DI
+	IMULQ    AX, DI
 	MOVQ     DI, AX
 	SHRQ     $0x1c, AX
 	XORQ     AX, DI
@@ -3374,6 +4597,1154 @@ addressFar:
 fallback:
 	JMP ·addKeyAtomicGo+0(SB)
 
+// func insertKey(f *byte, key *byte)
+// Requires: AVX, AVX2, AVX512DQ, AVX512F, AVX512VL, BMI2
+TEXT ·insertKey(SB), NOSPLIT, $0-16
+	PCALIGN      $0x40
+	MOVQ         f+0(FP), AX
+	MOVQ         8(AX), CX
+	MOVQ         key+8(FP), DX
+	CMPB         24(AX), $0x02
+	JB           general
+	JA           otherShortcuts
+	RORXQ        $0x20, (DX), BX
+	RORXQ        $0x0f, BX, DX
+	RORXQ        $0x28, BX, SI
+	XORQ         16(AX), BX
+	XORQ         DX, BX
+	XORQ         SI, BX
+	MOVQ         $0x9fb21c651e98df25, AX
+	IMULQ        AX, BX
+	MOVQ         BX, DX
+	SHRQ         $0x23, DX
+	ADDQ         $0x08, DX
+	XORQ         DX, BX
+	IMULQ        AX, BX
+	MOVQ         BX, AX
+	SHRQ         $0x1c, AX
+	XORQ         AX, BX
+	MOVQ         (CX), DX
+	MULXQ        BX, AX, AX
+	SHLQ         $0x06, AX
+	ADDQ         32(CX), AX
+	IMULQ        bitMixer<>+0(SB), BX
+	ANDQ         positionMask<>+0(SB), BX
+	VMOVQ        BX, X1
+	VPMOVZXBQ    X1, Y0
+	VPSRLQ       $0x20, X1, X1
+	VPMOVZXBQ    X1, Y1
+	VPBROADCASTQ one<>+0(SB), Y2
+	VPSLLVQ      Y0, Y2, Y0
+	VPSLLVQ      Y1, Y2, Y1
+	VPOR         (AX), Y0, Y0
+	VMOVDQU      Y0, (AX)
+	VPOR         32(AX), Y1, Y1
+	VMOVDQU      Y1, 32(AX)
+	VZEROUPPER
+	RET
+
+otherShortcuts:
+	CMPB         24(AX), $0x06
+	JNE          halfShortcut
+	CMPL         12(DX), $0x0000ffff
+	JNE          ipv6Shortcut
+	CMPQ         (DX), $0x00
+	JNE          ipv6Shortcut
+	MOVL         8(DX), DX
+	BSWAPL       DX
+	RORXQ        $0x20, DX, BX
+	ORQ          DX, BX
+	RORXQ        $0x0f, BX, DX
+	RORXQ        $0x28, BX, SI
+	XORQ         16(AX), BX
+	XORQ         DX, BX
+	XORQ         SI, BX
+	MOVQ         $0x9fb21c651e98df25, AX
+	IMULQ        AX, BX
+	MOVQ         BX, DX
+	SHRQ         $0x23, DX
+	ADDQ         $0x04, DX
+	XORQ         DX, BX
+	IMULQ        AX, BX
+	MOVQ         BX, AX
+	SHRQ         $0x1c, AX
+	XORQ         AX, BX
+	MOVQ         (CX), DX
+	MULXQ        BX, AX, AX
+	SHLQ         $0x06, AX
+	ADDQ         32(CX), AX
+	IMULQ        bitMixer<>+0(SB), BX
+	ANDQ         positionMask<>+0(SB), BX
+	VMOVQ        BX, X1
+	VPMOVZXBQ    X1, Y0
+	VPSRLQ       $0x20, X1, X1
+	VPMOVZXBQ    X1, Y1
+	VPBROADCASTQ one<>+0(SB), Y2
+	VPSLLVQ      Y0, Y2, Y0
+	VPSLLVQ      Y1, Y2, Y1
+	VPOR         (AX), Y0, Y0
+	VMOVDQU      Y0, (AX)
+	VPOR         32(AX), Y1, Y1
+	VMOVDQU      Y1, 32(AX)
+	VZEROUPPER
+	RET
+
+ipv6Shortcut:
+	MOVQ         (AX), BX
+	MOVQ         (DX), AX
+	MOVQ         8(DX), DX
+	BSWAPQ       AX
+	BSWAPQ       DX
+	XORQ         24(BX), AX
+	XORQ         32(BX), DX
+	MOVQ         AX, BX
+	BSWAPQ       BX
+	ADDQ         $0x10, BX
+	ADDQ         DX, BX
+	MULQ         DX
+	XORQ         DX, AX
+	ADDQ         AX, BX
+	MOVQ         BX, AX
+	SHRQ         $0x25, AX
+	XORQ         AX, BX
+	IMULQ        x165667919e3779f9_1<>+0(SB), BX
+	MOVQ         BX, AX
+	SHRQ         $0x20, AX
+	XORQ         AX, BX
+	MOVQ         (CX), DX
+	MULXQ        BX, AX, AX
+	SHLQ         $0x06, AX
+	ADDQ         32(CX), AX
+	IMULQ        bitMixer<>+0(SB), BX
+	ANDQ         positionMask<>+0(SB), BX
+	VMOVQ        BX, X1
+	VPMOVZXBQ    X1, Y0
+	VPSRLQ       $0x20, X1, X1
+	VPMOVZXBQ    X1, Y1
+	VPBROADCASTQ one<>+0(SB), Y2
+	VPSLLVQ      Y0, Y2, Y0
+	VPSLLVQ      Y1, Y2, Y1
+	VPOR         (AX), Y0, Y0
+	VMOVDQU      Y0, (AX)
+	VPOR         32(AX), Y1, Y1
+	VMOVDQU      Y1, 32(AX)
+	VZEROUPPER
+	RET
+
+halfShortcut:
+	MOVL         (DX), BX
+	SHLQ         $0x20, BX
+	RORXQ        $0x0f, BX, DX
+	RORXQ        $0x28, BX, SI
+	XORQ         16(AX), BX
+	XORQ         DX, BX
+	XORQ         SI, BX
+	MOVQ         $0x9fb21c651e98df25, AX
+	IMULQ        AX, BX
+	MOVQ         BX, DX
+	SHRQ         $0x23, DX
+	ADDQ         $0x08, DX
+	XORQ         DX, BX
+	IMULQ        AX, BX
+	MOVQ         BX, AX
+	SHRQ         $0x1c, AX
+	XORQ         AX, BX
+	MOVQ         (CX), DX
+	MULXQ        BX, AX, AX
+	SHLQ         $0x06, AX
+	ADDQ         32(CX), AX
+	IMULQ        bitMixer<>+0(SB), BX
+	ANDQ         positionMask<>+0(SB), BX
+	VMOVQ        BX, X1
+	VPMOVZXBQ    X1, Y0
+	VPSRLQ       $0x20, X1, X1
+	VPMOVZXBQ    X1, Y1
+	VPBROADCASTQ one<>+0(SB), Y2
+	VPSLLVQ      Y0, Y2, Y0
+	VPSLLVQ      Y1, Y2, Y1
+	VPOR         (AX), Y0, Y0
+	VMOVDQU      Y0, (AX)
+	VPOR         32(AX), Y1, Y1
+	VMOVDQU      Y1, 32(AX)
+	VZEROUPPER
+	RET
+
+general:
+	MOVQ  (AX), BX
+	MOVQ  key+8(FP), DX
+	TESTQ BX, BX
+	JZ    fallback
+	CMPB  1(BX), $0x01
+	JE    text
+	CMPB  1(BX), $0x02
+	JNE   otherForms
+	CMPQ  (CX), $0x00004000
+	JA    wordFar
+
+wordNear:
+	RORXQ $0x20, (DX), SI
+
+integer:
+	XORQ  16(BX), SI
+	RORXQ $0x0f, SI, AX
+	RORXQ $0x28, SI, DX
+	XORQ  AX, SI
+	XORQ  DX, SI
+	MOVQ  $0x9fb21c651e98df25, AX
+	IMULQ AX, SI
+	MOVQ  SI, DX
+	SHRQ  $0x23, DX
+	ADDQ  $0x08, DX
+	XORQ  DX, SI
+	IMULQ AX, SI
+	MOVQ  SI, AX
+	SHRQ  $0x1c, AX
+	XORQ  AX, SI
+
+hashed:
+	CMPB         ·useAVX512+0(SB), $0x00
+	JE           avx2
+	CMPQ         8(CX), $0x01
+	JG           several145
+	MOVQ         (CX), DX
+	MULXQ        SI, AX, AX
+	SHLQ         $0x06, AX
+	ADDQ         32(CX), AX
+	IMULQ        bitMixer<>+0(SB), SI
+	VMOVQ        SI, X16
+	VPMOVZXBQ    X16, Z16
+	VPBROADCASTQ one<>+0(SB), Z17
+	VPROLVQ      Z16, Z17, Z16
+	VPORQ        (AX), Z16, Z16
+	VMOVDQU64    Z16, (AX)
+	RET
+
+several145:
+	MOVQ 8(CX), AX
+
+more146:
+	MOVQ         SI, BX
+	MOVQ         (CX), DX
+	MULXQ        BX, DX, DX
+	SHLQ         $0x06, DX
+	ADDQ         32(CX), DX
+	IMULQ        bitMixer<>+0(SB), BX
+	VMOVQ        BX, X16
+	VPMOVZXBQ    X16, Z16
+	VPBROADCASTQ one<>+0(SB), Z17
+	VPROLVQ      Z16, Z17, Z16
+	VPORQ        (DX), Z16, Z16
+	VMOVDQU64    Z16, (DX)
+	MOVQ         SI, DX
+	SHRQ         $0x20, DX
+	XORQ         DX, SI
+	IMULQ        blockMixer<>+0(SB), SI
+	MOVQ         SI, DX
+	SHRQ         $0x20, DX
+	XORQ         DX, SI
+	DECQ         AX
+	JNZ          more146
+	RET
+
+avx2:
+	CMPQ         8(CX), $0x01
+	JG           several147
+	MOVQ         (CX), DX
+	MULXQ        SI, AX, AX
+	SHLQ         $0x06, AX
+	ADDQ         32(CX), AX
+	IMULQ        bitMixer<>+0(SB), SI
+	ANDQ         positionMask<>+0(SB), SI
+	VMOVQ        SI, X1
+	VPMOVZXBQ    X1, Y0
+	VPSRLQ       $0x20, X1, X1
+	VPMOVZXBQ    X1, Y1
+	VPBROADCASTQ one<>+0(SB), Y2
+	VPSLLVQ      Y0, Y2, Y0
+	VPSLLVQ      Y1, Y2, Y1
+	VPOR         (AX), Y0, Y0
+	VMOVDQU      Y0, (AX)
+	VPOR         32(AX), Y1, Y1
+	VMOVDQU      Y1, 32(AX)
+	VZEROUPPER
+	RET
+
+several147:
+	MOVQ 8(CX), AX
+
+more148:
+	MOVQ         SI, BX
+	MOVQ         (CX), DX
+	MULXQ        BX, DX, DX
+	SHLQ         $0x06, DX
+	ADDQ         32(CX), DX
+	IMULQ        bitMixer<>+0(SB), BX
+	ANDQ         positionMask<>+0(SB), BX
+	VMOVQ        BX, X1
+	VPMOVZXBQ    X1, Y0
+	VPSRLQ       $0x20, X1, X1
+	VPMOVZXBQ    X1, Y1
+	VPBROADCASTQ one<>+0(SB), Y2
+	VPSLLVQ      Y0, Y2, Y0
+	VPSLLVQ      Y1, Y2, Y1
+	VPOR         (DX), Y0, Y0
+	VMOVDQU      Y0, (DX)
+	VPOR         32(DX), Y1, Y1
+	VMOVDQU      Y1, 32(DX)
+	MOVQ         SI, DX
+	SHRQ         $0x20, DX
+	XORQ         DX, SI
+	IMULQ        blockMixer<>+0(SB), SI
+	MOVQ         SI, DX
+	SHRQ         $0x20, DX
+	XORQ         DX, SI
+	DECQ         AX
+	JNZ          more148
+	VZEROUPPER
+	RET
+
+otherForms:
+	CMPB 1(BX), $0x06
+	JE   address
+	CMPB 1(BX), $0x05
+	JE   unsignedHalf
+	CMPB 1(BX), $0x03
+	JE   foldedText
+	CMPB 1(BX), $0x07
+	JE   array
+	CMPB 1(BX), $0x04
+	JE   signedHalf
+	CMPB 1(BX), $0x08
+	JE   foldedArray
+	JMP  fallback
+
+unsignedHalf:
+	CMPQ (CX), $0x00004000
+	JA   unsignedHalfFar
+
+unsignedHalfNear:
+	MOVLQZX (DX), SI
+	RORXQ   $0x20, SI, SI
+	JMP     integer
+
+signedHalf:
+	CMPQ (CX), $0x00004000
+	JA   signedHalfFar
+
+signedHalfNear:
+	MOVLQSX (DX), SI
+	RORXQ   $0x20, SI, SI
+	JMP     integer
+
+address:
+	CMPQ (CX), $0x00004000
+	JA   addressFar
+
+addressNear:
+	CMPL   12(DX), $0x0000ffff
+	JNE    ipv6
+	CMPQ   (DX), $0x00
+	JNE    ipv6
+	MOVL   8(DX), AX
+	BSWAPL AX
+	RORXQ  $0x20, AX, SI
+	ORQ    AX, SI
+	XORQ   16(BX), SI
+	RORXQ  $0x0f, SI, AX
+	RORXQ  $0x28, SI, DX
+	XORQ   AX, SI
+	XORQ   DX, SI
+	MOVQ   $0x9fb21c651e98df25, AX
+	IMULQ  AX, SI
+	MOVQ   SI, DX
+	SHRQ   $0x23, DX
+	ADDQ   $0x04, DX
+	XORQ   DX, SI
+	IMULQ  AX, SI
+	MOVQ   SI, AX
+	SHRQ   $0x1c, AX
+	XORQ   AX, SI
+	JMP    hashed
+
+ipv6:
+	MOVQ   (DX), AX
+	MOVQ   8(DX), DX
+	BSWAPQ AX
+	BSWAPQ DX
+	XORQ   24(BX), AX
+	XORQ   32(BX), DX
+	MOVQ   AX, SI
+	BSWAPQ SI
+	ADDQ   $0x10, SI
+	ADDQ   DX, SI
+	MULQ   DX
+	XORQ   DX, AX
+	ADDQ   AX, SI
+	MOVQ   SI, AX
+	SHRQ   $0x25, AX
+	XORQ   AX, SI
+	IMULQ  x165667919e3779f9_1<>+0(SB), SI
+	MOVQ   SI, AX
+	SHRQ   $0x20, AX
+	XORQ   AX, SI
+	JMP    hashed
+
+array:
+	MOVQ DX, DI
+	MOVQ 8(BX), R8
+	JMP  loaded149
+
+text:
+	MOVQ (DX), DI
+	MOVQ 8(DX), R8
+
+loaded149:
+	CMPQ  R8, $0x10
+	JBE   medium150
+	MOVQ  x9e3779b185ebca87_1<>+0(SB), SI
+	IMULQ R8, SI
+	CMPQ  R8, $0x20
+	JA    over32154
+
+first153:
+	MOVQ (DI), AX
+	MOVQ 8(DI), DX
+	XORQ 40(BX), AX
+	XORQ 48(BX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, SI
+	MOVQ -16(DI)(R8*1), AX
+	MOVQ -8(DI)(R8*1), DX
+	XORQ 56(BX), AX
+	XORQ 64(BX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, SI
+
+summed155:
+	MOVQ  SI, AX
+	SHRQ  $0x25, AX
+	XORQ  AX, SI
+	IMULQ x165667919e3779f9_1<>+0(SB), SI
+	MOVQ  SI, AX
+	SHRQ  $0x20, AX
+	XORQ  AX, SI
+	JMP   hashed
+
+over32154:
+	CMPQ R8, $0x00000080
+	JA   long152
+	MOVQ 16(DI), AX
+	MOVQ 24(DI), DX
+	XORQ 72(BX), AX
+	XORQ 80(BX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, SI
+	MOVQ -32(DI)(R8*1), AX
+	MOVQ -24(DI)(R8*1), DX
+	XORQ 88(BX), AX
+	XORQ 96(BX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, SI
+	CMPQ R8, $0x40
+	JBE  first153
+	MOVQ 32(DI), AX
+	MOVQ 40(DI), DX
+	XORQ 104(BX), AX
+	XORQ 112(BX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, SI
+	MOVQ -48(DI)(R8*1), AX
+	MOVQ -40(DI)(R8*1), DX
+	XORQ 120(BX), AX
+	XORQ 128(BX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, SI
+	CMPQ R8, $0x60
+	JBE  first153
+	MOVQ 48(DI), AX
+	MOVQ 56(DI), DX
+	XORQ 136(BX), AX
+	XORQ 144(BX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, SI
+	MOVQ -64(DI)(R8*1), AX
+	MOVQ -56(DI)(R8*1), DX
+	XORQ 152(BX), AX
+	XORQ 160(BX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, SI
+	JMP  first153
+
+long152:
+	CMPQ  R8, $0x000000f0
+	JA    fallback
+	MOVQ  (DI), AX
+	MOVQ  8(DI), DX
+	XORQ  40(BX), AX
+	XORQ  48(BX), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, SI
+	MOVQ  16(DI), AX
+	MOVQ  24(DI), DX
+	XORQ  56(BX), AX
+	XORQ  64(BX), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, SI
+	MOVQ  32(DI), AX
+	MOVQ  40(DI), DX
+	XORQ  72(BX), AX
+	XORQ  80(BX), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, SI
+	MOVQ  48(DI), AX
+	MOVQ  56(DI), DX
+	XORQ  88(BX), AX
+	XORQ  96(BX), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, SI
+	MOVQ  64(DI), AX
+	MOVQ  72(DI), DX
+	XORQ  104(BX), AX
+	XORQ  112(BX), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, SI
+	MOVQ  80(DI), AX
+	MOVQ  88(DI), DX
+	XORQ  120(BX), AX
+	XORQ  128(BX), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, SI
+	MOVQ  96(DI), AX
+	MOVQ  104(DI), DX
+	XORQ  136(BX), AX
+	XORQ  144(BX), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, SI
+	MOVQ  112(DI), AX
+	MOVQ  120(DI), DX
+	XORQ  152(BX), AX
+	XORQ  160(BX), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, SI
+	MOVQ  SI, AX
+	SHRQ  $0x25, AX
+	XORQ  AX, SI
+	IMULQ x165667919e3779f9_1<>+0(SB), SI
+	MOVQ  SI, AX
+	SHRQ  $0x20, AX
+	XORQ  AX, SI
+	MOVQ  -16(DI)(R8*1), AX
+	MOVQ  -8(DI)(R8*1), DX
+	XORQ  280(BX), AX
+	XORQ  288(BX), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, SI
+	CMPQ  R8, $0x00000090
+	JB    summed155
+	MOVQ  128(DI), AX
+	MOVQ  136(DI), DX
+	XORQ  168(BX), AX
+	XORQ  176(BX), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, SI
+	CMPQ  R8, $0x000000a0
+	JB    summed155
+	MOVQ  144(DI), AX
+	MOVQ  152(DI), DX
+	XORQ  184(BX), AX
+	XORQ  192(BX), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, SI
+	CMPQ  R8, $0x000000b0
+	JB    summed155
+	MOVQ  160(DI), AX
+	MOVQ  168(DI), DX
+	XORQ  200(BX), AX
+	XORQ  208(BX), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, SI
+	CMPQ  R8, $0x000000c0
+	JB    summed155
+	MOVQ  176(DI), AX
+	MOVQ  184(DI), DX
+	XORQ  216(BX), AX
+	XORQ  224(BX), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, SI
+	CMPQ  R8, $0x000000d0
+	JB    summed155
+	MOVQ  192(DI), AX
+	MOVQ  200(DI), DX
+	XORQ  232(BX), AX
+	XORQ  240(BX), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, SI
+	CMPQ  R8, $0x000000e0
+	JB    summed155
+	MOVQ  208(DI), AX
+	MOVQ  216(DI), DX
+	XORQ  248(BX), AX
+	XORQ  256(BX), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, SI
+	CMPQ  R8, $0x000000f0
+	JB    summed155
+	MOVQ  224(DI), AX
+	MOVQ  232(DI), DX
+	XORQ  264(BX), AX
+	XORQ  272(BX), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, SI
+	JMP   summed155
+
+medium150:
+	CMPQ   R8, $0x08
+	JBE    short151
+	MOVQ   (DI), AX
+	MOVQ   -8(DI)(R8*1), DX
+	XORQ   24(BX), AX
+	XORQ   32(BX), DX
+	MOVQ   AX, SI
+	BSWAPQ SI
+	ADDQ   R8, SI
+	ADDQ   DX, SI
+	MULQ   DX
+	XORQ   DX, AX
+	ADDQ   AX, SI
+	MOVQ   SI, AX
+	SHRQ   $0x25, AX
+	XORQ   AX, SI
+	IMULQ  x165667919e3779f9_1<>+0(SB), SI
+	MOVQ   SI, AX
+	SHRQ   $0x20, AX
+	XORQ   AX, SI
+	JMP    hashed
+
+short151:
+	CMPQ  R8, $0x04
+	JB    fallback
+	MOVL  (DI), SI
+	MOVL  -4(DI)(R8*1), AX
+	SHLQ  $0x20, SI
+	ORQ   AX, SI
+	XORQ  16(BX), SI
+	RORXQ $0x0f, SI, AX
+	RORXQ $0x28, SI, DX
+	XORQ  AX, SI
+	XORQ  DX, SI
+	MOVQ  $0x9fb21c651e98df25, AX
+	IMULQ AX, SI
+	MOVQ  SI, DX
+	SHRQ  $0x23, DX
+	ADDQ  R8, DX
+	XORQ  DX, SI
+	IMULQ AX, SI
+	MOVQ  SI, AX
+	SHRQ  $0x1c, AX
+	XORQ  AX, SI
+	JMP   hashed
+
+foldedArray:
+	MOVQ DX, DI
+	MOVQ 8(BX), R8
+	JMP  loaded156
+
+foldedText:
+	MOVQ (DX), DI
+	MOVQ 8(DX), R8
+
+loaded156:
+	VPXOR X0, X0, X0
+	CMPQ  R8, $0x10
+	JBE   medium157
+	MOVQ  x9e3779b185ebca87_1<>+0(SB), SI
+	IMULQ R8, SI
+	CMPQ  R8, $0x20
+	JA    over32161
+
+first160:
+	VMOVDQU  (DI), X1
+	VPOR     X1, X0, X0
+	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
+	VPCMPGTB x6565656565656565_2<>+0(SB), X2, X2
+	VPAND    x2020202020202020_2<>+0(SB), X2, X2
+	VPOR     X2, X1, X1
+	VPXOR    40(BX), X1, X1
+	VMOVQ    X1, AX
+	VPEXTRQ  $0x01, X1, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, SI
+	VMOVDQU  -16(DI)(R8*1), X1
+	VPOR     X1, X0, X0
+	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
+	VPCMPGTB x6565656565656565_2<>+0(SB), X2, X2
+	VPAND    x2020202020202020_2<>+0(SB), X2, X2
+	VPOR     X2, X1, X1
+	VPXOR    56(BX), X1, X1
+	VMOVQ    X1, AX
+	VPEXTRQ  $0x01, X1, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, SI
+
+summed162:
+	MOVQ   SI, AX
+	SHRQ   $0x25, AX
+	XORQ   AX, SI
+	IMULQ  x165667919e3779f9_1<>+0(SB), SI
+	MOVQ   SI, AX
+	SHRQ   $0x20, AX
+	XORQ   AX, SI
+	VPTEST x8080808080808080_2<>+0(SB), X0
+	JNZ    fallback
+	JMP    hashed
+
+over32161:
+	CMPQ     R8, $0x00000080
+	JA       long159
+	VMOVDQU  16(DI), X1
+	VPOR     X1, X0, X0
+	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
+	VPCMPGTB x6565656565656565_2<>+0(SB), X2, X2
+	VPAND    x2020202020202020_2<>+0(SB), X2, X2
+	VPOR     X2, X1, X1
+	VPXOR    72(BX), X1, X1
+	VMOVQ    X1, AX
+	VPEXTRQ  $0x01, X1, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, SI
+	VMOVDQU  -32(DI)(R8*1), X1
+	VPOR     X1, X0, X0
+	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
+	VPCMPGTB x6565656565656565_2<>+0(SB), X2, X2
+	VPAND    x2020202020202020_2<>+0(SB), X2, X2
+	VPOR     X2, X1, X1
+	VPXOR    88(BX), X1, X1
+	VMOVQ    X1, AX
+	VPEXTRQ  $0x01, X1, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, SI
+	CMPQ     R8, $0x40
+	JBE      first160
+	VMOVDQU  32(DI), X1
+	VPOR     X1, X0, X0
+	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
+	VPCMPGTB x6565656565656565_2<>+0(SB), X2, X2
+	VPAND    x2020202020202020_2<>+0(SB), X2, X2
+	VPOR     X2, X1, X1
+	VPXOR    104(BX), X1, X1
+	VMOVQ    X1, AX
+	VPEXTRQ  $0x01, X1, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, SI
+	VMOVDQU  -48(DI)(R8*1), X1
+	VPOR     X1, X0, X0
+	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
+	VPCMPGTB x6565656565656565_2<>+0(SB), X2, X2
+	VPAND    x2020202020202020_2<>+0(SB), X2, X2
+	VPOR     X2, X1, X1
+	VPXOR    120(BX), X1, X1
+	VMOVQ    X1, AX
+	VPEXTRQ  $0x01, X1, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, SI
+	CMPQ     R8, $0x60
+	JBE      first160
+	VMOVDQU  48(DI), X1
+	VPOR     X1, X0, X0
+	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
+	VPCMPGTB x6565656565656565_2<>+0(SB), X2, X2
+	VPAND    x2020202020202020_2<>+0(SB), X2, X2
+	VPOR     X2, X1, X1
+	VPXOR    136(BX), X1, X1
+	VMOVQ    X1, AX
+	VPEXTRQ  $0x01, X1, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, SI
+	VMOVDQU  -64(DI)(R8*1), X1
+	VPOR     X1, X0, X0
+	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
+	VPCMPGTB x6565656565656565_2<>+0(SB), X2, X2
+	VPAND    x2020202020202020_2<>+0(SB), X2, X2
+	VPOR     X2, X1, X1
+	VPXOR    152(BX), X1, X1
+	VMOVQ    X1, AX
+	VPEXTRQ  $0x01, X1, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, SI
+	JMP      first160
+
+long159:
+	CMPQ     R8, $0x000000f0
+	JA       fallback
+	VMOVDQU  (DI), X1
+	VPOR     X1, X0, X0
+	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
+	VPCMPGTB x6565656565656565_2<>+0(SB), X2, X2
+	VPAND    x2020202020202020_2<>+0(SB), X2, X2
+	VPOR     X2, X1, X1
+	VPXOR    40(BX), X1, X1
+	VMOVQ    X1, AX
+	VPEXTRQ  $0x01, X1, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, SI
+	VMOVDQU  16(DI), X1
+	VPOR     X1, X0, X0
+	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
+	VPCMPGTB x6565656565656565_2<>+0(SB), X2, X2
+	VPAND    x2020202020202020_2<>+0(SB), X2, X2
+	VPOR     X2, X1, X1
+	VPXOR    56(BX), X1, X1
+	VMOVQ    X1, AX
+	VPEXTRQ  $0x01, X1, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, SI
+	VMOVDQU  32(DI), X1
+	VPOR     X1, X0, X0
+	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
+	VPCMPGTB x6565656565656565_2<>+0(SB), X2, X2
+	VPAND    x2020202020202020_2<>+0(SB), X2, X2
+	VPOR     X2, X1, X1
+	VPXOR    72(BX), X1, X1
+	VMOVQ    X1, AX
+	VPEXTRQ  $0x01, X1, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, SI
+	VMOVDQU  48(DI), X1
+	VPOR     X1, X0, X0
+	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
+	VPCMPGTB x6565656565656565_2<>+0(SB), X2, X2
+	VPAND    x2020202020202020_2<>+0(SB), X2, X2
+	VPOR     X2, X1, X1
+	VPXOR    88(BX), X1, X1
+	VMOVQ    X1, AX
+	VPEXTRQ  $0x01, X1, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, SI
+	VMOVDQU  64(DI), X1
+	VPOR     X1, X0, X0
+	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
+	VPCMPGTB x6565656565656565_2<>+0(SB), X2, X2
+	VPAND    x2020202020202020_2<>+0(SB), X2, X2
+	VPOR     X2, X1, X1
+	VPXOR    104(BX), X1, X1
+	VMOVQ    X1, AX
+	VPEXTRQ  $0x01, X1, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, SI
+	VMOVDQU  80(DI), X1
+	VPOR     X1, X0, X0
+	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
+	VPCMPGTB x6565656565656565_2<>+0(SB), X2, X2
+	VPAND    x2020202020202020_2<>+0(SB), X2, X2
+	VPOR     X2, X1, X1
+	VPXOR    120(BX), X1, X1
+	VMOVQ    X1, AX
+	VPEXTRQ  $0x01, X1, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, SI
+	VMOVDQU  96(DI), X1
+	VPOR     X1, X0, X0
+	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
+	VPCMPGTB x6565656565656565_2<>+0(SB), X2, X2
+	VPAND    x2020202020202020_2<>+0(SB), X2, X2
+	VPOR     X2, X1, X1
+	VPXOR    136(BX), X1, X1
+	VMOVQ    X1, AX
+	VPEXTRQ  $0x01, X1, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, SI
+	VMOVDQU  112(DI), X1
+	VPOR     X1, X0, X0
+	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
+	VPCMPGTB x6565656565656565_2<>+0(SB), X2, X2
+	VPAND    x2020202020202020_2<>+0(SB), X2, X2
+	VPOR     X2, X1, X1
+	VPXOR    152(BX), X1, X1
+	VMOVQ    X1, AX
+	VPEXTRQ  $0x01, X1, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, SI
+	MOVQ     SI, AX
+	SHRQ     $0x25, AX
+	XORQ     AX, SI
+	IMULQ    x165667919e3779f9_1<>+0(SB), SI
+	MOVQ     SI, AX
+	SHRQ     $0x20, AX
+	XORQ     AX, SI
+	VMOVDQU  -16(DI)(R8*1), X1
+	VPOR     X1, X0, X0
+	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
+	VPCMPGTB x6565656565656565_2<>+0(SB), X2, X2
+	VPAND    x2020202020202020_2<>+0(SB), X2, X2
+	VPOR     X2, X1, X1
+	VPXOR    280(BX), X1, X1
+	VMOVQ    X1, AX
+	VPEXTRQ  $0x01, X1, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, SI
+	CMPQ     R8, $0x00000090
+	JB       summed162
+	VMOVDQU  128(DI), X1
+	VPOR     X1, X0, X0
+	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
+	VPCMPGTB x6565656565656565_2<>+0(SB), X2, X2
+	VPAND    x2020202020202020_2<>+0(SB), X2, X2
+	VPOR     X2, X1, X1
+	VPXOR    168(BX), X1, X1
+	VMOVQ    X1, AX
+	VPEXTRQ  $0x01, X1, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, SI
+	CMPQ     R8, $0x000000a0
+	JB       summed162
+	VMOVDQU  144(DI), X1
+	VPOR     X1, X0, X0
+	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
+	VPCMPGTB x6565656565656565_2<>+0(SB), X2, X2
+	VPAND    x2020202020202020_2<>+0(SB), X2, X2
+	VPOR     X2, X1, X1
+	VPXOR    184(BX), X1, X1
+	VMOVQ    X1, AX
+	VPEXTRQ  $0x01, X1, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, SI
+	CMPQ     R8, $0x000000b0
+	JB       summed162
+	VMOVDQU  160(DI), X1
+	VPOR     X1, X0, X0
+	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
+	VPCMPGTB x6565656565656565_2<>+0(SB), X2, X2
+	VPAND    x2020202020202020_2<>+0(SB), X2, X2
+	VPOR     X2, X1, X1
+	VPXOR    200(BX), X1, X1
+	VMOVQ    X1, AX
+	VPEXTRQ  $0x01, X1, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, SI
+	CMPQ     R8, $0x000000c0
+	JB       summed162
+	VMOVDQU  176(DI), X1
+	VPOR     X1, X0, X0
+	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
+	VPCMPGTB x6565656565656565_2<>+0(SB), X2, X2
+	VPAND    x2020202020202020_2<>+0(SB), X2, X2
+	VPOR     X2, X1, X1
+	VPXOR    216(BX), X1, X1
+	VMOVQ    X1, AX
+	VPEXTRQ  $0x01, X1, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, SI
+	CMPQ     R8, $0x000000d0
+	JB       summed162
+	VMOVDQU  192(DI), X1
+	VPOR     X1, X0, X0
+	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
+	VPCMPGTB x6565656565656565_2<>+0(SB), X2, X2
+	VPAND    x2020202020202020_2<>+0(SB), X2, X2
+	VPOR     X2, X1, X1
+	VPXOR    232(BX), X1, X1
+	VMOVQ    X1, AX
+	VPEXTRQ  $0x01, X1, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, SI
+	CMPQ     R8, $0x000000e0
+	JB       summed162
+	VMOVDQU  208(DI), X1
+	VPOR     X1, X0, X0
+	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
+	VPCMPGTB x6565656565656565_2<>+0(SB), X2, X2
+	VPAND    x2020202020202020_2<>+0(SB), X2, X2
+	VPOR     X2, X1, X1
+	VPXOR    248(BX), X1, X1
+	VMOVQ    X1, AX
+	VPEXTRQ  $0x01, X1, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, SI
+	CMPQ     R8, $0x000000f0
+	JB       summed162
+	VMOVDQU  224(DI), X1
+	VPOR     X1, X0, X0
+	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
+	VPCMPGTB x6565656565656565_2<>+0(SB), X2, X2
+	VPAND    x2020202020202020_2<>+0(SB), X2, X2
+	VPOR     X2, X1, X1
+	VPXOR    264(BX), X1, X1
+	VMOVQ    X1, AX
+	VPEXTRQ  $0x01, X1, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, SI
+	JMP      summed162
+
+medium157:
+	CMPQ     R8, $0x08
+	JBE      short158
+	VMOVQ    (DI), X1
+	VPINSRQ  $0x01, -8(DI)(R8*1), X1, X1
+	VPOR     X1, X0, X0
+	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
+	VPCMPGTB x6565656565656565_2<>+0(SB), X2, X2
+	VPAND    x2020202020202020_2<>+0(SB), X2, X2
+	VPOR     X2, X1, X1
+	VPXOR    24(BX), X1, X1
+	VMOVQ    X1, AX
+	VPEXTRQ  $0x01, X1, DX
+	MOVQ     AX, SI
+	BSWAPQ   SI
+	ADDQ     R8, SI
+	ADDQ     DX, SI
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, SI
+	MOVQ     SI, AX
+	SHRQ     $0x25, AX
+	XORQ     AX, SI
+	IMULQ    x165667919e3779f9_1<>+0(SB), SI
+	MOVQ     SI, AX
+	SHRQ     $0x20, AX
+	XORQ     AX, SI
+	VPTEST   x8080808080808080_2<>+0(SB), X0
+	JNZ      fallback
+	JMP      hashed
+
+short158:
+	CMPQ     R8, $0x04
+	JB       fallback
+	VMOVD    -4(DI)(R8*1), X1
+	VPINSRD  $0x01, (DI), X1, X1
+	VPOR     X1, X0, X0
+	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
+	VPCMPGTB x6565656565656565_2<>+0(SB), X2, X2
+	VPAND    x2020202020202020_2<>+0(SB), X2, X2
+	VPOR     X2, X1, X1
+	VMOVQ    X1, SI
+	XORQ     16(BX), SI
+	RORXQ    $0x0f, SI, AX
+	RORXQ    $0x28, SI, DX
+	XORQ     AX, SI
+	XORQ     DX, SI
+	MOVQ     $0x9fb21c651e98df25, AX
+	IMULQ    AX, SI
+	MOVQ     SI, DX
+	SHRQ     $0x23, DX
+	ADDQ     R8, DX
+	XORQ     DX, SI
+	IMULQ    AX, SI
+	MOVQ     SI, AX
+	SHRQ     $0x1c, AX
+	XORQ     AX, SI
+	VPTEST   x8080808080808080_2<>+0(SB), X0
+	JNZ      fallback
+	JMP      hashed
+
+wordFar:
+	CMPB        ·useAVX512+0(SB), $0x00
+	JE          wordNear
+	VPROLQ.BCST $0x20, (DX), X16
+
+integerInLane:
+	VPXORQ.BCST  16(BX), X16, X16
+	VPROLQ       $0x31, X16, X17
+	VPROLQ       $0x18, X16, X18
+	VPTERNLOGQ   $0x96, X17, X18, X16
+	VPMULLQ.BCST x9fb21c651e98df25_1<>+0(SB), X16, X16
+	VPSRLQ       $0x23, X16, X17
+	VPADDQ.BCST  x8_1<>+0(SB), X17, X17
+	VPXORQ       X17, X16, X16
+	VPMULLQ.BCST x9fb21c651e98df25_1<>+0(SB), X16, X16
+	VPSRLQ       $0x1c, X16, X17
+	VPXORQ       X17, X16, X16
+	VMOVQ        X16, SI
+	JMP          hashed
+
+unsignedHalfFar:
+	CMPB         ·useAVX512+0(SB), $0x00
+	JE           unsignedHalfNear
+	VPBROADCASTD (DX), X16
+	VPSLLQ       $0x20, X16, X16
+	JMP          integerInLane
+
+signedHalfFar:
+	CMPB         ·useAVX512+0(SB), $0x00
+	JE           signedHalfNear
+	VPBROADCASTD (DX), X16
+	VPSRAQ       $0x20, X16, X16
+	VPROLQ       $0x20, X16, X16
+	JMP          integerInLane
+
+addressFar:
+	CMPB         ·useAVX512+0(SB), $0x00
+	JE           addressNear
+	CMPL         12(DX), $0x0000ffff
+	JNE          ipv6
+	CMPQ         (DX), $0x00
+	JNE          ipv6
+	VPBROADCASTD 8(DX), X16
+	VPSHUFB      lowHalfSwappedTwice<>+0(SB), X16, X16
+	VPXORQ.BCST  16(BX), X16, X16
+	VPROLQ       $0x31, X16, X17
+	VPROLQ       $0x18, X16, X18
+	VPTERNLOGQ   $0x96, X17, X18, X16
+	VPMULLQ.BCST x9fb21c651e98df25_1<>+0(SB), X16, X16
+	VPSRLQ       $0x23, X16, X17
+	VPADDQ.BCST  x4_1<>+0(SB), X17, X17
+	VPXORQ       X17, X16, X16
+	VPMULLQ.BCST x9fb21c651e98df25_1<>+0(SB), X16, X16
+	VPSRLQ       $0x1c, X16, X17
+	VPXORQ       X17, X16, X16
+	VMOVQ        X16, SI
+	JMP          hashed
+
+fallback:
+	JMP ·insertKeyGo+0(SB)
+
 // func hashKey(h *byte, key *byte) uint64
 // Requires: AVX, AVX2, AVX512DQ, AVX512F, AVX512VL, BMI2
 TEXT ·hashKey(SB), NOSPLIT, $0-24
@@ -3396,12 +5767,13 @@ integer:
 	RORXQ $0x28, BX, CX
 	XORQ  AX, BX
 	XORQ  CX, BX
-	IMULQ x9fb21c651e98df25_1<>+0(SB), BX
-	MOVQ  BX, AX
-	SHRQ  $0x23, AX
-	ADDQ  $0x08, AX
-	XORQ  AX, BX
-	IMULQ x9fb21c651e98df25_1<>+0(SB), BX
+	MOVQ  $0x9fb21c651e98df25, AX
+	IMULQ AX, BX
+	MOVQ  BX, CX
+	SHRQ  $0x23, CX
+	ADDQ  $0x08, CX
+	XORQ  CX, BX
+	IMULQ AX, BX
 	MOVQ  BX, AX
 	SHRQ  $0x1c, AX
 	XORQ  AX, BX
@@ -3443,21 +5815,22 @@ addressNear:
 	JNE    ipv6
 	CMPQ   (DX), $0x00
 	JNE    ipv6
-	MOVL   8(DX), DX
-	BSWAPL DX
-	RORXQ  $0x20, DX, BX
-	ORQ    DX, BX
+	MOVL   8(DX), AX
+	BSWAPL AX
+	RORXQ  $0x20, AX, BX
+	ORQ    AX, BX
 	XORQ   16(CX), BX
 	RORXQ  $0x0f, BX, AX
 	RORXQ  $0x28, BX, CX
 	XORQ   AX, BX
 	XORQ   CX, BX
-	IMULQ  x9fb21c651e98df25_1<>+0(SB), BX
-	MOVQ   BX, AX
-	SHRQ   $0x23, AX
-	ADDQ   $0x04, AX
-	XORQ   AX, BX
-	IMULQ  x9fb21c651e98df25_1<>+0(SB), BX
+	MOVQ   $0x9fb21c651e98df25, AX
+	IMULQ  AX, BX
+	MOVQ   BX, CX
+	SHRQ   $0x23, CX
+	ADDQ   $0x04, CX
+	XORQ   CX, BX
+	IMULQ  AX, BX
 	MOVQ   BX, AX
 	SHRQ   $0x1c, AX
 	XORQ   AX, BX
@@ -3489,83 +5862,37 @@ ipv6:
 array:
 	MOVQ DX, SI
 	MOVQ 8(CX), DI
-	JMP  loaded83
+	JMP  loaded163
 
 text:
 	MOVQ (DX), SI
 	MOVQ 8(DX), DI
 
-loaded83:
+loaded163:
 	CMPQ  DI, $0x10
-	JBE   medium84
+	JBE   medium164
 	MOVQ  x9e3779b185ebca87_1<>+0(SB), BX
 	IMULQ DI, BX
-	CMPQ  DI, $0x00000080
-	JA    long86
-	MOVQ  (SI), AX
-	MOVQ  8(SI), DX
-	XORQ  40(CX), AX
-	XORQ  48(CX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, BX
-	MOVQ  -16(SI)(DI*1), AX
-	MOVQ  -8(SI)(DI*1), DX
-	XORQ  56(CX), AX
-	XORQ  64(CX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, BX
 	CMPQ  DI, $0x20
-	JBE   summed87
-	MOVQ  16(SI), AX
-	MOVQ  24(SI), DX
-	XORQ  72(CX), AX
-	XORQ  80(CX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, BX
-	MOVQ  -32(SI)(DI*1), AX
-	MOVQ  -24(SI)(DI*1), DX
-	XORQ  88(CX), AX
-	XORQ  96(CX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, BX
-	CMPQ  DI, $0x40
-	JBE   summed87
-	MOVQ  32(SI), AX
-	MOVQ  40(SI), DX
-	XORQ  104(CX), AX
-	XORQ  112(CX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, BX
-	MOVQ  -48(SI)(DI*1), AX
-	MOVQ  -40(SI)(DI*1), DX
-	XORQ  120(CX), AX
-	XORQ  128(CX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, BX
-	CMPQ  DI, $0x60
-	JBE   summed87
-	MOVQ  48(SI), AX
-	MOVQ  56(SI), DX
-	XORQ  136(CX), AX
-	XORQ  144(CX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, BX
-	MOVQ  -64(SI)(DI*1), AX
-	MOVQ  -56(SI)(DI*1), DX
-	XORQ  152(CX), AX
-	XORQ  160(CX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, BX
+	JA    over32168
 
-summed87:
+first167:
+	MOVQ (SI), AX
+	MOVQ 8(SI), DX
+	XORQ 40(CX), AX
+	XORQ 48(CX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, BX
+	MOVQ -16(SI)(DI*1), AX
+	MOVQ -8(SI)(DI*1), DX
+	XORQ 56(CX), AX
+	XORQ 64(CX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, BX
+
+summed169:
 	MOVQ  BX, AX
 	SHRQ  $0x25, AX
 	XORQ  AX, BX
@@ -3575,7 +5902,58 @@ summed87:
 	XORQ  AX, BX
 	JMP   hashed
 
-long86:
+over32168:
+	CMPQ DI, $0x00000080
+	JA   long166
+	MOVQ 16(SI), AX
+	MOVQ 24(SI), DX
+	XORQ 72(CX), AX
+	XORQ 80(CX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, BX
+	MOVQ -32(SI)(DI*1), AX
+	MOVQ -24(SI)(DI*1), DX
+	XORQ 88(CX), AX
+	XORQ 96(CX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, BX
+	CMPQ DI, $0x40
+	JBE  first167
+	MOVQ 32(SI), AX
+	MOVQ 40(SI), DX
+	XORQ 104(CX), AX
+	XORQ 112(CX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, BX
+	MOVQ -48(SI)(DI*1), AX
+	MOVQ -40(SI)(DI*1), DX
+	XORQ 120(CX), AX
+	XORQ 128(CX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, BX
+	CMPQ DI, $0x60
+	JBE  first167
+	MOVQ 48(SI), AX
+	MOVQ 56(SI), DX
+	XORQ 136(CX), AX
+	XORQ 144(CX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, BX
+	MOVQ -64(SI)(DI*1), AX
+	MOVQ -56(SI)(DI*1), DX
+	XORQ 152(CX), AX
+	XORQ 160(CX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, BX
+	JMP  first167
+
+long166:
 	CMPQ  DI, $0x000000f0
 	JA    fallback
 	MOVQ  (SI), AX
@@ -3649,7 +6027,7 @@ long86:
 	XORQ  DX, AX
 	ADDQ  AX, BX
 	CMPQ  DI, $0x00000090
-	JB    summed87
+	JB    summed169
 	MOVQ  128(SI), AX
 	MOVQ  136(SI), DX
 	XORQ  168(CX), AX
@@ -3658,7 +6036,7 @@ long86:
 	XORQ  DX, AX
 	ADDQ  AX, BX
 	CMPQ  DI, $0x000000a0
-	JB    summed87
+	JB    summed169
 	MOVQ  144(SI), AX
 	MOVQ  152(SI), DX
 	XORQ  184(CX), AX
@@ -3667,7 +6045,7 @@ long86:
 	XORQ  DX, AX
 	ADDQ  AX, BX
 	CMPQ  DI, $0x000000b0
-	JB    summed87
+	JB    summed169
 	MOVQ  160(SI), AX
 	MOVQ  168(SI), DX
 	XORQ  200(CX), AX
@@ -3676,7 +6054,7 @@ long86:
 	XORQ  DX, AX
 	ADDQ  AX, BX
 	CMPQ  DI, $0x000000c0
-	JB    summed87
+	JB    summed169
 	MOVQ  176(SI), AX
 	MOVQ  184(SI), DX
 	XORQ  216(CX), AX
@@ -3685,7 +6063,7 @@ long86:
 	XORQ  DX, AX
 	ADDQ  AX, BX
 	CMPQ  DI, $0x000000d0
-	JB    summed87
+	JB    summed169
 	MOVQ  192(SI), AX
 	MOVQ  200(SI), DX
 	XORQ  232(CX), AX
@@ -3694,7 +6072,7 @@ long86:
 	XORQ  DX, AX
 	ADDQ  AX, BX
 	CMPQ  DI, $0x000000e0
-	JB    summed87
+	JB    summed169
 	MOVQ  208(SI), AX
 	MOVQ  216(SI), DX
 	XORQ  248(CX), AX
@@ -3703,7 +6081,7 @@ long86:
 	XORQ  DX, AX
 	ADDQ  AX, BX
 	CMPQ  DI, $0x000000f0
-	JB    summed87
+	JB    summed169
 	MOVQ  224(SI), AX
 	MOVQ  232(SI), DX
 	XORQ  264(CX), AX
@@ -3711,11 +6089,11 @@ long86:
 	MULQ  DX
 	XORQ  DX, AX
 	ADDQ  AX, BX
-	JMP   summed87
+	JMP   summed169
 
-medium84:
+medium164:
 	CMPQ   DI, $0x08
-	JBE    short85
+	JBE    short165
 	MOVQ   (SI), AX
 	MOVQ   -8(SI)(DI*1), DX
 	XORQ   24(CX), AX
@@ -3736,7 +6114,7 @@ medium84:
 	XORQ   AX, BX
 	JMP    hashed
 
-short85:
+short165:
 	CMPQ  DI, $0x04
 	JB    fallback
 	MOVL  (SI), BX
@@ -3748,12 +6126,13 @@ short85:
 	RORXQ $0x28, BX, CX
 	XORQ  AX, BX
 	XORQ  CX, BX
-	IMULQ x9fb21c651e98df25_1<>+0(SB), BX
-	MOVQ  BX, AX
-	SHRQ  $0x23, AX
-	ADDQ  DI, AX
-	XORQ  AX, BX
-	IMULQ x9fb21c651e98df25_1<>+0(SB), BX
+	MOVQ  $0x9fb21c651e98df25, AX
+	IMULQ AX, BX
+	MOVQ  BX, CX
+	SHRQ  $0x23, CX
+	ADDQ  DI, CX
+	XORQ  CX, BX
+	IMULQ AX, BX
 	MOVQ  BX, AX
 	SHRQ  $0x1c, AX
 	XORQ  AX, BX
@@ -3762,20 +6141,22 @@ short85:
 foldedArray:
 	MOVQ DX, SI
 	MOVQ 8(CX), DI
-	JMP  loaded88
+	JMP  loaded170
 
 foldedText:
 	MOVQ (DX), SI
 	MOVQ 8(DX), DI
 
-loaded88:
-	VPXOR    X0, X0, X0
-	CMPQ     DI, $0x10
-	JBE      medium89
-	MOVQ     x9e3779b185ebca87_1<>+0(SB), BX
-	IMULQ    DI, BX
-	CMPQ     DI, $0x00000080
-	JA       long91
+loaded170:
+	VPXOR X0, X0, X0
+	CMPQ  DI, $0x10
+	JBE   medium171
+	MOVQ  x9e3779b185ebca87_1<>+0(SB), BX
+	IMULQ DI, BX
+	CMPQ  DI, $0x20
+	JA    over32175
+
+first174:
 	VMOVDQU  (SI), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -3800,8 +6181,22 @@ loaded88:
 	MULQ     DX
 	XORQ     DX, AX
 	ADDQ     AX, BX
-	CMPQ     DI, $0x20
-	JBE      summed92
+
+summed176:
+	MOVQ   BX, AX
+	SHRQ   $0x25, AX
+	XORQ   AX, BX
+	IMULQ  x165667919e3779f9_1<>+0(SB), BX
+	MOVQ   BX, AX
+	SHRQ   $0x20, AX
+	XORQ   AX, BX
+	VPTEST x8080808080808080_2<>+0(SB), X0
+	JNZ    fallback
+	JMP    hashed
+
+over32175:
+	CMPQ     DI, $0x00000080
+	JA       long173
 	VMOVDQU  16(SI), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -3827,7 +6222,7 @@ loaded88:
 	XORQ     DX, AX
 	ADDQ     AX, BX
 	CMPQ     DI, $0x40
-	JBE      summed92
+	JBE      first174
 	VMOVDQU  32(SI), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -3853,7 +6248,7 @@ loaded88:
 	XORQ     DX, AX
 	ADDQ     AX, BX
 	CMPQ     DI, $0x60
-	JBE      summed92
+	JBE      first174
 	VMOVDQU  48(SI), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -3878,20 +6273,9 @@ loaded88:
 	MULQ     DX
 	XORQ     DX, AX
 	ADDQ     AX, BX
+	JMP      first174
 
-summed92:
-	MOVQ   BX, AX
-	SHRQ   $0x25, AX
-	XORQ   AX, BX
-	IMULQ  x165667919e3779f9_1<>+0(SB), BX
-	MOVQ   BX, AX
-	SHRQ   $0x20, AX
-	XORQ   AX, BX
-	VPTEST x8080808080808080_2<>+0(SB), X0
-	JNZ    fallback
-	JMP    hashed
-
-long91:
+long173:
 	CMPQ     DI, $0x000000f0
 	JA       fallback
 	VMOVDQU  (SI), X1
@@ -4010,7 +6394,7 @@ long91:
 	XORQ     DX, AX
 	ADDQ     AX, BX
 	CMPQ     DI, $0x00000090
-	JB       summed92
+	JB       summed176
 	VMOVDQU  128(SI), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -4024,7 +6408,7 @@ long91:
 	XORQ     DX, AX
 	ADDQ     AX, BX
 	CMPQ     DI, $0x000000a0
-	JB       summed92
+	JB       summed176
 	VMOVDQU  144(SI), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -4038,7 +6422,7 @@ long91:
 	XORQ     DX, AX
 	ADDQ     AX, BX
 	CMPQ     DI, $0x000000b0
-	JB       summed92
+	JB       summed176
 	VMOVDQU  160(SI), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -4052,7 +6436,7 @@ long91:
 	XORQ     DX, AX
 	ADDQ     AX, BX
 	CMPQ     DI, $0x000000c0
-	JB       summed92
+	JB       summed176
 	VMOVDQU  176(SI), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -4066,7 +6450,7 @@ long91:
 	XORQ     DX, AX
 	ADDQ     AX, BX
 	CMPQ     DI, $0x000000d0
-	JB       summed92
+	JB       summed176
 	VMOVDQU  192(SI), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -4080,7 +6464,7 @@ long91:
 	XORQ     DX, AX
 	ADDQ     AX, BX
 	CMPQ     DI, $0x000000e0
-	JB       summed92
+	JB       summed176
 	VMOVDQU  208(SI), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -4094,7 +6478,7 @@ long91:
 	XORQ     DX, AX
 	ADDQ     AX, BX
 	CMPQ     DI, $0x000000f0
-	JB       summed92
+	JB       summed176
 	VMOVDQU  224(SI), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -4107,11 +6491,11 @@ long91:
 	MULQ     DX
 	XORQ     DX, AX
 	ADDQ     AX, BX
-	JMP      summed92
+	JMP      summed176
 
-medium89:
+medium171:
 	CMPQ     DI, $0x08
-	JBE      short90
+	JBE      short172
 	VMOVQ    (SI), X1
 	VPINSRQ  $0x01, -8(SI)(DI*1), X1, X1
 	VPOR     X1, X0, X0
@@ -4140,7 +6524,7 @@ medium89:
 	JNZ      fallback
 	JMP      hashed
 
-short90:
+short172:
 	CMPQ     DI, $0x04
 	JB       fallback
 	VMOVD    -4(SI)(DI*1), X1
@@ -4156,12 +6540,13 @@ short90:
 	RORXQ    $0x28, BX, CX
 	XORQ     AX, BX
 	XORQ     CX, BX
-	IMULQ    x9fb21c651e98df25_1<>+0(SB), BX
-	MOVQ     BX, AX
-	SHRQ     $0x23, AX
-	ADDQ     DI, AX
-	XORQ     AX, BX
-	IMULQ    x9fb21c651e98df25_1<>+0(SB), BX
+	MOVQ     $0x9fb21c651e98df25, AX
+	IMULQ    AX, BX
+	MOVQ     BX, CX
+	SHRQ     $0x23, CX
+	ADDQ     DI, CX
+	XORQ     CX, BX
+	IMULQ    AX, BX
 	MOVQ     BX, AX
 	SHRQ     $0x1c, AX
 	XORQ     AX, BX
@@ -4241,7 +6626,7 @@ TEXT ·keepRange(SB), $0-56
 	VMOVQ        DI, X1
 	VPBROADCASTQ X1, Z1
 
-group93:
+group177:
 	VMOVDQU64     (CX), Z2
 	VPSUBQ        Z0, Z2, Z3
 	VPCMPQ        $0x02, Z1, Z3, K1
@@ -4252,7 +6637,7 @@ group93:
 	ADDQ          SI, BX
 	ADDQ          $0x40, CX
 	SUBQ          $0x08, DX
-	JG            group93
+	JG            group177
 	VZEROUPPER
 	MOVQ          BX, ret+48(FP)
 	RET
@@ -4273,7 +6658,7 @@ avx2:
 	VPBROADCASTQ X1, Y1
 	LEAQ         packedOrders<>+0(SB), SI
 
-group94:
+group178:
 	VMOVDQU   (CX), Y2
 	VPSUBQ    Y0, Y2, Y3
 	VPCMPGTQ  Y1, Y3, Y3
@@ -4296,7 +6681,7 @@ group94:
 	ADDQ      DI, BX
 	ADDQ      $0x40, CX
 	SUBQ      $0x08, DX
-	JG        group94
+	JG        group178
 	VZEROUPPER
 	MOVQ      BX, ret+48(FP)
 	RET
@@ -4338,7 +6723,7 @@ TEXT ·hashSigned(SB), $0-40
 	MOVQ         hashes_base+16(FP), CX
 	MOVQ         hashes_len+24(FP), DX
 
-group95:
+group179:
 	PREFETCHT0 4096(AX)
 	VPMOVSXDQ  (AX), Z3
 	VPROLQ     $0x11, Z3, Z4
@@ -4357,7 +6742,7 @@ group95:
 	ADDQ       $0x00000020, AX
 	ADDQ       $0x40, CX
 	SUBQ       $0x08, DX
-	JG         group95
+	JG         group179
 	VZEROUPPER
 	RET
 
@@ -4377,66 +6762,66 @@ avx2:
 	MOVQ         hashes_base+16(FP), CX
 	MOVQ         hashes_len+24(FP), DX
 
-group96:
+group180:
 	PREFETCHT0 4096(AX)
 	VPMOVSXDQ  (AX), Y5
-	VPSLLQ     $0x11, Y5, Y6
-	VPSRLQ     $0x2f, Y5, Y7
-	VPOR       Y7, Y6, Y6
-	VPSHUFB    rotate_56<>+0(SB), Y5, Y7
-	VPSHUFB    rotate_32<>+0(SB), Y5, Y5
-	VPXOR      Y0, Y7, Y7
+	VPMOVSXDQ  16(AX), Y6
+	VPSLLQ     $0x11, Y5, Y7
+	VPSRLQ     $0x2f, Y5, Y8
+	VPOR       Y8, Y7, Y7
+	VPSHUFB    rotate_56<>+0(SB), Y5, Y8
+	VPSHUFD    $0xb1, Y5, Y5
+	VPXOR      Y0, Y8, Y8
+	VPXOR      Y8, Y5, Y5
 	VPXOR      Y7, Y5, Y5
-	VPXOR      Y6, Y5, Y5
-	VPMULLD    Y2, Y5, Y6
+	VPSLLQ     $0x11, Y6, Y7
+	VPSRLQ     $0x2f, Y6, Y8
+	VPOR       Y8, Y7, Y7
+	VPSHUFB    rotate_56<>+0(SB), Y6, Y8
+	VPSHUFD    $0xb1, Y6, Y6
+	VPXOR      Y0, Y8, Y8
+	VPXOR      Y8, Y6, Y6
+	VPXOR      Y7, Y6, Y6
+	VPMULLD    Y2, Y5, Y7
 	VPMULUDQ   Y1, Y5, Y5
-	VPSLLQ     $0x20, Y6, Y7
-	VPAND      Y3, Y6, Y6
+	VPSLLQ     $0x20, Y7, Y8
+	VPAND      Y3, Y7, Y7
+	VPADDQ     Y8, Y5, Y5
 	VPADDQ     Y7, Y5, Y5
-	VPADDQ     Y6, Y5, Y5
-	VPSRLQ     $0x23, Y5, Y6
-	VPADDQ     Y4, Y6, Y6
-	VPXOR      Y6, Y5, Y5
-	VPMULLD    Y2, Y5, Y6
+	VPMULLD    Y2, Y6, Y7
+	VPMULUDQ   Y1, Y6, Y6
+	VPSLLQ     $0x20, Y7, Y8
+	VPAND      Y3, Y7, Y7
+	VPADDQ     Y8, Y6, Y6
+	VPADDQ     Y7, Y6, Y6
+	VPSRLQ     $0x23, Y5, Y7
+	VPADDQ     Y4, Y7, Y7
+	VPXOR      Y7, Y5, Y5
+	VPSRLQ     $0x23, Y6, Y7
+	VPADDQ     Y4, Y7, Y7
+	VPXOR      Y7, Y6, Y6
+	VPMULLD    Y2, Y5, Y7
 	VPMULUDQ   Y1, Y5, Y5
-	VPSLLQ     $0x20, Y6, Y7
-	VPAND      Y3, Y6, Y6
+	VPSLLQ     $0x20, Y7, Y8
+	VPAND      Y3, Y7, Y7
+	VPADDQ     Y8, Y5, Y5
 	VPADDQ     Y7, Y5, Y5
-	VPADDQ     Y6, Y5, Y5
-	VPSRLQ     $0x1c, Y5, Y6
-	VPXOR      Y6, Y5, Y5
+	VPMULLD    Y2, Y6, Y7
+	VPMULUDQ   Y1, Y6, Y6
+	VPSLLQ     $0x20, Y7, Y8
+	VPAND      Y3, Y7, Y7
+	VPADDQ     Y8, Y6, Y6
+	VPADDQ     Y7, Y6, Y6
+	VPSRLQ     $0x1c, Y5, Y7
+	VPXOR      Y7, Y5, Y5
+	VPSRLQ     $0x1c, Y6, Y7
+	VPXOR      Y7, Y6, Y6
 	VMOVDQU    Y5, (CX)
-	VPMOVSXDQ  16(AX), Y5
-	VPSLLQ     $0x11, Y5, Y6
-	VPSRLQ     $0x2f, Y5, Y7
-	VPOR       Y7, Y6, Y6
-	VPSHUFB    rotate_56<>+0(SB), Y5, Y7
-	VPSHUFB    rotate_32<>+0(SB), Y5, Y5
-	VPXOR      Y0, Y7, Y7
-	VPXOR      Y7, Y5, Y5
-	VPXOR      Y6, Y5, Y5
-	VPMULLD    Y2, Y5, Y6
-	VPMULUDQ   Y1, Y5, Y5
-	VPSLLQ     $0x20, Y6, Y7
-	VPAND      Y3, Y6, Y6
-	VPADDQ     Y7, Y5, Y5
-	VPADDQ     Y6, Y5, Y5
-	VPSRLQ     $0x23, Y5, Y6
-	VPADDQ     Y4, Y6, Y6
-	VPXOR      Y6, Y5, Y5
-	VPMULLD    Y2, Y5, Y6
-	VPMULUDQ   Y1, Y5, Y5
-	VPSLLQ     $0x20, Y6, Y7
-	VPAND      Y3, Y6, Y6
-	VPADDQ     Y7, Y5, Y5
-	VPADDQ     Y6, Y5, Y5
-	VPSRLQ     $0x1c, Y5, Y6
-	VPXOR      Y6, Y5, Y5
-	VMOVDQU    Y5, 32(CX)
+	VMOVDQU    Y6, 32(CX)
 	ADDQ       $0x00000020, AX
 	ADDQ       $0x40, CX
 	SUBQ       $0x08, DX
-	JG         group96
+	JG         group180
 	VZEROUPPER
 	RET
 
@@ -4451,12 +6836,6 @@ DATA rotate_56<>+8(SB)/8, $0x080f0e0d0c0b0a09
 DATA rotate_56<>+16(SB)/8, $0x0007060504030201
 DATA rotate_56<>+24(SB)/8, $0x080f0e0d0c0b0a09
 GLOBL rotate_56<>(SB), RODATA|NOPTR, $32
-
-DATA rotate_32<>+0(SB)/8, $0x0302010007060504
-DATA rotate_32<>+8(SB)/8, $0x0b0a09080f0e0d0c
-DATA rotate_32<>+16(SB)/8, $0x0302010007060504
-DATA rotate_32<>+24(SB)/8, $0x0b0a09080f0e0d0c
-GLOBL rotate_32<>(SB), RODATA|NOPTR, $32
 
 // func hashUnsigned(h *byte, keys *byte, hashes []uint64)
 // Requires: AVX, AVX2, AVX512DQ, AVX512F, BMI2, MMX+
@@ -4477,7 +6856,7 @@ TEXT ·hashUnsigned(SB), $0-40
 	MOVQ         hashes_base+16(FP), CX
 	MOVQ         hashes_len+24(FP), DX
 
-group97:
+group181:
 	PREFETCHT0 4096(AX)
 	VPMOVZXDQ  (AX), Z3
 	VPROLQ     $0x11, Z3, Z4
@@ -4496,7 +6875,7 @@ group97:
 	ADDQ       $0x00000020, AX
 	ADDQ       $0x40, CX
 	SUBQ       $0x08, DX
-	JG         group97
+	JG         group181
 	VZEROUPPER
 	RET
 
@@ -4516,428 +6895,85 @@ avx2:
 	MOVQ         hashes_base+16(FP), CX
 	MOVQ         hashes_len+24(FP), DX
 
-group98:
+group182:
 	PREFETCHT0 4096(AX)
 	VPMOVZXDQ  (AX), Y5
-	VPSLLQ     $0x11, Y5, Y6
-	VPSRLQ     $0x2f, Y5, Y7
-	VPOR       Y7, Y6, Y6
-	VPSHUFB    rotate_56<>+0(SB), Y5, Y7
-	VPSHUFB    rotate_32<>+0(SB), Y5, Y5
-	VPXOR      Y0, Y7, Y7
+	VPMOVZXDQ  16(AX), Y6
+	VPSLLQ     $0x11, Y5, Y7
+	VPSRLQ     $0x2f, Y5, Y8
+	VPOR       Y8, Y7, Y7
+	VPSHUFB    rotate_56<>+0(SB), Y5, Y8
+	VPSHUFD    $0xb1, Y5, Y5
+	VPXOR      Y0, Y8, Y8
+	VPXOR      Y8, Y5, Y5
 	VPXOR      Y7, Y5, Y5
-	VPXOR      Y6, Y5, Y5
-	VPMULLD    Y2, Y5, Y6
+	VPSLLQ     $0x11, Y6, Y7
+	VPSRLQ     $0x2f, Y6, Y8
+	VPOR       Y8, Y7, Y7
+	VPSHUFB    rotate_56<>+0(SB), Y6, Y8
+	VPSHUFD    $0xb1, Y6, Y6
+	VPXOR      Y0, Y8, Y8
+	VPXOR      Y8, Y6, Y6
+	VPXOR      Y7, Y6, Y6
+	VPMULLD    Y2, Y5, Y7
 	VPMULUDQ   Y1, Y5, Y5
-	VPSLLQ     $0x20, Y6, Y7
-	VPAND      Y3, Y6, Y6
+	VPSLLQ     $0x20, Y7, Y8
+	VPAND      Y3, Y7, Y7
+	VPADDQ     Y8, Y5, Y5
 	VPADDQ     Y7, Y5, Y5
-	VPADDQ     Y6, Y5, Y5
-	VPSRLQ     $0x23, Y5, Y6
-	VPADDQ     Y4, Y6, Y6
-	VPXOR      Y6, Y5, Y5
-	VPMULLD    Y2, Y5, Y6
+	VPMULLD    Y2, Y6, Y7
+	VPMULUDQ   Y1, Y6, Y6
+	VPSLLQ     $0x20, Y7, Y8
+	VPAND      Y3, Y7, Y7
+	VPADDQ     Y8, Y6, Y6
+	VPADDQ     Y7, Y6, Y6
+	VPSRLQ     $0x23, Y5, Y7
+	VPADDQ     Y4, Y7, Y7
+	VPXOR      Y7, Y5, Y5
+	VPSRLQ     $0x23, Y6, Y7
+	VPADDQ     Y4, Y7, Y7
+	VPXOR      Y7, Y6, Y6
+	VPMULLD    Y2, Y5, Y7
 	VPMULUDQ   Y1, Y5, Y5
-	VPSLLQ     $0x20, Y6, Y7
-	VPAND      Y3, Y6, Y6
+	VPSLLQ     $0x20, Y7, Y8
+	VPAND      Y3, Y7, Y7
+	VPADDQ     Y8, Y5, Y5
 	VPADDQ     Y7, Y5, Y5
-	VPADDQ     Y6, Y5, Y5
-	VPSRLQ     $0x1c, Y5, Y6
-	VPXOR      Y6, Y5, Y5
+	VPMULLD    Y2, Y6, Y7
+	VPMULUDQ   Y1, Y6, Y6
+	VPSLLQ     $0x20, Y7, Y8
+	VPAND      Y3, Y7, Y7
+	VPADDQ     Y8, Y6, Y6
+	VPADDQ     Y7, Y6, Y6
+	VPSRLQ     $0x1c, Y5, Y7
+	VPXOR      Y7, Y5, Y5
+	VPSRLQ     $0x1c, Y6, Y7
+	VPXOR      Y7, Y6, Y6
 	VMOVDQU    Y5, (CX)
-	VPMOVZXDQ  16(AX), Y5
-	VPSLLQ     $0x11, Y5, Y6
-	VPSRLQ     $0x2f, Y5, Y7
-	VPOR       Y7, Y6, Y6
-	VPSHUFB    rotate_56<>+0(SB), Y5, Y7
-	VPSHUFB    rotate_32<>+0(SB), Y5, Y5
-	VPXOR      Y0, Y7, Y7
-	VPXOR      Y7, Y5, Y5
-	VPXOR      Y6, Y5, Y5
-	VPMULLD    Y2, Y5, Y6
-	VPMULUDQ   Y1, Y5, Y5
-	VPSLLQ     $0x20, Y6, Y7
-	VPAND      Y3, Y6, Y6
-	VPADDQ     Y7, Y5, Y5
-	VPADDQ     Y6, Y5, Y5
-	VPSRLQ     $0x23, Y5, Y6
-	VPADDQ     Y4, Y6, Y6
-	VPXOR      Y6, Y5, Y5
-	VPMULLD    Y2, Y5, Y6
-	VPMULUDQ   Y1, Y5, Y5
-	VPSLLQ     $0x20, Y6, Y7
-	VPAND      Y3, Y6, Y6
-	VPADDQ     Y7, Y5, Y5
-	VPADDQ     Y6, Y5, Y5
-	VPSRLQ     $0x1c, Y5, Y6
-	VPXOR      Y6, Y5, Y5
-	VMOVDQU    Y5, 32(CX)
+	VMOVDQU    Y6, 32(CX)
 	ADDQ       $0x00000020, AX
 	ADDQ       $0x40, CX
 	SUBQ       $0x08, DX
-	JG         group98
+	JG         group182
 	VZEROUPPER
 	RET
 
 // func hashAddresses(h *byte, keys *byte, hashes []uint64)
-// Requires: BMI2, MMX+
+// Requires: AVX, AVX2, AVX512BW, AVX512DQ, AVX512F, BMI, BMI2, MMX+
 TEXT ·hashAddresses(SB), $0-40
-	MOVQ h+0(FP), CX
-	MOVQ keys+8(FP), BX
-	MOVQ hashes_base+16(FP), DI
-	MOVQ hashes_len+24(FP), R8
-
-key:
-	PREFETCHT0 4096(BX)
-	CMPL       12(BX), $0x0000ffff
-	JNE        ipv6
-	CMPQ       (BX), $0x00
-	JNE        ipv6
-	MOVL       8(BX), DX
-	BSWAPL     DX
-	RORXQ      $0x20, DX, SI
-	ORQ        DX, SI
-	XORQ       16(CX), SI
-	RORXQ      $0x0f, SI, AX
-	RORXQ      $0x28, SI, DX
-	XORQ       AX, SI
-	XORQ       DX, SI
-	IMULQ      x9fb21c651e98df25_1<>+0(SB), SI
-	MOVQ       SI, AX
-	SHRQ       $0x23, AX
-	ADDQ       $0x04, AX
-	XORQ       AX, SI
-	IMULQ      x9fb21c651e98df25_1<>+0(SB), SI
-	MOVQ       SI, AX
-	SHRQ       $0x1c, AX
-	XORQ       AX, SI
-	JMP        hashed
-
-ipv6:
-	MOVQ   (BX), AX
-	MOVQ   8(BX), DX
-	BSWAPQ AX
-	BSWAPQ DX
-	XORQ   24(CX), AX
-	XORQ   32(CX), DX
-	MOVQ   AX, SI
-	BSWAPQ SI
-	ADDQ   $0x10, SI
-	ADDQ   DX, SI
-	MULQ   DX
-	XORQ   DX, AX
-	ADDQ   AX, SI
-	MOVQ   SI, AX
-	SHRQ   $0x25, AX
-	XORQ   AX, SI
-	IMULQ  x165667919e3779f9_1<>+0(SB), SI
-	MOVQ   SI, AX
-	SHRQ   $0x20, AX
-	XORQ   AX, SI
-
-hashed:
-	MOVQ SI, (DI)
-	ADDQ 8(CX), BX
-	ADDQ $0x08, DI
-	DECQ R8
-	JNZ  key
-	RET
-
-// func hashArrays(h *byte, keys *byte, hashes []uint64)
-// Requires: BMI2, MMX+
-TEXT ·hashArrays(SB), $0-40
-	MOVQ h+0(FP), CX
-	MOVQ keys+8(FP), BX
-	MOVQ hashes_base+16(FP), DI
-	MOVQ hashes_len+24(FP), R8
-
-key:
-	PREFETCHT0 4096(BX)
-	MOVQ       8(CX), R9
-	CMPQ       R9, $0x10
-	JBE        medium99
-	MOVQ       x9e3779b185ebca87_1<>+0(SB), SI
-	IMULQ      R9, SI
-	CMPQ       R9, $0x00000080
-	JA         long101
-	MOVQ       (BX), AX
-	MOVQ       8(BX), DX
-	XORQ       40(CX), AX
-	XORQ       48(CX), DX
-	MULQ       DX
-	XORQ       DX, AX
-	ADDQ       AX, SI
-	MOVQ       -16(BX)(R9*1), AX
-	MOVQ       -8(BX)(R9*1), DX
-	XORQ       56(CX), AX
-	XORQ       64(CX), DX
-	MULQ       DX
-	XORQ       DX, AX
-	ADDQ       AX, SI
-	CMPQ       R9, $0x20
-	JBE        summed102
-	MOVQ       16(BX), AX
-	MOVQ       24(BX), DX
-	XORQ       72(CX), AX
-	XORQ       80(CX), DX
-	MULQ       DX
-	XORQ       DX, AX
-	ADDQ       AX, SI
-	MOVQ       -32(BX)(R9*1), AX
-	MOVQ       -24(BX)(R9*1), DX
-	XORQ       88(CX), AX
-	XORQ       96(CX), DX
-	MULQ       DX
-	XORQ       DX, AX
-	ADDQ       AX, SI
-	CMPQ       R9, $0x40
-	JBE        summed102
-	MOVQ       32(BX), AX
-	MOVQ       40(BX), DX
-	XORQ       104(CX), AX
-	XORQ       112(CX), DX
-	MULQ       DX
-	XORQ       DX, AX
-	ADDQ       AX, SI
-	MOVQ       -48(BX)(R9*1), AX
-	MOVQ       -40(BX)(R9*1), DX
-	XORQ       120(CX), AX
-	XORQ       128(CX), DX
-	MULQ       DX
-	XORQ       DX, AX
-	ADDQ       AX, SI
-	CMPQ       R9, $0x60
-	JBE        summed102
-	MOVQ       48(BX), AX
-	MOVQ       56(BX), DX
-	XORQ       136(CX), AX
-	XORQ       144(CX), DX
-	MULQ       DX
-	XORQ       DX, AX
-	ADDQ       AX, SI
-	MOVQ       -64(BX)(R9*1), AX
-	MOVQ       -56(BX)(R9*1), DX
-	XORQ       152(CX), AX
-	XORQ       160(CX), DX
-	MULQ       DX
-	XORQ       DX, AX
-	ADDQ       AX, SI
-
-summed102:
-	MOVQ  SI, AX
-	SHRQ  $0x25, AX
-	XORQ  AX, SI
-	IMULQ x165667919e3779f9_1<>+0(SB), SI
-	MOVQ  SI, AX
-	SHRQ  $0x20, AX
-	XORQ  AX, SI
-	JMP   hashed
-
-long101:
-	CMPQ  R9, $0x000000f0
-	JA    hashed
-	MOVQ  (BX), AX
-	MOVQ  8(BX), DX
-	XORQ  40(CX), AX
-	XORQ  48(CX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, SI
-	MOVQ  16(BX), AX
-	MOVQ  24(BX), DX
-	XORQ  56(CX), AX
-	XORQ  64(CX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, SI
-	MOVQ  32(BX), AX
-	MOVQ  40(BX), DX
-	XORQ  72(CX), AX
-	XORQ  80(CX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, SI
-	MOVQ  48(BX), AX
-	MOVQ  56(BX), DX
-	XORQ  88(CX), AX
-	XORQ  96(CX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, SI
-	MOVQ  64(BX), AX
-	MOVQ  72(BX), DX
-	XORQ  104(CX), AX
-	XORQ  112(CX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, SI
-	MOVQ  80(BX), AX
-	MOVQ  88(BX), DX
-	XORQ  120(CX), AX
-	XORQ  128(CX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, SI
-	MOVQ  96(BX), AX
-	MOVQ  104(BX), DX
-	XORQ  136(CX), AX
-	XORQ  144(CX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, SI
-	MOVQ  112(BX), AX
-	MOVQ  120(BX), DX
-	XORQ  152(CX), AX
-	XORQ  160(CX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, SI
-	MOVQ  SI, AX
-	SHRQ  $0x25, AX
-	XORQ  AX, SI
-	IMULQ x165667919e3779f9_1<>+0(SB), SI
-	MOVQ  SI, AX
-	SHRQ  $0x20, AX
-	XORQ  AX, SI
-	MOVQ  -16(BX)(R9*1), AX
-	MOVQ  -8(BX)(R9*1), DX
-	XORQ  280(CX), AX
-	XORQ  288(CX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, SI
-	CMPQ  R9, $0x00000090
-	JB    summed102
-	MOVQ  128(BX), AX
-	MOVQ  136(BX), DX
-	XORQ  168(CX), AX
-	XORQ  176(CX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, SI
-	CMPQ  R9, $0x000000a0
-	JB    summed102
-	MOVQ  144(BX), AX
-	MOVQ  152(BX), DX
-	XORQ  184(CX), AX
-	XORQ  192(CX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, SI
-	CMPQ  R9, $0x000000b0
-	JB    summed102
-	MOVQ  160(BX), AX
-	MOVQ  168(BX), DX
-	XORQ  200(CX), AX
-	XORQ  208(CX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, SI
-	CMPQ  R9, $0x000000c0
-	JB    summed102
-	MOVQ  176(BX), AX
-	MOVQ  184(BX), DX
-	XORQ  216(CX), AX
-	XORQ  224(CX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, SI
-	CMPQ  R9, $0x000000d0
-	JB    summed102
-	MOVQ  192(BX), AX
-	MOVQ  200(BX), DX
-	XORQ  232(CX), AX
-	XORQ  240(CX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, SI
-	CMPQ  R9, $0x000000e0
-	JB    summed102
-	MOVQ  208(BX), AX
-	MOVQ  216(BX), DX
-	XORQ  248(CX), AX
-	XORQ  256(CX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, SI
-	CMPQ  R9, $0x000000f0
-	JB    summed102
-	MOVQ  224(BX), AX
-	MOVQ  232(BX), DX
-	XORQ  264(CX), AX
-	XORQ  272(CX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, SI
-	JMP   summed102
-
-medium99:
-	CMPQ   R9, $0x08
-	JBE    short100
-	MOVQ   (BX), AX
-	MOVQ   -8(BX)(R9*1), DX
-	XORQ   24(CX), AX
-	XORQ   32(CX), DX
-	MOVQ   AX, SI
-	BSWAPQ SI
-	ADDQ   R9, SI
-	ADDQ   DX, SI
-	MULQ   DX
-	XORQ   DX, AX
-	ADDQ   AX, SI
-	MOVQ   SI, AX
-	SHRQ   $0x25, AX
-	XORQ   AX, SI
-	IMULQ  x165667919e3779f9_1<>+0(SB), SI
-	MOVQ   SI, AX
-	SHRQ   $0x20, AX
-	XORQ   AX, SI
-	JMP    hashed
-
-short100:
-	CMPQ  R9, $0x04
-	JB    hashed
-	MOVL  (BX), SI
-	MOVL  -4(BX)(R9*1), AX
-	SHLQ  $0x20, SI
-	ORQ   AX, SI
-	XORQ  16(CX), SI
-	RORXQ $0x0f, SI, AX
-	RORXQ $0x28, SI, DX
-	XORQ  AX, SI
-	XORQ  DX, SI
-	IMULQ x9fb21c651e98df25_1<>+0(SB), SI
-	MOVQ  SI, AX
-	SHRQ  $0x23, AX
-	ADDQ  R9, AX
-	XORQ  AX, SI
-	IMULQ x9fb21c651e98df25_1<>+0(SB), SI
-	MOVQ  SI, AX
-	SHRQ  $0x1c, AX
-	XORQ  AX, SI
-
-hashed:
-	MOVQ SI, (DI)
-	ADDQ 8(CX), BX
-	ADDQ $0x08, DI
-	DECQ R8
-	JNZ  key
-	RET
-
-// func hashAddressesAVX512(h *byte, keys *byte, hashes []uint64)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2, MMX+
-TEXT ·hashAddressesAVX512(SB), $0-40
-	MOVQ         h+0(FP), AX
-	MOVQ         16(AX), CX
-	RORXQ        $0x0f, CX, DX
-	RORXQ        $0x28, CX, BX
-	XORQ         DX, CX
-	XORQ         BX, CX
-	VMOVQ        CX, X0
+	MOVQ         h+0(FP), CX
+	CMPB         ·useAVX512+0(SB), $0x00
+	JE           avx2
+	MOVQ         16(CX), AX
+	RORXQ        $0x0f, AX, DX
+	RORXQ        $0x28, AX, BX
+	XORQ         DX, AX
+	XORQ         BX, AX
+	VMOVQ        AX, X0
 	VPBROADCASTQ X0, Z0
 	VPBROADCASTQ x9fb21c651e98df25_1<>+0(SB), Z1
-	VPBROADCASTQ 24(AX), Z2
-	VPBROADCASTQ 32(AX), Z3
+	VPBROADCASTQ 24(CX), Z2
+	VPBROADCASTQ 32(CX), Z3
 	VPBROADCASTQ xffffffff_1<>+0(SB), Z4
 	VPBROADCASTQ x165667919e3779f9_1<>+0(SB), Z5
 	VPBROADCASTQ x10_1<>+0(SB), Z6
@@ -4948,7 +6984,7 @@ TEXT ·hashAddressesAVX512(SB), $0-40
 	MOVQ         hashes_base+16(FP), CX
 	MOVQ         hashes_len+24(FP), DX
 
-group103:
+group183:
 	PREFETCHT0 4096(AX)
 	PREFETCHT0 4160(AX)
 	PREFETCHT0 4224(AX)
@@ -4967,6 +7003,8 @@ group103:
 	VPTERNLOGQ $0xbe, Z14, Z8, Z11
 	VPTESTMQ   Z11, Z11, K1
 	VPSHUFB    Z9, Z10, Z11
+	KORTESTB   K1, K1
+	JC         ipv6184
 	VPROLQ     $0x31, Z11, Z12
 	VPROLQ     $0x18, Z11, Z13
 	VPTERNLOGQ $0x96, Z0, Z13, Z12
@@ -4978,8 +7016,9 @@ group103:
 	VPMULLQ    Z1, Z11, Z11
 	VPSRLQ     $0x1c, Z11, Z12
 	VPXORQ     Z12, Z11, Z11
-	KORTESTB   K1, K1
-	JZ         hashed
+	JZ         hashed185
+
+ipv6184:
 	VPSHUFB    swapBytes<>+0(SB), Z14, Z12
 	VPSHUFB    swapBytes<>+0(SB), Z10, Z10
 	VPXORQ     Z2, Z12, Z12
@@ -5012,12 +7051,316 @@ group103:
 	VPXORQ     Z10, Z13, Z13
 	VMOVDQA64  Z13, K1, Z11
 
-hashed:
+hashed185:
 	VMOVDQU64 Z11, (CX)
 	ADDQ      $0x000000c0, AX
 	ADDQ      $0x40, CX
 	SUBQ      $0x08, DX
-	JG        group103
+	JG        group183
+	VZEROUPPER
+	RET
+
+avx2:
+	MOVQ         16(CX), AX
+	RORXQ        $0x0f, AX, DX
+	RORXQ        $0x28, AX, BX
+	XORQ         DX, AX
+	XORQ         BX, AX
+	VMOVQ        AX, X0
+	VPBROADCASTQ X0, Y0
+	VPBROADCASTQ x9fb21c651e98df25_1<>+0(SB), Y1
+	VPBROADCASTQ x1e98df259fb21c65_1<>+0(SB), Y2
+	VPBROADCASTQ xffffffff00000000_1<>+0(SB), Y3
+	VPBROADCASTQ x4_1<>+0(SB), Y4
+	MOVQ         keys+8(FP), BX
+	MOVQ         hashes_base+16(FP), SI
+	MOVQ         hashes_len+24(FP), DI
+
+group186:
+	PREFETCHT0     4096(BX)
+	PREFETCHT0     4160(BX)
+	PREFETCHT0     4224(BX)
+	VBROADCASTI128 (BX), Y5
+	VINSERTI128    $0x01, 48(BX), Y5, Y5
+	VBROADCASTI128 24(BX), Y6
+	VINSERTI128    $0x01, 72(BX), Y6, Y6
+	VPUNPCKLQDQ    Y6, Y5, Y7
+	VPUNPCKHQDQ    Y6, Y5, Y6
+	VPCMPEQQ       x0_4<>+0(SB), Y7, Y7
+	VPCMPEQD       xffff00000000_4<>+0(SB), Y6, Y5
+	VPAND          Y5, Y7, Y7
+	VMOVMSKPD      Y7, R8
+	VBROADCASTI128 96(BX), Y5
+	VINSERTI128    $0x01, 144(BX), Y5, Y5
+	VBROADCASTI128 120(BX), Y7
+	VINSERTI128    $0x01, 168(BX), Y7, Y7
+	VPUNPCKLQDQ    Y7, Y5, Y8
+	VPUNPCKHQDQ    Y7, Y5, Y7
+	VPCMPEQQ       x0_4<>+0(SB), Y8, Y8
+	VPCMPEQD       xffff00000000_4<>+0(SB), Y7, Y5
+	VPAND          Y5, Y8, Y8
+	VMOVMSKPD      Y8, AX
+	SHLL           $0x04, AX
+	ORL            AX, R8
+	JZ             ipv6187
+	VPSHUFB        lowHalfSwappedTwice<>+0(SB), Y6, Y6
+	VPSHUFB        lowHalfSwappedTwice<>+0(SB), Y7, Y7
+	VPSLLQ         $0x31, Y6, Y5
+	VPSRLQ         $0x0f, Y6, Y8
+	VPOR           Y8, Y5, Y5
+	VPSHUFB        rotate_24<>+0(SB), Y6, Y8
+	VPXOR          Y0, Y8, Y8
+	VPXOR          Y8, Y6, Y6
+	VPXOR          Y5, Y6, Y6
+	VPSLLQ         $0x31, Y7, Y5
+	VPSRLQ         $0x0f, Y7, Y8
+	VPOR           Y8, Y5, Y5
+	VPSHUFB        rotate_24<>+0(SB), Y7, Y8
+	VPXOR          Y0, Y8, Y8
+	VPXOR          Y8, Y7, Y7
+	VPXOR          Y5, Y7, Y7
+	VPMULLD        Y2, Y6, Y5
+	VPMULUDQ       Y1, Y6, Y6
+	VPSLLQ         $0x20, Y5, Y8
+	VPAND          Y3, Y5, Y5
+	VPADDQ         Y8, Y6, Y6
+	VPADDQ         Y5, Y6, Y6
+	VPMULLD        Y2, Y7, Y5
+	VPMULUDQ       Y1, Y7, Y7
+	VPSLLQ         $0x20, Y5, Y8
+	VPAND          Y3, Y5, Y5
+	VPADDQ         Y8, Y7, Y7
+	VPADDQ         Y5, Y7, Y7
+	VPSRLQ         $0x23, Y6, Y5
+	VPADDQ         Y4, Y5, Y5
+	VPXOR          Y5, Y6, Y6
+	VPSRLQ         $0x23, Y7, Y5
+	VPADDQ         Y4, Y5, Y5
+	VPXOR          Y5, Y7, Y7
+	VPMULLD        Y2, Y6, Y5
+	VPMULUDQ       Y1, Y6, Y6
+	VPSLLQ         $0x20, Y5, Y8
+	VPAND          Y3, Y5, Y5
+	VPADDQ         Y8, Y6, Y6
+	VPADDQ         Y5, Y6, Y6
+	VPMULLD        Y2, Y7, Y5
+	VPMULUDQ       Y1, Y7, Y7
+	VPSLLQ         $0x20, Y5, Y8
+	VPAND          Y3, Y5, Y5
+	VPADDQ         Y8, Y7, Y7
+	VPADDQ         Y5, Y7, Y7
+	VPSRLQ         $0x1c, Y6, Y5
+	VPXOR          Y5, Y6, Y6
+	VPSRLQ         $0x1c, Y7, Y5
+	VPXOR          Y5, Y7, Y7
+	VMOVDQU        Y6, (SI)
+	VMOVDQU        Y7, 32(SI)
+	XORQ           $0x000000ff, R8
+	JZ             hashed189
+
+each188:
+	TZCNTQ R8, R9
+	IMUL3Q $0x18, R9, DX
+	MOVQ   (BX)(DX*1), AX
+	MOVQ   8(BX)(DX*1), DX
+	BSWAPQ AX
+	BSWAPQ DX
+	XORQ   24(CX), AX
+	XORQ   32(CX), DX
+	MOVQ   AX, R10
+	BSWAPQ R10
+	ADDQ   $0x10, R10
+	ADDQ   DX, R10
+	MULQ   DX
+	XORQ   DX, AX
+	ADDQ   AX, R10
+	MOVQ   R10, AX
+	SHRQ   $0x25, AX
+	XORQ   AX, R10
+	IMULQ  x165667919e3779f9_1<>+0(SB), R10
+	MOVQ   R10, AX
+	SHRQ   $0x20, AX
+	XORQ   AX, R10
+	MOVQ   R10, (SI)(R9*8)
+	BLSRQ  R8, R8
+	JNZ    each188
+	JMP    hashed189
+
+ipv6187:
+	MOVQ   (BX), AX
+	MOVQ   8(BX), DX
+	BSWAPQ AX
+	BSWAPQ DX
+	XORQ   24(CX), AX
+	XORQ   32(CX), DX
+	MOVQ   AX, R10
+	BSWAPQ R10
+	ADDQ   $0x10, R10
+	ADDQ   DX, R10
+	MULQ   DX
+	XORQ   DX, AX
+	ADDQ   AX, R10
+	MOVQ   R10, AX
+	SHRQ   $0x25, AX
+	XORQ   AX, R10
+	IMULQ  x165667919e3779f9_1<>+0(SB), R10
+	MOVQ   R10, AX
+	SHRQ   $0x20, AX
+	XORQ   AX, R10
+	MOVQ   R10, (SI)
+	MOVQ   24(BX), AX
+	MOVQ   32(BX), DX
+	BSWAPQ AX
+	BSWAPQ DX
+	XORQ   24(CX), AX
+	XORQ   32(CX), DX
+	MOVQ   AX, R10
+	BSWAPQ R10
+	ADDQ   $0x10, R10
+	ADDQ   DX, R10
+	MULQ   DX
+	XORQ   DX, AX
+	ADDQ   AX, R10
+	MOVQ   R10, AX
+	SHRQ   $0x25, AX
+	XORQ   AX, R10
+	IMULQ  x165667919e3779f9_1<>+0(SB), R10
+	MOVQ   R10, AX
+	SHRQ   $0x20, AX
+	XORQ   AX, R10
+	MOVQ   R10, 8(SI)
+	MOVQ   48(BX), AX
+	MOVQ   56(BX), DX
+	BSWAPQ AX
+	BSWAPQ DX
+	XORQ   24(CX), AX
+	XORQ   32(CX), DX
+	MOVQ   AX, R10
+	BSWAPQ R10
+	ADDQ   $0x10, R10
+	ADDQ   DX, R10
+	MULQ   DX
+	XORQ   DX, AX
+	ADDQ   AX, R10
+	MOVQ   R10, AX
+	SHRQ   $0x25, AX
+	XORQ   AX, R10
+	IMULQ  x165667919e3779f9_1<>+0(SB), R10
+	MOVQ   R10, AX
+	SHRQ   $0x20, AX
+	XORQ   AX, R10
+	MOVQ   R10, 16(SI)
+	MOVQ   72(BX), AX
+	MOVQ   80(BX), DX
+	BSWAPQ AX
+	BSWAPQ DX
+	XORQ   24(CX), AX
+	XORQ   32(CX), DX
+	MOVQ   AX, R10
+	BSWAPQ R10
+	ADDQ   $0x10, R10
+	ADDQ   DX, R10
+	MULQ   DX
+	XORQ   DX, AX
+	ADDQ   AX, R10
+	MOVQ   R10, AX
+	SHRQ   $0x25, AX
+	XORQ   AX, R10
+	IMULQ  x165667919e3779f9_1<>+0(SB), R10
+	MOVQ   R10, AX
+	SHRQ   $0x20, AX
+	XORQ   AX, R10
+	MOVQ   R10, 24(SI)
+	MOVQ   96(BX), AX
+	MOVQ   104(BX), DX
+	BSWAPQ AX
+	BSWAPQ DX
+	XORQ   24(CX), AX
+	XORQ   32(CX), DX
+	MOVQ   AX, R10
+	BSWAPQ R10
+	ADDQ   $0x10, R10
+	ADDQ   DX, R10
+	MULQ   DX
+	XORQ   DX, AX
+	ADDQ   AX, R10
+	MOVQ   R10, AX
+	SHRQ   $0x25, AX
+	XORQ   AX, R10
+	IMULQ  x165667919e3779f9_1<>+0(SB), R10
+	MOVQ   R10, AX
+	SHRQ   $0x20, AX
+	XORQ   AX, R10
+	MOVQ   R10, 32(SI)
+	MOVQ   120(BX), AX
+	MOVQ   128(BX), DX
+	BSWAPQ AX
+	BSWAPQ DX
+	XORQ   24(CX), AX
+	XORQ   32(CX), DX
+	MOVQ   AX, R10
+	BSWAPQ R10
+	ADDQ   $0x10, R10
+	ADDQ   DX, R10
+	MULQ   DX
+	XORQ   DX, AX
+	ADDQ   AX, R10
+	MOVQ   R10, AX
+	SHRQ   $0x25, AX
+	XORQ   AX, R10
+	IMULQ  x165667919e3779f9_1<>+0(SB), R10
+	MOVQ   R10, AX
+	SHRQ   $0x20, AX
+	XORQ   AX, R10
+	MOVQ   R10, 40(SI)
+	MOVQ   144(BX), AX
+	MOVQ   152(BX), DX
+	BSWAPQ AX
+	BSWAPQ DX
+	XORQ   24(CX), AX
+	XORQ   32(CX), DX
+	MOVQ   AX, R10
+	BSWAPQ R10
+	ADDQ   $0x10, R10
+	ADDQ   DX, R10
+	MULQ   DX
+	XORQ   DX, AX
+	ADDQ   AX, R10
+	MOVQ   R10, AX
+	SHRQ   $0x25, AX
+	XORQ   AX, R10
+	IMULQ  x165667919e3779f9_1<>+0(SB), R10
+	MOVQ   R10, AX
+	SHRQ   $0x20, AX
+	XORQ   AX, R10
+	MOVQ   R10, 48(SI)
+	MOVQ   168(BX), AX
+	MOVQ   176(BX), DX
+	BSWAPQ AX
+	BSWAPQ DX
+	XORQ   24(CX), AX
+	XORQ   32(CX), DX
+	MOVQ   AX, R10
+	BSWAPQ R10
+	ADDQ   $0x10, R10
+	ADDQ   DX, R10
+	MULQ   DX
+	XORQ   DX, AX
+	ADDQ   AX, R10
+	MOVQ   R10, AX
+	SHRQ   $0x25, AX
+	XORQ   AX, R10
+	IMULQ  x165667919e3779f9_1<>+0(SB), R10
+	MOVQ   R10, AX
+	SHRQ   $0x20, AX
+	XORQ   AX, R10
+	MOVQ   R10, 56(SI)
+
+hashed189:
+	ADDQ $0x000000c0, BX
+	ADDQ $0x40, SI
+	SUBQ $0x08, DI
+	JG   group186
 	VZEROUPPER
 	RET
 
@@ -5080,6 +7423,5512 @@ DATA swapBytes<>+48(SB)/8, $0x0001020304050607
 DATA swapBytes<>+56(SB)/8, $0x08090a0b0c0d0e0f
 GLOBL swapBytes<>(SB), RODATA|NOPTR, $64
 
+DATA x0_4<>+0(SB)/8, $0x0000000000000000
+DATA x0_4<>+8(SB)/8, $0x0000000000000000
+DATA x0_4<>+16(SB)/8, $0x0000000000000000
+DATA x0_4<>+24(SB)/8, $0x0000000000000000
+GLOBL x0_4<>(SB), RODATA|NOPTR, $32
+
+DATA xffff00000000_4<>+0(SB)/8, $0x0000ffff00000000
+DATA xffff00000000_4<>+8(SB)/8, $0x0000ffff00000000
+DATA xffff00000000_4<>+16(SB)/8, $0x0000ffff00000000
+DATA xffff00000000_4<>+24(SB)/8, $0x0000ffff00000000
+GLOBL xffff00000000_4<>(SB), RODATA|NOPTR, $32
+
+DATA rotate_24<>+0(SB)/8, $0x0403020100070605
+DATA rotate_24<>+8(SB)/8, $0x0c0b0a09080f0e0d
+DATA rotate_24<>+16(SB)/8, $0x0403020100070605
+DATA rotate_24<>+24(SB)/8, $0x0c0b0a09080f0e0d
+GLOBL rotate_24<>(SB), RODATA|NOPTR, $32
+
+// func containsAddresses(blocks [][8]uint64, h *byte, keys *byte, count int, answers *bool) (done int, hits int)
+// Requires: AVX, AVX2, AVX512BW, AVX512DQ, AVX512F, AVX512VBMI, BMI, BMI2, CMOV, MMX+, POPCNT
+TEXT ·containsAddresses(SB), $4224-72
+	CMPB         ·useAVX512+0(SB), $0x00
+	JE           avx2
+	MOVQ         blocks_len+8(FP), AX
+	SHRQ         $0x20, AX
+	JNZ          avx2
+	XORL         AX, AX
+	VMOVDQU64    transpose<>+0(SB), Z0
+	VPBROADCASTQ x101010101010101_1<>+0(SB), Z1
+	MOVQ         blocks_base+0(FP), CX
+	VPBROADCASTQ CX, Z2
+	MOVQ         blocks_len+8(FP), CX
+	VPBROADCASTQ CX, Z3
+	VPBROADCASTQ x9e3779b97f4a7c15_1<>+0(SB), Z4
+	MOVQ         h+24(FP), CX
+	MOVQ         16(CX), DX
+	RORXQ        $0x0f, DX, BX
+	RORXQ        $0x28, DX, SI
+	XORQ         BX, DX
+	XORQ         SI, DX
+	VMOVQ        DX, X5
+	VPBROADCASTQ X5, Z5
+	VPBROADCASTQ x9fb21c651e98df25_1<>+0(SB), Z6
+	VPBROADCASTQ 24(CX), Z7
+	VPBROADCASTQ 32(CX), Z8
+	VPBROADCASTQ xffffffff_1<>+0(SB), Z9
+	VPBROADCASTQ x165667919e3779f9_1<>+0(SB), Z10
+	VPBROADCASTQ x10_1<>+0(SB), Z11
+	VPBROADCASTQ x4_1<>+0(SB), Z12
+	VPBROADCASTQ xffff_1<>+0(SB), Z13
+	VMOVDQU64    lowHalfSwappedTwice<>+0(SB), Z14
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	XORL         DX, DX
+
+loop190:
+	MOVQ       count+40(FP), SI
+	SUBQ       $0x08, SI
+	LEAQ       (DX), BX
+	CMPQ       BX, SI
+	CMOVQGT    SI, BX
+	LEAL       (DX), SI
+	ANDL       $0x7f, SI
+	LEAQ       (CX)(SI*8), SI
+	IMUL3Q     $0x18, BX, BX
+	ADDQ       keys+32(FP), BX
+	PREFETCHT0 4096(BX)
+	PREFETCHT0 4160(BX)
+	PREFETCHT0 4224(BX)
+	VMOVDQU64  (BX), Z15
+	VMOVDQU64  64(BX), Z16
+	VMOVDQU64  128(BX), Z17
+	VMOVDQU64  column_24_0_1<>+0(SB), Z18
+	VPERMI2D   Z16, Z15, Z18
+	VMOVDQU64  column_24_0_2<>+0(SB), Z19
+	VPERMI2D   Z17, Z18, Z19
+	VMOVDQU64  column_24_8_1<>+0(SB), Z18
+	VPERMI2D   Z16, Z15, Z18
+	VMOVDQU64  column_24_8_2<>+0(SB), Z15
+	VPERMI2D   Z17, Z18, Z15
+	VPSRLQ     $0x20, Z15, Z16
+	VPTERNLOGQ $0xbe, Z19, Z13, Z16
+	VPTESTMQ   Z16, Z16, K1
+	VPSHUFB    Z14, Z15, Z16
+	KORTESTB   K1, K1
+	JC         ipv6196
+	VPROLQ     $0x31, Z16, Z17
+	VPROLQ     $0x18, Z16, Z18
+	VPTERNLOGQ $0x96, Z5, Z18, Z17
+	VPXORQ     Z17, Z16, Z16
+	VPMULLQ    Z6, Z16, Z16
+	VPSRLQ     $0x23, Z16, Z17
+	VPADDQ     Z12, Z17, Z17
+	VPXORQ     Z17, Z16, Z16
+	VPMULLQ    Z6, Z16, Z16
+	VPSRLQ     $0x1c, Z16, Z17
+	VPXORQ     Z17, Z16, Z16
+	JZ         hashed197
+
+ipv6196:
+	VPSHUFB    swapBytes<>+0(SB), Z19, Z17
+	VPSHUFB    swapBytes<>+0(SB), Z15, Z15
+	VPXORQ     Z7, Z17, Z17
+	VPXORQ     Z8, Z15, Z15
+	VPSHUFB    swapBytes<>+0(SB), Z17, Z18
+	VPADDQ     Z15, Z18, Z18
+	VPADDQ     Z11, Z18, Z18
+	VPSRLQ     $0x20, Z17, Z19
+	VPSRLQ     $0x20, Z15, Z20
+	VPMULUDQ   Z17, Z15, Z21
+	VPMULUDQ   Z19, Z15, Z15
+	VPMULUDQ   Z17, Z20, Z17
+	VPMULUDQ   Z19, Z20, Z19
+	VPSRLQ     $0x20, Z21, Z20
+	VPADDQ     Z20, Z15, Z15
+	VPSRLQ     $0x20, Z15, Z20
+	VPADDQ     Z20, Z19, Z19
+	VPANDQ     Z9, Z15, Z15
+	VPADDQ     Z15, Z17, Z17
+	VPSRLQ     $0x20, Z17, Z15
+	VPADDQ     Z15, Z19, Z19
+	VPSLLQ     $0x20, Z17, Z17
+	VPTERNLOGQ $0xf8, Z9, Z21, Z17
+	VPXORQ     Z17, Z19, Z19
+	VPADDQ     Z19, Z18, Z18
+	VPSRLQ     $0x25, Z18, Z15
+	VPXORQ     Z15, Z18, Z18
+	VPMULLQ    Z10, Z18, Z18
+	VPSRLQ     $0x20, Z18, Z15
+	VPXORQ     Z15, Z18, Z18
+	VMOVDQA64  Z18, K1, Z16
+
+hashed197:
+	VMOVDQU64 Z16, (SI)
+	CMPQ      DX, $0x78
+	JGE       steady191
+
+	// The ring is still filling.
+	TESTQ     DX, DX
+	JZ        hashed192
+	CMPQ      blocks_len+8(FP), $0x00004000
+	JA        far198
+	LEAL      -8(DX), BX
+	ANDL      $0x7f, BX
+	LEAQ      (CX)(BX*8), BX
+	VMOVDQU64 (BX), Z15
+	VPSRLQ    $0x20, Z15, Z17
+	VPMULUDQ  Z3, Z15, Z16
+	VPMULUDQ  Z3, Z17, Z17
+	VPSRLQ    $0x20, Z16, Z16
+	VPADDQ    Z16, Z17, Z17
+	VPSRLQ    $0x20, Z17, Z17
+	VPSLLQ    $0x06, Z17, Z16
+	VPADDQ    Z2, Z16, Z16
+	VMOVDQU64 Z16, (BX)
+	VPMULLQ   Z4, Z15, Z15
+	VMOVDQU64 Z15, 1024(BX)
+	ADDQ      $0x08, DX
+	CMPQ      DX, count+40(FP)
+	JL        loop190
+	JMP       finish194
+
+far198:
+	LEAL       -8(DX), BX
+	ANDL       $0x7f, BX
+	LEAQ       (CX)(BX*8), BX
+	VMOVDQU64  (BX), Z15
+	VPSRLQ     $0x20, Z15, Z17
+	VPMULUDQ   Z3, Z15, Z16
+	VPMULUDQ   Z3, Z17, Z17
+	VPSRLQ     $0x20, Z16, Z16
+	VPADDQ     Z16, Z17, Z17
+	VPSRLQ     $0x20, Z17, Z17
+	VPSLLQ     $0x06, Z17, Z16
+	VPADDQ     Z2, Z16, Z16
+	VMOVDQU64  Z16, (BX)
+	VPMULLQ    Z4, Z15, Z15
+	VMOVDQU64  Z15, 1024(BX)
+	MOVQ       (BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       8(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       16(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       24(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       32(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       40(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       48(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       56(BX), BX
+	PREFETCHT0 (BX)
+	ADDQ       $0x08, DX
+	CMPQ       DX, count+40(FP)
+	JL         loop190
+	JMP        finish194
+
+hashed192:
+	ADDQ $0x08, DX
+	CMPQ DX, count+40(FP)
+	JL   loop190
+	JMP  finish194
+
+steady191:
+	CMPQ           blocks_len+8(FP), $0x00004000
+	JA             far199
+	LEAL           -8(DX), BX
+	ANDL           $0x7f, BX
+	LEAQ           (CX)(BX*8), BX
+	VMOVDQU64      (BX), Z15
+	VPSRLQ         $0x20, Z15, Z17
+	VPMULUDQ       Z3, Z15, Z16
+	VPMULUDQ       Z3, Z17, Z17
+	VPSRLQ         $0x20, Z16, Z16
+	VPADDQ         Z16, Z17, Z17
+	VPSRLQ         $0x20, Z17, Z17
+	VPSLLQ         $0x06, Z17, Z16
+	VPADDQ         Z2, Z16, Z16
+	VMOVDQU64      Z16, (BX)
+	VPMULLQ        Z4, Z15, Z15
+	VMOVDQU64      Z15, 1024(BX)
+	LEAL           -120(DX), BX
+	ANDL           $0x7f, BX
+	LEAQ           (CX)(BX*8), BX
+	VPERMB         1024(BX), Z0, Z15
+	MOVQ           (BX), SI
+	VPMULTISHIFTQB (SI), Z15, Z16
+	MOVQ           8(BX), SI
+	KMOVQ          x202020202020202_1<>+0(SB), K1
+	VPMULTISHIFTQB (SI), Z15, K1, Z16
+	MOVQ           16(BX), SI
+	KMOVQ          x404040404040404_1<>+0(SB), K1
+	VPMULTISHIFTQB (SI), Z15, K1, Z16
+	MOVQ           24(BX), SI
+	KMOVQ          x808080808080808_1<>+0(SB), K1
+	VPMULTISHIFTQB (SI), Z15, K1, Z16
+	MOVQ           32(BX), SI
+	KMOVQ          x1010101010101010_1<>+0(SB), K1
+	VPMULTISHIFTQB (SI), Z15, K1, Z16
+	MOVQ           40(BX), SI
+	KMOVQ          x2020202020202020_1<>+0(SB), K1
+	VPMULTISHIFTQB (SI), Z15, K1, Z16
+	MOVQ           48(BX), SI
+	KMOVQ          x4040404040404040_1<>+0(SB), K1
+	VPMULTISHIFTQB (SI), Z15, K1, Z16
+	MOVQ           56(BX), BX
+	KMOVQ          x8080808080808080_1<>+0(SB), K1
+	VPMULTISHIFTQB (BX), Z15, K1, Z16
+	VPTESTMB       Z1, Z16, K0
+	KMOVQ          K0, BX
+	RORXQ          $0x20, BX, SI
+	ANDQ           SI, BX
+	RORXQ          $0x10, BX, SI
+	ANDQ           SI, BX
+	RORXQ          $0x08, BX, SI
+	ANDQ           SI, BX
+	PDEPQ          x101010101010101_1<>+0(SB), BX, BX
+	MOVQ           answers+48(FP), SI
+	MOVQ           BX, -120(DX)(SI*1)
+	POPCNTQ        BX, BX
+	ADDQ           BX, AX
+	ADDQ           $0x08, DX
+	CMPQ           DX, count+40(FP)
+	JL             loop190
+	JMP            finish194
+
+far199:
+	LEAL           -8(DX), BX
+	ANDL           $0x7f, BX
+	LEAQ           (CX)(BX*8), BX
+	VMOVDQU64      (BX), Z15
+	VPSRLQ         $0x20, Z15, Z17
+	VPMULUDQ       Z3, Z15, Z16
+	VPMULUDQ       Z3, Z17, Z17
+	VPSRLQ         $0x20, Z16, Z16
+	VPADDQ         Z16, Z17, Z17
+	VPSRLQ         $0x20, Z17, Z17
+	VPSLLQ         $0x06, Z17, Z16
+	VPADDQ         Z2, Z16, Z16
+	VMOVDQU64      Z16, (BX)
+	VPMULLQ        Z4, Z15, Z15
+	VMOVDQU64      Z15, 1024(BX)
+	LEAL           -120(DX), SI
+	ANDL           $0x7f, SI
+	LEAQ           (CX)(SI*8), SI
+	VPERMB         1024(SI), Z0, Z15
+	MOVQ           (BX), DI
+	PREFETCHT0     (DI)
+	MOVQ           (SI), DI
+	VPMULTISHIFTQB (DI), Z15, Z16
+	MOVQ           8(BX), DI
+	PREFETCHT0     (DI)
+	MOVQ           8(SI), DI
+	KMOVQ          x202020202020202_1<>+0(SB), K1
+	VPMULTISHIFTQB (DI), Z15, K1, Z16
+	MOVQ           16(BX), DI
+	PREFETCHT0     (DI)
+	MOVQ           16(SI), DI
+	KMOVQ          x404040404040404_1<>+0(SB), K1
+	VPMULTISHIFTQB (DI), Z15, K1, Z16
+	MOVQ           24(BX), DI
+	PREFETCHT0     (DI)
+	MOVQ           24(SI), DI
+	KMOVQ          x808080808080808_1<>+0(SB), K1
+	VPMULTISHIFTQB (DI), Z15, K1, Z16
+	MOVQ           32(BX), DI
+	PREFETCHT0     (DI)
+	MOVQ           32(SI), DI
+	KMOVQ          x1010101010101010_1<>+0(SB), K1
+	VPMULTISHIFTQB (DI), Z15, K1, Z16
+	MOVQ           40(BX), DI
+	PREFETCHT0     (DI)
+	MOVQ           40(SI), DI
+	KMOVQ          x2020202020202020_1<>+0(SB), K1
+	VPMULTISHIFTQB (DI), Z15, K1, Z16
+	MOVQ           48(BX), DI
+	PREFETCHT0     (DI)
+	MOVQ           48(SI), DI
+	KMOVQ          x4040404040404040_1<>+0(SB), K1
+	VPMULTISHIFTQB (DI), Z15, K1, Z16
+	MOVQ           56(BX), BX
+	PREFETCHT0     (BX)
+	MOVQ           56(SI), BX
+	KMOVQ          x8080808080808080_1<>+0(SB), K1
+	VPMULTISHIFTQB (BX), Z15, K1, Z16
+	VPTESTMB       Z1, Z16, K0
+	KMOVQ          K0, BX
+	RORXQ          $0x20, BX, SI
+	ANDQ           SI, BX
+	RORXQ          $0x10, BX, SI
+	ANDQ           SI, BX
+	RORXQ          $0x08, BX, SI
+	ANDQ           SI, BX
+	PDEPQ          x101010101010101_1<>+0(SB), BX, BX
+	MOVQ           answers+48(FP), SI
+	MOVQ           BX, -120(DX)(SI*1)
+	POPCNTQ        BX, BX
+	ADDQ           BX, AX
+	ADDQ           $0x08, DX
+	CMPQ           DX, count+40(FP)
+	JL             loop190
+	JMP            finish194
+	MOVQ  DX, count+40(FP)
+	TESTQ DX, DX
+	JZ    done195
+
+finish194:
+	CMPQ      blocks_len+8(FP), $0x00004000
+	JA        far201
+	LEAL      -8(DX), BX
+	ANDL      $0x7f, BX
+	LEAQ      (CX)(BX*8), BX
+	VMOVDQU64 (BX), Z5
+	VPSRLQ    $0x20, Z5, Z7
+	VPMULUDQ  Z3, Z5, Z6
+	VPMULUDQ  Z3, Z7, Z7
+	VPSRLQ    $0x20, Z6, Z6
+	VPADDQ    Z6, Z7, Z7
+	VPSRLQ    $0x20, Z7, Z7
+	VPSLLQ    $0x06, Z7, Z3
+	VPADDQ    Z2, Z3, Z3
+	VMOVDQU64 Z3, (BX)
+	VPMULLQ   Z4, Z5, Z5
+	VMOVDQU64 Z5, 1024(BX)
+	JMP       drain200
+
+far201:
+	LEAL       -8(DX), BX
+	ANDL       $0x7f, BX
+	LEAQ       (CX)(BX*8), BX
+	VMOVDQU64  (BX), Z5
+	VPSRLQ     $0x20, Z5, Z7
+	VPMULUDQ   Z3, Z5, Z6
+	VPMULUDQ   Z3, Z7, Z7
+	VPSRLQ     $0x20, Z6, Z6
+	VPADDQ     Z6, Z7, Z7
+	VPSRLQ     $0x20, Z7, Z7
+	VPSLLQ     $0x06, Z7, Z3
+	VPADDQ     Z2, Z3, Z3
+	VMOVDQU64  Z3, (BX)
+	VPMULLQ    Z4, Z5, Z5
+	VMOVDQU64  Z5, 1024(BX)
+	MOVQ       (BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       8(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       16(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       24(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       32(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       40(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       48(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       56(BX), BX
+	PREFETCHT0 (BX)
+
+drain200:
+	XORL    BX, BX
+	SUBQ    $0x78, DX
+	CMOVQLT BX, DX
+
+drain202:
+	MOVQ           count+40(FP), SI
+	SUBQ           $0x08, SI
+	LEAQ           (DX), BX
+	CMPQ           BX, SI
+	CMOVQGT        SI, BX
+	MOVQ           DX, SI
+	SUBQ           BX, SI
+	LEAL           (DX), DI
+	ANDL           $0x7f, DI
+	LEAQ           (CX)(DI*8), DI
+	VPERMB         1024(DI), Z0, Z2
+	MOVQ           (DI), R8
+	VPMULTISHIFTQB (R8), Z2, Z3
+	MOVQ           8(DI), R8
+	KMOVQ          x202020202020202_1<>+0(SB), K1
+	VPMULTISHIFTQB (R8), Z2, K1, Z3
+	MOVQ           16(DI), R8
+	KMOVQ          x404040404040404_1<>+0(SB), K1
+	VPMULTISHIFTQB (R8), Z2, K1, Z3
+	MOVQ           24(DI), R8
+	KMOVQ          x808080808080808_1<>+0(SB), K1
+	VPMULTISHIFTQB (R8), Z2, K1, Z3
+	MOVQ           32(DI), R8
+	KMOVQ          x1010101010101010_1<>+0(SB), K1
+	VPMULTISHIFTQB (R8), Z2, K1, Z3
+	MOVQ           40(DI), R8
+	KMOVQ          x2020202020202020_1<>+0(SB), K1
+	VPMULTISHIFTQB (R8), Z2, K1, Z3
+	MOVQ           48(DI), R8
+	KMOVQ          x4040404040404040_1<>+0(SB), K1
+	VPMULTISHIFTQB (R8), Z2, K1, Z3
+	MOVQ           56(DI), DI
+	KMOVQ          x8080808080808080_1<>+0(SB), K1
+	VPMULTISHIFTQB (DI), Z2, K1, Z3
+	VPTESTMB       Z1, Z3, K0
+	KMOVQ          K0, DI
+	RORXQ          $0x20, DI, R8
+	ANDQ           R8, DI
+	RORXQ          $0x10, DI, R8
+	ANDQ           R8, DI
+	RORXQ          $0x08, DI, R8
+	ANDQ           R8, DI
+	PDEPQ          x101010101010101_1<>+0(SB), DI, DI
+	MOVQ           answers+48(FP), R8
+
+	// A repeated key keeps its first answer.
+	SHLQ  $0x03, SI
+	JZ    whole203
+	BZHIQ SI, (BX)(R8*1), R9
+	SHRXQ SI, DI, DI
+	SHLXQ SI, DI, SI
+	ORQ   R9, SI
+	MOVQ  SI, (BX)(R8*1)
+	JMP   stored204
+
+whole203:
+	MOVQ DI, (BX)(R8*1)
+
+stored204:
+	POPCNTQ DI, DI
+	ADDQ    DI, AX
+	ADDQ    $0x08, DX
+	CMPQ    DX, count+40(FP)
+	JL      drain202
+
+done195:
+	VZEROUPPER
+	MOVQ AX, hits+64(FP)
+	MOVQ count+40(FP), AX
+	MOVQ AX, done+56(FP)
+	RET
+
+avx2:
+	XORL         CX, CX
+	VMOVDQU      spread_0<>+0(SB), Y0
+	VMOVDQU      spread_1<>+0(SB), Y1
+	MOVQ         blocks_base+0(FP), BX
+	MOVQ         h+24(FP), SI
+	MOVQ         16(SI), AX
+	RORXQ        $0x0f, AX, DX
+	RORXQ        $0x28, AX, DI
+	XORQ         DX, AX
+	XORQ         DI, AX
+	VMOVQ        AX, X2
+	VPBROADCASTQ X2, Y2
+	VPBROADCASTQ x9fb21c651e98df25_1<>+0(SB), Y3
+	VPBROADCASTQ x1e98df259fb21c65_1<>+0(SB), Y4
+	VPBROADCASTQ xffffffff00000000_1<>+0(SB), Y5
+	VPBROADCASTQ x4_1<>+0(SB), Y6
+	LEAQ         2175(SP), DI
+	ANDQ         $-64, DI
+	XORL         R8, R8
+
+loop205:
+	MOVQ           count+40(FP), AX
+	SUBQ           $0x08, AX
+	LEAQ           (R8), R9
+	CMPQ           R9, AX
+	CMOVQGT        AX, R9
+	LEAL           (R8), R10
+	ANDL           $0x7f, R10
+	LEAQ           (DI)(R10*8), R10
+	IMUL3Q         $0x18, R9, R9
+	ADDQ           keys+32(FP), R9
+	PREFETCHT0     4096(R9)
+	PREFETCHT0     4160(R9)
+	PREFETCHT0     4224(R9)
+	VBROADCASTI128 (R9), Y7
+	VINSERTI128    $0x01, 48(R9), Y7, Y7
+	VBROADCASTI128 24(R9), Y8
+	VINSERTI128    $0x01, 72(R9), Y8, Y8
+	VPUNPCKLQDQ    Y8, Y7, Y9
+	VPUNPCKHQDQ    Y8, Y7, Y8
+	VPCMPEQQ       x0_4<>+0(SB), Y9, Y9
+	VPCMPEQD       xffff00000000_4<>+0(SB), Y8, Y7
+	VPAND          Y7, Y9, Y9
+	VMOVMSKPD      Y9, R11
+	VBROADCASTI128 96(R9), Y7
+	VINSERTI128    $0x01, 144(R9), Y7, Y7
+	VBROADCASTI128 120(R9), Y9
+	VINSERTI128    $0x01, 168(R9), Y9, Y9
+	VPUNPCKLQDQ    Y9, Y7, Y10
+	VPUNPCKHQDQ    Y9, Y7, Y9
+	VPCMPEQQ       x0_4<>+0(SB), Y10, Y10
+	VPCMPEQD       xffff00000000_4<>+0(SB), Y9, Y7
+	VPAND          Y7, Y10, Y10
+	VMOVMSKPD      Y10, AX
+	SHLL           $0x04, AX
+	ORL            AX, R11
+	JZ             ipv6211
+	VPSHUFB        lowHalfSwappedTwice<>+0(SB), Y8, Y8
+	VPSHUFB        lowHalfSwappedTwice<>+0(SB), Y9, Y9
+	VPSLLQ         $0x31, Y8, Y7
+	VPSRLQ         $0x0f, Y8, Y10
+	VPOR           Y10, Y7, Y7
+	VPSHUFB        rotate_24<>+0(SB), Y8, Y10
+	VPXOR          Y2, Y10, Y10
+	VPXOR          Y10, Y8, Y8
+	VPXOR          Y7, Y8, Y8
+	VPSLLQ         $0x31, Y9, Y7
+	VPSRLQ         $0x0f, Y9, Y10
+	VPOR           Y10, Y7, Y7
+	VPSHUFB        rotate_24<>+0(SB), Y9, Y10
+	VPXOR          Y2, Y10, Y10
+	VPXOR          Y10, Y9, Y9
+	VPXOR          Y7, Y9, Y9
+	VPMULLD        Y4, Y8, Y7
+	VPMULUDQ       Y3, Y8, Y8
+	VPSLLQ         $0x20, Y7, Y10
+	VPAND          Y5, Y7, Y7
+	VPADDQ         Y10, Y8, Y8
+	VPADDQ         Y7, Y8, Y8
+	VPMULLD        Y4, Y9, Y7
+	VPMULUDQ       Y3, Y9, Y9
+	VPSLLQ         $0x20, Y7, Y10
+	VPAND          Y5, Y7, Y7
+	VPADDQ         Y10, Y9, Y9
+	VPADDQ         Y7, Y9, Y9
+	VPSRLQ         $0x23, Y8, Y7
+	VPADDQ         Y6, Y7, Y7
+	VPXOR          Y7, Y8, Y8
+	VPSRLQ         $0x23, Y9, Y7
+	VPADDQ         Y6, Y7, Y7
+	VPXOR          Y7, Y9, Y9
+	VPMULLD        Y4, Y8, Y7
+	VPMULUDQ       Y3, Y8, Y8
+	VPSLLQ         $0x20, Y7, Y10
+	VPAND          Y5, Y7, Y7
+	VPADDQ         Y10, Y8, Y8
+	VPADDQ         Y7, Y8, Y8
+	VPMULLD        Y4, Y9, Y7
+	VPMULUDQ       Y3, Y9, Y9
+	VPSLLQ         $0x20, Y7, Y10
+	VPAND          Y5, Y7, Y7
+	VPADDQ         Y10, Y9, Y9
+	VPADDQ         Y7, Y9, Y9
+	VPSRLQ         $0x1c, Y8, Y7
+	VPXOR          Y7, Y8, Y8
+	VPSRLQ         $0x1c, Y9, Y7
+	VPXOR          Y7, Y9, Y9
+	VMOVDQU        Y8, (R10)
+	VMOVDQU        Y9, 32(R10)
+	XORQ           $0x000000ff, R11
+	JZ             hashed213
+
+each212:
+	TZCNTQ R11, R12
+	IMUL3Q $0x18, R12, DX
+	MOVQ   (R9)(DX*1), AX
+	MOVQ   8(R9)(DX*1), DX
+	BSWAPQ AX
+	BSWAPQ DX
+	XORQ   24(SI), AX
+	XORQ   32(SI), DX
+	MOVQ   AX, R13
+	BSWAPQ R13
+	ADDQ   $0x10, R13
+	ADDQ   DX, R13
+	MULQ   DX
+	XORQ   DX, AX
+	ADDQ   AX, R13
+	MOVQ   R13, AX
+	SHRQ   $0x25, AX
+	XORQ   AX, R13
+	IMULQ  x165667919e3779f9_1<>+0(SB), R13
+	MOVQ   R13, AX
+	SHRQ   $0x20, AX
+	XORQ   AX, R13
+	MOVQ   R13, (R10)(R12*8)
+	BLSRQ  R11, R11
+	JNZ    each212
+	JMP    hashed213
+
+ipv6211:
+	MOVQ   (R9), AX
+	MOVQ   8(R9), DX
+	BSWAPQ AX
+	BSWAPQ DX
+	XORQ   24(SI), AX
+	XORQ   32(SI), DX
+	MOVQ   AX, R13
+	BSWAPQ R13
+	ADDQ   $0x10, R13
+	ADDQ   DX, R13
+	MULQ   DX
+	XORQ   DX, AX
+	ADDQ   AX, R13
+	MOVQ   R13, AX
+	SHRQ   $0x25, AX
+	XORQ   AX, R13
+	IMULQ  x165667919e3779f9_1<>+0(SB), R13
+	MOVQ   R13, AX
+	SHRQ   $0x20, AX
+	XORQ   AX, R13
+	MOVQ   R13, (R10)
+	MOVQ   24(R9), AX
+	MOVQ   32(R9), DX
+	BSWAPQ AX
+	BSWAPQ DX
+	XORQ   24(SI), AX
+	XORQ   32(SI), DX
+	MOVQ   AX, R13
+	BSWAPQ R13
+	ADDQ   $0x10, R13
+	ADDQ   DX, R13
+	MULQ   DX
+	XORQ   DX, AX
+	ADDQ   AX, R13
+	MOVQ   R13, AX
+	SHRQ   $0x25, AX
+	XORQ   AX, R13
+	IMULQ  x165667919e3779f9_1<>+0(SB), R13
+	MOVQ   R13, AX
+	SHRQ   $0x20, AX
+	XORQ   AX, R13
+	MOVQ   R13, 8(R10)
+	MOVQ   48(R9), AX
+	MOVQ   56(R9), DX
+	BSWAPQ AX
+	BSWAPQ DX
+	XORQ   24(SI), AX
+	XORQ   32(SI), DX
+	MOVQ   AX, R13
+	BSWAPQ R13
+	ADDQ   $0x10, R13
+	ADDQ   DX, R13
+	MULQ   DX
+	XORQ   DX, AX
+	ADDQ   AX, R13
+	MOVQ   R13, AX
+	SHRQ   $0x25, AX
+	XORQ   AX, R13
+	IMULQ  x165667919e3779f9_1<>+0(SB), R13
+	MOVQ   R13, AX
+	SHRQ   $0x20, AX
+	XORQ   AX, R13
+	MOVQ   R13, 16(R10)
+	MOVQ   72(R9), AX
+	MOVQ   80(R9), DX
+	BSWAPQ AX
+	BSWAPQ DX
+	XORQ   24(SI), AX
+	XORQ   32(SI), DX
+	MOVQ   AX, R13
+	BSWAPQ R13
+	ADDQ   $0x10, R13
+	ADDQ   DX, R13
+	MULQ   DX
+	XORQ   DX, AX
+	ADDQ   AX, R13
+	MOVQ   R13, AX
+	SHRQ   $0x25, AX
+	XORQ   AX, R13
+	IMULQ  x165667919e3779f9_1<>+0(SB), R13
+	MOVQ   R13, AX
+	SHRQ   $0x20, AX
+	XORQ   AX, R13
+	MOVQ   R13, 24(R10)
+	MOVQ   96(R9), AX
+	MOVQ   104(R9), DX
+	BSWAPQ AX
+	BSWAPQ DX
+	XORQ   24(SI), AX
+	XORQ   32(SI), DX
+	MOVQ   AX, R13
+	BSWAPQ R13
+	ADDQ   $0x10, R13
+	ADDQ   DX, R13
+	MULQ   DX
+	XORQ   DX, AX
+	ADDQ   AX, R13
+	MOVQ   R13, AX
+	SHRQ   $0x25, AX
+	XORQ   AX, R13
+	IMULQ  x165667919e3779f9_1<>+0(SB), R13
+	MOVQ   R13, AX
+	SHRQ   $0x20, AX
+	XORQ   AX, R13
+	MOVQ   R13, 32(R10)
+	MOVQ   120(R9), AX
+	MOVQ   128(R9), DX
+	BSWAPQ AX
+	BSWAPQ DX
+	XORQ   24(SI), AX
+	XORQ   32(SI), DX
+	MOVQ   AX, R13
+	BSWAPQ R13
+	ADDQ   $0x10, R13
+	ADDQ   DX, R13
+	MULQ   DX
+	XORQ   DX, AX
+	ADDQ   AX, R13
+	MOVQ   R13, AX
+	SHRQ   $0x25, AX
+	XORQ   AX, R13
+	IMULQ  x165667919e3779f9_1<>+0(SB), R13
+	MOVQ   R13, AX
+	SHRQ   $0x20, AX
+	XORQ   AX, R13
+	MOVQ   R13, 40(R10)
+	MOVQ   144(R9), AX
+	MOVQ   152(R9), DX
+	BSWAPQ AX
+	BSWAPQ DX
+	XORQ   24(SI), AX
+	XORQ   32(SI), DX
+	MOVQ   AX, R13
+	BSWAPQ R13
+	ADDQ   $0x10, R13
+	ADDQ   DX, R13
+	MULQ   DX
+	XORQ   DX, AX
+	ADDQ   AX, R13
+	MOVQ   R13, AX
+	SHRQ   $0x25, AX
+	XORQ   AX, R13
+	IMULQ  x165667919e3779f9_1<>+0(SB), R13
+	MOVQ   R13, AX
+	SHRQ   $0x20, AX
+	XORQ   AX, R13
+	MOVQ   R13, 48(R10)
+	MOVQ   168(R9), AX
+	MOVQ   176(R9), DX
+	BSWAPQ AX
+	BSWAPQ DX
+	XORQ   24(SI), AX
+	XORQ   32(SI), DX
+	MOVQ   AX, R13
+	BSWAPQ R13
+	ADDQ   $0x10, R13
+	ADDQ   DX, R13
+	MULQ   DX
+	XORQ   DX, AX
+	ADDQ   AX, R13
+	MOVQ   R13, AX
+	SHRQ   $0x25, AX
+	XORQ   AX, R13
+	IMULQ  x165667919e3779f9_1<>+0(SB), R13
+	MOVQ   R13, AX
+	SHRQ   $0x20, AX
+	XORQ   AX, R13
+	MOVQ   R13, 56(R10)
+
+hashed213:
+	CMPQ R8, $0x78
+	JGE  steady206
+
+	// The ring is still filling.
+	TESTQ R8, R8
+	JZ    hashed207
+	CMPQ  blocks_len+8(FP), $0x00004000
+	JA    far214
+	LEAL  -8(R8), AX
+	ANDL  $0x7f, AX
+	LEAQ  (DI)(AX*8), AX
+	MOVQ  $0x9e3779b97f4a7c15, DX
+	MOVQ  $0x3f3f3f3f3f3f3f3f, R9
+	MOVQ  (AX), R10
+	IMULQ DX, R10
+	ANDNQ R9, R10, R10
+	MOVQ  R10, 1024(AX)
+	MOVQ  8(AX), R10
+	IMULQ DX, R10
+	ANDNQ R9, R10, R10
+	MOVQ  R10, 1032(AX)
+	MOVQ  16(AX), R10
+	IMULQ DX, R10
+	ANDNQ R9, R10, R10
+	MOVQ  R10, 1040(AX)
+	MOVQ  24(AX), R10
+	IMULQ DX, R10
+	ANDNQ R9, R10, R10
+	MOVQ  R10, 1048(AX)
+	MOVQ  32(AX), R10
+	IMULQ DX, R10
+	ANDNQ R9, R10, R10
+	MOVQ  R10, 1056(AX)
+	MOVQ  40(AX), R10
+	IMULQ DX, R10
+	ANDNQ R9, R10, R10
+	MOVQ  R10, 1064(AX)
+	MOVQ  48(AX), R10
+	IMULQ DX, R10
+	ANDNQ R9, R10, R10
+	MOVQ  R10, 1072(AX)
+	MOVQ  56(AX), R10
+	IMULQ DX, R10
+	ANDNQ R9, R10, R10
+	MOVQ  R10, 1080(AX)
+	ADDQ  $0x08, R8
+	CMPQ  R8, count+40(FP)
+	JL    loop205
+	JMP   finish209
+
+far214:
+	LEAL       -8(R8), AX
+	ANDL       $0x7f, AX
+	LEAQ       (DI)(AX*8), AX
+	MOVQ       $0x9e3779b97f4a7c15, R9
+	MOVQ       $0x3f3f3f3f3f3f3f3f, R10
+	MOVQ       blocks_len+8(FP), DX
+	SHLQ       $0x06, DX
+	MOVQ       (AX), R11
+	MULXQ      R11, R12, R12
+	PREFETCHT0 (BX)(R12*1)
+	IMULQ      R9, R11
+	ANDNQ      R10, R11, R11
+	MOVQ       R11, 1024(AX)
+	MOVQ       8(AX), R11
+	MULXQ      R11, R12, R12
+	PREFETCHT0 (BX)(R12*1)
+	IMULQ      R9, R11
+	ANDNQ      R10, R11, R11
+	MOVQ       R11, 1032(AX)
+	MOVQ       16(AX), R11
+	MULXQ      R11, R12, R12
+	PREFETCHT0 (BX)(R12*1)
+	IMULQ      R9, R11
+	ANDNQ      R10, R11, R11
+	MOVQ       R11, 1040(AX)
+	MOVQ       24(AX), R11
+	MULXQ      R11, R12, R12
+	PREFETCHT0 (BX)(R12*1)
+	IMULQ      R9, R11
+	ANDNQ      R10, R11, R11
+	MOVQ       R11, 1048(AX)
+	MOVQ       32(AX), R11
+	MULXQ      R11, R12, R12
+	PREFETCHT0 (BX)(R12*1)
+	IMULQ      R9, R11
+	ANDNQ      R10, R11, R11
+	MOVQ       R11, 1056(AX)
+	MOVQ       40(AX), R11
+	MULXQ      R11, R12, R12
+	PREFETCHT0 (BX)(R12*1)
+	IMULQ      R9, R11
+	ANDNQ      R10, R11, R11
+	MOVQ       R11, 1064(AX)
+	MOVQ       48(AX), R11
+	MULXQ      R11, R12, R12
+	PREFETCHT0 (BX)(R12*1)
+	IMULQ      R9, R11
+	ANDNQ      R10, R11, R11
+	MOVQ       R11, 1072(AX)
+	MOVQ       56(AX), R11
+	MULXQ      R11, DX, DX
+	PREFETCHT0 (BX)(DX*1)
+	IMULQ      R9, R11
+	ANDNQ      R10, R11, R11
+	MOVQ       R11, 1080(AX)
+	ADDQ       $0x08, R8
+	CMPQ       R8, count+40(FP)
+	JL         loop205
+	JMP        finish209
+
+hashed207:
+	ADDQ $0x08, R8
+	CMPQ R8, count+40(FP)
+	JL   loop205
+	JMP  finish209
+
+steady206:
+	CMPQ         blocks_len+8(FP), $0x00004000
+	JA           far215
+	LEAL         -8(R8), AX
+	ANDL         $0x7f, AX
+	LEAQ         (DI)(AX*8), AX
+	MOVQ         $0x9e3779b97f4a7c15, R9
+	MOVQ         $0x3f3f3f3f3f3f3f3f, R10
+	LEAL         -120(R8), R11
+	ANDL         $0x7f, R11
+	LEAQ         (DI)(R11*8), R11
+	MOVQ         (AX), DX
+	IMULQ        R9, DX
+	ANDNQ        R10, DX, DX
+	MOVQ         DX, 1024(AX)
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        (R11), R12, R12
+	ANDQ         $-64, R12
+	VPBROADCASTQ 1024(R11), Y7
+	VPSHUFB      Y0, Y7, Y8
+	VPSHUFB      Y1, Y7, Y7
+	VMOVDQU      (BX)(R12*1), Y9
+	VPSLLVQ      Y8, Y9, Y8
+	VMOVDQU      32(BX)(R12*1), Y9
+	VPSLLVQ      Y7, Y9, Y7
+	VPAND        Y8, Y7, Y8
+	MOVQ         8(AX), R12
+	IMULQ        R9, R12
+	ANDNQ        R10, R12, R12
+	MOVQ         R12, 1032(AX)
+	MULXQ        8(R11), R12, R12
+	ANDQ         $-64, R12
+	VPBROADCASTQ 1032(R11), Y7
+	VPSHUFB      Y0, Y7, Y9
+	VPSHUFB      Y1, Y7, Y7
+	VMOVDQU      (BX)(R12*1), Y10
+	VPSLLVQ      Y9, Y10, Y9
+	VMOVDQU      32(BX)(R12*1), Y10
+	VPSLLVQ      Y7, Y10, Y7
+	VPAND        Y9, Y7, Y9
+	VSHUFPS      $0xdd, Y9, Y8, Y7
+	MOVQ         16(AX), R12
+	IMULQ        R9, R12
+	ANDNQ        R10, R12, R12
+	MOVQ         R12, 1040(AX)
+	MULXQ        16(R11), R12, R12
+	ANDQ         $-64, R12
+	VPBROADCASTQ 1040(R11), Y8
+	VPSHUFB      Y0, Y8, Y9
+	VPSHUFB      Y1, Y8, Y8
+	VMOVDQU      (BX)(R12*1), Y10
+	VPSLLVQ      Y9, Y10, Y9
+	VMOVDQU      32(BX)(R12*1), Y10
+	VPSLLVQ      Y8, Y10, Y8
+	VPAND        Y9, Y8, Y9
+	MOVQ         24(AX), R12
+	IMULQ        R9, R12
+	ANDNQ        R10, R12, R12
+	MOVQ         R12, 1048(AX)
+	MULXQ        24(R11), R12, R12
+	ANDQ         $-64, R12
+	VPBROADCASTQ 1048(R11), Y8
+	VPSHUFB      Y0, Y8, Y10
+	VPSHUFB      Y1, Y8, Y8
+	VMOVDQU      (BX)(R12*1), Y11
+	VPSLLVQ      Y10, Y11, Y10
+	VMOVDQU      32(BX)(R12*1), Y11
+	VPSLLVQ      Y8, Y11, Y8
+	VPAND        Y10, Y8, Y10
+	VSHUFPS      $0xdd, Y10, Y9, Y8
+	VPACKSSDW    Y8, Y7, Y7
+	MOVQ         32(AX), R12
+	IMULQ        R9, R12
+	ANDNQ        R10, R12, R12
+	MOVQ         R12, 1056(AX)
+	MULXQ        32(R11), R12, R12
+	ANDQ         $-64, R12
+	VPBROADCASTQ 1056(R11), Y8
+	VPSHUFB      Y0, Y8, Y9
+	VPSHUFB      Y1, Y8, Y8
+	VMOVDQU      (BX)(R12*1), Y10
+	VPSLLVQ      Y9, Y10, Y9
+	VMOVDQU      32(BX)(R12*1), Y10
+	VPSLLVQ      Y8, Y10, Y8
+	VPAND        Y9, Y8, Y9
+	MOVQ         40(AX), R12
+	IMULQ        R9, R12
+	ANDNQ        R10, R12, R12
+	MOVQ         R12, 1064(AX)
+	MULXQ        40(R11), R12, R12
+	ANDQ         $-64, R12
+	VPBROADCASTQ 1064(R11), Y8
+	VPSHUFB      Y0, Y8, Y10
+	VPSHUFB      Y1, Y8, Y8
+	VMOVDQU      (BX)(R12*1), Y11
+	VPSLLVQ      Y10, Y11, Y10
+	VMOVDQU      32(BX)(R12*1), Y11
+	VPSLLVQ      Y8, Y11, Y8
+	VPAND        Y10, Y8, Y10
+	VSHUFPS      $0xdd, Y10, Y9, Y8
+	MOVQ         48(AX), R12
+	IMULQ        R9, R12
+	ANDNQ        R10, R12, R12
+	MOVQ         R12, 1072(AX)
+	MULXQ        48(R11), R12, R12
+	ANDQ         $-64, R12
+	VPBROADCASTQ 1072(R11), Y9
+	VPSHUFB      Y0, Y9, Y10
+	VPSHUFB      Y1, Y9, Y9
+	VMOVDQU      (BX)(R12*1), Y11
+	VPSLLVQ      Y10, Y11, Y10
+	VMOVDQU      32(BX)(R12*1), Y11
+	VPSLLVQ      Y9, Y11, Y9
+	VPAND        Y10, Y9, Y10
+	MOVQ         56(AX), R12
+	IMULQ        R9, R12
+	ANDNQ        R10, R12, R12
+	MOVQ         R12, 1080(AX)
+	MULXQ        56(R11), AX, AX
+	ANDQ         $-64, AX
+	VPBROADCASTQ 1080(R11), Y9
+	VPSHUFB      Y0, Y9, Y11
+	VPSHUFB      Y1, Y9, Y9
+	VMOVDQU      (BX)(AX*1), Y12
+	VPSLLVQ      Y11, Y12, Y11
+	VMOVDQU      32(BX)(AX*1), Y12
+	VPSLLVQ      Y9, Y12, Y9
+	VPAND        Y11, Y9, Y11
+	VSHUFPS      $0xdd, Y11, Y10, Y9
+	VPACKSSDW    Y9, Y8, Y8
+	VPACKSSWB    Y8, Y7, Y7
+	VEXTRACTI128 $0x01, Y7, X8
+	VPAND        X7, X8, X8
+	VPSLLW       $0x08, X8, X7
+	VPAND        X7, X8, X8
+	VPSRLW       $0x0f, X8, X8
+	VPACKUSWB    X8, X8, X8
+	VMOVQ        X8, AX
+	MOVQ         answers+48(FP), DX
+	MOVQ         AX, -120(R8)(DX*1)
+	POPCNTQ      AX, AX
+	ADDQ         AX, CX
+	ADDQ         $0x08, R8
+	CMPQ         R8, count+40(FP)
+	JL           loop205
+	JMP          finish209
+
+far215:
+	LEAL         -8(R8), AX
+	ANDL         $0x7f, AX
+	LEAQ         (DI)(AX*8), AX
+	MOVQ         $0x9e3779b97f4a7c15, R9
+	MOVQ         $0x3f3f3f3f3f3f3f3f, R10
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	LEAL         -120(R8), R11
+	ANDL         $0x7f, R11
+	LEAQ         (DI)(R11*8), R11
+	MOVQ         (AX), R12
+	MULXQ        R12, DX, DX
+	PREFETCHT0   (BX)(DX*1)
+	IMULQ        R9, R12
+	ANDNQ        R10, R12, R12
+	MOVQ         R12, 1024(AX)
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        (R11), R12, R12
+	ANDQ         $-64, R12
+	VPBROADCASTQ 1024(R11), Y7
+	VPSHUFB      Y0, Y7, Y8
+	VPSHUFB      Y1, Y7, Y7
+	VMOVDQU      (BX)(R12*1), Y9
+	VPSLLVQ      Y8, Y9, Y8
+	VMOVDQU      32(BX)(R12*1), Y9
+	VPSLLVQ      Y7, Y9, Y7
+	VPAND        Y8, Y7, Y8
+	MOVQ         8(AX), R12
+	MULXQ        R12, R13, R13
+	PREFETCHT0   (BX)(R13*1)
+	IMULQ        R9, R12
+	ANDNQ        R10, R12, R12
+	MOVQ         R12, 1032(AX)
+	MULXQ        8(R11), R12, R12
+	ANDQ         $-64, R12
+	VPBROADCASTQ 1032(R11), Y7
+	VPSHUFB      Y0, Y7, Y9
+	VPSHUFB      Y1, Y7, Y7
+	VMOVDQU      (BX)(R12*1), Y10
+	VPSLLVQ      Y9, Y10, Y9
+	VMOVDQU      32(BX)(R12*1), Y10
+	VPSLLVQ      Y7, Y10, Y7
+	VPAND        Y9, Y7, Y9
+	VSHUFPS      $0xdd, Y9, Y8, Y7
+	MOVQ         16(AX), R12
+	MULXQ        R12, R13, R13
+	PREFETCHT0   (BX)(R13*1)
+	IMULQ        R9, R12
+	ANDNQ        R10, R12, R12
+	MOVQ         R12, 1040(AX)
+	MULXQ        16(R11), R12, R12
+	ANDQ         $-64, R12
+	VPBROADCASTQ 1040(R11), Y8
+	VPSHUFB      Y0, Y8, Y9
+	VPSHUFB      Y1, Y8, Y8
+	VMOVDQU      (BX)(R12*1), Y10
+	VPSLLVQ      Y9, Y10, Y9
+	VMOVDQU      32(BX)(R12*1), Y10
+	VPSLLVQ      Y8, Y10, Y8
+	VPAND        Y9, Y8, Y9
+	MOVQ         24(AX), R12
+	MULXQ        R12, R13, R13
+	PREFETCHT0   (BX)(R13*1)
+	IMULQ        R9, R12
+	ANDNQ        R10, R12, R12
+	MOVQ         R12, 1048(AX)
+	MULXQ        24(R11), R12, R12
+	ANDQ         $-64, R12
+	VPBROADCASTQ 1048(R11), Y8
+	VPSHUFB      Y0, Y8, Y10
+	VPSHUFB      Y1, Y8, Y8
+	VMOVDQU      (BX)(R12*1), Y11
+	VPSLLVQ      Y10, Y11, Y10
+	VMOVDQU      32(BX)(R12*1), Y11
+	VPSLLVQ      Y8, Y11, Y8
+	VPAND        Y10, Y8, Y10
+	VSHUFPS      $0xdd, Y10, Y9, Y8
+	VPACKSSDW    Y8, Y7, Y7
+	MOVQ         32(AX), R12
+	MULXQ        R12, R13, R13
+	PREFETCHT0   (BX)(R13*1)
+	IMULQ        R9, R12
+	ANDNQ        R10, R12, R12
+	MOVQ         R12, 1056(AX)
+	MULXQ        32(R11), R12, R12
+	ANDQ         $-64, R12
+	VPBROADCASTQ 1056(R11), Y8
+	VPSHUFB      Y0, Y8, Y9
+	VPSHUFB      Y1, Y8, Y8
+	VMOVDQU      (BX)(R12*1), Y10
+	VPSLLVQ      Y9, Y10, Y9
+	VMOVDQU      32(BX)(R12*1), Y10
+	VPSLLVQ      Y8, Y10, Y8
+	VPAND        Y9, Y8, Y9
+	MOVQ         40(AX), R12
+	MULXQ        R12, R13, R13
+	PREFETCHT0   (BX)(R13*1)
+	IMULQ        R9, R12
+	ANDNQ        R10, R12, R12
+	MOVQ         R12, 1064(AX)
+	MULXQ        40(R11), R12, R12
+	ANDQ         $-64, R12
+	VPBROADCASTQ 1064(R11), Y8
+	VPSHUFB      Y0, Y8, Y10
+	VPSHUFB      Y1, Y8, Y8
+	VMOVDQU      (BX)(R12*1), Y11
+	VPSLLVQ      Y10, Y11, Y10
+	VMOVDQU      32(BX)(R12*1), Y11
+	VPSLLVQ      Y8, Y11, Y8
+	VPAND        Y10, Y8, Y10
+	VSHUFPS      $0xdd, Y10, Y9, Y8
+	MOVQ         48(AX), R12
+	MULXQ        R12, R13, R13
+	PREFETCHT0   (BX)(R13*1)
+	IMULQ        R9, R12
+	ANDNQ        R10, R12, R12
+	MOVQ         R12, 1072(AX)
+	MULXQ        48(R11), R12, R12
+	ANDQ         $-64, R12
+	VPBROADCASTQ 1072(R11), Y9
+	VPSHUFB      Y0, Y9, Y10
+	VPSHUFB      Y1, Y9, Y9
+	VMOVDQU      (BX)(R12*1), Y11
+	VPSLLVQ      Y10, Y11, Y10
+	VMOVDQU      32(BX)(R12*1), Y11
+	VPSLLVQ      Y9, Y11, Y9
+	VPAND        Y10, Y9, Y10
+	MOVQ         56(AX), R12
+	MULXQ        R12, R13, R13
+	PREFETCHT0   (BX)(R13*1)
+	IMULQ        R9, R12
+	ANDNQ        R10, R12, R12
+	MOVQ         R12, 1080(AX)
+	MULXQ        56(R11), AX, AX
+	ANDQ         $-64, AX
+	VPBROADCASTQ 1080(R11), Y9
+	VPSHUFB      Y0, Y9, Y11
+	VPSHUFB      Y1, Y9, Y9
+	VMOVDQU      (BX)(AX*1), Y12
+	VPSLLVQ      Y11, Y12, Y11
+	VMOVDQU      32(BX)(AX*1), Y12
+	VPSLLVQ      Y9, Y12, Y9
+	VPAND        Y11, Y9, Y11
+	VSHUFPS      $0xdd, Y11, Y10, Y9
+	VPACKSSDW    Y9, Y8, Y8
+	VPACKSSWB    Y8, Y7, Y7
+	VEXTRACTI128 $0x01, Y7, X8
+	VPAND        X7, X8, X8
+	VPSLLW       $0x08, X8, X7
+	VPAND        X7, X8, X8
+	VPSRLW       $0x0f, X8, X8
+	VPACKUSWB    X8, X8, X8
+	VMOVQ        X8, AX
+	MOVQ         answers+48(FP), DX
+	MOVQ         AX, -120(R8)(DX*1)
+	POPCNTQ      AX, AX
+	ADDQ         AX, CX
+	ADDQ         $0x08, R8
+	CMPQ         R8, count+40(FP)
+	JL           loop205
+	JMP          finish209
+	MOVQ  R8, count+40(FP)
+	TESTQ R8, R8
+	JZ    done210
+
+finish209:
+	CMPQ  blocks_len+8(FP), $0x00004000
+	JA    far217
+	LEAL  -8(R8), AX
+	ANDL  $0x7f, AX
+	LEAQ  (DI)(AX*8), AX
+	MOVQ  $0x9e3779b97f4a7c15, DX
+	MOVQ  $0x3f3f3f3f3f3f3f3f, SI
+	MOVQ  (AX), R9
+	IMULQ DX, R9
+	ANDNQ SI, R9, R9
+	MOVQ  R9, 1024(AX)
+	MOVQ  8(AX), R9
+	IMULQ DX, R9
+	ANDNQ SI, R9, R9
+	MOVQ  R9, 1032(AX)
+	MOVQ  16(AX), R9
+	IMULQ DX, R9
+	ANDNQ SI, R9, R9
+	MOVQ  R9, 1040(AX)
+	MOVQ  24(AX), R9
+	IMULQ DX, R9
+	ANDNQ SI, R9, R9
+	MOVQ  R9, 1048(AX)
+	MOVQ  32(AX), R9
+	IMULQ DX, R9
+	ANDNQ SI, R9, R9
+	MOVQ  R9, 1056(AX)
+	MOVQ  40(AX), R9
+	IMULQ DX, R9
+	ANDNQ SI, R9, R9
+	MOVQ  R9, 1064(AX)
+	MOVQ  48(AX), R9
+	IMULQ DX, R9
+	ANDNQ SI, R9, R9
+	MOVQ  R9, 1072(AX)
+	MOVQ  56(AX), R9
+	IMULQ DX, R9
+	ANDNQ SI, R9, R9
+	MOVQ  R9, 1080(AX)
+	JMP   drain216
+
+far217:
+	LEAL       -8(R8), AX
+	ANDL       $0x7f, AX
+	LEAQ       (DI)(AX*8), AX
+	MOVQ       $0x9e3779b97f4a7c15, SI
+	MOVQ       $0x3f3f3f3f3f3f3f3f, R9
+	MOVQ       blocks_len+8(FP), DX
+	SHLQ       $0x06, DX
+	MOVQ       (AX), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (BX)(R11*1)
+	IMULQ      SI, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1024(AX)
+	MOVQ       8(AX), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (BX)(R11*1)
+	IMULQ      SI, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1032(AX)
+	MOVQ       16(AX), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (BX)(R11*1)
+	IMULQ      SI, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1040(AX)
+	MOVQ       24(AX), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (BX)(R11*1)
+	IMULQ      SI, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1048(AX)
+	MOVQ       32(AX), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (BX)(R11*1)
+	IMULQ      SI, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1056(AX)
+	MOVQ       40(AX), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (BX)(R11*1)
+	IMULQ      SI, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1064(AX)
+	MOVQ       48(AX), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (BX)(R11*1)
+	IMULQ      SI, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1072(AX)
+	MOVQ       56(AX), R10
+	MULXQ      R10, DX, DX
+	PREFETCHT0 (BX)(DX*1)
+	IMULQ      SI, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1080(AX)
+
+drain216:
+	XORL    AX, AX
+	SUBQ    $0x78, R8
+	CMOVQLT AX, R8
+
+drain218:
+	MOVQ         count+40(FP), DX
+	SUBQ         $0x08, DX
+	LEAQ         (R8), AX
+	CMPQ         AX, DX
+	CMOVQGT      DX, AX
+	MOVQ         R8, SI
+	SUBQ         AX, SI
+	LEAL         (R8), R9
+	ANDL         $0x7f, R9
+	LEAQ         (DI)(R9*8), R9
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        (R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1024(R9), Y2
+	VPSHUFB      Y0, Y2, Y3
+	VPSHUFB      Y1, Y2, Y2
+	VMOVDQU      (BX)(R10*1), Y4
+	VPSLLVQ      Y3, Y4, Y3
+	VMOVDQU      32(BX)(R10*1), Y4
+	VPSLLVQ      Y2, Y4, Y2
+	VPAND        Y3, Y2, Y3
+	MULXQ        8(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1032(R9), Y2
+	VPSHUFB      Y0, Y2, Y4
+	VPSHUFB      Y1, Y2, Y2
+	VMOVDQU      (BX)(R10*1), Y5
+	VPSLLVQ      Y4, Y5, Y4
+	VMOVDQU      32(BX)(R10*1), Y5
+	VPSLLVQ      Y2, Y5, Y2
+	VPAND        Y4, Y2, Y4
+	VSHUFPS      $0xdd, Y4, Y3, Y2
+	MULXQ        16(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1040(R9), Y3
+	VPSHUFB      Y0, Y3, Y4
+	VPSHUFB      Y1, Y3, Y3
+	VMOVDQU      (BX)(R10*1), Y5
+	VPSLLVQ      Y4, Y5, Y4
+	VMOVDQU      32(BX)(R10*1), Y5
+	VPSLLVQ      Y3, Y5, Y3
+	VPAND        Y4, Y3, Y4
+	MULXQ        24(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1048(R9), Y3
+	VPSHUFB      Y0, Y3, Y5
+	VPSHUFB      Y1, Y3, Y3
+	VMOVDQU      (BX)(R10*1), Y6
+	VPSLLVQ      Y5, Y6, Y5
+	VMOVDQU      32(BX)(R10*1), Y6
+	VPSLLVQ      Y3, Y6, Y3
+	VPAND        Y5, Y3, Y5
+	VSHUFPS      $0xdd, Y5, Y4, Y3
+	VPACKSSDW    Y3, Y2, Y2
+	MULXQ        32(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1056(R9), Y3
+	VPSHUFB      Y0, Y3, Y4
+	VPSHUFB      Y1, Y3, Y3
+	VMOVDQU      (BX)(R10*1), Y5
+	VPSLLVQ      Y4, Y5, Y4
+	VMOVDQU      32(BX)(R10*1), Y5
+	VPSLLVQ      Y3, Y5, Y3
+	VPAND        Y4, Y3, Y4
+	MULXQ        40(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1064(R9), Y3
+	VPSHUFB      Y0, Y3, Y5
+	VPSHUFB      Y1, Y3, Y3
+	VMOVDQU      (BX)(R10*1), Y6
+	VPSLLVQ      Y5, Y6, Y5
+	VMOVDQU      32(BX)(R10*1), Y6
+	VPSLLVQ      Y3, Y6, Y3
+	VPAND        Y5, Y3, Y5
+	VSHUFPS      $0xdd, Y5, Y4, Y3
+	MULXQ        48(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1072(R9), Y4
+	VPSHUFB      Y0, Y4, Y5
+	VPSHUFB      Y1, Y4, Y4
+	VMOVDQU      (BX)(R10*1), Y6
+	VPSLLVQ      Y5, Y6, Y5
+	VMOVDQU      32(BX)(R10*1), Y6
+	VPSLLVQ      Y4, Y6, Y4
+	VPAND        Y5, Y4, Y5
+	MULXQ        56(R9), DX, DX
+	ANDQ         $-64, DX
+	VPBROADCASTQ 1080(R9), Y4
+	VPSHUFB      Y0, Y4, Y6
+	VPSHUFB      Y1, Y4, Y4
+	VMOVDQU      (BX)(DX*1), Y7
+	VPSLLVQ      Y6, Y7, Y6
+	VMOVDQU      32(BX)(DX*1), Y7
+	VPSLLVQ      Y4, Y7, Y4
+	VPAND        Y6, Y4, Y6
+	VSHUFPS      $0xdd, Y6, Y5, Y4
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSWB    Y3, Y2, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPAND        X2, X3, X3
+	VPSLLW       $0x08, X3, X2
+	VPAND        X2, X3, X3
+	VPSRLW       $0x0f, X3, X3
+	VPACKUSWB    X3, X3, X3
+	VMOVQ        X3, DX
+	MOVQ         answers+48(FP), R9
+
+	// A repeated key keeps its first answer.
+	SHLQ  $0x03, SI
+	JZ    whole219
+	BZHIQ SI, (AX)(R9*1), R10
+	SHRXQ SI, DX, DX
+	SHLXQ SI, DX, SI
+	ORQ   R10, SI
+	MOVQ  SI, (AX)(R9*1)
+	JMP   stored220
+
+whole219:
+	MOVQ DX, (AX)(R9*1)
+
+stored220:
+	POPCNTQ DX, DX
+	ADDQ    DX, CX
+	ADDQ    $0x08, R8
+	CMPQ    R8, count+40(FP)
+	JL      drain218
+
+done210:
+	VZEROUPPER
+	MOVQ CX, hits+64(FP)
+	MOVQ count+40(FP), AX
+	MOVQ AX, done+56(FP)
+	RET
+
+DATA transpose<>+0(SB)/8, $0x3830282018100800
+DATA transpose<>+8(SB)/8, $0x3931292119110901
+DATA transpose<>+16(SB)/8, $0x3a322a221a120a02
+DATA transpose<>+24(SB)/8, $0x3b332b231b130b03
+DATA transpose<>+32(SB)/8, $0x3c342c241c140c04
+DATA transpose<>+40(SB)/8, $0x3d352d251d150d05
+DATA transpose<>+48(SB)/8, $0x3e362e261e160e06
+DATA transpose<>+56(SB)/8, $0x3f372f271f170f07
+GLOBL transpose<>(SB), RODATA|NOPTR, $64
+
+DATA x101010101010101_1<>+0(SB)/8, $0x0101010101010101
+GLOBL x101010101010101_1<>(SB), RODATA|NOPTR, $8
+
+DATA x9e3779b97f4a7c15_1<>+0(SB)/8, $0x9e3779b97f4a7c15
+GLOBL x9e3779b97f4a7c15_1<>(SB), RODATA|NOPTR, $8
+
+DATA x202020202020202_1<>+0(SB)/8, $0x0202020202020202
+GLOBL x202020202020202_1<>(SB), RODATA|NOPTR, $8
+
+DATA x404040404040404_1<>+0(SB)/8, $0x0404040404040404
+GLOBL x404040404040404_1<>(SB), RODATA|NOPTR, $8
+
+DATA x808080808080808_1<>+0(SB)/8, $0x0808080808080808
+GLOBL x808080808080808_1<>(SB), RODATA|NOPTR, $8
+
+DATA x1010101010101010_1<>+0(SB)/8, $0x1010101010101010
+GLOBL x1010101010101010_1<>(SB), RODATA|NOPTR, $8
+
+DATA x2020202020202020_1<>+0(SB)/8, $0x2020202020202020
+GLOBL x2020202020202020_1<>(SB), RODATA|NOPTR, $8
+
+DATA x4040404040404040_1<>+0(SB)/8, $0x4040404040404040
+GLOBL x4040404040404040_1<>(SB), RODATA|NOPTR, $8
+
+DATA x8080808080808080_1<>+0(SB)/8, $0x8080808080808080
+GLOBL x8080808080808080_1<>(SB), RODATA|NOPTR, $8
+
+DATA spread_0<>+0(SB)/8, $0x8080808080808000
+DATA spread_0<>+8(SB)/8, $0x8080808080808001
+DATA spread_0<>+16(SB)/8, $0x8080808080808002
+DATA spread_0<>+24(SB)/8, $0x8080808080808003
+GLOBL spread_0<>(SB), RODATA|NOPTR, $32
+
+DATA spread_1<>+0(SB)/8, $0x8080808080808004
+DATA spread_1<>+8(SB)/8, $0x8080808080808005
+DATA spread_1<>+16(SB)/8, $0x8080808080808006
+DATA spread_1<>+24(SB)/8, $0x8080808080808007
+GLOBL spread_1<>(SB), RODATA|NOPTR, $32
+
+// func addAddresses(blocks [][8]uint64, h *byte, keys *byte, count int) (done int)
+// Requires: AVX, AVX2, AVX512BW, AVX512DQ, AVX512F, BMI, BMI2, CMOV, MMX+
+TEXT ·addAddresses(SB), $4224-56
+	CMPB         ·useAVX512+0(SB), $0x00
+	JE           avx2
+	MOVQ         blocks_len+8(FP), AX
+	SHRQ         $0x20, AX
+	JNZ          avx2
+	VPBROADCASTQ x1_1<>+0(SB), Z0
+	MOVQ         blocks_base+0(FP), AX
+	VPBROADCASTQ AX, Z1
+	MOVQ         blocks_len+8(FP), AX
+	VPBROADCASTQ AX, Z2
+	VPBROADCASTQ x9e3779b97f4a7c15_1<>+0(SB), Z3
+	MOVQ         h+24(FP), AX
+	MOVQ         16(AX), CX
+	RORXQ        $0x0f, CX, DX
+	RORXQ        $0x28, CX, BX
+	XORQ         DX, CX
+	XORQ         BX, CX
+	VMOVQ        CX, X4
+	VPBROADCASTQ X4, Z4
+	VPBROADCASTQ x9fb21c651e98df25_1<>+0(SB), Z5
+	VPBROADCASTQ 24(AX), Z6
+	VPBROADCASTQ 32(AX), Z7
+	VPBROADCASTQ xffffffff_1<>+0(SB), Z8
+	VPBROADCASTQ x165667919e3779f9_1<>+0(SB), Z9
+	VPBROADCASTQ x10_1<>+0(SB), Z10
+	VPBROADCASTQ x4_1<>+0(SB), Z11
+	VPBROADCASTQ xffff_1<>+0(SB), Z12
+	VMOVDQU64    lowHalfSwappedTwice<>+0(SB), Z13
+	LEAQ         63(SP), AX
+	ANDQ         $-64, AX
+	XORL         CX, CX
+
+loop221:
+	MOVQ       count+40(FP), BX
+	SUBQ       $0x08, BX
+	LEAQ       (CX), DX
+	CMPQ       DX, BX
+	CMOVQGT    BX, DX
+	LEAL       (CX), BX
+	ANDL       $0x7f, BX
+	LEAQ       (AX)(BX*8), BX
+	IMUL3Q     $0x18, DX, DX
+	ADDQ       keys+32(FP), DX
+	PREFETCHT0 4096(DX)
+	PREFETCHT0 4160(DX)
+	PREFETCHT0 4224(DX)
+	VMOVDQU64  (DX), Z14
+	VMOVDQU64  64(DX), Z15
+	VMOVDQU64  128(DX), Z16
+	VMOVDQU64  column_24_0_1<>+0(SB), Z17
+	VPERMI2D   Z15, Z14, Z17
+	VMOVDQU64  column_24_0_2<>+0(SB), Z18
+	VPERMI2D   Z16, Z17, Z18
+	VMOVDQU64  column_24_8_1<>+0(SB), Z17
+	VPERMI2D   Z15, Z14, Z17
+	VMOVDQU64  column_24_8_2<>+0(SB), Z14
+	VPERMI2D   Z16, Z17, Z14
+	VPSRLQ     $0x20, Z14, Z15
+	VPTERNLOGQ $0xbe, Z18, Z12, Z15
+	VPTESTMQ   Z15, Z15, K1
+	VPSHUFB    Z13, Z14, Z15
+	KORTESTB   K1, K1
+	JC         ipv6227
+	VPROLQ     $0x31, Z15, Z16
+	VPROLQ     $0x18, Z15, Z17
+	VPTERNLOGQ $0x96, Z4, Z17, Z16
+	VPXORQ     Z16, Z15, Z15
+	VPMULLQ    Z5, Z15, Z15
+	VPSRLQ     $0x23, Z15, Z16
+	VPADDQ     Z11, Z16, Z16
+	VPXORQ     Z16, Z15, Z15
+	VPMULLQ    Z5, Z15, Z15
+	VPSRLQ     $0x1c, Z15, Z16
+	VPXORQ     Z16, Z15, Z15
+	JZ         hashed228
+
+ipv6227:
+	VPSHUFB    swapBytes<>+0(SB), Z18, Z16
+	VPSHUFB    swapBytes<>+0(SB), Z14, Z14
+	VPXORQ     Z6, Z16, Z16
+	VPXORQ     Z7, Z14, Z14
+	VPSHUFB    swapBytes<>+0(SB), Z16, Z17
+	VPADDQ     Z14, Z17, Z17
+	VPADDQ     Z10, Z17, Z17
+	VPSRLQ     $0x20, Z16, Z18
+	VPSRLQ     $0x20, Z14, Z19
+	VPMULUDQ   Z16, Z14, Z20
+	VPMULUDQ   Z18, Z14, Z14
+	VPMULUDQ   Z16, Z19, Z16
+	VPMULUDQ   Z18, Z19, Z18
+	VPSRLQ     $0x20, Z20, Z19
+	VPADDQ     Z19, Z14, Z14
+	VPSRLQ     $0x20, Z14, Z19
+	VPADDQ     Z19, Z18, Z18
+	VPANDQ     Z8, Z14, Z14
+	VPADDQ     Z14, Z16, Z16
+	VPSRLQ     $0x20, Z16, Z14
+	VPADDQ     Z14, Z18, Z18
+	VPSLLQ     $0x20, Z16, Z16
+	VPTERNLOGQ $0xf8, Z8, Z20, Z16
+	VPXORQ     Z16, Z18, Z18
+	VPADDQ     Z18, Z17, Z17
+	VPSRLQ     $0x25, Z17, Z14
+	VPXORQ     Z14, Z17, Z17
+	VPMULLQ    Z9, Z17, Z17
+	VPSRLQ     $0x20, Z17, Z14
+	VPXORQ     Z14, Z17, Z17
+	VMOVDQA64  Z17, K1, Z15
+
+hashed228:
+	VMOVDQU64 Z15, (BX)
+	CMPQ      CX, $0x78
+	JGE       steady222
+
+	// The ring is still filling.
+	TESTQ     CX, CX
+	JZ        hashed223
+	CMPQ      blocks_len+8(FP), $0x00004000
+	JA        far229
+	LEAL      -8(CX), DX
+	ANDL      $0x7f, DX
+	LEAQ      (AX)(DX*8), DX
+	VMOVDQU64 (DX), Z14
+	VPSRLQ    $0x20, Z14, Z16
+	VPMULUDQ  Z2, Z14, Z15
+	VPMULUDQ  Z2, Z16, Z16
+	VPSRLQ    $0x20, Z15, Z15
+	VPADDQ    Z15, Z16, Z16
+	VPSRLQ    $0x20, Z16, Z16
+	VPSLLQ    $0x06, Z16, Z15
+	VPADDQ    Z1, Z15, Z15
+	VMOVDQU64 Z15, (DX)
+	VPMULLQ   Z3, Z14, Z14
+	VMOVDQU64 Z14, 1024(DX)
+	ADDQ      $0x08, CX
+	CMPQ      CX, count+40(FP)
+	JL        loop221
+	JMP       finish225
+
+far229:
+	LEAL       -8(CX), DX
+	ANDL       $0x7f, DX
+	LEAQ       (AX)(DX*8), DX
+	VMOVDQU64  (DX), Z14
+	VPSRLQ     $0x20, Z14, Z16
+	VPMULUDQ   Z2, Z14, Z15
+	VPMULUDQ   Z2, Z16, Z16
+	VPSRLQ     $0x20, Z15, Z15
+	VPADDQ     Z15, Z16, Z16
+	VPSRLQ     $0x20, Z16, Z16
+	VPSLLQ     $0x06, Z16, Z15
+	VPADDQ     Z1, Z15, Z15
+	VMOVDQU64  Z15, (DX)
+	VPMULLQ    Z3, Z14, Z14
+	VMOVDQU64  Z14, 1024(DX)
+	MOVQ       (DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       8(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       16(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       24(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       32(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       40(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       48(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       56(DX), DX
+	PREFETCHT0 (DX)
+	ADDQ       $0x08, CX
+	CMPQ       CX, count+40(FP)
+	JL         loop221
+	JMP        finish225
+
+hashed223:
+	ADDQ $0x08, CX
+	CMPQ CX, count+40(FP)
+	JL   loop221
+	JMP  finish225
+
+steady222:
+	CMPQ      blocks_len+8(FP), $0x00004000
+	JA        far230
+	LEAL      -8(CX), DX
+	ANDL      $0x7f, DX
+	LEAQ      (AX)(DX*8), DX
+	VMOVDQU64 (DX), Z14
+	VPSRLQ    $0x20, Z14, Z16
+	VPMULUDQ  Z2, Z14, Z15
+	VPMULUDQ  Z2, Z16, Z16
+	VPSRLQ    $0x20, Z15, Z15
+	VPADDQ    Z15, Z16, Z16
+	VPSRLQ    $0x20, Z16, Z16
+	VPSLLQ    $0x06, Z16, Z15
+	VPADDQ    Z1, Z15, Z15
+	VMOVDQU64 Z15, (DX)
+	VPMULLQ   Z3, Z14, Z14
+	VMOVDQU64 Z14, 1024(DX)
+	LEAL      -120(CX), DX
+	ANDL      $0x7f, DX
+	LEAQ      (AX)(DX*8), DX
+	MOVQ      (DX), BX
+	VPMOVZXBQ 1024(DX), Z14
+	VPROLVQ   Z14, Z0, Z14
+	VMOVDQU64 (BX), Z15
+	VPORQ     Z15, Z14, Z14
+	VMOVDQU64 Z14, (BX)
+	MOVQ      8(DX), BX
+	VPMOVZXBQ 1032(DX), Z14
+	VPROLVQ   Z14, Z0, Z14
+	VMOVDQU64 (BX), Z15
+	VPORQ     Z15, Z14, Z14
+	VMOVDQU64 Z14, (BX)
+	MOVQ      16(DX), BX
+	VPMOVZXBQ 1040(DX), Z14
+	VPROLVQ   Z14, Z0, Z14
+	VMOVDQU64 (BX), Z15
+	VPORQ     Z15, Z14, Z14
+	VMOVDQU64 Z14, (BX)
+	MOVQ      24(DX), BX
+	VPMOVZXBQ 1048(DX), Z14
+	VPROLVQ   Z14, Z0, Z14
+	VMOVDQU64 (BX), Z15
+	VPORQ     Z15, Z14, Z14
+	VMOVDQU64 Z14, (BX)
+	MOVQ      32(DX), BX
+	VPMOVZXBQ 1056(DX), Z14
+	VPROLVQ   Z14, Z0, Z14
+	VMOVDQU64 (BX), Z15
+	VPORQ     Z15, Z14, Z14
+	VMOVDQU64 Z14, (BX)
+	MOVQ      40(DX), BX
+	VPMOVZXBQ 1064(DX), Z14
+	VPROLVQ   Z14, Z0, Z14
+	VMOVDQU64 (BX), Z15
+	VPORQ     Z15, Z14, Z14
+	VMOVDQU64 Z14, (BX)
+	MOVQ      48(DX), BX
+	VPMOVZXBQ 1072(DX), Z14
+	VPROLVQ   Z14, Z0, Z14
+	VMOVDQU64 (BX), Z15
+	VPORQ     Z15, Z14, Z14
+	VMOVDQU64 Z14, (BX)
+	MOVQ      56(DX), BX
+	VPMOVZXBQ 1080(DX), Z14
+	VPROLVQ   Z14, Z0, Z14
+	VMOVDQU64 (BX), Z15
+	VPORQ     Z15, Z14, Z14
+	VMOVDQU64 Z14, (BX)
+	ADDQ      $0x08, CX
+	CMPQ      CX, count+40(FP)
+	JL        loop221
+	JMP       finish225
+
+far230:
+	LEAL       -8(CX), DX
+	ANDL       $0x7f, DX
+	LEAQ       (AX)(DX*8), DX
+	VMOVDQU64  (DX), Z14
+	VPSRLQ     $0x20, Z14, Z16
+	VPMULUDQ   Z2, Z14, Z15
+	VPMULUDQ   Z2, Z16, Z16
+	VPSRLQ     $0x20, Z15, Z15
+	VPADDQ     Z15, Z16, Z16
+	VPSRLQ     $0x20, Z16, Z16
+	VPSLLQ     $0x06, Z16, Z15
+	VPADDQ     Z1, Z15, Z15
+	VMOVDQU64  Z15, (DX)
+	VPMULLQ    Z3, Z14, Z14
+	VMOVDQU64  Z14, 1024(DX)
+	LEAL       -120(CX), BX
+	ANDL       $0x7f, BX
+	LEAQ       (AX)(BX*8), BX
+	MOVQ       (DX), SI
+	PREFETCHT0 (SI)
+	MOVQ       (BX), SI
+	VPMOVZXBQ  1024(BX), Z14
+	VPROLVQ    Z14, Z0, Z14
+	VMOVDQU64  (SI), Z15
+	VPORQ      Z15, Z14, Z14
+	VMOVDQU64  Z14, (SI)
+	MOVQ       8(DX), SI
+	PREFETCHT0 (SI)
+	MOVQ       8(BX), SI
+	VPMOVZXBQ  1032(BX), Z14
+	VPROLVQ    Z14, Z0, Z14
+	VMOVDQU64  (SI), Z15
+	VPORQ      Z15, Z14, Z14
+	VMOVDQU64  Z14, (SI)
+	MOVQ       16(DX), SI
+	PREFETCHT0 (SI)
+	MOVQ       16(BX), SI
+	VPMOVZXBQ  1040(BX), Z14
+	VPROLVQ    Z14, Z0, Z14
+	VMOVDQU64  (SI), Z15
+	VPORQ      Z15, Z14, Z14
+	VMOVDQU64  Z14, (SI)
+	MOVQ       24(DX), SI
+	PREFETCHT0 (SI)
+	MOVQ       24(BX), SI
+	VPMOVZXBQ  1048(BX), Z14
+	VPROLVQ    Z14, Z0, Z14
+	VMOVDQU64  (SI), Z15
+	VPORQ      Z15, Z14, Z14
+	VMOVDQU64  Z14, (SI)
+	MOVQ       32(DX), SI
+	PREFETCHT0 (SI)
+	MOVQ       32(BX), SI
+	VPMOVZXBQ  1056(BX), Z14
+	VPROLVQ    Z14, Z0, Z14
+	VMOVDQU64  (SI), Z15
+	VPORQ      Z15, Z14, Z14
+	VMOVDQU64  Z14, (SI)
+	MOVQ       40(DX), SI
+	PREFETCHT0 (SI)
+	MOVQ       40(BX), SI
+	VPMOVZXBQ  1064(BX), Z14
+	VPROLVQ    Z14, Z0, Z14
+	VMOVDQU64  (SI), Z15
+	VPORQ      Z15, Z14, Z14
+	VMOVDQU64  Z14, (SI)
+	MOVQ       48(DX), SI
+	PREFETCHT0 (SI)
+	MOVQ       48(BX), SI
+	VPMOVZXBQ  1072(BX), Z14
+	VPROLVQ    Z14, Z0, Z14
+	VMOVDQU64  (SI), Z15
+	VPORQ      Z15, Z14, Z14
+	VMOVDQU64  Z14, (SI)
+	MOVQ       56(DX), DX
+	PREFETCHT0 (DX)
+	MOVQ       56(BX), DX
+	VPMOVZXBQ  1080(BX), Z14
+	VPROLVQ    Z14, Z0, Z14
+	VMOVDQU64  (DX), Z15
+	VPORQ      Z15, Z14, Z14
+	VMOVDQU64  Z14, (DX)
+	ADDQ       $0x08, CX
+	CMPQ       CX, count+40(FP)
+	JL         loop221
+	JMP        finish225
+	MOVQ  CX, count+40(FP)
+	TESTQ CX, CX
+	JZ    done226
+
+finish225:
+	CMPQ      blocks_len+8(FP), $0x00004000
+	JA        far232
+	LEAL      -8(CX), DX
+	ANDL      $0x7f, DX
+	LEAQ      (AX)(DX*8), DX
+	VMOVDQU64 (DX), Z4
+	VPSRLQ    $0x20, Z4, Z6
+	VPMULUDQ  Z2, Z4, Z5
+	VPMULUDQ  Z2, Z6, Z6
+	VPSRLQ    $0x20, Z5, Z5
+	VPADDQ    Z5, Z6, Z6
+	VPSRLQ    $0x20, Z6, Z6
+	VPSLLQ    $0x06, Z6, Z2
+	VPADDQ    Z1, Z2, Z2
+	VMOVDQU64 Z2, (DX)
+	VPMULLQ   Z3, Z4, Z4
+	VMOVDQU64 Z4, 1024(DX)
+	JMP       drain231
+
+far232:
+	LEAL       -8(CX), DX
+	ANDL       $0x7f, DX
+	LEAQ       (AX)(DX*8), DX
+	VMOVDQU64  (DX), Z4
+	VPSRLQ     $0x20, Z4, Z6
+	VPMULUDQ   Z2, Z4, Z5
+	VPMULUDQ   Z2, Z6, Z6
+	VPSRLQ     $0x20, Z5, Z5
+	VPADDQ     Z5, Z6, Z6
+	VPSRLQ     $0x20, Z6, Z6
+	VPSLLQ     $0x06, Z6, Z2
+	VPADDQ     Z1, Z2, Z2
+	VMOVDQU64  Z2, (DX)
+	VPMULLQ    Z3, Z4, Z4
+	VMOVDQU64  Z4, 1024(DX)
+	MOVQ       (DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       8(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       16(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       24(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       32(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       40(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       48(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       56(DX), DX
+	PREFETCHT0 (DX)
+
+drain231:
+	XORL    DX, DX
+	SUBQ    $0x78, CX
+	CMOVQLT DX, CX
+
+drain233:
+	MOVQ      count+40(FP), BX
+	SUBQ      $0x08, BX
+	LEAQ      (CX), DX
+	CMPQ      DX, BX
+	CMOVQGT   BX, DX
+	MOVQ      CX, BX
+	SUBQ      DX, BX
+	LEAL      (CX), DX
+	ANDL      $0x7f, DX
+	LEAQ      (AX)(DX*8), DX
+	MOVQ      (DX), BX
+	VPMOVZXBQ 1024(DX), Z1
+	VPROLVQ   Z1, Z0, Z1
+	VMOVDQU64 (BX), Z2
+	VPORQ     Z2, Z1, Z1
+	VMOVDQU64 Z1, (BX)
+	MOVQ      8(DX), BX
+	VPMOVZXBQ 1032(DX), Z1
+	VPROLVQ   Z1, Z0, Z1
+	VMOVDQU64 (BX), Z2
+	VPORQ     Z2, Z1, Z1
+	VMOVDQU64 Z1, (BX)
+	MOVQ      16(DX), BX
+	VPMOVZXBQ 1040(DX), Z1
+	VPROLVQ   Z1, Z0, Z1
+	VMOVDQU64 (BX), Z2
+	VPORQ     Z2, Z1, Z1
+	VMOVDQU64 Z1, (BX)
+	MOVQ      24(DX), BX
+	VPMOVZXBQ 1048(DX), Z1
+	VPROLVQ   Z1, Z0, Z1
+	VMOVDQU64 (BX), Z2
+	VPORQ     Z2, Z1, Z1
+	VMOVDQU64 Z1, (BX)
+	MOVQ      32(DX), BX
+	VPMOVZXBQ 1056(DX), Z1
+	VPROLVQ   Z1, Z0, Z1
+	VMOVDQU64 (BX), Z2
+	VPORQ     Z2, Z1, Z1
+	VMOVDQU64 Z1, (BX)
+	MOVQ      40(DX), BX
+	VPMOVZXBQ 1064(DX), Z1
+	VPROLVQ   Z1, Z0, Z1
+	VMOVDQU64 (BX), Z2
+	VPORQ     Z2, Z1, Z1
+	VMOVDQU64 Z1, (BX)
+	MOVQ      48(DX), BX
+	VPMOVZXBQ 1072(DX), Z1
+	VPROLVQ   Z1, Z0, Z1
+	VMOVDQU64 (BX), Z2
+	VPORQ     Z2, Z1, Z1
+	VMOVDQU64 Z1, (BX)
+	MOVQ      56(DX), BX
+	VPMOVZXBQ 1080(DX), Z1
+	VPROLVQ   Z1, Z0, Z1
+	VMOVDQU64 (BX), Z2
+	VPORQ     Z2, Z1, Z1
+	VMOVDQU64 Z1, (BX)
+	ADDQ      $0x08, CX
+	CMPQ      CX, count+40(FP)
+	JL        drain233
+
+done226:
+	VZEROUPPER
+	MOVQ count+40(FP), AX
+	MOVQ AX, done+48(FP)
+	RET
+
+avx2:
+	VPBROADCASTQ one<>+0(SB), Y0
+	VMOVDQU      spread_0<>+0(SB), Y1
+	VMOVDQU      spread_1<>+0(SB), Y2
+	MOVQ         blocks_base+0(FP), CX
+	MOVQ         h+24(FP), BX
+	MOVQ         16(BX), AX
+	RORXQ        $0x0f, AX, DX
+	RORXQ        $0x28, AX, SI
+	XORQ         DX, AX
+	XORQ         SI, AX
+	VMOVQ        AX, X3
+	VPBROADCASTQ X3, Y3
+	VPBROADCASTQ x9fb21c651e98df25_1<>+0(SB), Y4
+	VPBROADCASTQ x1e98df259fb21c65_1<>+0(SB), Y5
+	VPBROADCASTQ xffffffff00000000_1<>+0(SB), Y6
+	VPBROADCASTQ x4_1<>+0(SB), Y7
+	LEAQ         2175(SP), SI
+	ANDQ         $-64, SI
+	XORL         DI, DI
+
+loop234:
+	MOVQ           count+40(FP), AX
+	SUBQ           $0x08, AX
+	LEAQ           (DI), R8
+	CMPQ           R8, AX
+	CMOVQGT        AX, R8
+	LEAL           (DI), R9
+	ANDL           $0x7f, R9
+	LEAQ           (SI)(R9*8), R9
+	IMUL3Q         $0x18, R8, R8
+	ADDQ           keys+32(FP), R8
+	PREFETCHT0     4096(R8)
+	PREFETCHT0     4160(R8)
+	PREFETCHT0     4224(R8)
+	VBROADCASTI128 (R8), Y8
+	VINSERTI128    $0x01, 48(R8), Y8, Y8
+	VBROADCASTI128 24(R8), Y9
+	VINSERTI128    $0x01, 72(R8), Y9, Y9
+	VPUNPCKLQDQ    Y9, Y8, Y10
+	VPUNPCKHQDQ    Y9, Y8, Y9
+	VPCMPEQQ       x0_4<>+0(SB), Y10, Y10
+	VPCMPEQD       xffff00000000_4<>+0(SB), Y9, Y8
+	VPAND          Y8, Y10, Y10
+	VMOVMSKPD      Y10, R10
+	VBROADCASTI128 96(R8), Y8
+	VINSERTI128    $0x01, 144(R8), Y8, Y8
+	VBROADCASTI128 120(R8), Y10
+	VINSERTI128    $0x01, 168(R8), Y10, Y10
+	VPUNPCKLQDQ    Y10, Y8, Y11
+	VPUNPCKHQDQ    Y10, Y8, Y10
+	VPCMPEQQ       x0_4<>+0(SB), Y11, Y11
+	VPCMPEQD       xffff00000000_4<>+0(SB), Y10, Y8
+	VPAND          Y8, Y11, Y11
+	VMOVMSKPD      Y11, AX
+	SHLL           $0x04, AX
+	ORL            AX, R10
+	JZ             ipv6240
+	VPSHUFB        lowHalfSwappedTwice<>+0(SB), Y9, Y9
+	VPSHUFB        lowHalfSwappedTwice<>+0(SB), Y10, Y10
+	VPSLLQ         $0x31, Y9, Y8
+	VPSRLQ         $0x0f, Y9, Y11
+	VPOR           Y11, Y8, Y8
+	VPSHUFB        rotate_24<>+0(SB), Y9, Y11
+	VPXOR          Y3, Y11, Y11
+	VPXOR          Y11, Y9, Y9
+	VPXOR          Y8, Y9, Y9
+	VPSLLQ         $0x31, Y10, Y8
+	VPSRLQ         $0x0f, Y10, Y11
+	VPOR           Y11, Y8, Y8
+	VPSHUFB        rotate_24<>+0(SB), Y10, Y11
+	VPXOR          Y3, Y11, Y11
+	VPXOR          Y11, Y10, Y10
+	VPXOR          Y8, Y10, Y10
+	VPMULLD        Y5, Y9, Y8
+	VPMULUDQ       Y4, Y9, Y9
+	VPSLLQ         $0x20, Y8, Y11
+	VPAND          Y6, Y8, Y8
+	VPADDQ         Y11, Y9, Y9
+	VPADDQ         Y8, Y9, Y9
+	VPMULLD        Y5, Y10, Y8
+	VPMULUDQ       Y4, Y10, Y10
+	VPSLLQ         $0x20, Y8, Y11
+	VPAND          Y6, Y8, Y8
+	VPADDQ         Y11, Y10, Y10
+	VPADDQ         Y8, Y10, Y10
+	VPSRLQ         $0x23, Y9, Y8
+	VPADDQ         Y7, Y8, Y8
+	VPXOR          Y8, Y9, Y9
+	VPSRLQ         $0x23, Y10, Y8
+	VPADDQ         Y7, Y8, Y8
+	VPXOR          Y8, Y10, Y10
+	VPMULLD        Y5, Y9, Y8
+	VPMULUDQ       Y4, Y9, Y9
+	VPSLLQ         $0x20, Y8, Y11
+	VPAND          Y6, Y8, Y8
+	VPADDQ         Y11, Y9, Y9
+	VPADDQ         Y8, Y9, Y9
+	VPMULLD        Y5, Y10, Y8
+	VPMULUDQ       Y4, Y10, Y10
+	VPSLLQ         $0x20, Y8, Y11
+	VPAND          Y6, Y8, Y8
+	VPADDQ         Y11, Y10, Y10
+	VPADDQ         Y8, Y10, Y10
+	VPSRLQ         $0x1c, Y9, Y8
+	VPXOR          Y8, Y9, Y9
+	VPSRLQ         $0x1c, Y10, Y8
+	VPXOR          Y8, Y10, Y10
+	VMOVDQU        Y9, (R9)
+	VMOVDQU        Y10, 32(R9)
+	XORQ           $0x000000ff, R10
+	JZ             hashed242
+
+each241:
+	TZCNTQ R10, R11
+	IMUL3Q $0x18, R11, DX
+	MOVQ   (R8)(DX*1), AX
+	MOVQ   8(R8)(DX*1), DX
+	BSWAPQ AX
+	BSWAPQ DX
+	XORQ   24(BX), AX
+	XORQ   32(BX), DX
+	MOVQ   AX, R12
+	BSWAPQ R12
+	ADDQ   $0x10, R12
+	ADDQ   DX, R12
+	MULQ   DX
+	XORQ   DX, AX
+	ADDQ   AX, R12
+	MOVQ   R12, AX
+	SHRQ   $0x25, AX
+	XORQ   AX, R12
+	IMULQ  x165667919e3779f9_1<>+0(SB), R12
+	MOVQ   R12, AX
+	SHRQ   $0x20, AX
+	XORQ   AX, R12
+	MOVQ   R12, (R9)(R11*8)
+	BLSRQ  R10, R10
+	JNZ    each241
+	JMP    hashed242
+
+ipv6240:
+	MOVQ   (R8), AX
+	MOVQ   8(R8), DX
+	BSWAPQ AX
+	BSWAPQ DX
+	XORQ   24(BX), AX
+	XORQ   32(BX), DX
+	MOVQ   AX, R12
+	BSWAPQ R12
+	ADDQ   $0x10, R12
+	ADDQ   DX, R12
+	MULQ   DX
+	XORQ   DX, AX
+	ADDQ   AX, R12
+	MOVQ   R12, AX
+	SHRQ   $0x25, AX
+	XORQ   AX, R12
+	IMULQ  x165667919e3779f9_1<>+0(SB), R12
+	MOVQ   R12, AX
+	SHRQ   $0x20, AX
+	XORQ   AX, R12
+	MOVQ   R12, (R9)
+	MOVQ   24(R8), AX
+	MOVQ   32(R8), DX
+	BSWAPQ AX
+	BSWAPQ DX
+	XORQ   24(BX), AX
+	XORQ   32(BX), DX
+	MOVQ   AX, R12
+	BSWAPQ R12
+	ADDQ   $0x10, R12
+	ADDQ   DX, R12
+	MULQ   DX
+	XORQ   DX, AX
+	ADDQ   AX, R12
+	MOVQ   R12, AX
+	SHRQ   $0x25, AX
+	XORQ   AX, R12
+	IMULQ  x165667919e3779f9_1<>+0(SB), R12
+	MOVQ   R12, AX
+	SHRQ   $0x20, AX
+	XORQ   AX, R12
+	MOVQ   R12, 8(R9)
+	MOVQ   48(R8), AX
+	MOVQ   56(R8), DX
+	BSWAPQ AX
+	BSWAPQ DX
+	XORQ   24(BX), AX
+	XORQ   32(BX), DX
+	MOVQ   AX, R12
+	BSWAPQ R12
+	ADDQ   $0x10, R12
+	ADDQ   DX, R12
+	MULQ   DX
+	XORQ   DX, AX
+	ADDQ   AX, R12
+	MOVQ   R12, AX
+	SHRQ   $0x25, AX
+	XORQ   AX, R12
+	IMULQ  x165667919e3779f9_1<>+0(SB), R12
+	MOVQ   R12, AX
+	SHRQ   $0x20, AX
+	XORQ   AX, R12
+	MOVQ   R12, 16(R9)
+	MOVQ   72(R8), AX
+	MOVQ   80(R8), DX
+	BSWAPQ AX
+	BSWAPQ DX
+	XORQ   24(BX), AX
+	XORQ   32(BX), DX
+	MOVQ   AX, R12
+	BSWAPQ R12
+	ADDQ   $0x10, R12
+	ADDQ   DX, R12
+	MULQ   DX
+	XORQ   DX, AX
+	ADDQ   AX, R12
+	MOVQ   R12, AX
+	SHRQ   $0x25, AX
+	XORQ   AX, R12
+	IMULQ  x165667919e3779f9_1<>+0(SB), R12
+	MOVQ   R12, AX
+	SHRQ   $0x20, AX
+	XORQ   AX, R12
+	MOVQ   R12, 24(R9)
+	MOVQ   96(R8), AX
+	MOVQ   104(R8), DX
+	BSWAPQ AX
+	BSWAPQ DX
+	XORQ   24(BX), AX
+	XORQ   32(BX), DX
+	MOVQ   AX, R12
+	BSWAPQ R12
+	ADDQ   $0x10, R12
+	ADDQ   DX, R12
+	MULQ   DX
+	XORQ   DX, AX
+	ADDQ   AX, R12
+	MOVQ   R12, AX
+	SHRQ   $0x25, AX
+	XORQ   AX, R12
+	IMULQ  x165667919e3779f9_1<>+0(SB), R12
+	MOVQ   R12, AX
+	SHRQ   $0x20, AX
+	XORQ   AX, R12
+	MOVQ   R12, 32(R9)
+	MOVQ   120(R8), AX
+	MOVQ   128(R8), DX
+	BSWAPQ AX
+	BSWAPQ DX
+	XORQ   24(BX), AX
+	XORQ   32(BX), DX
+	MOVQ   AX, R12
+	BSWAPQ R12
+	ADDQ   $0x10, R12
+	ADDQ   DX, R12
+	MULQ   DX
+	XORQ   DX, AX
+	ADDQ   AX, R12
+	MOVQ   R12, AX
+	SHRQ   $0x25, AX
+	XORQ   AX, R12
+	IMULQ  x165667919e3779f9_1<>+0(SB), R12
+	MOVQ   R12, AX
+	SHRQ   $0x20, AX
+	XORQ   AX, R12
+	MOVQ   R12, 40(R9)
+	MOVQ   144(R8), AX
+	MOVQ   152(R8), DX
+	BSWAPQ AX
+	BSWAPQ DX
+	XORQ   24(BX), AX
+	XORQ   32(BX), DX
+	MOVQ   AX, R12
+	BSWAPQ R12
+	ADDQ   $0x10, R12
+	ADDQ   DX, R12
+	MULQ   DX
+	XORQ   DX, AX
+	ADDQ   AX, R12
+	MOVQ   R12, AX
+	SHRQ   $0x25, AX
+	XORQ   AX, R12
+	IMULQ  x165667919e3779f9_1<>+0(SB), R12
+	MOVQ   R12, AX
+	SHRQ   $0x20, AX
+	XORQ   AX, R12
+	MOVQ   R12, 48(R9)
+	MOVQ   168(R8), AX
+	MOVQ   176(R8), DX
+	BSWAPQ AX
+	BSWAPQ DX
+	XORQ   24(BX), AX
+	XORQ   32(BX), DX
+	MOVQ   AX, R12
+	BSWAPQ R12
+	ADDQ   $0x10, R12
+	ADDQ   DX, R12
+	MULQ   DX
+	XORQ   DX, AX
+	ADDQ   AX, R12
+	MOVQ   R12, AX
+	SHRQ   $0x25, AX
+	XORQ   AX, R12
+	IMULQ  x165667919e3779f9_1<>+0(SB), R12
+	MOVQ   R12, AX
+	SHRQ   $0x20, AX
+	XORQ   AX, R12
+	MOVQ   R12, 56(R9)
+
+hashed242:
+	CMPQ DI, $0x78
+	JGE  steady235
+
+	// The ring is still filling.
+	TESTQ DI, DI
+	JZ    hashed236
+	CMPQ  blocks_len+8(FP), $0x00004000
+	JA    far243
+	LEAL  -8(DI), AX
+	ANDL  $0x7f, AX
+	LEAQ  (SI)(AX*8), AX
+	MOVQ  $0x9e3779b97f4a7c15, DX
+	MOVQ  $0x3f3f3f3f3f3f3f3f, R8
+	MOVQ  (AX), R9
+	IMULQ DX, R9
+	ANDQ  R8, R9
+	MOVQ  R9, 1024(AX)
+	MOVQ  8(AX), R9
+	IMULQ DX, R9
+	ANDQ  R8, R9
+	MOVQ  R9, 1032(AX)
+	MOVQ  16(AX), R9
+	IMULQ DX, R9
+	ANDQ  R8, R9
+	MOVQ  R9, 1040(AX)
+	MOVQ  24(AX), R9
+	IMULQ DX, R9
+	ANDQ  R8, R9
+	MOVQ  R9, 1048(AX)
+	MOVQ  32(AX), R9
+	IMULQ DX, R9
+	ANDQ  R8, R9
+	MOVQ  R9, 1056(AX)
+	MOVQ  40(AX), R9
+	IMULQ DX, R9
+	ANDQ  R8, R9
+	MOVQ  R9, 1064(AX)
+	MOVQ  48(AX), R9
+	IMULQ DX, R9
+	ANDQ  R8, R9
+	MOVQ  R9, 1072(AX)
+	MOVQ  56(AX), R9
+	IMULQ DX, R9
+	ANDQ  R8, R9
+	MOVQ  R9, 1080(AX)
+	ADDQ  $0x08, DI
+	CMPQ  DI, count+40(FP)
+	JL    loop234
+	JMP   finish238
+
+far243:
+	LEAL       -8(DI), AX
+	ANDL       $0x7f, AX
+	LEAQ       (SI)(AX*8), AX
+	MOVQ       $0x9e3779b97f4a7c15, R8
+	MOVQ       $0x3f3f3f3f3f3f3f3f, R9
+	MOVQ       blocks_len+8(FP), DX
+	SHLQ       $0x06, DX
+	MOVQ       (AX), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDQ       R9, R10
+	MOVQ       R10, 1024(AX)
+	MOVQ       8(AX), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDQ       R9, R10
+	MOVQ       R10, 1032(AX)
+	MOVQ       16(AX), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDQ       R9, R10
+	MOVQ       R10, 1040(AX)
+	MOVQ       24(AX), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDQ       R9, R10
+	MOVQ       R10, 1048(AX)
+	MOVQ       32(AX), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDQ       R9, R10
+	MOVQ       R10, 1056(AX)
+	MOVQ       40(AX), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDQ       R9, R10
+	MOVQ       R10, 1064(AX)
+	MOVQ       48(AX), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDQ       R9, R10
+	MOVQ       R10, 1072(AX)
+	MOVQ       56(AX), R10
+	MULXQ      R10, DX, DX
+	PREFETCHT0 (CX)(DX*1)
+	IMULQ      R8, R10
+	ANDQ       R9, R10
+	MOVQ       R10, 1080(AX)
+	ADDQ       $0x08, DI
+	CMPQ       DI, count+40(FP)
+	JL         loop234
+	JMP        finish238
+
+hashed236:
+	ADDQ $0x08, DI
+	CMPQ DI, count+40(FP)
+	JL   loop234
+	JMP  finish238
+
+steady235:
+	CMPQ         blocks_len+8(FP), $0x00004000
+	JA           far244
+	LEAL         -8(DI), AX
+	ANDL         $0x7f, AX
+	LEAQ         (SI)(AX*8), AX
+	MOVQ         $0x9e3779b97f4a7c15, R8
+	MOVQ         $0x3f3f3f3f3f3f3f3f, R9
+	LEAL         -120(DI), R10
+	ANDL         $0x7f, R10
+	LEAQ         (SI)(R10*8), R10
+	MOVQ         (AX), DX
+	IMULQ        R8, DX
+	ANDQ         R9, DX
+	MOVQ         DX, 1024(AX)
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        (R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1024(R10), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (CX)(R11*1), Y9, Y9
+	VMOVDQU      Y9, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y8, Y8
+	VMOVDQU      Y8, 32(CX)(R11*1)
+	MOVQ         8(AX), R11
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1032(AX)
+	MULXQ        8(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1032(R10), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (CX)(R11*1), Y9, Y9
+	VMOVDQU      Y9, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y8, Y8
+	VMOVDQU      Y8, 32(CX)(R11*1)
+	MOVQ         16(AX), R11
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1040(AX)
+	MULXQ        16(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1040(R10), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (CX)(R11*1), Y9, Y9
+	VMOVDQU      Y9, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y8, Y8
+	VMOVDQU      Y8, 32(CX)(R11*1)
+	MOVQ         24(AX), R11
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1048(AX)
+	MULXQ        24(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1048(R10), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (CX)(R11*1), Y9, Y9
+	VMOVDQU      Y9, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y8, Y8
+	VMOVDQU      Y8, 32(CX)(R11*1)
+	MOVQ         32(AX), R11
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1056(AX)
+	MULXQ        32(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1056(R10), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (CX)(R11*1), Y9, Y9
+	VMOVDQU      Y9, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y8, Y8
+	VMOVDQU      Y8, 32(CX)(R11*1)
+	MOVQ         40(AX), R11
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1064(AX)
+	MULXQ        40(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1064(R10), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (CX)(R11*1), Y9, Y9
+	VMOVDQU      Y9, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y8, Y8
+	VMOVDQU      Y8, 32(CX)(R11*1)
+	MOVQ         48(AX), R11
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1072(AX)
+	MULXQ        48(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1072(R10), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (CX)(R11*1), Y9, Y9
+	VMOVDQU      Y9, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y8, Y8
+	VMOVDQU      Y8, 32(CX)(R11*1)
+	MOVQ         56(AX), R11
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1080(AX)
+	MULXQ        56(R10), AX, AX
+	ANDQ         $-64, AX
+	VPBROADCASTQ 1080(R10), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (CX)(AX*1), Y9, Y9
+	VMOVDQU      Y9, (CX)(AX*1)
+	VPOR         32(CX)(AX*1), Y8, Y8
+	VMOVDQU      Y8, 32(CX)(AX*1)
+	ADDQ         $0x08, DI
+	CMPQ         DI, count+40(FP)
+	JL           loop234
+	JMP          finish238
+
+far244:
+	LEAL         -8(DI), AX
+	ANDL         $0x7f, AX
+	LEAQ         (SI)(AX*8), AX
+	MOVQ         $0x9e3779b97f4a7c15, R8
+	MOVQ         $0x3f3f3f3f3f3f3f3f, R9
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	LEAL         -120(DI), R10
+	ANDL         $0x7f, R10
+	LEAQ         (SI)(R10*8), R10
+	MOVQ         (AX), R11
+	MULXQ        R11, DX, DX
+	PREFETCHT0   (CX)(DX*1)
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1024(AX)
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        (R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1024(R10), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (CX)(R11*1), Y9, Y9
+	VMOVDQU      Y9, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y8, Y8
+	VMOVDQU      Y8, 32(CX)(R11*1)
+	MOVQ         8(AX), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1032(AX)
+	MULXQ        8(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1032(R10), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (CX)(R11*1), Y9, Y9
+	VMOVDQU      Y9, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y8, Y8
+	VMOVDQU      Y8, 32(CX)(R11*1)
+	MOVQ         16(AX), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1040(AX)
+	MULXQ        16(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1040(R10), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (CX)(R11*1), Y9, Y9
+	VMOVDQU      Y9, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y8, Y8
+	VMOVDQU      Y8, 32(CX)(R11*1)
+	MOVQ         24(AX), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1048(AX)
+	MULXQ        24(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1048(R10), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (CX)(R11*1), Y9, Y9
+	VMOVDQU      Y9, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y8, Y8
+	VMOVDQU      Y8, 32(CX)(R11*1)
+	MOVQ         32(AX), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1056(AX)
+	MULXQ        32(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1056(R10), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (CX)(R11*1), Y9, Y9
+	VMOVDQU      Y9, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y8, Y8
+	VMOVDQU      Y8, 32(CX)(R11*1)
+	MOVQ         40(AX), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1064(AX)
+	MULXQ        40(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1064(R10), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (CX)(R11*1), Y9, Y9
+	VMOVDQU      Y9, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y8, Y8
+	VMOVDQU      Y8, 32(CX)(R11*1)
+	MOVQ         48(AX), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1072(AX)
+	MULXQ        48(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1072(R10), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (CX)(R11*1), Y9, Y9
+	VMOVDQU      Y9, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y8, Y8
+	VMOVDQU      Y8, 32(CX)(R11*1)
+	MOVQ         56(AX), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1080(AX)
+	MULXQ        56(R10), AX, AX
+	ANDQ         $-64, AX
+	VPBROADCASTQ 1080(R10), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (CX)(AX*1), Y9, Y9
+	VMOVDQU      Y9, (CX)(AX*1)
+	VPOR         32(CX)(AX*1), Y8, Y8
+	VMOVDQU      Y8, 32(CX)(AX*1)
+	ADDQ         $0x08, DI
+	CMPQ         DI, count+40(FP)
+	JL           loop234
+	JMP          finish238
+	MOVQ  DI, count+40(FP)
+	TESTQ DI, DI
+	JZ    done239
+
+finish238:
+	CMPQ  blocks_len+8(FP), $0x00004000
+	JA    far246
+	LEAL  -8(DI), AX
+	ANDL  $0x7f, AX
+	LEAQ  (SI)(AX*8), AX
+	MOVQ  $0x9e3779b97f4a7c15, DX
+	MOVQ  $0x3f3f3f3f3f3f3f3f, BX
+	MOVQ  (AX), R8
+	IMULQ DX, R8
+	ANDQ  BX, R8
+	MOVQ  R8, 1024(AX)
+	MOVQ  8(AX), R8
+	IMULQ DX, R8
+	ANDQ  BX, R8
+	MOVQ  R8, 1032(AX)
+	MOVQ  16(AX), R8
+	IMULQ DX, R8
+	ANDQ  BX, R8
+	MOVQ  R8, 1040(AX)
+	MOVQ  24(AX), R8
+	IMULQ DX, R8
+	ANDQ  BX, R8
+	MOVQ  R8, 1048(AX)
+	MOVQ  32(AX), R8
+	IMULQ DX, R8
+	ANDQ  BX, R8
+	MOVQ  R8, 1056(AX)
+	MOVQ  40(AX), R8
+	IMULQ DX, R8
+	ANDQ  BX, R8
+	MOVQ  R8, 1064(AX)
+	MOVQ  48(AX), R8
+	IMULQ DX, R8
+	ANDQ  BX, R8
+	MOVQ  R8, 1072(AX)
+	MOVQ  56(AX), R8
+	IMULQ DX, R8
+	ANDQ  BX, R8
+	MOVQ  R8, 1080(AX)
+	JMP   drain245
+
+far246:
+	LEAL       -8(DI), AX
+	ANDL       $0x7f, AX
+	LEAQ       (SI)(AX*8), AX
+	MOVQ       $0x9e3779b97f4a7c15, BX
+	MOVQ       $0x3f3f3f3f3f3f3f3f, R8
+	MOVQ       blocks_len+8(FP), DX
+	SHLQ       $0x06, DX
+	MOVQ       (AX), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (CX)(R10*1)
+	IMULQ      BX, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1024(AX)
+	MOVQ       8(AX), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (CX)(R10*1)
+	IMULQ      BX, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1032(AX)
+	MOVQ       16(AX), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (CX)(R10*1)
+	IMULQ      BX, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1040(AX)
+	MOVQ       24(AX), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (CX)(R10*1)
+	IMULQ      BX, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1048(AX)
+	MOVQ       32(AX), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (CX)(R10*1)
+	IMULQ      BX, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1056(AX)
+	MOVQ       40(AX), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (CX)(R10*1)
+	IMULQ      BX, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1064(AX)
+	MOVQ       48(AX), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (CX)(R10*1)
+	IMULQ      BX, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1072(AX)
+	MOVQ       56(AX), R9
+	MULXQ      R9, DX, DX
+	PREFETCHT0 (CX)(DX*1)
+	IMULQ      BX, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1080(AX)
+
+drain245:
+	XORL    AX, AX
+	SUBQ    $0x78, DI
+	CMOVQLT AX, DI
+
+drain247:
+	MOVQ         count+40(FP), DX
+	SUBQ         $0x08, DX
+	LEAQ         (DI), AX
+	CMPQ         AX, DX
+	CMOVQGT      DX, AX
+	MOVQ         DI, DX
+	SUBQ         AX, DX
+	LEAL         (DI), AX
+	ANDL         $0x7f, AX
+	LEAQ         (SI)(AX*8), AX
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        (AX), BX, BX
+	ANDQ         $-64, BX
+	VPBROADCASTQ 1024(AX), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (CX)(BX*1), Y4, Y4
+	VMOVDQU      Y4, (CX)(BX*1)
+	VPOR         32(CX)(BX*1), Y3, Y3
+	VMOVDQU      Y3, 32(CX)(BX*1)
+	MULXQ        8(AX), BX, BX
+	ANDQ         $-64, BX
+	VPBROADCASTQ 1032(AX), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (CX)(BX*1), Y4, Y4
+	VMOVDQU      Y4, (CX)(BX*1)
+	VPOR         32(CX)(BX*1), Y3, Y3
+	VMOVDQU      Y3, 32(CX)(BX*1)
+	MULXQ        16(AX), BX, BX
+	ANDQ         $-64, BX
+	VPBROADCASTQ 1040(AX), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (CX)(BX*1), Y4, Y4
+	VMOVDQU      Y4, (CX)(BX*1)
+	VPOR         32(CX)(BX*1), Y3, Y3
+	VMOVDQU      Y3, 32(CX)(BX*1)
+	MULXQ        24(AX), BX, BX
+	ANDQ         $-64, BX
+	VPBROADCASTQ 1048(AX), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (CX)(BX*1), Y4, Y4
+	VMOVDQU      Y4, (CX)(BX*1)
+	VPOR         32(CX)(BX*1), Y3, Y3
+	VMOVDQU      Y3, 32(CX)(BX*1)
+	MULXQ        32(AX), BX, BX
+	ANDQ         $-64, BX
+	VPBROADCASTQ 1056(AX), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (CX)(BX*1), Y4, Y4
+	VMOVDQU      Y4, (CX)(BX*1)
+	VPOR         32(CX)(BX*1), Y3, Y3
+	VMOVDQU      Y3, 32(CX)(BX*1)
+	MULXQ        40(AX), BX, BX
+	ANDQ         $-64, BX
+	VPBROADCASTQ 1064(AX), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (CX)(BX*1), Y4, Y4
+	VMOVDQU      Y4, (CX)(BX*1)
+	VPOR         32(CX)(BX*1), Y3, Y3
+	VMOVDQU      Y3, 32(CX)(BX*1)
+	MULXQ        48(AX), BX, BX
+	ANDQ         $-64, BX
+	VPBROADCASTQ 1072(AX), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (CX)(BX*1), Y4, Y4
+	VMOVDQU      Y4, (CX)(BX*1)
+	VPOR         32(CX)(BX*1), Y3, Y3
+	VMOVDQU      Y3, 32(CX)(BX*1)
+	MULXQ        56(AX), DX, DX
+	ANDQ         $-64, DX
+	VPBROADCASTQ 1080(AX), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (CX)(DX*1), Y4, Y4
+	VMOVDQU      Y4, (CX)(DX*1)
+	VPOR         32(CX)(DX*1), Y3, Y3
+	VMOVDQU      Y3, 32(CX)(DX*1)
+	ADDQ         $0x08, DI
+	CMPQ         DI, count+40(FP)
+	JL           drain247
+
+done239:
+	VZEROUPPER
+	MOVQ count+40(FP), AX
+	MOVQ AX, done+48(FP)
+	RET
+
+DATA x1_1<>+0(SB)/8, $0x0000000000000001
+GLOBL x1_1<>(SB), RODATA|NOPTR, $8
+
+// func containsWords(blocks [][8]uint64, h *byte, keys *byte, count int, answers *bool) (done int, hits int)
+// Requires: AVX, AVX2, AVX512BW, AVX512DQ, AVX512F, AVX512VBMI, BMI, BMI2, CMOV, MMX+, POPCNT
+TEXT ·containsWords(SB), $4224-72
+	CMPB         ·useAVX512+0(SB), $0x00
+	JE           avx2
+	MOVQ         blocks_len+8(FP), AX
+	SHRQ         $0x20, AX
+	JNZ          avx2
+	XORL         AX, AX
+	VMOVDQU64    transpose<>+0(SB), Z0
+	VPBROADCASTQ x101010101010101_1<>+0(SB), Z1
+	KMOVQ        x202020202020202_1<>+0(SB), K1
+	KMOVQ        x404040404040404_1<>+0(SB), K2
+	KMOVQ        x808080808080808_1<>+0(SB), K3
+	KMOVQ        x1010101010101010_1<>+0(SB), K4
+	KMOVQ        x2020202020202020_1<>+0(SB), K5
+	KMOVQ        x4040404040404040_1<>+0(SB), K6
+	KMOVQ        x8080808080808080_1<>+0(SB), K7
+	MOVQ         blocks_base+0(FP), CX
+	VPBROADCASTQ CX, Z2
+	MOVQ         blocks_len+8(FP), CX
+	VPBROADCASTQ CX, Z3
+	VPBROADCASTQ x9e3779b97f4a7c15_1<>+0(SB), Z4
+	MOVQ         h+24(FP), CX
+	MOVQ         16(CX), CX
+	RORXQ        $0x0f, CX, DX
+	RORXQ        $0x28, CX, BX
+	XORQ         DX, CX
+	XORQ         BX, CX
+	VMOVQ        CX, X5
+	VPBROADCASTQ X5, Z5
+	VPBROADCASTQ x9fb21c651e98df25_1<>+0(SB), Z6
+	VPBROADCASTQ x8_1<>+0(SB), Z7
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	XORL         DX, DX
+
+loop248:
+	MOVQ       count+40(FP), SI
+	SUBQ       $0x08, SI
+	LEAQ       (DX), BX
+	CMPQ       BX, SI
+	CMOVQGT    SI, BX
+	LEAL       (DX), SI
+	ANDL       $0x7f, SI
+	LEAQ       (CX)(SI*8), SI
+	IMUL3Q     $0x08, BX, BX
+	ADDQ       keys+32(FP), BX
+	PREFETCHT0 4096(BX)
+	VMOVDQU64  (BX), Z8
+	VPROLQ     $0x11, Z8, Z9
+	VPROLQ     $0x38, Z8, Z10
+	VPROLQ     $0x20, Z8, Z8
+	VPTERNLOGQ $0x96, Z5, Z10, Z9
+	VPXORQ     Z9, Z8, Z8
+	VPMULLQ    Z6, Z8, Z8
+	VPSRLQ     $0x23, Z8, Z9
+	VPADDQ     Z7, Z9, Z9
+	VPXORQ     Z9, Z8, Z8
+	VPMULLQ    Z6, Z8, Z8
+	VPSRLQ     $0x1c, Z8, Z9
+	VPXORQ     Z9, Z8, Z8
+	VMOVDQU64  Z8, (SI)
+	CMPQ       DX, $0x78
+	JGE        steady249
+
+	// The ring is still filling.
+	TESTQ     DX, DX
+	JZ        hashed250
+	CMPQ      blocks_len+8(FP), $0x00004000
+	JA        far254
+	LEAL      -8(DX), BX
+	ANDL      $0x7f, BX
+	LEAQ      (CX)(BX*8), BX
+	VMOVDQU64 (BX), Z8
+	VPSRLQ    $0x20, Z8, Z10
+	VPMULUDQ  Z3, Z8, Z9
+	VPMULUDQ  Z3, Z10, Z10
+	VPSRLQ    $0x20, Z9, Z9
+	VPADDQ    Z9, Z10, Z10
+	VPSRLQ    $0x20, Z10, Z10
+	VPSLLQ    $0x06, Z10, Z9
+	VPADDQ    Z2, Z9, Z9
+	VMOVDQU64 Z9, (BX)
+	VPMULLQ   Z4, Z8, Z8
+	VMOVDQU64 Z8, 1024(BX)
+	ADDQ      $0x08, DX
+	CMPQ      DX, count+40(FP)
+	JL        loop248
+	JMP       finish252
+
+far254:
+	LEAL       -8(DX), BX
+	ANDL       $0x7f, BX
+	LEAQ       (CX)(BX*8), BX
+	VMOVDQU64  (BX), Z8
+	VPSRLQ     $0x20, Z8, Z10
+	VPMULUDQ   Z3, Z8, Z9
+	VPMULUDQ   Z3, Z10, Z10
+	VPSRLQ     $0x20, Z9, Z9
+	VPADDQ     Z9, Z10, Z10
+	VPSRLQ     $0x20, Z10, Z10
+	VPSLLQ     $0x06, Z10, Z9
+	VPADDQ     Z2, Z9, Z9
+	VMOVDQU64  Z9, (BX)
+	VPMULLQ    Z4, Z8, Z8
+	VMOVDQU64  Z8, 1024(BX)
+	MOVQ       (BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       8(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       16(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       24(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       32(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       40(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       48(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       56(BX), BX
+	PREFETCHT0 (BX)
+	ADDQ       $0x08, DX
+	CMPQ       DX, count+40(FP)
+	JL         loop248
+	JMP        finish252
+
+hashed250:
+	ADDQ $0x08, DX
+	CMPQ DX, count+40(FP)
+	JL   loop248
+	JMP  finish252
+
+steady249:
+	CMPQ           blocks_len+8(FP), $0x00004000
+	JA             far255
+	LEAL           -8(DX), BX
+	ANDL           $0x7f, BX
+	LEAQ           (CX)(BX*8), BX
+	VMOVDQU64      (BX), Z8
+	VPSRLQ         $0x20, Z8, Z10
+	VPMULUDQ       Z3, Z8, Z9
+	VPMULUDQ       Z3, Z10, Z10
+	VPSRLQ         $0x20, Z9, Z9
+	VPADDQ         Z9, Z10, Z10
+	VPSRLQ         $0x20, Z10, Z10
+	VPSLLQ         $0x06, Z10, Z9
+	VPADDQ         Z2, Z9, Z9
+	VMOVDQU64      Z9, (BX)
+	VPMULLQ        Z4, Z8, Z8
+	VMOVDQU64      Z8, 1024(BX)
+	LEAL           -120(DX), BX
+	ANDL           $0x7f, BX
+	LEAQ           (CX)(BX*8), BX
+	VPERMB         1024(BX), Z0, Z8
+	MOVQ           (BX), SI
+	VPMULTISHIFTQB (SI), Z8, Z9
+	MOVQ           8(BX), SI
+	VPMULTISHIFTQB (SI), Z8, K1, Z9
+	MOVQ           16(BX), SI
+	VPMULTISHIFTQB (SI), Z8, K2, Z9
+	MOVQ           24(BX), SI
+	VPMULTISHIFTQB (SI), Z8, K3, Z9
+	MOVQ           32(BX), SI
+	VPMULTISHIFTQB (SI), Z8, K4, Z9
+	MOVQ           40(BX), SI
+	VPMULTISHIFTQB (SI), Z8, K5, Z9
+	MOVQ           48(BX), SI
+	VPMULTISHIFTQB (SI), Z8, K6, Z9
+	MOVQ           56(BX), BX
+	VPMULTISHIFTQB (BX), Z8, K7, Z9
+	VPTESTMB       Z1, Z9, K0
+	KMOVQ          K0, BX
+	RORXQ          $0x20, BX, SI
+	ANDQ           SI, BX
+	RORXQ          $0x10, BX, SI
+	ANDQ           SI, BX
+	RORXQ          $0x08, BX, SI
+	ANDQ           SI, BX
+	PDEPQ          x101010101010101_1<>+0(SB), BX, BX
+	MOVQ           answers+48(FP), SI
+	MOVQ           BX, -120(DX)(SI*1)
+	POPCNTQ        BX, BX
+	ADDQ           BX, AX
+	ADDQ           $0x08, DX
+	CMPQ           DX, count+40(FP)
+	JL             loop248
+	JMP            finish252
+
+far255:
+	LEAL           -8(DX), BX
+	ANDL           $0x7f, BX
+	LEAQ           (CX)(BX*8), BX
+	VMOVDQU64      (BX), Z8
+	VPSRLQ         $0x20, Z8, Z10
+	VPMULUDQ       Z3, Z8, Z9
+	VPMULUDQ       Z3, Z10, Z10
+	VPSRLQ         $0x20, Z9, Z9
+	VPADDQ         Z9, Z10, Z10
+	VPSRLQ         $0x20, Z10, Z10
+	VPSLLQ         $0x06, Z10, Z9
+	VPADDQ         Z2, Z9, Z9
+	VMOVDQU64      Z9, (BX)
+	VPMULLQ        Z4, Z8, Z8
+	VMOVDQU64      Z8, 1024(BX)
+	LEAL           -120(DX), SI
+	ANDL           $0x7f, SI
+	LEAQ           (CX)(SI*8), SI
+	VPERMB         1024(SI), Z0, Z8
+	MOVQ           (BX), DI
+	PREFETCHT0     (DI)
+	MOVQ           (SI), DI
+	VPMULTISHIFTQB (DI), Z8, Z9
+	MOVQ           8(BX), DI
+	PREFETCHT0     (DI)
+	MOVQ           8(SI), DI
+	VPMULTISHIFTQB (DI), Z8, K1, Z9
+	MOVQ           16(BX), DI
+	PREFETCHT0     (DI)
+	MOVQ           16(SI), DI
+	VPMULTISHIFTQB (DI), Z8, K2, Z9
+	MOVQ           24(BX), DI
+	PREFETCHT0     (DI)
+	MOVQ           24(SI), DI
+	VPMULTISHIFTQB (DI), Z8, K3, Z9
+	MOVQ           32(BX), DI
+	PREFETCHT0     (DI)
+	MOVQ           32(SI), DI
+	VPMULTISHIFTQB (DI), Z8, K4, Z9
+	MOVQ           40(BX), DI
+	PREFETCHT0     (DI)
+	MOVQ           40(SI), DI
+	VPMULTISHIFTQB (DI), Z8, K5, Z9
+	MOVQ           48(BX), DI
+	PREFETCHT0     (DI)
+	MOVQ           48(SI), DI
+	VPMULTISHIFTQB (DI), Z8, K6, Z9
+	MOVQ           56(BX), BX
+	PREFETCHT0     (BX)
+	MOVQ           56(SI), BX
+	VPMULTISHIFTQB (BX), Z8, K7, Z9
+	VPTESTMB       Z1, Z9, K0
+	KMOVQ          K0, BX
+	RORXQ          $0x20, BX, SI
+	ANDQ           SI, BX
+	RORXQ          $0x10, BX, SI
+	ANDQ           SI, BX
+	RORXQ          $0x08, BX, SI
+	ANDQ           SI, BX
+	PDEPQ          x101010101010101_1<>+0(SB), BX, BX
+	MOVQ           answers+48(FP), SI
+	MOVQ           BX, -120(DX)(SI*1)
+	POPCNTQ        BX, BX
+	ADDQ           BX, AX
+	ADDQ           $0x08, DX
+	CMPQ           DX, count+40(FP)
+	JL             loop248
+	JMP            finish252
+	MOVQ  DX, count+40(FP)
+	TESTQ DX, DX
+	JZ    done253
+
+finish252:
+	CMPQ      blocks_len+8(FP), $0x00004000
+	JA        far257
+	LEAL      -8(DX), BX
+	ANDL      $0x7f, BX
+	LEAQ      (CX)(BX*8), BX
+	VMOVDQU64 (BX), Z5
+	VPSRLQ    $0x20, Z5, Z7
+	VPMULUDQ  Z3, Z5, Z6
+	VPMULUDQ  Z3, Z7, Z7
+	VPSRLQ    $0x20, Z6, Z6
+	VPADDQ    Z6, Z7, Z7
+	VPSRLQ    $0x20, Z7, Z7
+	VPSLLQ    $0x06, Z7, Z3
+	VPADDQ    Z2, Z3, Z3
+	VMOVDQU64 Z3, (BX)
+	VPMULLQ   Z4, Z5, Z5
+	VMOVDQU64 Z5, 1024(BX)
+	JMP       drain256
+
+far257:
+	LEAL       -8(DX), BX
+	ANDL       $0x7f, BX
+	LEAQ       (CX)(BX*8), BX
+	VMOVDQU64  (BX), Z5
+	VPSRLQ     $0x20, Z5, Z7
+	VPMULUDQ   Z3, Z5, Z6
+	VPMULUDQ   Z3, Z7, Z7
+	VPSRLQ     $0x20, Z6, Z6
+	VPADDQ     Z6, Z7, Z7
+	VPSRLQ     $0x20, Z7, Z7
+	VPSLLQ     $0x06, Z7, Z3
+	VPADDQ     Z2, Z3, Z3
+	VMOVDQU64  Z3, (BX)
+	VPMULLQ    Z4, Z5, Z5
+	VMOVDQU64  Z5, 1024(BX)
+	MOVQ       (BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       8(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       16(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       24(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       32(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       40(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       48(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       56(BX), BX
+	PREFETCHT0 (BX)
+
+drain256:
+	XORL    BX, BX
+	SUBQ    $0x78, DX
+	CMOVQLT BX, DX
+
+drain258:
+	MOVQ           count+40(FP), SI
+	SUBQ           $0x08, SI
+	LEAQ           (DX), BX
+	CMPQ           BX, SI
+	CMOVQGT        SI, BX
+	MOVQ           DX, SI
+	SUBQ           BX, SI
+	LEAL           (DX), DI
+	ANDL           $0x7f, DI
+	LEAQ           (CX)(DI*8), DI
+	VPERMB         1024(DI), Z0, Z2
+	MOVQ           (DI), R8
+	VPMULTISHIFTQB (R8), Z2, Z3
+	MOVQ           8(DI), R8
+	VPMULTISHIFTQB (R8), Z2, K1, Z3
+	MOVQ           16(DI), R8
+	VPMULTISHIFTQB (R8), Z2, K2, Z3
+	MOVQ           24(DI), R8
+	VPMULTISHIFTQB (R8), Z2, K3, Z3
+	MOVQ           32(DI), R8
+	VPMULTISHIFTQB (R8), Z2, K4, Z3
+	MOVQ           40(DI), R8
+	VPMULTISHIFTQB (R8), Z2, K5, Z3
+	MOVQ           48(DI), R8
+	VPMULTISHIFTQB (R8), Z2, K6, Z3
+	MOVQ           56(DI), DI
+	VPMULTISHIFTQB (DI), Z2, K7, Z3
+	VPTESTMB       Z1, Z3, K0
+	KMOVQ          K0, DI
+	RORXQ          $0x20, DI, R8
+	ANDQ           R8, DI
+	RORXQ          $0x10, DI, R8
+	ANDQ           R8, DI
+	RORXQ          $0x08, DI, R8
+	ANDQ           R8, DI
+	PDEPQ          x101010101010101_1<>+0(SB), DI, DI
+	MOVQ           answers+48(FP), R8
+
+	// A repeated key keeps its first answer.
+	SHLQ  $0x03, SI
+	JZ    whole259
+	BZHIQ SI, (BX)(R8*1), R9
+	SHRXQ SI, DI, DI
+	SHLXQ SI, DI, SI
+	ORQ   R9, SI
+	MOVQ  SI, (BX)(R8*1)
+	JMP   stored260
+
+whole259:
+	MOVQ DI, (BX)(R8*1)
+
+stored260:
+	POPCNTQ DI, DI
+	ADDQ    DI, AX
+	ADDQ    $0x08, DX
+	CMPQ    DX, count+40(FP)
+	JL      drain258
+
+done253:
+	VZEROUPPER
+	MOVQ AX, hits+64(FP)
+	MOVQ count+40(FP), AX
+	MOVQ AX, done+56(FP)
+	RET
+
+avx2:
+	XORL         AX, AX
+	VMOVDQU      spread_0<>+0(SB), Y0
+	VMOVDQU      spread_1<>+0(SB), Y1
+	MOVQ         blocks_base+0(FP), CX
+	MOVQ         h+24(FP), DX
+	MOVQ         16(DX), DX
+	RORXQ        $0x0f, DX, BX
+	RORXQ        $0x28, DX, SI
+	XORQ         BX, DX
+	XORQ         SI, DX
+	VMOVQ        DX, X2
+	VPBROADCASTQ X2, Y2
+	VPBROADCASTQ x9fb21c651e98df25_1<>+0(SB), Y3
+	VPBROADCASTQ x1e98df259fb21c65_1<>+0(SB), Y4
+	VPBROADCASTQ xffffffff00000000_1<>+0(SB), Y5
+	VPBROADCASTQ x8_1<>+0(SB), Y6
+	LEAQ         2175(SP), BX
+	ANDQ         $-64, BX
+	XORL         SI, SI
+
+loop261:
+	MOVQ       count+40(FP), DI
+	SUBQ       $0x08, DI
+	LEAQ       (SI), DX
+	CMPQ       DX, DI
+	CMOVQGT    DI, DX
+	LEAL       (SI), DI
+	ANDL       $0x7f, DI
+	LEAQ       (BX)(DI*8), DI
+	IMUL3Q     $0x08, DX, DX
+	ADDQ       keys+32(FP), DX
+	PREFETCHT0 4096(DX)
+	VMOVDQU    (DX), Y7
+	VMOVDQU    32(DX), Y8
+	VPSLLQ     $0x11, Y7, Y9
+	VPSRLQ     $0x2f, Y7, Y10
+	VPOR       Y10, Y9, Y9
+	VPSHUFB    rotate_56<>+0(SB), Y7, Y10
+	VPSHUFD    $0xb1, Y7, Y7
+	VPXOR      Y2, Y10, Y10
+	VPXOR      Y10, Y7, Y7
+	VPXOR      Y9, Y7, Y7
+	VPSLLQ     $0x11, Y8, Y9
+	VPSRLQ     $0x2f, Y8, Y10
+	VPOR       Y10, Y9, Y9
+	VPSHUFB    rotate_56<>+0(SB), Y8, Y10
+	VPSHUFD    $0xb1, Y8, Y8
+	VPXOR      Y2, Y10, Y10
+	VPXOR      Y10, Y8, Y8
+	VPXOR      Y9, Y8, Y8
+	VPMULLD    Y4, Y7, Y9
+	VPMULUDQ   Y3, Y7, Y7
+	VPSLLQ     $0x20, Y9, Y10
+	VPAND      Y5, Y9, Y9
+	VPADDQ     Y10, Y7, Y7
+	VPADDQ     Y9, Y7, Y7
+	VPMULLD    Y4, Y8, Y9
+	VPMULUDQ   Y3, Y8, Y8
+	VPSLLQ     $0x20, Y9, Y10
+	VPAND      Y5, Y9, Y9
+	VPADDQ     Y10, Y8, Y8
+	VPADDQ     Y9, Y8, Y8
+	VPSRLQ     $0x23, Y7, Y9
+	VPADDQ     Y6, Y9, Y9
+	VPXOR      Y9, Y7, Y7
+	VPSRLQ     $0x23, Y8, Y9
+	VPADDQ     Y6, Y9, Y9
+	VPXOR      Y9, Y8, Y8
+	VPMULLD    Y4, Y7, Y9
+	VPMULUDQ   Y3, Y7, Y7
+	VPSLLQ     $0x20, Y9, Y10
+	VPAND      Y5, Y9, Y9
+	VPADDQ     Y10, Y7, Y7
+	VPADDQ     Y9, Y7, Y7
+	VPMULLD    Y4, Y8, Y9
+	VPMULUDQ   Y3, Y8, Y8
+	VPSLLQ     $0x20, Y9, Y10
+	VPAND      Y5, Y9, Y9
+	VPADDQ     Y10, Y8, Y8
+	VPADDQ     Y9, Y8, Y8
+	VPSRLQ     $0x1c, Y7, Y9
+	VPXOR      Y9, Y7, Y7
+	VPSRLQ     $0x1c, Y8, Y9
+	VPXOR      Y9, Y8, Y8
+	VMOVDQU    Y7, (DI)
+	VMOVDQU    Y8, 32(DI)
+	CMPQ       SI, $0x78
+	JGE        steady262
+
+	// The ring is still filling.
+	TESTQ SI, SI
+	JZ    hashed263
+	CMPQ  blocks_len+8(FP), $0x00004000
+	JA    far267
+	LEAL  -8(SI), DX
+	ANDL  $0x7f, DX
+	LEAQ  (BX)(DX*8), DX
+	MOVQ  $0x9e3779b97f4a7c15, DI
+	MOVQ  $0x3f3f3f3f3f3f3f3f, R8
+	MOVQ  (DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1024(DX)
+	MOVQ  8(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1032(DX)
+	MOVQ  16(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1040(DX)
+	MOVQ  24(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1048(DX)
+	MOVQ  32(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1056(DX)
+	MOVQ  40(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1064(DX)
+	MOVQ  48(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1072(DX)
+	MOVQ  56(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1080(DX)
+	ADDQ  $0x08, SI
+	CMPQ  SI, count+40(FP)
+	JL    loop261
+	JMP   finish265
+
+far267:
+	LEAL       -8(SI), DI
+	ANDL       $0x7f, DI
+	LEAQ       (BX)(DI*8), DI
+	MOVQ       $0x9e3779b97f4a7c15, R8
+	MOVQ       $0x3f3f3f3f3f3f3f3f, R9
+	MOVQ       blocks_len+8(FP), DX
+	SHLQ       $0x06, DX
+	MOVQ       (DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1024(DI)
+	MOVQ       8(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1032(DI)
+	MOVQ       16(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1040(DI)
+	MOVQ       24(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1048(DI)
+	MOVQ       32(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1056(DI)
+	MOVQ       40(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1064(DI)
+	MOVQ       48(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1072(DI)
+	MOVQ       56(DI), R10
+	MULXQ      R10, DX, DX
+	PREFETCHT0 (CX)(DX*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1080(DI)
+	ADDQ       $0x08, SI
+	CMPQ       SI, count+40(FP)
+	JL         loop261
+	JMP        finish265
+
+hashed263:
+	ADDQ $0x08, SI
+	CMPQ SI, count+40(FP)
+	JL   loop261
+	JMP  finish265
+
+steady262:
+	CMPQ         blocks_len+8(FP), $0x00004000
+	JA           far268
+	LEAL         -8(SI), DI
+	ANDL         $0x7f, DI
+	LEAQ         (BX)(DI*8), DI
+	MOVQ         $0x9e3779b97f4a7c15, R8
+	MOVQ         $0x3f3f3f3f3f3f3f3f, R9
+	LEAL         -120(SI), R10
+	ANDL         $0x7f, R10
+	LEAQ         (BX)(R10*8), R10
+	MOVQ         (DI), DX
+	IMULQ        R8, DX
+	ANDNQ        R9, DX, DX
+	MOVQ         DX, 1024(DI)
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        (R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1024(R10), Y7
+	VPSHUFB      Y0, Y7, Y8
+	VPSHUFB      Y1, Y7, Y7
+	VMOVDQU      (CX)(R11*1), Y9
+	VPSLLVQ      Y8, Y9, Y8
+	VMOVDQU      32(CX)(R11*1), Y9
+	VPSLLVQ      Y7, Y9, Y7
+	VPAND        Y8, Y7, Y8
+	MOVQ         8(DI), R11
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1032(DI)
+	MULXQ        8(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1032(R10), Y7
+	VPSHUFB      Y0, Y7, Y9
+	VPSHUFB      Y1, Y7, Y7
+	VMOVDQU      (CX)(R11*1), Y10
+	VPSLLVQ      Y9, Y10, Y9
+	VMOVDQU      32(CX)(R11*1), Y10
+	VPSLLVQ      Y7, Y10, Y7
+	VPAND        Y9, Y7, Y9
+	VSHUFPS      $0xdd, Y9, Y8, Y7
+	MOVQ         16(DI), R11
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1040(DI)
+	MULXQ        16(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1040(R10), Y8
+	VPSHUFB      Y0, Y8, Y9
+	VPSHUFB      Y1, Y8, Y8
+	VMOVDQU      (CX)(R11*1), Y10
+	VPSLLVQ      Y9, Y10, Y9
+	VMOVDQU      32(CX)(R11*1), Y10
+	VPSLLVQ      Y8, Y10, Y8
+	VPAND        Y9, Y8, Y9
+	MOVQ         24(DI), R11
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1048(DI)
+	MULXQ        24(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1048(R10), Y8
+	VPSHUFB      Y0, Y8, Y10
+	VPSHUFB      Y1, Y8, Y8
+	VMOVDQU      (CX)(R11*1), Y11
+	VPSLLVQ      Y10, Y11, Y10
+	VMOVDQU      32(CX)(R11*1), Y11
+	VPSLLVQ      Y8, Y11, Y8
+	VPAND        Y10, Y8, Y10
+	VSHUFPS      $0xdd, Y10, Y9, Y8
+	VPACKSSDW    Y8, Y7, Y7
+	MOVQ         32(DI), R11
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1056(DI)
+	MULXQ        32(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1056(R10), Y8
+	VPSHUFB      Y0, Y8, Y9
+	VPSHUFB      Y1, Y8, Y8
+	VMOVDQU      (CX)(R11*1), Y10
+	VPSLLVQ      Y9, Y10, Y9
+	VMOVDQU      32(CX)(R11*1), Y10
+	VPSLLVQ      Y8, Y10, Y8
+	VPAND        Y9, Y8, Y9
+	MOVQ         40(DI), R11
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1064(DI)
+	MULXQ        40(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1064(R10), Y8
+	VPSHUFB      Y0, Y8, Y10
+	VPSHUFB      Y1, Y8, Y8
+	VMOVDQU      (CX)(R11*1), Y11
+	VPSLLVQ      Y10, Y11, Y10
+	VMOVDQU      32(CX)(R11*1), Y11
+	VPSLLVQ      Y8, Y11, Y8
+	VPAND        Y10, Y8, Y10
+	VSHUFPS      $0xdd, Y10, Y9, Y8
+	MOVQ         48(DI), R11
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1072(DI)
+	MULXQ        48(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1072(R10), Y9
+	VPSHUFB      Y0, Y9, Y10
+	VPSHUFB      Y1, Y9, Y9
+	VMOVDQU      (CX)(R11*1), Y11
+	VPSLLVQ      Y10, Y11, Y10
+	VMOVDQU      32(CX)(R11*1), Y11
+	VPSLLVQ      Y9, Y11, Y9
+	VPAND        Y10, Y9, Y10
+	MOVQ         56(DI), R11
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1080(DI)
+	MULXQ        56(R10), DX, DX
+	ANDQ         $-64, DX
+	VPBROADCASTQ 1080(R10), Y9
+	VPSHUFB      Y0, Y9, Y11
+	VPSHUFB      Y1, Y9, Y9
+	VMOVDQU      (CX)(DX*1), Y12
+	VPSLLVQ      Y11, Y12, Y11
+	VMOVDQU      32(CX)(DX*1), Y12
+	VPSLLVQ      Y9, Y12, Y9
+	VPAND        Y11, Y9, Y11
+	VSHUFPS      $0xdd, Y11, Y10, Y9
+	VPACKSSDW    Y9, Y8, Y8
+	VPACKSSWB    Y8, Y7, Y7
+	VEXTRACTI128 $0x01, Y7, X8
+	VPAND        X7, X8, X8
+	VPSLLW       $0x08, X8, X7
+	VPAND        X7, X8, X8
+	VPSRLW       $0x0f, X8, X8
+	VPACKUSWB    X8, X8, X8
+	VMOVQ        X8, DX
+	MOVQ         answers+48(FP), DI
+	MOVQ         DX, -120(SI)(DI*1)
+	POPCNTQ      DX, DX
+	ADDQ         DX, AX
+	ADDQ         $0x08, SI
+	CMPQ         SI, count+40(FP)
+	JL           loop261
+	JMP          finish265
+
+far268:
+	LEAL         -8(SI), DI
+	ANDL         $0x7f, DI
+	LEAQ         (BX)(DI*8), DI
+	MOVQ         $0x9e3779b97f4a7c15, R8
+	MOVQ         $0x3f3f3f3f3f3f3f3f, R9
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	LEAL         -120(SI), R10
+	ANDL         $0x7f, R10
+	LEAQ         (BX)(R10*8), R10
+	MOVQ         (DI), R11
+	MULXQ        R11, DX, DX
+	PREFETCHT0   (CX)(DX*1)
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1024(DI)
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        (R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1024(R10), Y7
+	VPSHUFB      Y0, Y7, Y8
+	VPSHUFB      Y1, Y7, Y7
+	VMOVDQU      (CX)(R11*1), Y9
+	VPSLLVQ      Y8, Y9, Y8
+	VMOVDQU      32(CX)(R11*1), Y9
+	VPSLLVQ      Y7, Y9, Y7
+	VPAND        Y8, Y7, Y8
+	MOVQ         8(DI), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1032(DI)
+	MULXQ        8(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1032(R10), Y7
+	VPSHUFB      Y0, Y7, Y9
+	VPSHUFB      Y1, Y7, Y7
+	VMOVDQU      (CX)(R11*1), Y10
+	VPSLLVQ      Y9, Y10, Y9
+	VMOVDQU      32(CX)(R11*1), Y10
+	VPSLLVQ      Y7, Y10, Y7
+	VPAND        Y9, Y7, Y9
+	VSHUFPS      $0xdd, Y9, Y8, Y7
+	MOVQ         16(DI), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1040(DI)
+	MULXQ        16(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1040(R10), Y8
+	VPSHUFB      Y0, Y8, Y9
+	VPSHUFB      Y1, Y8, Y8
+	VMOVDQU      (CX)(R11*1), Y10
+	VPSLLVQ      Y9, Y10, Y9
+	VMOVDQU      32(CX)(R11*1), Y10
+	VPSLLVQ      Y8, Y10, Y8
+	VPAND        Y9, Y8, Y9
+	MOVQ         24(DI), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1048(DI)
+	MULXQ        24(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1048(R10), Y8
+	VPSHUFB      Y0, Y8, Y10
+	VPSHUFB      Y1, Y8, Y8
+	VMOVDQU      (CX)(R11*1), Y11
+	VPSLLVQ      Y10, Y11, Y10
+	VMOVDQU      32(CX)(R11*1), Y11
+	VPSLLVQ      Y8, Y11, Y8
+	VPAND        Y10, Y8, Y10
+	VSHUFPS      $0xdd, Y10, Y9, Y8
+	VPACKSSDW    Y8, Y7, Y7
+	MOVQ         32(DI), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1056(DI)
+	MULXQ        32(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1056(R10), Y8
+	VPSHUFB      Y0, Y8, Y9
+	VPSHUFB      Y1, Y8, Y8
+	VMOVDQU      (CX)(R11*1), Y10
+	VPSLLVQ      Y9, Y10, Y9
+	VMOVDQU      32(CX)(R11*1), Y10
+	VPSLLVQ      Y8, Y10, Y8
+	VPAND        Y9, Y8, Y9
+	MOVQ         40(DI), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1064(DI)
+	MULXQ        40(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1064(R10), Y8
+	VPSHUFB      Y0, Y8, Y10
+	VPSHUFB      Y1, Y8, Y8
+	VMOVDQU      (CX)(R11*1), Y11
+	VPSLLVQ      Y10, Y11, Y10
+	VMOVDQU      32(CX)(R11*1), Y11
+	VPSLLVQ      Y8, Y11, Y8
+	VPAND        Y10, Y8, Y10
+	VSHUFPS      $0xdd, Y10, Y9, Y8
+	MOVQ         48(DI), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1072(DI)
+	MULXQ        48(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1072(R10), Y9
+	VPSHUFB      Y0, Y9, Y10
+	VPSHUFB      Y1, Y9, Y9
+	VMOVDQU      (CX)(R11*1), Y11
+	VPSLLVQ      Y10, Y11, Y10
+	VMOVDQU      32(CX)(R11*1), Y11
+	VPSLLVQ      Y9, Y11, Y9
+	VPAND        Y10, Y9, Y10
+	MOVQ         56(DI), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1080(DI)
+	MULXQ        56(R10), DX, DX
+	ANDQ         $-64, DX
+	VPBROADCASTQ 1080(R10), Y9
+	VPSHUFB      Y0, Y9, Y11
+	VPSHUFB      Y1, Y9, Y9
+	VMOVDQU      (CX)(DX*1), Y12
+	VPSLLVQ      Y11, Y12, Y11
+	VMOVDQU      32(CX)(DX*1), Y12
+	VPSLLVQ      Y9, Y12, Y9
+	VPAND        Y11, Y9, Y11
+	VSHUFPS      $0xdd, Y11, Y10, Y9
+	VPACKSSDW    Y9, Y8, Y8
+	VPACKSSWB    Y8, Y7, Y7
+	VEXTRACTI128 $0x01, Y7, X8
+	VPAND        X7, X8, X8
+	VPSLLW       $0x08, X8, X7
+	VPAND        X7, X8, X8
+	VPSRLW       $0x0f, X8, X8
+	VPACKUSWB    X8, X8, X8
+	VMOVQ        X8, DX
+	MOVQ         answers+48(FP), DI
+	MOVQ         DX, -120(SI)(DI*1)
+	POPCNTQ      DX, DX
+	ADDQ         DX, AX
+	ADDQ         $0x08, SI
+	CMPQ         SI, count+40(FP)
+	JL           loop261
+	JMP          finish265
+	MOVQ  SI, count+40(FP)
+	TESTQ SI, SI
+	JZ    done266
+
+finish265:
+	CMPQ  blocks_len+8(FP), $0x00004000
+	JA    far270
+	LEAL  -8(SI), DX
+	ANDL  $0x7f, DX
+	LEAQ  (BX)(DX*8), DX
+	MOVQ  $0x9e3779b97f4a7c15, DI
+	MOVQ  $0x3f3f3f3f3f3f3f3f, R8
+	MOVQ  (DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1024(DX)
+	MOVQ  8(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1032(DX)
+	MOVQ  16(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1040(DX)
+	MOVQ  24(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1048(DX)
+	MOVQ  32(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1056(DX)
+	MOVQ  40(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1064(DX)
+	MOVQ  48(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1072(DX)
+	MOVQ  56(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1080(DX)
+	JMP   drain269
+
+far270:
+	LEAL       -8(SI), DI
+	ANDL       $0x7f, DI
+	LEAQ       (BX)(DI*8), DI
+	MOVQ       $0x9e3779b97f4a7c15, R8
+	MOVQ       $0x3f3f3f3f3f3f3f3f, R9
+	MOVQ       blocks_len+8(FP), DX
+	SHLQ       $0x06, DX
+	MOVQ       (DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1024(DI)
+	MOVQ       8(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1032(DI)
+	MOVQ       16(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1040(DI)
+	MOVQ       24(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1048(DI)
+	MOVQ       32(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1056(DI)
+	MOVQ       40(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1064(DI)
+	MOVQ       48(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1072(DI)
+	MOVQ       56(DI), R10
+	MULXQ      R10, DX, DX
+	PREFETCHT0 (CX)(DX*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1080(DI)
+
+drain269:
+	XORL    DX, DX
+	SUBQ    $0x78, SI
+	CMOVQLT DX, SI
+
+drain271:
+	MOVQ         count+40(FP), DX
+	SUBQ         $0x08, DX
+	LEAQ         (SI), DI
+	CMPQ         DI, DX
+	CMOVQGT      DX, DI
+	MOVQ         SI, R8
+	SUBQ         DI, R8
+	LEAL         (SI), R9
+	ANDL         $0x7f, R9
+	LEAQ         (BX)(R9*8), R9
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        (R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1024(R9), Y2
+	VPSHUFB      Y0, Y2, Y3
+	VPSHUFB      Y1, Y2, Y2
+	VMOVDQU      (CX)(R10*1), Y4
+	VPSLLVQ      Y3, Y4, Y3
+	VMOVDQU      32(CX)(R10*1), Y4
+	VPSLLVQ      Y2, Y4, Y2
+	VPAND        Y3, Y2, Y3
+	MULXQ        8(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1032(R9), Y2
+	VPSHUFB      Y0, Y2, Y4
+	VPSHUFB      Y1, Y2, Y2
+	VMOVDQU      (CX)(R10*1), Y5
+	VPSLLVQ      Y4, Y5, Y4
+	VMOVDQU      32(CX)(R10*1), Y5
+	VPSLLVQ      Y2, Y5, Y2
+	VPAND        Y4, Y2, Y4
+	VSHUFPS      $0xdd, Y4, Y3, Y2
+	MULXQ        16(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1040(R9), Y3
+	VPSHUFB      Y0, Y3, Y4
+	VPSHUFB      Y1, Y3, Y3
+	VMOVDQU      (CX)(R10*1), Y5
+	VPSLLVQ      Y4, Y5, Y4
+	VMOVDQU      32(CX)(R10*1), Y5
+	VPSLLVQ      Y3, Y5, Y3
+	VPAND        Y4, Y3, Y4
+	MULXQ        24(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1048(R9), Y3
+	VPSHUFB      Y0, Y3, Y5
+	VPSHUFB      Y1, Y3, Y3
+	VMOVDQU      (CX)(R10*1), Y6
+	VPSLLVQ      Y5, Y6, Y5
+	VMOVDQU      32(CX)(R10*1), Y6
+	VPSLLVQ      Y3, Y6, Y3
+	VPAND        Y5, Y3, Y5
+	VSHUFPS      $0xdd, Y5, Y4, Y3
+	VPACKSSDW    Y3, Y2, Y2
+	MULXQ        32(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1056(R9), Y3
+	VPSHUFB      Y0, Y3, Y4
+	VPSHUFB      Y1, Y3, Y3
+	VMOVDQU      (CX)(R10*1), Y5
+	VPSLLVQ      Y4, Y5, Y4
+	VMOVDQU      32(CX)(R10*1), Y5
+	VPSLLVQ      Y3, Y5, Y3
+	VPAND        Y4, Y3, Y4
+	MULXQ        40(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1064(R9), Y3
+	VPSHUFB      Y0, Y3, Y5
+	VPSHUFB      Y1, Y3, Y3
+	VMOVDQU      (CX)(R10*1), Y6
+	VPSLLVQ      Y5, Y6, Y5
+	VMOVDQU      32(CX)(R10*1), Y6
+	VPSLLVQ      Y3, Y6, Y3
+	VPAND        Y5, Y3, Y5
+	VSHUFPS      $0xdd, Y5, Y4, Y3
+	MULXQ        48(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1072(R9), Y4
+	VPSHUFB      Y0, Y4, Y5
+	VPSHUFB      Y1, Y4, Y4
+	VMOVDQU      (CX)(R10*1), Y6
+	VPSLLVQ      Y5, Y6, Y5
+	VMOVDQU      32(CX)(R10*1), Y6
+	VPSLLVQ      Y4, Y6, Y4
+	VPAND        Y5, Y4, Y5
+	MULXQ        56(R9), DX, DX
+	ANDQ         $-64, DX
+	VPBROADCASTQ 1080(R9), Y4
+	VPSHUFB      Y0, Y4, Y6
+	VPSHUFB      Y1, Y4, Y4
+	VMOVDQU      (CX)(DX*1), Y7
+	VPSLLVQ      Y6, Y7, Y6
+	VMOVDQU      32(CX)(DX*1), Y7
+	VPSLLVQ      Y4, Y7, Y4
+	VPAND        Y6, Y4, Y6
+	VSHUFPS      $0xdd, Y6, Y5, Y4
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSWB    Y3, Y2, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPAND        X2, X3, X3
+	VPSLLW       $0x08, X3, X2
+	VPAND        X2, X3, X3
+	VPSRLW       $0x0f, X3, X3
+	VPACKUSWB    X3, X3, X3
+	VMOVQ        X3, DX
+	MOVQ         answers+48(FP), R9
+
+	// A repeated key keeps its first answer.
+	SHLQ  $0x03, R8
+	JZ    whole272
+	BZHIQ R8, (DI)(R9*1), R10
+	SHRXQ R8, DX, DX
+	SHLXQ R8, DX, R8
+	ORQ   R10, R8
+	MOVQ  R8, (DI)(R9*1)
+	JMP   stored273
+
+whole272:
+	MOVQ DX, (DI)(R9*1)
+
+stored273:
+	POPCNTQ DX, DX
+	ADDQ    DX, AX
+	ADDQ    $0x08, SI
+	CMPQ    SI, count+40(FP)
+	JL      drain271
+
+done266:
+	VZEROUPPER
+	MOVQ AX, hits+64(FP)
+	MOVQ count+40(FP), AX
+	MOVQ AX, done+56(FP)
+	RET
+
+// func addWords(blocks [][8]uint64, h *byte, keys *byte, count int) (done int)
+// Requires: AVX, AVX2, AVX512DQ, AVX512F, BMI2, CMOV, MMX+
+TEXT ·addWords(SB), $4224-56
+	CMPB         ·useAVX512+0(SB), $0x00
+	JE           avx2
+	MOVQ         blocks_len+8(FP), AX
+	SHRQ         $0x20, AX
+	JNZ          avx2
+	VPBROADCASTQ x1_1<>+0(SB), Z0
+	MOVQ         blocks_base+0(FP), AX
+	VPBROADCASTQ AX, Z1
+	MOVQ         blocks_len+8(FP), AX
+	VPBROADCASTQ AX, Z2
+	VPBROADCASTQ x9e3779b97f4a7c15_1<>+0(SB), Z3
+	MOVQ         h+24(FP), AX
+	MOVQ         16(AX), AX
+	RORXQ        $0x0f, AX, CX
+	RORXQ        $0x28, AX, DX
+	XORQ         CX, AX
+	XORQ         DX, AX
+	VMOVQ        AX, X4
+	VPBROADCASTQ X4, Z4
+	VPBROADCASTQ x9fb21c651e98df25_1<>+0(SB), Z5
+	VPBROADCASTQ x8_1<>+0(SB), Z6
+	LEAQ         63(SP), AX
+	ANDQ         $-64, AX
+	XORL         CX, CX
+
+loop274:
+	MOVQ       count+40(FP), BX
+	SUBQ       $0x08, BX
+	LEAQ       (CX), DX
+	CMPQ       DX, BX
+	CMOVQGT    BX, DX
+	LEAL       (CX), BX
+	ANDL       $0x7f, BX
+	LEAQ       (AX)(BX*8), BX
+	IMUL3Q     $0x08, DX, DX
+	ADDQ       keys+32(FP), DX
+	PREFETCHT0 4096(DX)
+	VMOVDQU64  (DX), Z7
+	VPROLQ     $0x11, Z7, Z8
+	VPROLQ     $0x38, Z7, Z9
+	VPROLQ     $0x20, Z7, Z7
+	VPTERNLOGQ $0x96, Z4, Z9, Z8
+	VPXORQ     Z8, Z7, Z7
+	VPMULLQ    Z5, Z7, Z7
+	VPSRLQ     $0x23, Z7, Z8
+	VPADDQ     Z6, Z8, Z8
+	VPXORQ     Z8, Z7, Z7
+	VPMULLQ    Z5, Z7, Z7
+	VPSRLQ     $0x1c, Z7, Z8
+	VPXORQ     Z8, Z7, Z7
+	VMOVDQU64  Z7, (BX)
+	CMPQ       CX, $0x78
+	JGE        steady275
+
+	// The ring is still filling.
+	TESTQ     CX, CX
+	JZ        hashed276
+	CMPQ      blocks_len+8(FP), $0x00004000
+	JA        far280
+	LEAL      -8(CX), DX
+	ANDL      $0x7f, DX
+	LEAQ      (AX)(DX*8), DX
+	VMOVDQU64 (DX), Z7
+	VPSRLQ    $0x20, Z7, Z9
+	VPMULUDQ  Z2, Z7, Z8
+	VPMULUDQ  Z2, Z9, Z9
+	VPSRLQ    $0x20, Z8, Z8
+	VPADDQ    Z8, Z9, Z9
+	VPSRLQ    $0x20, Z9, Z9
+	VPSLLQ    $0x06, Z9, Z8
+	VPADDQ    Z1, Z8, Z8
+	VMOVDQU64 Z8, (DX)
+	VPMULLQ   Z3, Z7, Z7
+	VMOVDQU64 Z7, 1024(DX)
+	ADDQ      $0x08, CX
+	CMPQ      CX, count+40(FP)
+	JL        loop274
+	JMP       finish278
+
+far280:
+	LEAL       -8(CX), DX
+	ANDL       $0x7f, DX
+	LEAQ       (AX)(DX*8), DX
+	VMOVDQU64  (DX), Z7
+	VPSRLQ     $0x20, Z7, Z9
+	VPMULUDQ   Z2, Z7, Z8
+	VPMULUDQ   Z2, Z9, Z9
+	VPSRLQ     $0x20, Z8, Z8
+	VPADDQ     Z8, Z9, Z9
+	VPSRLQ     $0x20, Z9, Z9
+	VPSLLQ     $0x06, Z9, Z8
+	VPADDQ     Z1, Z8, Z8
+	VMOVDQU64  Z8, (DX)
+	VPMULLQ    Z3, Z7, Z7
+	VMOVDQU64  Z7, 1024(DX)
+	MOVQ       (DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       8(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       16(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       24(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       32(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       40(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       48(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       56(DX), DX
+	PREFETCHT0 (DX)
+	ADDQ       $0x08, CX
+	CMPQ       CX, count+40(FP)
+	JL         loop274
+	JMP        finish278
+
+hashed276:
+	ADDQ $0x08, CX
+	CMPQ CX, count+40(FP)
+	JL   loop274
+	JMP  finish278
+
+steady275:
+	CMPQ      blocks_len+8(FP), $0x00004000
+	JA        far281
+	LEAL      -8(CX), DX
+	ANDL      $0x7f, DX
+	LEAQ      (AX)(DX*8), DX
+	VMOVDQU64 (DX), Z7
+	VPSRLQ    $0x20, Z7, Z9
+	VPMULUDQ  Z2, Z7, Z8
+	VPMULUDQ  Z2, Z9, Z9
+	VPSRLQ    $0x20, Z8, Z8
+	VPADDQ    Z8, Z9, Z9
+	VPSRLQ    $0x20, Z9, Z9
+	VPSLLQ    $0x06, Z9, Z8
+	VPADDQ    Z1, Z8, Z8
+	VMOVDQU64 Z8, (DX)
+	VPMULLQ   Z3, Z7, Z7
+	VMOVDQU64 Z7, 1024(DX)
+	LEAL      -120(CX), DX
+	ANDL      $0x7f, DX
+	LEAQ      (AX)(DX*8), DX
+	MOVQ      (DX), BX
+	VPMOVZXBQ 1024(DX), Z7
+	VPROLVQ   Z7, Z0, Z7
+	VMOVDQU64 (BX), Z8
+	VPORQ     Z8, Z7, Z7
+	VMOVDQU64 Z7, (BX)
+	MOVQ      8(DX), BX
+	VPMOVZXBQ 1032(DX), Z7
+	VPROLVQ   Z7, Z0, Z7
+	VMOVDQU64 (BX), Z8
+	VPORQ     Z8, Z7, Z7
+	VMOVDQU64 Z7, (BX)
+	MOVQ      16(DX), BX
+	VPMOVZXBQ 1040(DX), Z7
+	VPROLVQ   Z7, Z0, Z7
+	VMOVDQU64 (BX), Z8
+	VPORQ     Z8, Z7, Z7
+	VMOVDQU64 Z7, (BX)
+	MOVQ      24(DX), BX
+	VPMOVZXBQ 1048(DX), Z7
+	VPROLVQ   Z7, Z0, Z7
+	VMOVDQU64 (BX), Z8
+	VPORQ     Z8, Z7, Z7
+	VMOVDQU64 Z7, (BX)
+	MOVQ      32(DX), BX
+	VPMOVZXBQ 1056(DX), Z7
+	VPROLVQ   Z7, Z0, Z7
+	VMOVDQU64 (BX), Z8
+	VPORQ     Z8, Z7, Z7
+	VMOVDQU64 Z7, (BX)
+	MOVQ      40(DX), BX
+	VPMOVZXBQ 1064(DX), Z7
+	VPROLVQ   Z7, Z0, Z7
+	VMOVDQU64 (BX), Z8
+	VPORQ     Z8, Z7, Z7
+	VMOVDQU64 Z7, (BX)
+	MOVQ      48(DX), BX
+	VPMOVZXBQ 1072(DX), Z7
+	VPROLVQ   Z7, Z0, Z7
+	VMOVDQU64 (BX), Z8
+	VPORQ     Z8, Z7, Z7
+	VMOVDQU64 Z7, (BX)
+	MOVQ      56(DX), BX
+	VPMOVZXBQ 1080(DX), Z7
+	VPROLVQ   Z7, Z0, Z7
+	VMOVDQU64 (BX), Z8
+	VPORQ     Z8, Z7, Z7
+	VMOVDQU64 Z7, (BX)
+	ADDQ      $0x08, CX
+	CMPQ      CX, count+40(FP)
+	JL        loop274
+	JMP       finish278
+
+far281:
+	LEAL       -8(CX), DX
+	ANDL       $0x7f, DX
+	LEAQ       (AX)(DX*8), DX
+	VMOVDQU64  (DX), Z7
+	VPSRLQ     $0x20, Z7, Z9
+	VPMULUDQ   Z2, Z7, Z8
+	VPMULUDQ   Z2, Z9, Z9
+	VPSRLQ     $0x20, Z8, Z8
+	VPADDQ     Z8, Z9, Z9
+	VPSRLQ     $0x20, Z9, Z9
+	VPSLLQ     $0x06, Z9, Z8
+	VPADDQ     Z1, Z8, Z8
+	VMOVDQU64  Z8, (DX)
+	VPMULLQ    Z3, Z7, Z7
+	VMOVDQU64  Z7, 1024(DX)
+	LEAL       -120(CX), BX
+	ANDL       $0x7f, BX
+	LEAQ       (AX)(BX*8), BX
+	MOVQ       (DX), SI
+	PREFETCHT0 (SI)
+	MOVQ       (BX), SI
+	VPMOVZXBQ  1024(BX), Z7
+	VPROLVQ    Z7, Z0, Z7
+	VMOVDQU64  (SI), Z8
+	VPORQ      Z8, Z7, Z7
+	VMOVDQU64  Z7, (SI)
+	MOVQ       8(DX), SI
+	PREFETCHT0 (SI)
+	MOVQ       8(BX), SI
+	VPMOVZXBQ  1032(BX), Z7
+	VPROLVQ    Z7, Z0, Z7
+	VMOVDQU64  (SI), Z8
+	VPORQ      Z8, Z7, Z7
+	VMOVDQU64  Z7, (SI)
+	MOVQ       16(DX), SI
+	PREFETCHT0 (SI)
+	MOVQ       16(BX), SI
+	VPMOVZXBQ  1040(BX), Z7
+	VPROLVQ    Z7, Z0, Z7
+	VMOVDQU64  (SI), Z8
+	VPORQ      Z8, Z7, Z7
+	VMOVDQU64  Z7, (SI)
+	MOVQ       24(DX), SI
+	PREFETCHT0 (SI)
+	MOVQ       24(BX), SI
+	VPMOVZXBQ  1048(BX), Z7
+	VPROLVQ    Z7, Z0, Z7
+	VMOVDQU64  (SI), Z8
+	VPORQ      Z8, Z7, Z7
+	VMOVDQU64  Z7, (SI)
+	MOVQ       32(DX), SI
+	PREFETCHT0 (SI)
+	MOVQ       32(BX), SI
+	VPMOVZXBQ  1056(BX), Z7
+	VPROLVQ    Z7, Z0, Z7
+	VMOVDQU64  (SI), Z8
+	VPORQ      Z8, Z7, Z7
+	VMOVDQU64  Z7, (SI)
+	MOVQ       40(DX), SI
+	PREFETCHT0 (SI)
+	MOVQ       40(BX), SI
+	VPMOVZXBQ  1064(BX), Z7
+	VPROLVQ    Z7, Z0, Z7
+	VMOVDQU64  (SI), Z8
+	VPORQ      Z8, Z7, Z7
+	VMOVDQU64  Z7, (SI)
+	MOVQ       48(DX), SI
+	PREFETCHT0 (SI)
+	MOVQ       48(BX), SI
+	VPMOVZXBQ  1072(BX), Z7
+	VPROLVQ    Z7, Z0, Z7
+	VMOVDQU64  (SI), Z8
+	VPORQ      Z8, Z7, Z7
+	VMOVDQU64  Z7, (SI)
+	MOVQ       56(DX), DX
+	PREFETCHT0 (DX)
+	MOVQ       56(BX), DX
+	VPMOVZXBQ  1080(BX), Z7
+	VPROLVQ    Z7, Z0, Z7
+	VMOVDQU64  (DX), Z8
+	VPORQ      Z8, Z7, Z7
+	VMOVDQU64  Z7, (DX)
+	ADDQ       $0x08, CX
+	CMPQ       CX, count+40(FP)
+	JL         loop274
+	JMP        finish278
+	MOVQ  CX, count+40(FP)
+	TESTQ CX, CX
+	JZ    done279
+
+finish278:
+	CMPQ      blocks_len+8(FP), $0x00004000
+	JA        far283
+	LEAL      -8(CX), DX
+	ANDL      $0x7f, DX
+	LEAQ      (AX)(DX*8), DX
+	VMOVDQU64 (DX), Z4
+	VPSRLQ    $0x20, Z4, Z6
+	VPMULUDQ  Z2, Z4, Z5
+	VPMULUDQ  Z2, Z6, Z6
+	VPSRLQ    $0x20, Z5, Z5
+	VPADDQ    Z5, Z6, Z6
+	VPSRLQ    $0x20, Z6, Z6
+	VPSLLQ    $0x06, Z6, Z2
+	VPADDQ    Z1, Z2, Z2
+	VMOVDQU64 Z2, (DX)
+	VPMULLQ   Z3, Z4, Z4
+	VMOVDQU64 Z4, 1024(DX)
+	JMP       drain282
+
+far283:
+	LEAL       -8(CX), DX
+	ANDL       $0x7f, DX
+	LEAQ       (AX)(DX*8), DX
+	VMOVDQU64  (DX), Z4
+	VPSRLQ     $0x20, Z4, Z6
+	VPMULUDQ   Z2, Z4, Z5
+	VPMULUDQ   Z2, Z6, Z6
+	VPSRLQ     $0x20, Z5, Z5
+	VPADDQ     Z5, Z6, Z6
+	VPSRLQ     $0x20, Z6, Z6
+	VPSLLQ     $0x06, Z6, Z2
+	VPADDQ     Z1, Z2, Z2
+	VMOVDQU64  Z2, (DX)
+	VPMULLQ    Z3, Z4, Z4
+	VMOVDQU64  Z4, 1024(DX)
+	MOVQ       (DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       8(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       16(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       24(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       32(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       40(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       48(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       56(DX), DX
+	PREFETCHT0 (DX)
+
+drain282:
+	XORL    DX, DX
+	SUBQ    $0x78, CX
+	CMOVQLT DX, CX
+
+drain284:
+	MOVQ      count+40(FP), BX
+	SUBQ      $0x08, BX
+	LEAQ      (CX), DX
+	CMPQ      DX, BX
+	CMOVQGT   BX, DX
+	MOVQ      CX, BX
+	SUBQ      DX, BX
+	LEAL      (CX), DX
+	ANDL      $0x7f, DX
+	LEAQ      (AX)(DX*8), DX
+	MOVQ      (DX), BX
+	VPMOVZXBQ 1024(DX), Z1
+	VPROLVQ   Z1, Z0, Z1
+	VMOVDQU64 (BX), Z2
+	VPORQ     Z2, Z1, Z1
+	VMOVDQU64 Z1, (BX)
+	MOVQ      8(DX), BX
+	VPMOVZXBQ 1032(DX), Z1
+	VPROLVQ   Z1, Z0, Z1
+	VMOVDQU64 (BX), Z2
+	VPORQ     Z2, Z1, Z1
+	VMOVDQU64 Z1, (BX)
+	MOVQ      16(DX), BX
+	VPMOVZXBQ 1040(DX), Z1
+	VPROLVQ   Z1, Z0, Z1
+	VMOVDQU64 (BX), Z2
+	VPORQ     Z2, Z1, Z1
+	VMOVDQU64 Z1, (BX)
+	MOVQ      24(DX), BX
+	VPMOVZXBQ 1048(DX), Z1
+	VPROLVQ   Z1, Z0, Z1
+	VMOVDQU64 (BX), Z2
+	VPORQ     Z2, Z1, Z1
+	VMOVDQU64 Z1, (BX)
+	MOVQ      32(DX), BX
+	VPMOVZXBQ 1056(DX), Z1
+	VPROLVQ   Z1, Z0, Z1
+	VMOVDQU64 (BX), Z2
+	VPORQ     Z2, Z1, Z1
+	VMOVDQU64 Z1, (BX)
+	MOVQ      40(DX), BX
+	VPMOVZXBQ 1064(DX), Z1
+	VPROLVQ   Z1, Z0, Z1
+	VMOVDQU64 (BX), Z2
+	VPORQ     Z2, Z1, Z1
+	VMOVDQU64 Z1, (BX)
+	MOVQ      48(DX), BX
+	VPMOVZXBQ 1072(DX), Z1
+	VPROLVQ   Z1, Z0, Z1
+	VMOVDQU64 (BX), Z2
+	VPORQ     Z2, Z1, Z1
+	VMOVDQU64 Z1, (BX)
+	MOVQ      56(DX), BX
+	VPMOVZXBQ 1080(DX), Z1
+	VPROLVQ   Z1, Z0, Z1
+	VMOVDQU64 (BX), Z2
+	VPORQ     Z2, Z1, Z1
+	VMOVDQU64 Z1, (BX)
+	ADDQ      $0x08, CX
+	CMPQ      CX, count+40(FP)
+	JL        drain284
+
+done279:
+	VZEROUPPER
+	MOVQ count+40(FP), AX
+	MOVQ AX, done+48(FP)
+	RET
+
+avx2:
+	VPBROADCASTQ one<>+0(SB), Y0
+	VMOVDQU      spread_0<>+0(SB), Y1
+	VMOVDQU      spread_1<>+0(SB), Y2
+	MOVQ         blocks_base+0(FP), AX
+	MOVQ         h+24(FP), CX
+	MOVQ         16(CX), CX
+	RORXQ        $0x0f, CX, DX
+	RORXQ        $0x28, CX, BX
+	XORQ         DX, CX
+	XORQ         BX, CX
+	VMOVQ        CX, X3
+	VPBROADCASTQ X3, Y3
+	VPBROADCASTQ x9fb21c651e98df25_1<>+0(SB), Y4
+	VPBROADCASTQ x1e98df259fb21c65_1<>+0(SB), Y5
+	VPBROADCASTQ xffffffff00000000_1<>+0(SB), Y6
+	VPBROADCASTQ x8_1<>+0(SB), Y7
+	LEAQ         2175(SP), CX
+	ANDQ         $-64, CX
+	XORL         BX, BX
+
+loop285:
+	MOVQ       count+40(FP), SI
+	SUBQ       $0x08, SI
+	LEAQ       (BX), DX
+	CMPQ       DX, SI
+	CMOVQGT    SI, DX
+	LEAL       (BX), SI
+	ANDL       $0x7f, SI
+	LEAQ       (CX)(SI*8), SI
+	IMUL3Q     $0x08, DX, DX
+	ADDQ       keys+32(FP), DX
+	PREFETCHT0 4096(DX)
+	VMOVDQU    (DX), Y8
+	VMOVDQU    32(DX), Y9
+	VPSLLQ     $0x11, Y8, Y10
+	VPSRLQ     $0x2f, Y8, Y11
+	VPOR       Y11, Y10, Y10
+	VPSHUFB    rotate_56<>+0(SB), Y8, Y11
+	VPSHUFD    $0xb1, Y8, Y8
+	VPXOR      Y3, Y11, Y11
+	VPXOR      Y11, Y8, Y8
+	VPXOR      Y10, Y8, Y8
+	VPSLLQ     $0x11, Y9, Y10
+	VPSRLQ     $0x2f, Y9, Y11
+	VPOR       Y11, Y10, Y10
+	VPSHUFB    rotate_56<>+0(SB), Y9, Y11
+	VPSHUFD    $0xb1, Y9, Y9
+	VPXOR      Y3, Y11, Y11
+	VPXOR      Y11, Y9, Y9
+	VPXOR      Y10, Y9, Y9
+	VPMULLD    Y5, Y8, Y10
+	VPMULUDQ   Y4, Y8, Y8
+	VPSLLQ     $0x20, Y10, Y11
+	VPAND      Y6, Y10, Y10
+	VPADDQ     Y11, Y8, Y8
+	VPADDQ     Y10, Y8, Y8
+	VPMULLD    Y5, Y9, Y10
+	VPMULUDQ   Y4, Y9, Y9
+	VPSLLQ     $0x20, Y10, Y11
+	VPAND      Y6, Y10, Y10
+	VPADDQ     Y11, Y9, Y9
+	VPADDQ     Y10, Y9, Y9
+	VPSRLQ     $0x23, Y8, Y10
+	VPADDQ     Y7, Y10, Y10
+	VPXOR      Y10, Y8, Y8
+	VPSRLQ     $0x23, Y9, Y10
+	VPADDQ     Y7, Y10, Y10
+	VPXOR      Y10, Y9, Y9
+	VPMULLD    Y5, Y8, Y10
+	VPMULUDQ   Y4, Y8, Y8
+	VPSLLQ     $0x20, Y10, Y11
+	VPAND      Y6, Y10, Y10
+	VPADDQ     Y11, Y8, Y8
+	VPADDQ     Y10, Y8, Y8
+	VPMULLD    Y5, Y9, Y10
+	VPMULUDQ   Y4, Y9, Y9
+	VPSLLQ     $0x20, Y10, Y11
+	VPAND      Y6, Y10, Y10
+	VPADDQ     Y11, Y9, Y9
+	VPADDQ     Y10, Y9, Y9
+	VPSRLQ     $0x1c, Y8, Y10
+	VPXOR      Y10, Y8, Y8
+	VPSRLQ     $0x1c, Y9, Y10
+	VPXOR      Y10, Y9, Y9
+	VMOVDQU    Y8, (SI)
+	VMOVDQU    Y9, 32(SI)
+	CMPQ       BX, $0x78
+	JGE        steady286
+
+	// The ring is still filling.
+	TESTQ BX, BX
+	JZ    hashed287
+	CMPQ  blocks_len+8(FP), $0x00004000
+	JA    far291
+	LEAL  -8(BX), DX
+	ANDL  $0x7f, DX
+	LEAQ  (CX)(DX*8), DX
+	MOVQ  $0x9e3779b97f4a7c15, SI
+	MOVQ  $0x3f3f3f3f3f3f3f3f, DI
+	MOVQ  (DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1024(DX)
+	MOVQ  8(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1032(DX)
+	MOVQ  16(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1040(DX)
+	MOVQ  24(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1048(DX)
+	MOVQ  32(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1056(DX)
+	MOVQ  40(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1064(DX)
+	MOVQ  48(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1072(DX)
+	MOVQ  56(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1080(DX)
+	ADDQ  $0x08, BX
+	CMPQ  BX, count+40(FP)
+	JL    loop285
+	JMP   finish289
+
+far291:
+	LEAL       -8(BX), SI
+	ANDL       $0x7f, SI
+	LEAQ       (CX)(SI*8), SI
+	MOVQ       $0x9e3779b97f4a7c15, DI
+	MOVQ       $0x3f3f3f3f3f3f3f3f, R8
+	MOVQ       blocks_len+8(FP), DX
+	SHLQ       $0x06, DX
+	MOVQ       (SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1024(SI)
+	MOVQ       8(SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1032(SI)
+	MOVQ       16(SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1040(SI)
+	MOVQ       24(SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1048(SI)
+	MOVQ       32(SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1056(SI)
+	MOVQ       40(SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1064(SI)
+	MOVQ       48(SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1072(SI)
+	MOVQ       56(SI), R9
+	MULXQ      R9, DX, DX
+	PREFETCHT0 (AX)(DX*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1080(SI)
+	ADDQ       $0x08, BX
+	CMPQ       BX, count+40(FP)
+	JL         loop285
+	JMP        finish289
+
+hashed287:
+	ADDQ $0x08, BX
+	CMPQ BX, count+40(FP)
+	JL   loop285
+	JMP  finish289
+
+steady286:
+	CMPQ         blocks_len+8(FP), $0x00004000
+	JA           far292
+	LEAL         -8(BX), SI
+	ANDL         $0x7f, SI
+	LEAQ         (CX)(SI*8), SI
+	MOVQ         $0x9e3779b97f4a7c15, DI
+	MOVQ         $0x3f3f3f3f3f3f3f3f, R8
+	LEAL         -120(BX), R9
+	ANDL         $0x7f, R9
+	LEAQ         (CX)(R9*8), R9
+	MOVQ         (SI), DX
+	IMULQ        DI, DX
+	ANDQ         R8, DX
+	MOVQ         DX, 1024(SI)
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        (R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1024(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (AX)(R10*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R10*1)
+	MOVQ         8(SI), R10
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1032(SI)
+	MULXQ        8(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1032(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (AX)(R10*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R10*1)
+	MOVQ         16(SI), R10
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1040(SI)
+	MULXQ        16(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1040(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (AX)(R10*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R10*1)
+	MOVQ         24(SI), R10
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1048(SI)
+	MULXQ        24(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1048(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (AX)(R10*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R10*1)
+	MOVQ         32(SI), R10
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1056(SI)
+	MULXQ        32(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1056(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (AX)(R10*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R10*1)
+	MOVQ         40(SI), R10
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1064(SI)
+	MULXQ        40(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1064(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (AX)(R10*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R10*1)
+	MOVQ         48(SI), R10
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1072(SI)
+	MULXQ        48(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1072(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (AX)(R10*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R10*1)
+	MOVQ         56(SI), R10
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1080(SI)
+	MULXQ        56(R9), DX, DX
+	ANDQ         $-64, DX
+	VPBROADCASTQ 1080(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (AX)(DX*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(DX*1)
+	VPOR         32(AX)(DX*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(DX*1)
+	ADDQ         $0x08, BX
+	CMPQ         BX, count+40(FP)
+	JL           loop285
+	JMP          finish289
+
+far292:
+	LEAL         -8(BX), SI
+	ANDL         $0x7f, SI
+	LEAQ         (CX)(SI*8), SI
+	MOVQ         $0x9e3779b97f4a7c15, DI
+	MOVQ         $0x3f3f3f3f3f3f3f3f, R8
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	LEAL         -120(BX), R9
+	ANDL         $0x7f, R9
+	LEAQ         (CX)(R9*8), R9
+	MOVQ         (SI), R10
+	MULXQ        R10, DX, DX
+	PREFETCHT0   (AX)(DX*1)
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1024(SI)
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        (R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1024(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (AX)(R10*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R10*1)
+	MOVQ         8(SI), R10
+	MULXQ        R10, R11, R11
+	PREFETCHT0   (AX)(R11*1)
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1032(SI)
+	MULXQ        8(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1032(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (AX)(R10*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R10*1)
+	MOVQ         16(SI), R10
+	MULXQ        R10, R11, R11
+	PREFETCHT0   (AX)(R11*1)
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1040(SI)
+	MULXQ        16(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1040(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (AX)(R10*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R10*1)
+	MOVQ         24(SI), R10
+	MULXQ        R10, R11, R11
+	PREFETCHT0   (AX)(R11*1)
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1048(SI)
+	MULXQ        24(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1048(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (AX)(R10*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R10*1)
+	MOVQ         32(SI), R10
+	MULXQ        R10, R11, R11
+	PREFETCHT0   (AX)(R11*1)
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1056(SI)
+	MULXQ        32(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1056(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (AX)(R10*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R10*1)
+	MOVQ         40(SI), R10
+	MULXQ        R10, R11, R11
+	PREFETCHT0   (AX)(R11*1)
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1064(SI)
+	MULXQ        40(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1064(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (AX)(R10*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R10*1)
+	MOVQ         48(SI), R10
+	MULXQ        R10, R11, R11
+	PREFETCHT0   (AX)(R11*1)
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1072(SI)
+	MULXQ        48(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1072(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (AX)(R10*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R10*1)
+	MOVQ         56(SI), R10
+	MULXQ        R10, R11, R11
+	PREFETCHT0   (AX)(R11*1)
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1080(SI)
+	MULXQ        56(R9), DX, DX
+	ANDQ         $-64, DX
+	VPBROADCASTQ 1080(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (AX)(DX*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(DX*1)
+	VPOR         32(AX)(DX*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(DX*1)
+	ADDQ         $0x08, BX
+	CMPQ         BX, count+40(FP)
+	JL           loop285
+	JMP          finish289
+	MOVQ  BX, count+40(FP)
+	TESTQ BX, BX
+	JZ    done290
+
+finish289:
+	CMPQ  blocks_len+8(FP), $0x00004000
+	JA    far294
+	LEAL  -8(BX), DX
+	ANDL  $0x7f, DX
+	LEAQ  (CX)(DX*8), DX
+	MOVQ  $0x9e3779b97f4a7c15, SI
+	MOVQ  $0x3f3f3f3f3f3f3f3f, DI
+	MOVQ  (DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1024(DX)
+	MOVQ  8(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1032(DX)
+	MOVQ  16(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1040(DX)
+	MOVQ  24(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1048(DX)
+	MOVQ  32(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1056(DX)
+	MOVQ  40(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1064(DX)
+	MOVQ  48(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1072(DX)
+	MOVQ  56(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1080(DX)
+	JMP   drain293
+
+far294:
+	LEAL       -8(BX), SI
+	ANDL       $0x7f, SI
+	LEAQ       (CX)(SI*8), SI
+	MOVQ       $0x9e3779b97f4a7c15, DI
+	MOVQ       $0x3f3f3f3f3f3f3f3f, R8
+	MOVQ       blocks_len+8(FP), DX
+	SHLQ       $0x06, DX
+	MOVQ       (SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1024(SI)
+	MOVQ       8(SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1032(SI)
+	MOVQ       16(SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1040(SI)
+	MOVQ       24(SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1048(SI)
+	MOVQ       32(SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1056(SI)
+	MOVQ       40(SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1064(SI)
+	MOVQ       48(SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1072(SI)
+	MOVQ       56(SI), R9
+	MULXQ      R9, DX, DX
+	PREFETCHT0 (AX)(DX*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1080(SI)
+
+drain293:
+	XORL    DX, DX
+	SUBQ    $0x78, BX
+	CMOVQLT DX, BX
+
+drain295:
+	MOVQ         count+40(FP), SI
+	SUBQ         $0x08, SI
+	LEAQ         (BX), DX
+	CMPQ         DX, SI
+	CMOVQGT      SI, DX
+	MOVQ         BX, SI
+	SUBQ         DX, SI
+	LEAL         (BX), SI
+	ANDL         $0x7f, SI
+	LEAQ         (CX)(SI*8), SI
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        (SI), DI, DI
+	ANDQ         $-64, DI
+	VPBROADCASTQ 1024(SI), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (AX)(DI*1), Y4, Y4
+	VMOVDQU      Y4, (AX)(DI*1)
+	VPOR         32(AX)(DI*1), Y3, Y3
+	VMOVDQU      Y3, 32(AX)(DI*1)
+	MULXQ        8(SI), DI, DI
+	ANDQ         $-64, DI
+	VPBROADCASTQ 1032(SI), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (AX)(DI*1), Y4, Y4
+	VMOVDQU      Y4, (AX)(DI*1)
+	VPOR         32(AX)(DI*1), Y3, Y3
+	VMOVDQU      Y3, 32(AX)(DI*1)
+	MULXQ        16(SI), DI, DI
+	ANDQ         $-64, DI
+	VPBROADCASTQ 1040(SI), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (AX)(DI*1), Y4, Y4
+	VMOVDQU      Y4, (AX)(DI*1)
+	VPOR         32(AX)(DI*1), Y3, Y3
+	VMOVDQU      Y3, 32(AX)(DI*1)
+	MULXQ        24(SI), DI, DI
+	ANDQ         $-64, DI
+	VPBROADCASTQ 1048(SI), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (AX)(DI*1), Y4, Y4
+	VMOVDQU      Y4, (AX)(DI*1)
+	VPOR         32(AX)(DI*1), Y3, Y3
+	VMOVDQU      Y3, 32(AX)(DI*1)
+	MULXQ        32(SI), DI, DI
+	ANDQ         $-64, DI
+	VPBROADCASTQ 1056(SI), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (AX)(DI*1), Y4, Y4
+	VMOVDQU      Y4, (AX)(DI*1)
+	VPOR         32(AX)(DI*1), Y3, Y3
+	VMOVDQU      Y3, 32(AX)(DI*1)
+	MULXQ        40(SI), DI, DI
+	ANDQ         $-64, DI
+	VPBROADCASTQ 1064(SI), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (AX)(DI*1), Y4, Y4
+	VMOVDQU      Y4, (AX)(DI*1)
+	VPOR         32(AX)(DI*1), Y3, Y3
+	VMOVDQU      Y3, 32(AX)(DI*1)
+	MULXQ        48(SI), DI, DI
+	ANDQ         $-64, DI
+	VPBROADCASTQ 1072(SI), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (AX)(DI*1), Y4, Y4
+	VMOVDQU      Y4, (AX)(DI*1)
+	VPOR         32(AX)(DI*1), Y3, Y3
+	VMOVDQU      Y3, 32(AX)(DI*1)
+	MULXQ        56(SI), DX, DX
+	ANDQ         $-64, DX
+	VPBROADCASTQ 1080(SI), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (AX)(DX*1), Y4, Y4
+	VMOVDQU      Y4, (AX)(DX*1)
+	VPOR         32(AX)(DX*1), Y3, Y3
+	VMOVDQU      Y3, 32(AX)(DX*1)
+	ADDQ         $0x08, BX
+	CMPQ         BX, count+40(FP)
+	JL           drain295
+
+done290:
+	VZEROUPPER
+	MOVQ count+40(FP), AX
+	MOVQ AX, done+48(FP)
+	RET
+
+// func hashArrays(h *byte, keys *byte, hashes []uint64)
+// Requires: BMI2, MMX+
+TEXT ·hashArrays(SB), $0-40
+	MOVQ h+0(FP), CX
+	MOVQ keys+8(FP), BX
+	MOVQ 8(CX), SI
+	MOVQ hashes_base+16(FP), R8
+	MOVQ hashes_len+24(FP), R9
+
+key:
+	PREFETCHT0 4096(BX)
+	CMPQ       SI, $0x10
+	JBE        medium296
+	MOVQ       x9e3779b185ebca87_1<>+0(SB), DI
+	IMULQ      SI, DI
+	CMPQ       SI, $0x20
+	JA         over32300
+
+first299:
+	MOVQ (BX), AX
+	MOVQ 8(BX), DX
+	XORQ 40(CX), AX
+	XORQ 48(CX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, DI
+	MOVQ -16(BX)(SI*1), AX
+	MOVQ -8(BX)(SI*1), DX
+	XORQ 56(CX), AX
+	XORQ 64(CX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, DI
+
+summed301:
+	MOVQ  DI, AX
+	SHRQ  $0x25, AX
+	XORQ  AX, DI
+	IMULQ x165667919e3779f9_1<>+0(SB), DI
+	MOVQ  DI, AX
+	SHRQ  $0x20, AX
+	XORQ  AX, DI
+	MOVQ  DI, (R8)
+	ADDQ  SI, BX
+	ADDQ  $0x08, R8
+	DECQ  R9
+	JNZ   key
+	RET
+
+over32300:
+	CMPQ SI, $0x00000080
+	JA   long298
+	MOVQ 16(BX), AX
+	MOVQ 24(BX), DX
+	XORQ 72(CX), AX
+	XORQ 80(CX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, DI
+	MOVQ -32(BX)(SI*1), AX
+	MOVQ -24(BX)(SI*1), DX
+	XORQ 88(CX), AX
+	XORQ 96(CX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, DI
+	CMPQ SI, $0x40
+	JBE  first299
+	MOVQ 32(BX), AX
+	MOVQ 40(BX), DX
+	XORQ 104(CX), AX
+	XORQ 112(CX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, DI
+	MOVQ -48(BX)(SI*1), AX
+	MOVQ -40(BX)(SI*1), DX
+	XORQ 120(CX), AX
+	XORQ 128(CX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, DI
+	CMPQ SI, $0x60
+	JBE  first299
+	MOVQ 48(BX), AX
+	MOVQ 56(BX), DX
+	XORQ 136(CX), AX
+	XORQ 144(CX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, DI
+	MOVQ -64(BX)(SI*1), AX
+	MOVQ -56(BX)(SI*1), DX
+	XORQ 152(CX), AX
+	XORQ 160(CX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, DI
+	JMP  first299
+
+long298:
+	CMPQ  SI, $0x000000f0
+	JA    done
+	MOVQ  (BX), AX
+	MOVQ  8(BX), DX
+	XORQ  40(CX), AX
+	XORQ  48(CX), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, DI
+	MOVQ  16(BX), AX
+	MOVQ  24(BX), DX
+	XORQ  56(CX), AX
+	XORQ  64(CX), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, DI
+	MOVQ  32(BX), AX
+	MOVQ  40(BX), DX
+	XORQ  72(CX), AX
+	XORQ  80(CX), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, DI
+	MOVQ  48(BX), AX
+	MOVQ  56(BX), DX
+	XORQ  88(CX), AX
+	XORQ  96(CX), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, DI
+	MOVQ  64(BX), AX
+	MOVQ  72(BX), DX
+	XORQ  104(CX), AX
+	XORQ  112(CX), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, DI
+	MOVQ  80(BX), AX
+	MOVQ  88(BX), DX
+	XORQ  120(CX), AX
+	XORQ  128(CX), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, DI
+	MOVQ  96(BX), AX
+	MOVQ  104(BX), DX
+	XORQ  136(CX), AX
+	XORQ  144(CX), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, DI
+	MOVQ  112(BX), AX
+	MOVQ  120(BX), DX
+	XORQ  152(CX), AX
+	XORQ  160(CX), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, DI
+	MOVQ  DI, AX
+	SHRQ  $0x25, AX
+	XORQ  AX, DI
+	IMULQ x165667919e3779f9_1<>+0(SB), DI
+	MOVQ  DI, AX
+	SHRQ  $0x20, AX
+	XORQ  AX, DI
+	MOVQ  -16(BX)(SI*1), AX
+	MOVQ  -8(BX)(SI*1), DX
+	XORQ  280(CX), AX
+	XORQ  288(CX), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, DI
+	CMPQ  SI, $0x00000090
+	JB    summed301
+	MOVQ  128(BX), AX
+	MOVQ  136(BX), DX
+	XORQ  168(CX), AX
+	XORQ  176(CX), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, DI
+	CMPQ  SI, $0x000000a0
+	JB    summed301
+	MOVQ  144(BX), AX
+	MOVQ  152(BX), DX
+	XORQ  184(CX), AX
+	XORQ  192(CX), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, DI
+	CMPQ  SI, $0x000000b0
+	JB    summed301
+	MOVQ  160(BX), AX
+	MOVQ  168(BX), DX
+	XORQ  200(CX), AX
+	XORQ  208(CX), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, DI
+	CMPQ  SI, $0x000000c0
+	JB    summed301
+	MOVQ  176(BX), AX
+	MOVQ  184(BX), DX
+	XORQ  216(CX), AX
+	XORQ  224(CX), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, DI
+	CMPQ  SI, $0x000000d0
+	JB    summed301
+	MOVQ  192(BX), AX
+	MOVQ  200(BX), DX
+	XORQ  232(CX), AX
+	XORQ  240(CX), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, DI
+	CMPQ  SI, $0x000000e0
+	JB    summed301
+	MOVQ  208(BX), AX
+	MOVQ  216(BX), DX
+	XORQ  248(CX), AX
+	XORQ  256(CX), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, DI
+	CMPQ  SI, $0x000000f0
+	JB    summed301
+	MOVQ  224(BX), AX
+	MOVQ  232(BX), DX
+	XORQ  264(CX), AX
+	XORQ  272(CX), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, DI
+	JMP   summed301
+
+medium296:
+	CMPQ   SI, $0x08
+	JBE    short297
+	MOVQ   (BX), AX
+	MOVQ   -8(BX)(SI*1), DX
+	XORQ   24(CX), AX
+	XORQ   32(CX), DX
+	MOVQ   AX, DI
+	BSWAPQ DI
+	ADDQ   SI, DI
+	ADDQ   DX, DI
+	MULQ   DX
+	XORQ   DX, AX
+	ADDQ   AX, DI
+	MOVQ   DI, AX
+	SHRQ   $0x25, AX
+	XORQ   AX, DI
+	IMULQ  x165667919e3779f9_1<>+0(SB), DI
+	MOVQ   DI, AX
+	SHRQ   $0x20, AX
+	XORQ   AX, DI
+	MOVQ   DI, (R8)
+	ADDQ   SI, BX
+	ADDQ   $0x08, R8
+	DECQ   R9
+	JNZ    key
+	RET
+
+short297:
+	CMPQ  SI, $0x04
+	JB    done
+	MOVL  (BX), DI
+	MOVL  -4(BX)(SI*1), AX
+	SHLQ  $0x20, DI
+	ORQ   AX, DI
+	XORQ  16(CX), DI
+	RORXQ $0x0f, DI, AX
+	RORXQ $0x28, DI, DX
+	XORQ  AX, DI
+	XORQ  DX, DI
+	MOVQ  $0x9fb21c651e98df25, AX
+	IMULQ AX, DI
+	MOVQ  DI, DX
+	SHRQ  $0x23, DX
+	ADDQ  SI, DX
+	XORQ  DX, DI
+	IMULQ AX, DI
+	MOVQ  DI, AX
+	SHRQ  $0x1c, AX
+	XORQ  AX, DI
+	MOVQ  DI, (R8)
+	ADDQ  SI, BX
+	ADDQ  $0x08, R8
+	DECQ  R9
+	JNZ   key
+	RET
+
+done:
+	RET
+
 // func hashArrays16AVX512(h *byte, keys *byte, hashes []uint64)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
 TEXT ·hashArrays16AVX512(SB), $0-40
@@ -5093,7 +12942,7 @@ TEXT ·hashArrays16AVX512(SB), $0-40
 	MOVQ         hashes_base+16(FP), CX
 	MOVQ         hashes_len+24(FP), DX
 
-group104:
+group302:
 	PREFETCHT0 4096(AX)
 	PREFETCHT0 4160(AX)
 	VMOVDQU64  (AX), Z5
@@ -5134,7 +12983,7 @@ group104:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x40, CX
 	SUBQ       $0x08, DX
-	JG         group104
+	JG         group302
 	VZEROUPPER
 	RET
 
@@ -5173,7 +13022,7 @@ TEXT ·hashArrays20AVX512(SB), $0-40
 	MOVQ         hashes_base+16(FP), CX
 	MOVQ         hashes_len+24(FP), DX
 
-group105:
+group303:
 	PREFETCHT0 4096(AX)
 	PREFETCHT0 4160(AX)
 	PREFETCHT0 4224(AX)
@@ -5246,7 +13095,7 @@ group105:
 	ADDQ       $0x000000a0, AX
 	ADDQ       $0x40, CX
 	SUBQ       $0x08, DX
-	JG         group105
+	JG         group303
 	VZEROUPPER
 	RET
 
@@ -5348,7 +13197,7 @@ TEXT ·hashArrays32AVX512(SB), $0-40
 	MOVQ         hashes_base+16(FP), CX
 	MOVQ         hashes_len+24(FP), DX
 
-group106:
+group304:
 	PREFETCHT0 4096(AX)
 	PREFETCHT0 4160(AX)
 	PREFETCHT0 4224(AX)
@@ -5431,7 +13280,7 @@ group106:
 	ADDQ       $0x00000100, AX
 	ADDQ       $0x40, CX
 	SUBQ       $0x08, DX
-	JG         group106
+	JG         group304
 	VZEROUPPER
 	RET
 
@@ -5589,75 +13438,29 @@ key:
 	MOVQ   8(CX), R12
 	IMULQ  R11, R12
 	CMPQ   R14, $0x10
-	JBE    medium107
+	JBE    medium305
 	MOVQ   x9e3779b185ebca87_1<>+0(SB), R15
 	IMULQ  R14, R15
-	CMPQ   R14, $0x00000080
-	JA     long109
-	MOVQ   (R13), AX
-	MOVQ   8(R13), DX
-	XORQ   40(CX), AX
-	XORQ   48(CX), DX
-	MULQ   DX
-	XORQ   DX, AX
-	ADDQ   AX, R15
-	MOVQ   -16(R13)(R14*1), AX
-	MOVQ   -8(R13)(R14*1), DX
-	XORQ   56(CX), AX
-	XORQ   64(CX), DX
-	MULQ   DX
-	XORQ   DX, AX
-	ADDQ   AX, R15
 	CMPQ   R14, $0x20
-	JBE    summed110
-	MOVQ   16(R13), AX
-	MOVQ   24(R13), DX
-	XORQ   72(CX), AX
-	XORQ   80(CX), DX
-	MULQ   DX
-	XORQ   DX, AX
-	ADDQ   AX, R15
-	MOVQ   -32(R13)(R14*1), AX
-	MOVQ   -24(R13)(R14*1), DX
-	XORQ   88(CX), AX
-	XORQ   96(CX), DX
-	MULQ   DX
-	XORQ   DX, AX
-	ADDQ   AX, R15
-	CMPQ   R14, $0x40
-	JBE    summed110
-	MOVQ   32(R13), AX
-	MOVQ   40(R13), DX
-	XORQ   104(CX), AX
-	XORQ   112(CX), DX
-	MULQ   DX
-	XORQ   DX, AX
-	ADDQ   AX, R15
-	MOVQ   -48(R13)(R14*1), AX
-	MOVQ   -40(R13)(R14*1), DX
-	XORQ   120(CX), AX
-	XORQ   128(CX), DX
-	MULQ   DX
-	XORQ   DX, AX
-	ADDQ   AX, R15
-	CMPQ   R14, $0x60
-	JBE    summed110
-	MOVQ   48(R13), AX
-	MOVQ   56(R13), DX
-	XORQ   136(CX), AX
-	XORQ   144(CX), DX
-	MULQ   DX
-	XORQ   DX, AX
-	ADDQ   AX, R15
-	MOVQ   -64(R13)(R14*1), AX
-	MOVQ   -56(R13)(R14*1), DX
-	XORQ   152(CX), AX
-	XORQ   160(CX), DX
-	MULQ   DX
-	XORQ   DX, AX
-	ADDQ   AX, R15
+	JA     over32309
 
-summed110:
+first308:
+	MOVQ (R13), AX
+	MOVQ 8(R13), DX
+	XORQ 40(CX), AX
+	XORQ 48(CX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, R15
+	MOVQ -16(R13)(R14*1), AX
+	MOVQ -8(R13)(R14*1), DX
+	XORQ 56(CX), AX
+	XORQ 64(CX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, R15
+
+summed310:
 	MOVQ  R15, AX
 	SHRQ  $0x25, AX
 	XORQ  AX, R15
@@ -5667,7 +13470,58 @@ summed110:
 	XORQ  AX, R15
 	JMP   hashed
 
-long109:
+over32309:
+	CMPQ R14, $0x00000080
+	JA   long307
+	MOVQ 16(R13), AX
+	MOVQ 24(R13), DX
+	XORQ 72(CX), AX
+	XORQ 80(CX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, R15
+	MOVQ -32(R13)(R14*1), AX
+	MOVQ -24(R13)(R14*1), DX
+	XORQ 88(CX), AX
+	XORQ 96(CX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, R15
+	CMPQ R14, $0x40
+	JBE  first308
+	MOVQ 32(R13), AX
+	MOVQ 40(R13), DX
+	XORQ 104(CX), AX
+	XORQ 112(CX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, R15
+	MOVQ -48(R13)(R14*1), AX
+	MOVQ -40(R13)(R14*1), DX
+	XORQ 120(CX), AX
+	XORQ 128(CX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, R15
+	CMPQ R14, $0x60
+	JBE  first308
+	MOVQ 48(R13), AX
+	MOVQ 56(R13), DX
+	XORQ 136(CX), AX
+	XORQ 144(CX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, R15
+	MOVQ -64(R13)(R14*1), AX
+	MOVQ -56(R13)(R14*1), DX
+	XORQ 152(CX), AX
+	XORQ 160(CX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, R15
+	JMP  first308
+
+long307:
 	CMPQ  R14, $0x000000f0
 	JA    other
 	MOVQ  (R13), AX
@@ -5741,7 +13595,7 @@ long109:
 	XORQ  DX, AX
 	ADDQ  AX, R15
 	CMPQ  R14, $0x00000090
-	JB    summed110
+	JB    summed310
 	MOVQ  128(R13), AX
 	MOVQ  136(R13), DX
 	XORQ  168(CX), AX
@@ -5750,7 +13604,7 @@ long109:
 	XORQ  DX, AX
 	ADDQ  AX, R15
 	CMPQ  R14, $0x000000a0
-	JB    summed110
+	JB    summed310
 	MOVQ  144(R13), AX
 	MOVQ  152(R13), DX
 	XORQ  184(CX), AX
@@ -5759,7 +13613,7 @@ long109:
 	XORQ  DX, AX
 	ADDQ  AX, R15
 	CMPQ  R14, $0x000000b0
-	JB    summed110
+	JB    summed310
 	MOVQ  160(R13), AX
 	MOVQ  168(R13), DX
 	XORQ  200(CX), AX
@@ -5768,7 +13622,7 @@ long109:
 	XORQ  DX, AX
 	ADDQ  AX, R15
 	CMPQ  R14, $0x000000c0
-	JB    summed110
+	JB    summed310
 	MOVQ  176(R13), AX
 	MOVQ  184(R13), DX
 	XORQ  216(CX), AX
@@ -5777,7 +13631,7 @@ long109:
 	XORQ  DX, AX
 	ADDQ  AX, R15
 	CMPQ  R14, $0x000000d0
-	JB    summed110
+	JB    summed310
 	MOVQ  192(R13), AX
 	MOVQ  200(R13), DX
 	XORQ  232(CX), AX
@@ -5786,7 +13640,7 @@ long109:
 	XORQ  DX, AX
 	ADDQ  AX, R15
 	CMPQ  R14, $0x000000e0
-	JB    summed110
+	JB    summed310
 	MOVQ  208(R13), AX
 	MOVQ  216(R13), DX
 	XORQ  248(CX), AX
@@ -5795,7 +13649,7 @@ long109:
 	XORQ  DX, AX
 	ADDQ  AX, R15
 	CMPQ  R14, $0x000000f0
-	JB    summed110
+	JB    summed310
 	MOVQ  224(R13), AX
 	MOVQ  232(R13), DX
 	XORQ  264(CX), AX
@@ -5803,11 +13657,11 @@ long109:
 	MULQ  DX
 	XORQ  DX, AX
 	ADDQ  AX, R15
-	JMP   summed110
+	JMP   summed310
 
-medium107:
+medium305:
 	CMPQ   R14, $0x08
-	JBE    short108
+	JBE    short306
 	MOVQ   (R13), AX
 	MOVQ   -8(R13)(R14*1), DX
 	XORQ   24(CX), AX
@@ -5828,7 +13682,7 @@ medium107:
 	XORQ   AX, R15
 	JMP    hashed
 
-short108:
+short306:
 	CMPQ  R14, $0x04
 	JB    other
 	MOVL  (R13), R15
@@ -5840,12 +13694,13 @@ short108:
 	RORXQ $0x28, R15, DX
 	XORQ  AX, R15
 	XORQ  DX, R15
-	IMULQ x9fb21c651e98df25_1<>+0(SB), R15
-	MOVQ  R15, AX
-	SHRQ  $0x23, AX
-	ADDQ  R14, AX
-	XORQ  AX, R15
-	IMULQ x9fb21c651e98df25_1<>+0(SB), R15
+	MOVQ  $0x9fb21c651e98df25, AX
+	IMULQ AX, R15
+	MOVQ  R15, DX
+	SHRQ  $0x23, DX
+	ADDQ  R14, DX
+	XORQ  DX, R15
+	IMULQ AX, R15
 	MOVQ  R15, AX
 	SHRQ  $0x1c, AX
 	XORQ  AX, R15
@@ -5888,25 +13743,23 @@ TEXT ·hashShortTextsAVX512(SB), $8-48
 	VPBROADCASTQ x9fb21c651e98df25_1<>+0(SB), Z1
 	VPBROADCASTQ xffffffff_1<>+0(SB), Z2
 	VPBROADCASTQ x165667919e3779f9_1<>+0(SB), Z3
-	LEAQ         shortLayouts<>+0(SB), DI
-	MOVQ         $-1, R8
 	MOVQ         SI, (SP)
 	POPCNTQ      SI, SI
 	SHRQ         $0x03, SI
-	MOVQ         8(AX), R10
-	XORL         R9, R9
+	XORL         DI, DI
 
 group:
-	CMPQ      R10, $0x10
-	JNE       slices
+	MOVQ      8(AX), R8
+	CMPQ      R8, $0x10
+	JNE       slices311
 	VMOVDQU64 (DX), Z4
 	VMOVDQU64 64(DX), Z5
 	VMOVDQU64 column_16_8_1<>+0(SB), Z6
 	VPERMI2D  Z5, Z4, Z6
 	VMOVDQA64 Z6, Z4
-	JMP       lengths
+	JMP       loaded312
 
-slices:
+slices311:
 	VMOVDQU64 (DX), Z4
 	VMOVDQU64 64(DX), Z5
 	VMOVDQU64 128(DX), Z6
@@ -5916,7 +13769,9 @@ slices:
 	VPERMI2D  Z6, Z7, Z4
 	VMOVDQA64 Z4, Z4
 
-lengths:
+loaded312:
+	LEAQ         shortLayouts<>+0(SB), R9
+	MOVQ         $-1, R10
 	PREFETCHT0   2048(BX)
 	MOVQ         (BX), R11
 	MOVQ         8(BX), R12
@@ -5926,15 +13781,15 @@ lengths:
 	PREFETCHT0   -1(R11)(R12*2)
 	MOVQ         (DX), R11
 	MOVQ         8(DX), R12
-	BZHIQ        R12, R8, R13
+	BZHIQ        R12, R10, R13
 	KMOVQ        R13, K1
 	VMOVDQU8.Z   (R11), K1, Z5
 	ANDL         $0x3f, R12
 	SHLL         $0x06, R12
-	VMOVDQU64    (DI)(R12*1), Z6
+	VMOVDQU64    (R9)(R12*1), Z6
 	VPERMB       Z5, Z6, Z6
-	ADDQ         R10, DX
-	ADDQ         R10, BX
+	ADDQ         R8, DX
+	ADDQ         R8, BX
 	MOVQ         (BX), R11
 	MOVQ         8(BX), R12
 	SHRQ         $0x01, R12
@@ -5943,15 +13798,15 @@ lengths:
 	PREFETCHT0   -1(R11)(R12*2)
 	MOVQ         (DX), R11
 	MOVQ         8(DX), R12
-	BZHIQ        R12, R8, R13
+	BZHIQ        R12, R10, R13
 	KMOVQ        R13, K1
 	VMOVDQU8.Z   (R11), K1, Z5
 	ANDL         $0x3f, R12
 	SHLL         $0x06, R12
-	VMOVDQU64    (DI)(R12*1), Z7
+	VMOVDQU64    (R9)(R12*1), Z7
 	VPERMB       Z5, Z7, Z7
-	ADDQ         R10, DX
-	ADDQ         R10, BX
+	ADDQ         R8, DX
+	ADDQ         R8, BX
 	MOVQ         (BX), R11
 	MOVQ         8(BX), R12
 	SHRQ         $0x01, R12
@@ -5960,15 +13815,15 @@ lengths:
 	PREFETCHT0   -1(R11)(R12*2)
 	MOVQ         (DX), R11
 	MOVQ         8(DX), R12
-	BZHIQ        R12, R8, R13
+	BZHIQ        R12, R10, R13
 	KMOVQ        R13, K1
 	VMOVDQU8.Z   (R11), K1, Z5
 	ANDL         $0x3f, R12
 	SHLL         $0x06, R12
-	VMOVDQU64    (DI)(R12*1), Z8
+	VMOVDQU64    (R9)(R12*1), Z8
 	VPERMB       Z5, Z8, Z8
-	ADDQ         R10, DX
-	ADDQ         R10, BX
+	ADDQ         R8, DX
+	ADDQ         R8, BX
 	PREFETCHT0   2048(BX)
 	MOVQ         (BX), R11
 	MOVQ         8(BX), R12
@@ -5978,15 +13833,15 @@ lengths:
 	PREFETCHT0   -1(R11)(R12*2)
 	MOVQ         (DX), R11
 	MOVQ         8(DX), R12
-	BZHIQ        R12, R8, R13
+	BZHIQ        R12, R10, R13
 	KMOVQ        R13, K1
 	VMOVDQU8.Z   (R11), K1, Z5
 	ANDL         $0x3f, R12
 	SHLL         $0x06, R12
-	VMOVDQU64    (DI)(R12*1), Z9
+	VMOVDQU64    (R9)(R12*1), Z9
 	VPERMB       Z5, Z9, Z9
-	ADDQ         R10, DX
-	ADDQ         R10, BX
+	ADDQ         R8, DX
+	ADDQ         R8, BX
 	MOVQ         (BX), R11
 	MOVQ         8(BX), R12
 	SHRQ         $0x01, R12
@@ -5995,15 +13850,15 @@ lengths:
 	PREFETCHT0   -1(R11)(R12*2)
 	MOVQ         (DX), R11
 	MOVQ         8(DX), R12
-	BZHIQ        R12, R8, R13
+	BZHIQ        R12, R10, R13
 	KMOVQ        R13, K1
 	VMOVDQU8.Z   (R11), K1, Z5
 	ANDL         $0x3f, R12
 	SHLL         $0x06, R12
-	VMOVDQU64    (DI)(R12*1), Z10
+	VMOVDQU64    (R9)(R12*1), Z10
 	VPERMB       Z5, Z10, Z10
-	ADDQ         R10, DX
-	ADDQ         R10, BX
+	ADDQ         R8, DX
+	ADDQ         R8, BX
 	MOVQ         (BX), R11
 	MOVQ         8(BX), R12
 	SHRQ         $0x01, R12
@@ -6012,15 +13867,15 @@ lengths:
 	PREFETCHT0   -1(R11)(R12*2)
 	MOVQ         (DX), R11
 	MOVQ         8(DX), R12
-	BZHIQ        R12, R8, R13
+	BZHIQ        R12, R10, R13
 	KMOVQ        R13, K1
 	VMOVDQU8.Z   (R11), K1, Z5
 	ANDL         $0x3f, R12
 	SHLL         $0x06, R12
-	VMOVDQU64    (DI)(R12*1), Z11
+	VMOVDQU64    (R9)(R12*1), Z11
 	VPERMB       Z5, Z11, Z11
-	ADDQ         R10, DX
-	ADDQ         R10, BX
+	ADDQ         R8, DX
+	ADDQ         R8, BX
 	PREFETCHT0   2048(BX)
 	MOVQ         (BX), R11
 	MOVQ         8(BX), R12
@@ -6030,15 +13885,15 @@ lengths:
 	PREFETCHT0   -1(R11)(R12*2)
 	MOVQ         (DX), R11
 	MOVQ         8(DX), R12
-	BZHIQ        R12, R8, R13
+	BZHIQ        R12, R10, R13
 	KMOVQ        R13, K1
 	VMOVDQU8.Z   (R11), K1, Z5
 	ANDL         $0x3f, R12
 	SHLL         $0x06, R12
-	VMOVDQU64    (DI)(R12*1), Z12
+	VMOVDQU64    (R9)(R12*1), Z12
 	VPERMB       Z5, Z12, Z12
-	ADDQ         R10, DX
-	ADDQ         R10, BX
+	ADDQ         R8, DX
+	ADDQ         R8, BX
 	MOVQ         (BX), R11
 	MOVQ         8(BX), R12
 	SHRQ         $0x01, R12
@@ -6047,15 +13902,15 @@ lengths:
 	PREFETCHT0   -1(R11)(R12*2)
 	MOVQ         (DX), R11
 	MOVQ         8(DX), R12
-	BZHIQ        R12, R8, R13
-	KMOVQ        R13, K1
+	BZHIQ        R12, R10, R10
+	KMOVQ        R10, K1
 	VMOVDQU8.Z   (R11), K1, Z5
 	ANDL         $0x3f, R12
 	SHLL         $0x06, R12
-	VMOVDQU64    (DI)(R12*1), Z13
+	VMOVDQU64    (R9)(R12*1), Z13
 	VPERMB       Z5, Z13, Z13
-	ADDQ         R10, DX
-	ADDQ         R10, BX
+	ADDQ         R8, DX
+	ADDQ         R8, BX
 	VPUNPCKLQDQ  Z7, Z6, Z5
 	VPUNPCKHQDQ  Z7, Z6, Z6
 	VPUNPCKLQDQ  Z9, Z8, Z7
@@ -6082,11 +13937,10 @@ lengths:
 	VSHUFI64X2   $0xdd, Z10, Z6, Z6
 	VPSUBQ.BCST  x4_1<>+0(SB), Z4, Z10
 	VPCMPUQ.BCST $0x06, x3c_1<>+0(SB), Z10, K1
-	KMOVB        K1, (SP)(R9*1)
-	VPCMPUQ.BCST $0x01, x9_1<>+0(SB), Z4, K1
-	VPCMPUQ.BCST $0x01, x11_1<>+0(SB), Z4, K2
-	VPCMPUQ.BCST $0x06, x10_1<>+0(SB), Z4, K3
-	VPCMPUQ.BCST $0x06, x20_1<>+0(SB), Z4, K4
+	VPCMPUQ.BCST $0x01, x9_1<>+0(SB), Z4, K2
+	VPCMPUQ.BCST $0x01, x11_1<>+0(SB), Z4, K3
+	VPCMPUQ.BCST $0x06, x10_1<>+0(SB), Z4, K4
+	VPCMPUQ.BCST $0x06, x20_1<>+0(SB), Z4, K5
 	VMOVDQA64    Z12, Z10
 	VPROLQ       $0x31, Z10, Z14
 	VPROLQ       $0x18, Z10, Z15
@@ -6099,14 +13953,14 @@ lengths:
 	VPMULLQ      Z1, Z10, Z10
 	VPSRLQ       $0x1c, Z10, Z14
 	VPXORQ       Z14, Z10, Z10
-	VPXORQ.BCST  24(AX), Z12, K2, Z12
-	VPXORQ.BCST  40(AX), Z12, K3, Z12
-	VPXORQ.BCST  32(AX), Z13, K2, Z13
-	VPXORQ.BCST  48(AX), Z13, K3, Z13
+	VPXORQ.BCST  24(AX), Z12, K3, Z12
+	VPXORQ.BCST  40(AX), Z12, K4, Z12
+	VPXORQ.BCST  32(AX), Z13, K3, Z13
+	VPXORQ.BCST  48(AX), Z13, K4, Z13
 	VPSHUFB      swapBytes<>+0(SB), Z12, Z14
 	VPADDQ       Z13, Z14, Z14
 	VPADDQ       Z4, Z14, Z14
-	VPMULLQ.BCST x9e3779b185ebca87_1<>+0(SB), Z4, K3, Z14
+	VPMULLQ.BCST x9e3779b185ebca87_1<>+0(SB), Z4, K4, Z14
 	VPSRLQ       $0x20, Z12, Z4
 	VPSRLQ       $0x20, Z13, Z15
 	VPMULUDQ     Z12, Z13, Z16
@@ -6144,7 +13998,7 @@ lengths:
 	VPSLLQ       $0x20, Z11, Z11
 	VPTERNLOGQ   $0xf8, Z2, Z13, Z11
 	VPXORQ       Z11, Z4, Z4
-	VPADDQ       Z4, Z14, K3, Z14
+	VPADDQ       Z4, Z14, K4, Z14
 	VPXORQ.BCST  72(AX), Z8, Z8
 	VPXORQ.BCST  80(AX), Z7, Z7
 	VPSRLQ       $0x20, Z8, Z4
@@ -6164,7 +14018,7 @@ lengths:
 	VPSLLQ       $0x20, Z8, Z8
 	VPTERNLOGQ   $0xf8, Z2, Z11, Z8
 	VPXORQ       Z8, Z4, Z4
-	VPADDQ       Z4, Z14, K4, Z14
+	VPADDQ       Z4, Z14, K5, Z14
 	VPXORQ.BCST  88(AX), Z5, Z5
 	VPXORQ.BCST  96(AX), Z6, Z6
 	VPSRLQ       $0x20, Z5, Z4
@@ -6184,21 +14038,22 @@ lengths:
 	VPSLLQ       $0x20, Z5, Z5
 	VPTERNLOGQ   $0xf8, Z2, Z8, Z5
 	VPXORQ       Z5, Z4, Z4
-	VPADDQ       Z4, Z14, K4, Z14
+	VPADDQ       Z4, Z14, K5, Z14
 	VPSRLQ       $0x25, Z14, Z4
 	VPXORQ       Z4, Z14, Z14
 	VPMULLQ      Z3, Z14, Z14
 	VPSRLQ       $0x20, Z14, Z4
 	VPXORQ       Z4, Z14, Z14
-	VMOVDQA64    Z10, K1, Z14
+	VMOVDQA64    Z10, K2, Z14
+	KMOVB        K1, (SP)(DI*1)
 	VMOVDQU64    Z14, (CX)
 	ADDQ         $0x40, CX
-	INCQ         R9
-	CMPQ         R9, SI
+	INCQ         DI
+	CMPQ         DI, SI
 	JB           group
 	VZEROUPPER
-	MOVQ         (SP), R9
-	MOVQ         R9, ret+40(FP)
+	MOVQ         (SP), DI
+	MOVQ         DI, ret+40(FP)
 	RET
 
 DATA shortLayouts<>+0(SB)/8, $0x0706050403020100
@@ -7131,6 +14986,3359 @@ DATA longMasks<>+1912(SB)/8, $0x0000000fffffdfff
 DATA longMasks<>+1920(SB)/8, $0x0000003fffffffff
 GLOBL longMasks<>(SB), RODATA|NOPTR, $1928
 
+// func containsTexts(blocks [][8]uint64, h *byte, keys *byte, count int, answers *bool) (done int, hits int)
+// Requires: AVX, AVX2, AVX512BW, AVX512DQ, AVX512F, AVX512VBMI, BMI, BMI2, CMOV, MMX+, POPCNT
+TEXT ·containsTexts(SB), $4224-72
+	CMPB         ·useAVX512+0(SB), $0x00
+	JE           avx2
+	MOVQ         blocks_len+8(FP), AX
+	SHRQ         $0x20, AX
+	JNZ          avx2
+	XORL         AX, AX
+	VMOVDQU64    transpose<>+0(SB), Z0
+	VPBROADCASTQ x101010101010101_1<>+0(SB), Z1
+	MOVQ         blocks_base+0(FP), CX
+	VPBROADCASTQ CX, Z2
+	MOVQ         blocks_len+8(FP), CX
+	VPBROADCASTQ CX, Z3
+	VPBROADCASTQ x9e3779b97f4a7c15_1<>+0(SB), Z4
+	MOVQ         h+24(FP), CX
+	MOVQ         16(CX), DX
+	RORXQ        $0x0f, DX, BX
+	RORXQ        $0x28, DX, SI
+	XORQ         BX, DX
+	XORQ         SI, DX
+	VMOVQ        DX, X5
+	VPBROADCASTQ X5, Z5
+	VPBROADCASTQ x9fb21c651e98df25_1<>+0(SB), Z6
+	VPBROADCASTQ xffffffff_1<>+0(SB), Z7
+	VPBROADCASTQ x165667919e3779f9_1<>+0(SB), Z8
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	XORL         BX, BX
+
+loop313:
+	MOVQ      count+40(FP), DI
+	SUBQ      $0x08, DI
+	LEAQ      (BX), SI
+	CMPQ      SI, DI
+	CMOVQGT   DI, SI
+	LEAL      (BX), DI
+	ANDL      $0x7f, DI
+	LEAQ      (DX)(DI*8), DI
+	MOVQ      count+40(FP), R9
+	SUBQ      $0x08, R9
+	LEAQ      64(SI), R8
+	CMPQ      R8, R9
+	CMOVQGT   R9, R8
+	IMULQ     8(CX), SI
+	ADDQ      keys+32(FP), SI
+	IMULQ     8(CX), R8
+	ADDQ      keys+32(FP), R8
+	MOVQ      8(CX), R9
+	CMPQ      R9, $0x10
+	JNE       slices319
+	VMOVDQU64 (SI), Z9
+	VMOVDQU64 64(SI), Z10
+	VMOVDQU64 column_16_8_1<>+0(SB), Z11
+	VPERMI2D  Z10, Z9, Z11
+	VMOVDQA64 Z11, Z9
+	JMP       loaded320
+
+slices319:
+	VMOVDQU64 (SI), Z9
+	VMOVDQU64 64(SI), Z10
+	VMOVDQU64 128(SI), Z11
+	VMOVDQU64 column_24_8_1<>+0(SB), Z12
+	VPERMI2D  Z10, Z9, Z12
+	VMOVDQU64 column_24_8_2<>+0(SB), Z9
+	VPERMI2D  Z11, Z12, Z9
+	VMOVDQA64 Z9, Z9
+
+loaded320:
+	LEAQ         shortLayouts<>+0(SB), R10
+	MOVQ         $-1, R11
+	PREFETCHT0   2048(R8)
+	MOVQ         (R8), R12
+	MOVQ         8(R8), R13
+	SHRQ         $0x01, R13
+	PREFETCHT0   (R12)
+	PREFETCHT0   (R12)(R13*1)
+	PREFETCHT0   -1(R12)(R13*2)
+	MOVQ         (SI), R12
+	MOVQ         8(SI), R13
+	BZHIQ        R13, R11, R14
+	KMOVQ        R14, K1
+	VMOVDQU8.Z   (R12), K1, Z10
+	ANDL         $0x3f, R13
+	SHLL         $0x06, R13
+	VMOVDQU64    (R10)(R13*1), Z11
+	VPERMB       Z10, Z11, Z11
+	ADDQ         R9, SI
+	ADDQ         R9, R8
+	MOVQ         (R8), R12
+	MOVQ         8(R8), R13
+	SHRQ         $0x01, R13
+	PREFETCHT0   (R12)
+	PREFETCHT0   (R12)(R13*1)
+	PREFETCHT0   -1(R12)(R13*2)
+	MOVQ         (SI), R12
+	MOVQ         8(SI), R13
+	BZHIQ        R13, R11, R14
+	KMOVQ        R14, K1
+	VMOVDQU8.Z   (R12), K1, Z10
+	ANDL         $0x3f, R13
+	SHLL         $0x06, R13
+	VMOVDQU64    (R10)(R13*1), Z12
+	VPERMB       Z10, Z12, Z12
+	ADDQ         R9, SI
+	ADDQ         R9, R8
+	MOVQ         (R8), R12
+	MOVQ         8(R8), R13
+	SHRQ         $0x01, R13
+	PREFETCHT0   (R12)
+	PREFETCHT0   (R12)(R13*1)
+	PREFETCHT0   -1(R12)(R13*2)
+	MOVQ         (SI), R12
+	MOVQ         8(SI), R13
+	BZHIQ        R13, R11, R14
+	KMOVQ        R14, K1
+	VMOVDQU8.Z   (R12), K1, Z10
+	ANDL         $0x3f, R13
+	SHLL         $0x06, R13
+	VMOVDQU64    (R10)(R13*1), Z13
+	VPERMB       Z10, Z13, Z13
+	ADDQ         R9, SI
+	ADDQ         R9, R8
+	PREFETCHT0   2048(R8)
+	MOVQ         (R8), R12
+	MOVQ         8(R8), R13
+	SHRQ         $0x01, R13
+	PREFETCHT0   (R12)
+	PREFETCHT0   (R12)(R13*1)
+	PREFETCHT0   -1(R12)(R13*2)
+	MOVQ         (SI), R12
+	MOVQ         8(SI), R13
+	BZHIQ        R13, R11, R14
+	KMOVQ        R14, K1
+	VMOVDQU8.Z   (R12), K1, Z10
+	ANDL         $0x3f, R13
+	SHLL         $0x06, R13
+	VMOVDQU64    (R10)(R13*1), Z14
+	VPERMB       Z10, Z14, Z14
+	ADDQ         R9, SI
+	ADDQ         R9, R8
+	MOVQ         (R8), R12
+	MOVQ         8(R8), R13
+	SHRQ         $0x01, R13
+	PREFETCHT0   (R12)
+	PREFETCHT0   (R12)(R13*1)
+	PREFETCHT0   -1(R12)(R13*2)
+	MOVQ         (SI), R12
+	MOVQ         8(SI), R13
+	BZHIQ        R13, R11, R14
+	KMOVQ        R14, K1
+	VMOVDQU8.Z   (R12), K1, Z10
+	ANDL         $0x3f, R13
+	SHLL         $0x06, R13
+	VMOVDQU64    (R10)(R13*1), Z15
+	VPERMB       Z10, Z15, Z15
+	ADDQ         R9, SI
+	ADDQ         R9, R8
+	MOVQ         (R8), R12
+	MOVQ         8(R8), R13
+	SHRQ         $0x01, R13
+	PREFETCHT0   (R12)
+	PREFETCHT0   (R12)(R13*1)
+	PREFETCHT0   -1(R12)(R13*2)
+	MOVQ         (SI), R12
+	MOVQ         8(SI), R13
+	BZHIQ        R13, R11, R14
+	KMOVQ        R14, K1
+	VMOVDQU8.Z   (R12), K1, Z10
+	ANDL         $0x3f, R13
+	SHLL         $0x06, R13
+	VMOVDQU64    (R10)(R13*1), Z16
+	VPERMB       Z10, Z16, Z16
+	ADDQ         R9, SI
+	ADDQ         R9, R8
+	PREFETCHT0   2048(R8)
+	MOVQ         (R8), R12
+	MOVQ         8(R8), R13
+	SHRQ         $0x01, R13
+	PREFETCHT0   (R12)
+	PREFETCHT0   (R12)(R13*1)
+	PREFETCHT0   -1(R12)(R13*2)
+	MOVQ         (SI), R12
+	MOVQ         8(SI), R13
+	BZHIQ        R13, R11, R14
+	KMOVQ        R14, K1
+	VMOVDQU8.Z   (R12), K1, Z10
+	ANDL         $0x3f, R13
+	SHLL         $0x06, R13
+	VMOVDQU64    (R10)(R13*1), Z17
+	VPERMB       Z10, Z17, Z17
+	ADDQ         R9, SI
+	ADDQ         R9, R8
+	MOVQ         (R8), R12
+	MOVQ         8(R8), R13
+	SHRQ         $0x01, R13
+	PREFETCHT0   (R12)
+	PREFETCHT0   (R12)(R13*1)
+	PREFETCHT0   -1(R12)(R13*2)
+	MOVQ         (SI), R12
+	MOVQ         8(SI), R13
+	BZHIQ        R13, R11, R11
+	KMOVQ        R11, K1
+	VMOVDQU8.Z   (R12), K1, Z10
+	ANDL         $0x3f, R13
+	SHLL         $0x06, R13
+	VMOVDQU64    (R10)(R13*1), Z18
+	VPERMB       Z10, Z18, Z18
+	ADDQ         R9, SI
+	ADDQ         R9, R8
+	VPUNPCKLQDQ  Z12, Z11, Z10
+	VPUNPCKHQDQ  Z12, Z11, Z11
+	VPUNPCKLQDQ  Z14, Z13, Z12
+	VPUNPCKHQDQ  Z14, Z13, Z13
+	VPUNPCKLQDQ  Z16, Z15, Z14
+	VPUNPCKHQDQ  Z16, Z15, Z15
+	VPUNPCKLQDQ  Z18, Z17, Z16
+	VPUNPCKHQDQ  Z18, Z17, Z17
+	VSHUFI64X2   $0x88, Z12, Z10, Z18
+	VSHUFI64X2   $0xdd, Z12, Z10, Z10
+	VSHUFI64X2   $0x88, Z13, Z11, Z12
+	VSHUFI64X2   $0xdd, Z13, Z11, Z11
+	VSHUFI64X2   $0x88, Z16, Z14, Z13
+	VSHUFI64X2   $0xdd, Z16, Z14, Z14
+	VSHUFI64X2   $0x88, Z17, Z15, Z16
+	VSHUFI64X2   $0xdd, Z17, Z15, Z15
+	VSHUFI64X2   $0x88, Z13, Z18, Z17
+	VSHUFI64X2   $0xdd, Z13, Z18, Z13
+	VSHUFI64X2   $0x88, Z16, Z12, Z18
+	VSHUFI64X2   $0xdd, Z16, Z12, Z12
+	VSHUFI64X2   $0x88, Z14, Z10, Z16
+	VSHUFI64X2   $0xdd, Z14, Z10, Z10
+	VSHUFI64X2   $0x88, Z15, Z11, Z14
+	VSHUFI64X2   $0xdd, Z15, Z11, Z11
+	VPSUBQ.BCST  x4_1<>+0(SB), Z9, Z15
+	VPCMPUQ.BCST $0x06, x3c_1<>+0(SB), Z15, K1
+	VPCMPUQ.BCST $0x01, x9_1<>+0(SB), Z9, K2
+	VPCMPUQ.BCST $0x01, x11_1<>+0(SB), Z9, K3
+	VPCMPUQ.BCST $0x06, x10_1<>+0(SB), Z9, K4
+	VPCMPUQ.BCST $0x06, x20_1<>+0(SB), Z9, K5
+	VMOVDQA64    Z17, Z15
+	VPROLQ       $0x31, Z15, Z19
+	VPROLQ       $0x18, Z15, Z20
+	VPTERNLOGQ   $0x96, Z5, Z20, Z19
+	VPXORQ       Z19, Z15, Z15
+	VPMULLQ      Z6, Z15, Z15
+	VPSRLQ       $0x23, Z15, Z19
+	VPADDQ       Z9, Z19, Z19
+	VPXORQ       Z19, Z15, Z15
+	VPMULLQ      Z6, Z15, Z15
+	VPSRLQ       $0x1c, Z15, Z19
+	VPXORQ       Z19, Z15, Z15
+	VPXORQ.BCST  24(CX), Z17, K3, Z17
+	VPXORQ.BCST  40(CX), Z17, K4, Z17
+	VPXORQ.BCST  32(CX), Z18, K3, Z18
+	VPXORQ.BCST  48(CX), Z18, K4, Z18
+	VPSHUFB      swapBytes<>+0(SB), Z17, Z19
+	VPADDQ       Z18, Z19, Z19
+	VPADDQ       Z9, Z19, Z19
+	VPMULLQ.BCST x9e3779b185ebca87_1<>+0(SB), Z9, K4, Z19
+	VPSRLQ       $0x20, Z17, Z9
+	VPSRLQ       $0x20, Z18, Z20
+	VPMULUDQ     Z17, Z18, Z21
+	VPMULUDQ     Z9, Z18, Z18
+	VPMULUDQ     Z17, Z20, Z17
+	VPMULUDQ     Z9, Z20, Z9
+	VPSRLQ       $0x20, Z21, Z20
+	VPADDQ       Z20, Z18, Z18
+	VPSRLQ       $0x20, Z18, Z20
+	VPADDQ       Z20, Z9, Z9
+	VPANDQ       Z7, Z18, Z18
+	VPADDQ       Z18, Z17, Z17
+	VPSRLQ       $0x20, Z17, Z18
+	VPADDQ       Z18, Z9, Z9
+	VPSLLQ       $0x20, Z17, Z17
+	VPTERNLOGQ   $0xf8, Z7, Z21, Z17
+	VPXORQ       Z17, Z9, Z9
+	VPADDQ       Z9, Z19, Z19
+	VPXORQ.BCST  56(CX), Z16, Z16
+	VPXORQ.BCST  64(CX), Z14, Z14
+	VPSRLQ       $0x20, Z16, Z9
+	VPSRLQ       $0x20, Z14, Z17
+	VPMULUDQ     Z16, Z14, Z18
+	VPMULUDQ     Z9, Z14, Z14
+	VPMULUDQ     Z16, Z17, Z16
+	VPMULUDQ     Z9, Z17, Z9
+	VPSRLQ       $0x20, Z18, Z17
+	VPADDQ       Z17, Z14, Z14
+	VPSRLQ       $0x20, Z14, Z17
+	VPADDQ       Z17, Z9, Z9
+	VPANDQ       Z7, Z14, Z14
+	VPADDQ       Z14, Z16, Z16
+	VPSRLQ       $0x20, Z16, Z14
+	VPADDQ       Z14, Z9, Z9
+	VPSLLQ       $0x20, Z16, Z16
+	VPTERNLOGQ   $0xf8, Z7, Z18, Z16
+	VPXORQ       Z16, Z9, Z9
+	VPADDQ       Z9, Z19, K4, Z19
+	VPXORQ.BCST  72(CX), Z13, Z13
+	VPXORQ.BCST  80(CX), Z12, Z12
+	VPSRLQ       $0x20, Z13, Z9
+	VPSRLQ       $0x20, Z12, Z14
+	VPMULUDQ     Z13, Z12, Z16
+	VPMULUDQ     Z9, Z12, Z12
+	VPMULUDQ     Z13, Z14, Z13
+	VPMULUDQ     Z9, Z14, Z9
+	VPSRLQ       $0x20, Z16, Z14
+	VPADDQ       Z14, Z12, Z12
+	VPSRLQ       $0x20, Z12, Z14
+	VPADDQ       Z14, Z9, Z9
+	VPANDQ       Z7, Z12, Z12
+	VPADDQ       Z12, Z13, Z13
+	VPSRLQ       $0x20, Z13, Z12
+	VPADDQ       Z12, Z9, Z9
+	VPSLLQ       $0x20, Z13, Z13
+	VPTERNLOGQ   $0xf8, Z7, Z16, Z13
+	VPXORQ       Z13, Z9, Z9
+	VPADDQ       Z9, Z19, K5, Z19
+	VPXORQ.BCST  88(CX), Z10, Z10
+	VPXORQ.BCST  96(CX), Z11, Z11
+	VPSRLQ       $0x20, Z10, Z9
+	VPSRLQ       $0x20, Z11, Z12
+	VPMULUDQ     Z10, Z11, Z13
+	VPMULUDQ     Z9, Z11, Z11
+	VPMULUDQ     Z10, Z12, Z10
+	VPMULUDQ     Z9, Z12, Z9
+	VPSRLQ       $0x20, Z13, Z12
+	VPADDQ       Z12, Z11, Z11
+	VPSRLQ       $0x20, Z11, Z12
+	VPADDQ       Z12, Z9, Z9
+	VPANDQ       Z7, Z11, Z11
+	VPADDQ       Z11, Z10, Z10
+	VPSRLQ       $0x20, Z10, Z11
+	VPADDQ       Z11, Z9, Z9
+	VPSLLQ       $0x20, Z10, Z10
+	VPTERNLOGQ   $0xf8, Z7, Z13, Z10
+	VPXORQ       Z10, Z9, Z9
+	VPADDQ       Z9, Z19, K5, Z19
+	VPSRLQ       $0x25, Z19, Z9
+	VPXORQ       Z9, Z19, Z19
+	VPMULLQ      Z8, Z19, Z19
+	VPSRLQ       $0x20, Z19, Z9
+	VPXORQ       Z9, Z19, Z19
+	VMOVDQA64    Z15, K2, Z19
+	KORTESTB     K1, K1
+	JNZ          giveUp316
+	VMOVDQU64    Z19, (DI)
+	CMPQ         BX, $0x78
+	JGE          steady314
+
+	// The ring is still filling.
+	TESTQ     BX, BX
+	JZ        hashed315
+	CMPQ      blocks_len+8(FP), $0x00004000
+	JA        far321
+	LEAL      -8(BX), SI
+	ANDL      $0x7f, SI
+	LEAQ      (DX)(SI*8), SI
+	VMOVDQU64 (SI), Z9
+	VPSRLQ    $0x20, Z9, Z11
+	VPMULUDQ  Z3, Z9, Z10
+	VPMULUDQ  Z3, Z11, Z11
+	VPSRLQ    $0x20, Z10, Z10
+	VPADDQ    Z10, Z11, Z11
+	VPSRLQ    $0x20, Z11, Z11
+	VPSLLQ    $0x06, Z11, Z10
+	VPADDQ    Z2, Z10, Z10
+	VMOVDQU64 Z10, (SI)
+	VPMULLQ   Z4, Z9, Z9
+	VMOVDQU64 Z9, 1024(SI)
+	ADDQ      $0x08, BX
+	CMPQ      BX, count+40(FP)
+	JL        loop313
+	JMP       finish317
+
+far321:
+	LEAL       -8(BX), SI
+	ANDL       $0x7f, SI
+	LEAQ       (DX)(SI*8), SI
+	VMOVDQU64  (SI), Z9
+	VPSRLQ     $0x20, Z9, Z11
+	VPMULUDQ   Z3, Z9, Z10
+	VPMULUDQ   Z3, Z11, Z11
+	VPSRLQ     $0x20, Z10, Z10
+	VPADDQ     Z10, Z11, Z11
+	VPSRLQ     $0x20, Z11, Z11
+	VPSLLQ     $0x06, Z11, Z10
+	VPADDQ     Z2, Z10, Z10
+	VMOVDQU64  Z10, (SI)
+	VPMULLQ    Z4, Z9, Z9
+	VMOVDQU64  Z9, 1024(SI)
+	MOVQ       (SI), DI
+	PREFETCHT0 (DI)
+	MOVQ       8(SI), DI
+	PREFETCHT0 (DI)
+	MOVQ       16(SI), DI
+	PREFETCHT0 (DI)
+	MOVQ       24(SI), DI
+	PREFETCHT0 (DI)
+	MOVQ       32(SI), DI
+	PREFETCHT0 (DI)
+	MOVQ       40(SI), DI
+	PREFETCHT0 (DI)
+	MOVQ       48(SI), DI
+	PREFETCHT0 (DI)
+	MOVQ       56(SI), SI
+	PREFETCHT0 (SI)
+	ADDQ       $0x08, BX
+	CMPQ       BX, count+40(FP)
+	JL         loop313
+	JMP        finish317
+
+hashed315:
+	ADDQ $0x08, BX
+	CMPQ BX, count+40(FP)
+	JL   loop313
+	JMP  finish317
+
+steady314:
+	CMPQ           blocks_len+8(FP), $0x00004000
+	JA             far322
+	LEAL           -8(BX), SI
+	ANDL           $0x7f, SI
+	LEAQ           (DX)(SI*8), SI
+	VMOVDQU64      (SI), Z9
+	VPSRLQ         $0x20, Z9, Z11
+	VPMULUDQ       Z3, Z9, Z10
+	VPMULUDQ       Z3, Z11, Z11
+	VPSRLQ         $0x20, Z10, Z10
+	VPADDQ         Z10, Z11, Z11
+	VPSRLQ         $0x20, Z11, Z11
+	VPSLLQ         $0x06, Z11, Z10
+	VPADDQ         Z2, Z10, Z10
+	VMOVDQU64      Z10, (SI)
+	VPMULLQ        Z4, Z9, Z9
+	VMOVDQU64      Z9, 1024(SI)
+	LEAL           -120(BX), SI
+	ANDL           $0x7f, SI
+	LEAQ           (DX)(SI*8), SI
+	VPERMB         1024(SI), Z0, Z9
+	MOVQ           (SI), DI
+	VPMULTISHIFTQB (DI), Z9, Z10
+	MOVQ           8(SI), DI
+	KMOVQ          x202020202020202_1<>+0(SB), K1
+	VPMULTISHIFTQB (DI), Z9, K1, Z10
+	MOVQ           16(SI), DI
+	KMOVQ          x404040404040404_1<>+0(SB), K1
+	VPMULTISHIFTQB (DI), Z9, K1, Z10
+	MOVQ           24(SI), DI
+	KMOVQ          x808080808080808_1<>+0(SB), K1
+	VPMULTISHIFTQB (DI), Z9, K1, Z10
+	MOVQ           32(SI), DI
+	KMOVQ          x1010101010101010_1<>+0(SB), K1
+	VPMULTISHIFTQB (DI), Z9, K1, Z10
+	MOVQ           40(SI), DI
+	KMOVQ          x2020202020202020_1<>+0(SB), K1
+	VPMULTISHIFTQB (DI), Z9, K1, Z10
+	MOVQ           48(SI), DI
+	KMOVQ          x4040404040404040_1<>+0(SB), K1
+	VPMULTISHIFTQB (DI), Z9, K1, Z10
+	MOVQ           56(SI), SI
+	KMOVQ          x8080808080808080_1<>+0(SB), K1
+	VPMULTISHIFTQB (SI), Z9, K1, Z10
+	VPTESTMB       Z1, Z10, K0
+	KMOVQ          K0, SI
+	RORXQ          $0x20, SI, DI
+	ANDQ           DI, SI
+	RORXQ          $0x10, SI, DI
+	ANDQ           DI, SI
+	RORXQ          $0x08, SI, DI
+	ANDQ           DI, SI
+	PDEPQ          x101010101010101_1<>+0(SB), SI, SI
+	MOVQ           answers+48(FP), DI
+	MOVQ           SI, -120(BX)(DI*1)
+	POPCNTQ        SI, SI
+	ADDQ           SI, AX
+	ADDQ           $0x08, BX
+	CMPQ           BX, count+40(FP)
+	JL             loop313
+	JMP            finish317
+
+far322:
+	LEAL           -8(BX), SI
+	ANDL           $0x7f, SI
+	LEAQ           (DX)(SI*8), SI
+	VMOVDQU64      (SI), Z9
+	VPSRLQ         $0x20, Z9, Z11
+	VPMULUDQ       Z3, Z9, Z10
+	VPMULUDQ       Z3, Z11, Z11
+	VPSRLQ         $0x20, Z10, Z10
+	VPADDQ         Z10, Z11, Z11
+	VPSRLQ         $0x20, Z11, Z11
+	VPSLLQ         $0x06, Z11, Z10
+	VPADDQ         Z2, Z10, Z10
+	VMOVDQU64      Z10, (SI)
+	VPMULLQ        Z4, Z9, Z9
+	VMOVDQU64      Z9, 1024(SI)
+	LEAL           -120(BX), DI
+	ANDL           $0x7f, DI
+	LEAQ           (DX)(DI*8), DI
+	VPERMB         1024(DI), Z0, Z9
+	MOVQ           (SI), R8
+	PREFETCHT0     (R8)
+	MOVQ           (DI), R8
+	VPMULTISHIFTQB (R8), Z9, Z10
+	MOVQ           8(SI), R8
+	PREFETCHT0     (R8)
+	MOVQ           8(DI), R8
+	KMOVQ          x202020202020202_1<>+0(SB), K1
+	VPMULTISHIFTQB (R8), Z9, K1, Z10
+	MOVQ           16(SI), R8
+	PREFETCHT0     (R8)
+	MOVQ           16(DI), R8
+	KMOVQ          x404040404040404_1<>+0(SB), K1
+	VPMULTISHIFTQB (R8), Z9, K1, Z10
+	MOVQ           24(SI), R8
+	PREFETCHT0     (R8)
+	MOVQ           24(DI), R8
+	KMOVQ          x808080808080808_1<>+0(SB), K1
+	VPMULTISHIFTQB (R8), Z9, K1, Z10
+	MOVQ           32(SI), R8
+	PREFETCHT0     (R8)
+	MOVQ           32(DI), R8
+	KMOVQ          x1010101010101010_1<>+0(SB), K1
+	VPMULTISHIFTQB (R8), Z9, K1, Z10
+	MOVQ           40(SI), R8
+	PREFETCHT0     (R8)
+	MOVQ           40(DI), R8
+	KMOVQ          x2020202020202020_1<>+0(SB), K1
+	VPMULTISHIFTQB (R8), Z9, K1, Z10
+	MOVQ           48(SI), R8
+	PREFETCHT0     (R8)
+	MOVQ           48(DI), R8
+	KMOVQ          x4040404040404040_1<>+0(SB), K1
+	VPMULTISHIFTQB (R8), Z9, K1, Z10
+	MOVQ           56(SI), SI
+	PREFETCHT0     (SI)
+	MOVQ           56(DI), SI
+	KMOVQ          x8080808080808080_1<>+0(SB), K1
+	VPMULTISHIFTQB (SI), Z9, K1, Z10
+	VPTESTMB       Z1, Z10, K0
+	KMOVQ          K0, SI
+	RORXQ          $0x20, SI, DI
+	ANDQ           DI, SI
+	RORXQ          $0x10, SI, DI
+	ANDQ           DI, SI
+	RORXQ          $0x08, SI, DI
+	ANDQ           DI, SI
+	PDEPQ          x101010101010101_1<>+0(SB), SI, SI
+	MOVQ           answers+48(FP), DI
+	MOVQ           SI, -120(BX)(DI*1)
+	POPCNTQ        SI, SI
+	ADDQ           SI, AX
+	ADDQ           $0x08, BX
+	CMPQ           BX, count+40(FP)
+	JL             loop313
+	JMP            finish317
+
+giveUp316:
+	MOVQ  BX, count+40(FP)
+	TESTQ BX, BX
+	JZ    done318
+
+finish317:
+	CMPQ      blocks_len+8(FP), $0x00004000
+	JA        far324
+	LEAL      -8(BX), CX
+	ANDL      $0x7f, CX
+	LEAQ      (DX)(CX*8), CX
+	VMOVDQU64 (CX), Z5
+	VPSRLQ    $0x20, Z5, Z7
+	VPMULUDQ  Z3, Z5, Z6
+	VPMULUDQ  Z3, Z7, Z7
+	VPSRLQ    $0x20, Z6, Z6
+	VPADDQ    Z6, Z7, Z7
+	VPSRLQ    $0x20, Z7, Z7
+	VPSLLQ    $0x06, Z7, Z3
+	VPADDQ    Z2, Z3, Z3
+	VMOVDQU64 Z3, (CX)
+	VPMULLQ   Z4, Z5, Z5
+	VMOVDQU64 Z5, 1024(CX)
+	JMP       drain323
+
+far324:
+	LEAL       -8(BX), CX
+	ANDL       $0x7f, CX
+	LEAQ       (DX)(CX*8), CX
+	VMOVDQU64  (CX), Z5
+	VPSRLQ     $0x20, Z5, Z7
+	VPMULUDQ   Z3, Z5, Z6
+	VPMULUDQ   Z3, Z7, Z7
+	VPSRLQ     $0x20, Z6, Z6
+	VPADDQ     Z6, Z7, Z7
+	VPSRLQ     $0x20, Z7, Z7
+	VPSLLQ     $0x06, Z7, Z3
+	VPADDQ     Z2, Z3, Z3
+	VMOVDQU64  Z3, (CX)
+	VPMULLQ    Z4, Z5, Z5
+	VMOVDQU64  Z5, 1024(CX)
+	MOVQ       (CX), SI
+	PREFETCHT0 (SI)
+	MOVQ       8(CX), SI
+	PREFETCHT0 (SI)
+	MOVQ       16(CX), SI
+	PREFETCHT0 (SI)
+	MOVQ       24(CX), SI
+	PREFETCHT0 (SI)
+	MOVQ       32(CX), SI
+	PREFETCHT0 (SI)
+	MOVQ       40(CX), SI
+	PREFETCHT0 (SI)
+	MOVQ       48(CX), SI
+	PREFETCHT0 (SI)
+	MOVQ       56(CX), CX
+	PREFETCHT0 (CX)
+
+drain323:
+	XORL    CX, CX
+	SUBQ    $0x78, BX
+	CMOVQLT CX, BX
+
+drain325:
+	MOVQ           count+40(FP), SI
+	SUBQ           $0x08, SI
+	LEAQ           (BX), CX
+	CMPQ           CX, SI
+	CMOVQGT        SI, CX
+	MOVQ           BX, SI
+	SUBQ           CX, SI
+	LEAL           (BX), DI
+	ANDL           $0x7f, DI
+	LEAQ           (DX)(DI*8), DI
+	VPERMB         1024(DI), Z0, Z2
+	MOVQ           (DI), R8
+	VPMULTISHIFTQB (R8), Z2, Z3
+	MOVQ           8(DI), R8
+	KMOVQ          x202020202020202_1<>+0(SB), K1
+	VPMULTISHIFTQB (R8), Z2, K1, Z3
+	MOVQ           16(DI), R8
+	KMOVQ          x404040404040404_1<>+0(SB), K1
+	VPMULTISHIFTQB (R8), Z2, K1, Z3
+	MOVQ           24(DI), R8
+	KMOVQ          x808080808080808_1<>+0(SB), K1
+	VPMULTISHIFTQB (R8), Z2, K1, Z3
+	MOVQ           32(DI), R8
+	KMOVQ          x1010101010101010_1<>+0(SB), K1
+	VPMULTISHIFTQB (R8), Z2, K1, Z3
+	MOVQ           40(DI), R8
+	KMOVQ          x2020202020202020_1<>+0(SB), K1
+	VPMULTISHIFTQB (R8), Z2, K1, Z3
+	MOVQ           48(DI), R8
+	KMOVQ          x4040404040404040_1<>+0(SB), K1
+	VPMULTISHIFTQB (R8), Z2, K1, Z3
+	MOVQ           56(DI), DI
+	KMOVQ          x8080808080808080_1<>+0(SB), K1
+	VPMULTISHIFTQB (DI), Z2, K1, Z3
+	VPTESTMB       Z1, Z3, K0
+	KMOVQ          K0, DI
+	RORXQ          $0x20, DI, R8
+	ANDQ           R8, DI
+	RORXQ          $0x10, DI, R8
+	ANDQ           R8, DI
+	RORXQ          $0x08, DI, R8
+	ANDQ           R8, DI
+	PDEPQ          x101010101010101_1<>+0(SB), DI, DI
+	MOVQ           answers+48(FP), R8
+
+	// A repeated key keeps its first answer.
+	SHLQ  $0x03, SI
+	JZ    whole326
+	BZHIQ SI, (CX)(R8*1), R9
+	SHRXQ SI, DI, DI
+	SHLXQ SI, DI, SI
+	ORQ   R9, SI
+	MOVQ  SI, (CX)(R8*1)
+	JMP   stored327
+
+whole326:
+	MOVQ DI, (CX)(R8*1)
+
+stored327:
+	POPCNTQ DI, DI
+	ADDQ    DI, AX
+	ADDQ    $0x08, BX
+	CMPQ    BX, count+40(FP)
+	JL      drain325
+
+done318:
+	VZEROUPPER
+	MOVQ AX, hits+64(FP)
+	MOVQ count+40(FP), AX
+	MOVQ AX, done+56(FP)
+	RET
+
+avx2:
+	XORL    CX, CX
+	VMOVDQU spread_0<>+0(SB), Y0
+	VMOVDQU spread_1<>+0(SB), Y1
+	MOVQ    blocks_base+0(FP), BX
+	MOVQ    h+24(FP), SI
+	LEAQ    2175(SP), DI
+	ANDQ    $-64, DI
+	XORL    R8, R8
+
+loop328:
+	MOVQ       count+40(FP), AX
+	SUBQ       $0x08, AX
+	LEAQ       (R8), R9
+	CMPQ       R9, AX
+	CMOVQGT    AX, R9
+	LEAL       (R8), R10
+	ANDL       $0x7f, R10
+	LEAQ       (DI)(R10*8), R10
+	MOVQ       count+40(FP), AX
+	SUBQ       $0x08, AX
+	LEAQ       64(R9), R11
+	CMPQ       R11, AX
+	CMOVQGT    AX, R11
+	IMULQ      8(SI), R9
+	ADDQ       keys+32(FP), R9
+	IMULQ      8(SI), R11
+	ADDQ       keys+32(FP), R11
+	PREFETCHT0 2048(R11)
+	PREFETCHT0 2112(R11)
+	PREFETCHT0 2176(R11)
+	MOVQ       $-8, R12
+
+key334:
+	MOVQ       (R11), AX
+	MOVQ       8(R11), DX
+	SHRQ       $0x01, DX
+	PREFETCHT0 (AX)
+	PREFETCHT0 (AX)(DX*1)
+	PREFETCHT0 -1(AX)(DX*2)
+	MOVQ       (R9), R13
+	MOVQ       8(R9), R14
+	ADDQ       8(SI), R9
+	ADDQ       8(SI), R11
+	CMPQ       R14, $0x10
+	JBE        medium336
+	MOVQ       x9e3779b185ebca87_1<>+0(SB), R15
+	IMULQ      R14, R15
+	CMPQ       R14, $0x20
+	JA         over32340
+
+first339:
+	MOVQ (R13), AX
+	MOVQ 8(R13), DX
+	XORQ 40(SI), AX
+	XORQ 48(SI), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, R15
+	MOVQ -16(R13)(R14*1), AX
+	MOVQ -8(R13)(R14*1), DX
+	XORQ 56(SI), AX
+	XORQ 64(SI), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, R15
+
+summed341:
+	MOVQ  R15, AX
+	SHRQ  $0x25, AX
+	XORQ  AX, R15
+	IMULQ x165667919e3779f9_1<>+0(SB), R15
+	MOVQ  R15, AX
+	SHRQ  $0x20, AX
+	XORQ  AX, R15
+	MOVQ  R15, 64(R10)(R12*8)
+	INCQ  R12
+	JNZ   key334
+	JMP   done335
+
+over32340:
+	CMPQ R14, $0x00000080
+	JA   long338
+	MOVQ 16(R13), AX
+	MOVQ 24(R13), DX
+	XORQ 72(SI), AX
+	XORQ 80(SI), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, R15
+	MOVQ -32(R13)(R14*1), AX
+	MOVQ -24(R13)(R14*1), DX
+	XORQ 88(SI), AX
+	XORQ 96(SI), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, R15
+	CMPQ R14, $0x40
+	JBE  first339
+	MOVQ 32(R13), AX
+	MOVQ 40(R13), DX
+	XORQ 104(SI), AX
+	XORQ 112(SI), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, R15
+	MOVQ -48(R13)(R14*1), AX
+	MOVQ -40(R13)(R14*1), DX
+	XORQ 120(SI), AX
+	XORQ 128(SI), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, R15
+	CMPQ R14, $0x60
+	JBE  first339
+	MOVQ 48(R13), AX
+	MOVQ 56(R13), DX
+	XORQ 136(SI), AX
+	XORQ 144(SI), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, R15
+	MOVQ -64(R13)(R14*1), AX
+	MOVQ -56(R13)(R14*1), DX
+	XORQ 152(SI), AX
+	XORQ 160(SI), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, R15
+	JMP  first339
+
+long338:
+	CMPQ  R14, $0x000000f0
+	JA    giveUp331
+	MOVQ  (R13), AX
+	MOVQ  8(R13), DX
+	XORQ  40(SI), AX
+	XORQ  48(SI), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, R15
+	MOVQ  16(R13), AX
+	MOVQ  24(R13), DX
+	XORQ  56(SI), AX
+	XORQ  64(SI), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, R15
+	MOVQ  32(R13), AX
+	MOVQ  40(R13), DX
+	XORQ  72(SI), AX
+	XORQ  80(SI), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, R15
+	MOVQ  48(R13), AX
+	MOVQ  56(R13), DX
+	XORQ  88(SI), AX
+	XORQ  96(SI), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, R15
+	MOVQ  64(R13), AX
+	MOVQ  72(R13), DX
+	XORQ  104(SI), AX
+	XORQ  112(SI), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, R15
+	MOVQ  80(R13), AX
+	MOVQ  88(R13), DX
+	XORQ  120(SI), AX
+	XORQ  128(SI), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, R15
+	MOVQ  96(R13), AX
+	MOVQ  104(R13), DX
+	XORQ  136(SI), AX
+	XORQ  144(SI), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, R15
+	MOVQ  112(R13), AX
+	MOVQ  120(R13), DX
+	XORQ  152(SI), AX
+	XORQ  160(SI), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, R15
+	MOVQ  R15, AX
+	SHRQ  $0x25, AX
+	XORQ  AX, R15
+	IMULQ x165667919e3779f9_1<>+0(SB), R15
+	MOVQ  R15, AX
+	SHRQ  $0x20, AX
+	XORQ  AX, R15
+	MOVQ  -16(R13)(R14*1), AX
+	MOVQ  -8(R13)(R14*1), DX
+	XORQ  280(SI), AX
+	XORQ  288(SI), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, R15
+	CMPQ  R14, $0x00000090
+	JB    summed341
+	MOVQ  128(R13), AX
+	MOVQ  136(R13), DX
+	XORQ  168(SI), AX
+	XORQ  176(SI), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, R15
+	CMPQ  R14, $0x000000a0
+	JB    summed341
+	MOVQ  144(R13), AX
+	MOVQ  152(R13), DX
+	XORQ  184(SI), AX
+	XORQ  192(SI), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, R15
+	CMPQ  R14, $0x000000b0
+	JB    summed341
+	MOVQ  160(R13), AX
+	MOVQ  168(R13), DX
+	XORQ  200(SI), AX
+	XORQ  208(SI), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, R15
+	CMPQ  R14, $0x000000c0
+	JB    summed341
+	MOVQ  176(R13), AX
+	MOVQ  184(R13), DX
+	XORQ  216(SI), AX
+	XORQ  224(SI), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, R15
+	CMPQ  R14, $0x000000d0
+	JB    summed341
+	MOVQ  192(R13), AX
+	MOVQ  200(R13), DX
+	XORQ  232(SI), AX
+	XORQ  240(SI), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, R15
+	CMPQ  R14, $0x000000e0
+	JB    summed341
+	MOVQ  208(R13), AX
+	MOVQ  216(R13), DX
+	XORQ  248(SI), AX
+	XORQ  256(SI), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, R15
+	CMPQ  R14, $0x000000f0
+	JB    summed341
+	MOVQ  224(R13), AX
+	MOVQ  232(R13), DX
+	XORQ  264(SI), AX
+	XORQ  272(SI), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, R15
+	JMP   summed341
+
+medium336:
+	CMPQ   R14, $0x08
+	JBE    short337
+	MOVQ   (R13), AX
+	MOVQ   -8(R13)(R14*1), DX
+	XORQ   24(SI), AX
+	XORQ   32(SI), DX
+	MOVQ   AX, R15
+	BSWAPQ R15
+	ADDQ   R14, R15
+	ADDQ   DX, R15
+	MULQ   DX
+	XORQ   DX, AX
+	ADDQ   AX, R15
+	MOVQ   R15, AX
+	SHRQ   $0x25, AX
+	XORQ   AX, R15
+	IMULQ  x165667919e3779f9_1<>+0(SB), R15
+	MOVQ   R15, AX
+	SHRQ   $0x20, AX
+	XORQ   AX, R15
+	MOVQ   R15, 64(R10)(R12*8)
+	INCQ   R12
+	JNZ    key334
+	JMP    done335
+
+short337:
+	CMPQ  R14, $0x04
+	JB    giveUp331
+	MOVL  (R13), R15
+	MOVL  -4(R13)(R14*1), AX
+	SHLQ  $0x20, R15
+	ORQ   AX, R15
+	XORQ  16(SI), R15
+	RORXQ $0x0f, R15, AX
+	RORXQ $0x28, R15, DX
+	XORQ  AX, R15
+	XORQ  DX, R15
+	MOVQ  $0x9fb21c651e98df25, AX
+	IMULQ AX, R15
+	MOVQ  R15, DX
+	SHRQ  $0x23, DX
+	ADDQ  R14, DX
+	XORQ  DX, R15
+	IMULQ AX, R15
+	MOVQ  R15, AX
+	SHRQ  $0x1c, AX
+	XORQ  AX, R15
+	MOVQ  R15, 64(R10)(R12*8)
+	INCQ  R12
+	JNZ   key334
+
+done335:
+	CMPQ R8, $0x78
+	JGE  steady329
+
+	// The ring is still filling.
+	TESTQ R8, R8
+	JZ    hashed330
+	CMPQ  blocks_len+8(FP), $0x00004000
+	JA    far342
+	LEAL  -8(R8), AX
+	ANDL  $0x7f, AX
+	LEAQ  (DI)(AX*8), AX
+	MOVQ  $0x9e3779b97f4a7c15, DX
+	MOVQ  $0x3f3f3f3f3f3f3f3f, R9
+	MOVQ  (AX), R10
+	IMULQ DX, R10
+	ANDNQ R9, R10, R10
+	MOVQ  R10, 1024(AX)
+	MOVQ  8(AX), R10
+	IMULQ DX, R10
+	ANDNQ R9, R10, R10
+	MOVQ  R10, 1032(AX)
+	MOVQ  16(AX), R10
+	IMULQ DX, R10
+	ANDNQ R9, R10, R10
+	MOVQ  R10, 1040(AX)
+	MOVQ  24(AX), R10
+	IMULQ DX, R10
+	ANDNQ R9, R10, R10
+	MOVQ  R10, 1048(AX)
+	MOVQ  32(AX), R10
+	IMULQ DX, R10
+	ANDNQ R9, R10, R10
+	MOVQ  R10, 1056(AX)
+	MOVQ  40(AX), R10
+	IMULQ DX, R10
+	ANDNQ R9, R10, R10
+	MOVQ  R10, 1064(AX)
+	MOVQ  48(AX), R10
+	IMULQ DX, R10
+	ANDNQ R9, R10, R10
+	MOVQ  R10, 1072(AX)
+	MOVQ  56(AX), R10
+	IMULQ DX, R10
+	ANDNQ R9, R10, R10
+	MOVQ  R10, 1080(AX)
+	ADDQ  $0x08, R8
+	CMPQ  R8, count+40(FP)
+	JL    loop328
+	JMP   finish332
+
+far342:
+	LEAL       -8(R8), AX
+	ANDL       $0x7f, AX
+	LEAQ       (DI)(AX*8), AX
+	MOVQ       $0x9e3779b97f4a7c15, R9
+	MOVQ       $0x3f3f3f3f3f3f3f3f, R10
+	MOVQ       blocks_len+8(FP), DX
+	SHLQ       $0x06, DX
+	MOVQ       (AX), R11
+	MULXQ      R11, R12, R12
+	PREFETCHT0 (BX)(R12*1)
+	IMULQ      R9, R11
+	ANDNQ      R10, R11, R11
+	MOVQ       R11, 1024(AX)
+	MOVQ       8(AX), R11
+	MULXQ      R11, R12, R12
+	PREFETCHT0 (BX)(R12*1)
+	IMULQ      R9, R11
+	ANDNQ      R10, R11, R11
+	MOVQ       R11, 1032(AX)
+	MOVQ       16(AX), R11
+	MULXQ      R11, R12, R12
+	PREFETCHT0 (BX)(R12*1)
+	IMULQ      R9, R11
+	ANDNQ      R10, R11, R11
+	MOVQ       R11, 1040(AX)
+	MOVQ       24(AX), R11
+	MULXQ      R11, R12, R12
+	PREFETCHT0 (BX)(R12*1)
+	IMULQ      R9, R11
+	ANDNQ      R10, R11, R11
+	MOVQ       R11, 1048(AX)
+	MOVQ       32(AX), R11
+	MULXQ      R11, R12, R12
+	PREFETCHT0 (BX)(R12*1)
+	IMULQ      R9, R11
+	ANDNQ      R10, R11, R11
+	MOVQ       R11, 1056(AX)
+	MOVQ       40(AX), R11
+	MULXQ      R11, R12, R12
+	PREFETCHT0 (BX)(R12*1)
+	IMULQ      R9, R11
+	ANDNQ      R10, R11, R11
+	MOVQ       R11, 1064(AX)
+	MOVQ       48(AX), R11
+	MULXQ      R11, R12, R12
+	PREFETCHT0 (BX)(R12*1)
+	IMULQ      R9, R11
+	ANDNQ      R10, R11, R11
+	MOVQ       R11, 1072(AX)
+	MOVQ       56(AX), R11
+	MULXQ      R11, DX, DX
+	PREFETCHT0 (BX)(DX*1)
+	IMULQ      R9, R11
+	ANDNQ      R10, R11, R11
+	MOVQ       R11, 1080(AX)
+	ADDQ       $0x08, R8
+	CMPQ       R8, count+40(FP)
+	JL         loop328
+	JMP        finish332
+
+hashed330:
+	ADDQ $0x08, R8
+	CMPQ R8, count+40(FP)
+	JL   loop328
+	JMP  finish332
+
+steady329:
+	CMPQ         blocks_len+8(FP), $0x00004000
+	JA           far343
+	LEAL         -8(R8), AX
+	ANDL         $0x7f, AX
+	LEAQ         (DI)(AX*8), AX
+	MOVQ         $0x9e3779b97f4a7c15, R9
+	MOVQ         $0x3f3f3f3f3f3f3f3f, R10
+	LEAL         -120(R8), R11
+	ANDL         $0x7f, R11
+	LEAQ         (DI)(R11*8), R11
+	MOVQ         (AX), DX
+	IMULQ        R9, DX
+	ANDNQ        R10, DX, DX
+	MOVQ         DX, 1024(AX)
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        (R11), R12, R12
+	ANDQ         $-64, R12
+	VPBROADCASTQ 1024(R11), Y2
+	VPSHUFB      Y0, Y2, Y3
+	VPSHUFB      Y1, Y2, Y2
+	VMOVDQU      (BX)(R12*1), Y4
+	VPSLLVQ      Y3, Y4, Y3
+	VMOVDQU      32(BX)(R12*1), Y4
+	VPSLLVQ      Y2, Y4, Y2
+	VPAND        Y3, Y2, Y3
+	MOVQ         8(AX), R12
+	IMULQ        R9, R12
+	ANDNQ        R10, R12, R12
+	MOVQ         R12, 1032(AX)
+	MULXQ        8(R11), R12, R12
+	ANDQ         $-64, R12
+	VPBROADCASTQ 1032(R11), Y2
+	VPSHUFB      Y0, Y2, Y4
+	VPSHUFB      Y1, Y2, Y2
+	VMOVDQU      (BX)(R12*1), Y5
+	VPSLLVQ      Y4, Y5, Y4
+	VMOVDQU      32(BX)(R12*1), Y5
+	VPSLLVQ      Y2, Y5, Y2
+	VPAND        Y4, Y2, Y4
+	VSHUFPS      $0xdd, Y4, Y3, Y2
+	MOVQ         16(AX), R12
+	IMULQ        R9, R12
+	ANDNQ        R10, R12, R12
+	MOVQ         R12, 1040(AX)
+	MULXQ        16(R11), R12, R12
+	ANDQ         $-64, R12
+	VPBROADCASTQ 1040(R11), Y3
+	VPSHUFB      Y0, Y3, Y4
+	VPSHUFB      Y1, Y3, Y3
+	VMOVDQU      (BX)(R12*1), Y5
+	VPSLLVQ      Y4, Y5, Y4
+	VMOVDQU      32(BX)(R12*1), Y5
+	VPSLLVQ      Y3, Y5, Y3
+	VPAND        Y4, Y3, Y4
+	MOVQ         24(AX), R12
+	IMULQ        R9, R12
+	ANDNQ        R10, R12, R12
+	MOVQ         R12, 1048(AX)
+	MULXQ        24(R11), R12, R12
+	ANDQ         $-64, R12
+	VPBROADCASTQ 1048(R11), Y3
+	VPSHUFB      Y0, Y3, Y5
+	VPSHUFB      Y1, Y3, Y3
+	VMOVDQU      (BX)(R12*1), Y6
+	VPSLLVQ      Y5, Y6, Y5
+	VMOVDQU      32(BX)(R12*1), Y6
+	VPSLLVQ      Y3, Y6, Y3
+	VPAND        Y5, Y3, Y5
+	VSHUFPS      $0xdd, Y5, Y4, Y3
+	VPACKSSDW    Y3, Y2, Y2
+	MOVQ         32(AX), R12
+	IMULQ        R9, R12
+	ANDNQ        R10, R12, R12
+	MOVQ         R12, 1056(AX)
+	MULXQ        32(R11), R12, R12
+	ANDQ         $-64, R12
+	VPBROADCASTQ 1056(R11), Y3
+	VPSHUFB      Y0, Y3, Y4
+	VPSHUFB      Y1, Y3, Y3
+	VMOVDQU      (BX)(R12*1), Y5
+	VPSLLVQ      Y4, Y5, Y4
+	VMOVDQU      32(BX)(R12*1), Y5
+	VPSLLVQ      Y3, Y5, Y3
+	VPAND        Y4, Y3, Y4
+	MOVQ         40(AX), R12
+	IMULQ        R9, R12
+	ANDNQ        R10, R12, R12
+	MOVQ         R12, 1064(AX)
+	MULXQ        40(R11), R12, R12
+	ANDQ         $-64, R12
+	VPBROADCASTQ 1064(R11), Y3
+	VPSHUFB      Y0, Y3, Y5
+	VPSHUFB      Y1, Y3, Y3
+	VMOVDQU      (BX)(R12*1), Y6
+	VPSLLVQ      Y5, Y6, Y5
+	VMOVDQU      32(BX)(R12*1), Y6
+	VPSLLVQ      Y3, Y6, Y3
+	VPAND        Y5, Y3, Y5
+	VSHUFPS      $0xdd, Y5, Y4, Y3
+	MOVQ         48(AX), R12
+	IMULQ        R9, R12
+	ANDNQ        R10, R12, R12
+	MOVQ         R12, 1072(AX)
+	MULXQ        48(R11), R12, R12
+	ANDQ         $-64, R12
+	VPBROADCASTQ 1072(R11), Y4
+	VPSHUFB      Y0, Y4, Y5
+	VPSHUFB      Y1, Y4, Y4
+	VMOVDQU      (BX)(R12*1), Y6
+	VPSLLVQ      Y5, Y6, Y5
+	VMOVDQU      32(BX)(R12*1), Y6
+	VPSLLVQ      Y4, Y6, Y4
+	VPAND        Y5, Y4, Y5
+	MOVQ         56(AX), R12
+	IMULQ        R9, R12
+	ANDNQ        R10, R12, R12
+	MOVQ         R12, 1080(AX)
+	MULXQ        56(R11), AX, AX
+	ANDQ         $-64, AX
+	VPBROADCASTQ 1080(R11), Y4
+	VPSHUFB      Y0, Y4, Y6
+	VPSHUFB      Y1, Y4, Y4
+	VMOVDQU      (BX)(AX*1), Y7
+	VPSLLVQ      Y6, Y7, Y6
+	VMOVDQU      32(BX)(AX*1), Y7
+	VPSLLVQ      Y4, Y7, Y4
+	VPAND        Y6, Y4, Y6
+	VSHUFPS      $0xdd, Y6, Y5, Y4
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSWB    Y3, Y2, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPAND        X2, X3, X3
+	VPSLLW       $0x08, X3, X2
+	VPAND        X2, X3, X3
+	VPSRLW       $0x0f, X3, X3
+	VPACKUSWB    X3, X3, X3
+	VMOVQ        X3, AX
+	MOVQ         answers+48(FP), DX
+	MOVQ         AX, -120(R8)(DX*1)
+	POPCNTQ      AX, AX
+	ADDQ         AX, CX
+	ADDQ         $0x08, R8
+	CMPQ         R8, count+40(FP)
+	JL           loop328
+	JMP          finish332
+
+far343:
+	LEAL         -8(R8), AX
+	ANDL         $0x7f, AX
+	LEAQ         (DI)(AX*8), AX
+	MOVQ         $0x9e3779b97f4a7c15, R9
+	MOVQ         $0x3f3f3f3f3f3f3f3f, R10
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	LEAL         -120(R8), R11
+	ANDL         $0x7f, R11
+	LEAQ         (DI)(R11*8), R11
+	MOVQ         (AX), R12
+	MULXQ        R12, DX, DX
+	PREFETCHT0   (BX)(DX*1)
+	IMULQ        R9, R12
+	ANDNQ        R10, R12, R12
+	MOVQ         R12, 1024(AX)
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        (R11), R12, R12
+	ANDQ         $-64, R12
+	VPBROADCASTQ 1024(R11), Y2
+	VPSHUFB      Y0, Y2, Y3
+	VPSHUFB      Y1, Y2, Y2
+	VMOVDQU      (BX)(R12*1), Y4
+	VPSLLVQ      Y3, Y4, Y3
+	VMOVDQU      32(BX)(R12*1), Y4
+	VPSLLVQ      Y2, Y4, Y2
+	VPAND        Y3, Y2, Y3
+	MOVQ         8(AX), R12
+	MULXQ        R12, R13, R13
+	PREFETCHT0   (BX)(R13*1)
+	IMULQ        R9, R12
+	ANDNQ        R10, R12, R12
+	MOVQ         R12, 1032(AX)
+	MULXQ        8(R11), R12, R12
+	ANDQ         $-64, R12
+	VPBROADCASTQ 1032(R11), Y2
+	VPSHUFB      Y0, Y2, Y4
+	VPSHUFB      Y1, Y2, Y2
+	VMOVDQU      (BX)(R12*1), Y5
+	VPSLLVQ      Y4, Y5, Y4
+	VMOVDQU      32(BX)(R12*1), Y5
+	VPSLLVQ      Y2, Y5, Y2
+	VPAND        Y4, Y2, Y4
+	VSHUFPS      $0xdd, Y4, Y3, Y2
+	MOVQ         16(AX), R12
+	MULXQ        R12, R13, R13
+	PREFETCHT0   (BX)(R13*1)
+	IMULQ        R9, R12
+	ANDNQ        R10, R12, R12
+	MOVQ         R12, 1040(AX)
+	MULXQ        16(R11), R12, R12
+	ANDQ         $-64, R12
+	VPBROADCASTQ 1040(R11), Y3
+	VPSHUFB      Y0, Y3, Y4
+	VPSHUFB      Y1, Y3, Y3
+	VMOVDQU      (BX)(R12*1), Y5
+	VPSLLVQ      Y4, Y5, Y4
+	VMOVDQU      32(BX)(R12*1), Y5
+	VPSLLVQ      Y3, Y5, Y3
+	VPAND        Y4, Y3, Y4
+	MOVQ         24(AX), R12
+	MULXQ        R12, R13, R13
+	PREFETCHT0   (BX)(R13*1)
+	IMULQ        R9, R12
+	ANDNQ        R10, R12, R12
+	MOVQ         R12, 1048(AX)
+	MULXQ        24(R11), R12, R12
+	ANDQ         $-64, R12
+	VPBROADCASTQ 1048(R11), Y3
+	VPSHUFB      Y0, Y3, Y5
+	VPSHUFB      Y1, Y3, Y3
+	VMOVDQU      (BX)(R12*1), Y6
+	VPSLLVQ      Y5, Y6, Y5
+	VMOVDQU      32(BX)(R12*1), Y6
+	VPSLLVQ      Y3, Y6, Y3
+	VPAND        Y5, Y3, Y5
+	VSHUFPS      $0xdd, Y5, Y4, Y3
+	VPACKSSDW    Y3, Y2, Y2
+	MOVQ         32(AX), R12
+	MULXQ        R12, R13, R13
+	PREFETCHT0   (BX)(R13*1)
+	IMULQ        R9, R12
+	ANDNQ        R10, R12, R12
+	MOVQ         R12, 1056(AX)
+	MULXQ        32(R11), R12, R12
+	ANDQ         $-64, R12
+	VPBROADCASTQ 1056(R11), Y3
+	VPSHUFB      Y0, Y3, Y4
+	VPSHUFB      Y1, Y3, Y3
+	VMOVDQU      (BX)(R12*1), Y5
+	VPSLLVQ      Y4, Y5, Y4
+	VMOVDQU      32(BX)(R12*1), Y5
+	VPSLLVQ      Y3, Y5, Y3
+	VPAND        Y4, Y3, Y4
+	MOVQ         40(AX), R12
+	MULXQ        R12, R13, R13
+	PREFETCHT0   (BX)(R13*1)
+	IMULQ        R9, R12
+	ANDNQ        R10, R12, R12
+	MOVQ         R12, 1064(AX)
+	MULXQ        40(R11), R12, R12
+	ANDQ         $-64, R12
+	VPBROADCASTQ 1064(R11), Y3
+	VPSHUFB      Y0, Y3, Y5
+	VPSHUFB      Y1, Y3, Y3
+	VMOVDQU      (BX)(R12*1), Y6
+	VPSLLVQ      Y5, Y6, Y5
+	VMOVDQU      32(BX)(R12*1), Y6
+	VPSLLVQ      Y3, Y6, Y3
+	VPAND        Y5, Y3, Y5
+	VSHUFPS      $0xdd, Y5, Y4, Y3
+	MOVQ         48(AX), R12
+	MULXQ        R12, R13, R13
+	PREFETCHT0   (BX)(R13*1)
+	IMULQ        R9, R12
+	ANDNQ        R10, R12, R12
+	MOVQ         R12, 1072(AX)
+	MULXQ        48(R11), R12, R12
+	ANDQ         $-64, R12
+	VPBROADCASTQ 1072(R11), Y4
+	VPSHUFB      Y0, Y4, Y5
+	VPSHUFB      Y1, Y4, Y4
+	VMOVDQU      (BX)(R12*1), Y6
+	VPSLLVQ      Y5, Y6, Y5
+	VMOVDQU      32(BX)(R12*1), Y6
+	VPSLLVQ      Y4, Y6, Y4
+	VPAND        Y5, Y4, Y5
+	MOVQ         56(AX), R12
+	MULXQ        R12, R13, R13
+	PREFETCHT0   (BX)(R13*1)
+	IMULQ        R9, R12
+	ANDNQ        R10, R12, R12
+	MOVQ         R12, 1080(AX)
+	MULXQ        56(R11), AX, AX
+	ANDQ         $-64, AX
+	VPBROADCASTQ 1080(R11), Y4
+	VPSHUFB      Y0, Y4, Y6
+	VPSHUFB      Y1, Y4, Y4
+	VMOVDQU      (BX)(AX*1), Y7
+	VPSLLVQ      Y6, Y7, Y6
+	VMOVDQU      32(BX)(AX*1), Y7
+	VPSLLVQ      Y4, Y7, Y4
+	VPAND        Y6, Y4, Y6
+	VSHUFPS      $0xdd, Y6, Y5, Y4
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSWB    Y3, Y2, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPAND        X2, X3, X3
+	VPSLLW       $0x08, X3, X2
+	VPAND        X2, X3, X3
+	VPSRLW       $0x0f, X3, X3
+	VPACKUSWB    X3, X3, X3
+	VMOVQ        X3, AX
+	MOVQ         answers+48(FP), DX
+	MOVQ         AX, -120(R8)(DX*1)
+	POPCNTQ      AX, AX
+	ADDQ         AX, CX
+	ADDQ         $0x08, R8
+	CMPQ         R8, count+40(FP)
+	JL           loop328
+	JMP          finish332
+
+giveUp331:
+	MOVQ  R8, count+40(FP)
+	TESTQ R8, R8
+	JZ    done333
+
+finish332:
+	CMPQ  blocks_len+8(FP), $0x00004000
+	JA    far345
+	LEAL  -8(R8), AX
+	ANDL  $0x7f, AX
+	LEAQ  (DI)(AX*8), AX
+	MOVQ  $0x9e3779b97f4a7c15, DX
+	MOVQ  $0x3f3f3f3f3f3f3f3f, SI
+	MOVQ  (AX), R9
+	IMULQ DX, R9
+	ANDNQ SI, R9, R9
+	MOVQ  R9, 1024(AX)
+	MOVQ  8(AX), R9
+	IMULQ DX, R9
+	ANDNQ SI, R9, R9
+	MOVQ  R9, 1032(AX)
+	MOVQ  16(AX), R9
+	IMULQ DX, R9
+	ANDNQ SI, R9, R9
+	MOVQ  R9, 1040(AX)
+	MOVQ  24(AX), R9
+	IMULQ DX, R9
+	ANDNQ SI, R9, R9
+	MOVQ  R9, 1048(AX)
+	MOVQ  32(AX), R9
+	IMULQ DX, R9
+	ANDNQ SI, R9, R9
+	MOVQ  R9, 1056(AX)
+	MOVQ  40(AX), R9
+	IMULQ DX, R9
+	ANDNQ SI, R9, R9
+	MOVQ  R9, 1064(AX)
+	MOVQ  48(AX), R9
+	IMULQ DX, R9
+	ANDNQ SI, R9, R9
+	MOVQ  R9, 1072(AX)
+	MOVQ  56(AX), R9
+	IMULQ DX, R9
+	ANDNQ SI, R9, R9
+	MOVQ  R9, 1080(AX)
+	JMP   drain344
+
+far345:
+	LEAL       -8(R8), AX
+	ANDL       $0x7f, AX
+	LEAQ       (DI)(AX*8), AX
+	MOVQ       $0x9e3779b97f4a7c15, SI
+	MOVQ       $0x3f3f3f3f3f3f3f3f, R9
+	MOVQ       blocks_len+8(FP), DX
+	SHLQ       $0x06, DX
+	MOVQ       (AX), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (BX)(R11*1)
+	IMULQ      SI, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1024(AX)
+	MOVQ       8(AX), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (BX)(R11*1)
+	IMULQ      SI, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1032(AX)
+	MOVQ       16(AX), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (BX)(R11*1)
+	IMULQ      SI, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1040(AX)
+	MOVQ       24(AX), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (BX)(R11*1)
+	IMULQ      SI, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1048(AX)
+	MOVQ       32(AX), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (BX)(R11*1)
+	IMULQ      SI, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1056(AX)
+	MOVQ       40(AX), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (BX)(R11*1)
+	IMULQ      SI, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1064(AX)
+	MOVQ       48(AX), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (BX)(R11*1)
+	IMULQ      SI, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1072(AX)
+	MOVQ       56(AX), R10
+	MULXQ      R10, DX, DX
+	PREFETCHT0 (BX)(DX*1)
+	IMULQ      SI, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1080(AX)
+
+drain344:
+	XORL    AX, AX
+	SUBQ    $0x78, R8
+	CMOVQLT AX, R8
+
+drain346:
+	MOVQ         count+40(FP), DX
+	SUBQ         $0x08, DX
+	LEAQ         (R8), AX
+	CMPQ         AX, DX
+	CMOVQGT      DX, AX
+	MOVQ         R8, SI
+	SUBQ         AX, SI
+	LEAL         (R8), R9
+	ANDL         $0x7f, R9
+	LEAQ         (DI)(R9*8), R9
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        (R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1024(R9), Y2
+	VPSHUFB      Y0, Y2, Y3
+	VPSHUFB      Y1, Y2, Y2
+	VMOVDQU      (BX)(R10*1), Y4
+	VPSLLVQ      Y3, Y4, Y3
+	VMOVDQU      32(BX)(R10*1), Y4
+	VPSLLVQ      Y2, Y4, Y2
+	VPAND        Y3, Y2, Y3
+	MULXQ        8(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1032(R9), Y2
+	VPSHUFB      Y0, Y2, Y4
+	VPSHUFB      Y1, Y2, Y2
+	VMOVDQU      (BX)(R10*1), Y5
+	VPSLLVQ      Y4, Y5, Y4
+	VMOVDQU      32(BX)(R10*1), Y5
+	VPSLLVQ      Y2, Y5, Y2
+	VPAND        Y4, Y2, Y4
+	VSHUFPS      $0xdd, Y4, Y3, Y2
+	MULXQ        16(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1040(R9), Y3
+	VPSHUFB      Y0, Y3, Y4
+	VPSHUFB      Y1, Y3, Y3
+	VMOVDQU      (BX)(R10*1), Y5
+	VPSLLVQ      Y4, Y5, Y4
+	VMOVDQU      32(BX)(R10*1), Y5
+	VPSLLVQ      Y3, Y5, Y3
+	VPAND        Y4, Y3, Y4
+	MULXQ        24(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1048(R9), Y3
+	VPSHUFB      Y0, Y3, Y5
+	VPSHUFB      Y1, Y3, Y3
+	VMOVDQU      (BX)(R10*1), Y6
+	VPSLLVQ      Y5, Y6, Y5
+	VMOVDQU      32(BX)(R10*1), Y6
+	VPSLLVQ      Y3, Y6, Y3
+	VPAND        Y5, Y3, Y5
+	VSHUFPS      $0xdd, Y5, Y4, Y3
+	VPACKSSDW    Y3, Y2, Y2
+	MULXQ        32(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1056(R9), Y3
+	VPSHUFB      Y0, Y3, Y4
+	VPSHUFB      Y1, Y3, Y3
+	VMOVDQU      (BX)(R10*1), Y5
+	VPSLLVQ      Y4, Y5, Y4
+	VMOVDQU      32(BX)(R10*1), Y5
+	VPSLLVQ      Y3, Y5, Y3
+	VPAND        Y4, Y3, Y4
+	MULXQ        40(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1064(R9), Y3
+	VPSHUFB      Y0, Y3, Y5
+	VPSHUFB      Y1, Y3, Y3
+	VMOVDQU      (BX)(R10*1), Y6
+	VPSLLVQ      Y5, Y6, Y5
+	VMOVDQU      32(BX)(R10*1), Y6
+	VPSLLVQ      Y3, Y6, Y3
+	VPAND        Y5, Y3, Y5
+	VSHUFPS      $0xdd, Y5, Y4, Y3
+	MULXQ        48(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1072(R9), Y4
+	VPSHUFB      Y0, Y4, Y5
+	VPSHUFB      Y1, Y4, Y4
+	VMOVDQU      (BX)(R10*1), Y6
+	VPSLLVQ      Y5, Y6, Y5
+	VMOVDQU      32(BX)(R10*1), Y6
+	VPSLLVQ      Y4, Y6, Y4
+	VPAND        Y5, Y4, Y5
+	MULXQ        56(R9), DX, DX
+	ANDQ         $-64, DX
+	VPBROADCASTQ 1080(R9), Y4
+	VPSHUFB      Y0, Y4, Y6
+	VPSHUFB      Y1, Y4, Y4
+	VMOVDQU      (BX)(DX*1), Y7
+	VPSLLVQ      Y6, Y7, Y6
+	VMOVDQU      32(BX)(DX*1), Y7
+	VPSLLVQ      Y4, Y7, Y4
+	VPAND        Y6, Y4, Y6
+	VSHUFPS      $0xdd, Y6, Y5, Y4
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSWB    Y3, Y2, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPAND        X2, X3, X3
+	VPSLLW       $0x08, X3, X2
+	VPAND        X2, X3, X3
+	VPSRLW       $0x0f, X3, X3
+	VPACKUSWB    X3, X3, X3
+	VMOVQ        X3, DX
+	MOVQ         answers+48(FP), R9
+
+	// A repeated key keeps its first answer.
+	SHLQ  $0x03, SI
+	JZ    whole347
+	BZHIQ SI, (AX)(R9*1), R10
+	SHRXQ SI, DX, DX
+	SHLXQ SI, DX, SI
+	ORQ   R10, SI
+	MOVQ  SI, (AX)(R9*1)
+	JMP   stored348
+
+whole347:
+	MOVQ DX, (AX)(R9*1)
+
+stored348:
+	POPCNTQ DX, DX
+	ADDQ    DX, CX
+	ADDQ    $0x08, R8
+	CMPQ    R8, count+40(FP)
+	JL      drain346
+
+done333:
+	VZEROUPPER
+	MOVQ CX, hits+64(FP)
+	MOVQ count+40(FP), AX
+	MOVQ AX, done+56(FP)
+	RET
+
+// func addTexts(blocks [][8]uint64, h *byte, keys *byte, count int) (done int)
+// Requires: AVX, AVX2, AVX512BW, AVX512DQ, AVX512F, AVX512VBMI, BMI2, CMOV, MMX+
+TEXT ·addTexts(SB), $4224-56
+	CMPB         ·useAVX512+0(SB), $0x00
+	JE           avx2
+	MOVQ         blocks_len+8(FP), AX
+	SHRQ         $0x20, AX
+	JNZ          avx2
+	VPBROADCASTQ x1_1<>+0(SB), Z0
+	MOVQ         blocks_base+0(FP), AX
+	VPBROADCASTQ AX, Z1
+	MOVQ         blocks_len+8(FP), AX
+	VPBROADCASTQ AX, Z2
+	VPBROADCASTQ x9e3779b97f4a7c15_1<>+0(SB), Z3
+	MOVQ         h+24(FP), AX
+	MOVQ         16(AX), CX
+	RORXQ        $0x0f, CX, DX
+	RORXQ        $0x28, CX, BX
+	XORQ         DX, CX
+	XORQ         BX, CX
+	VMOVQ        CX, X4
+	VPBROADCASTQ X4, Z4
+	VPBROADCASTQ x9fb21c651e98df25_1<>+0(SB), Z5
+	VPBROADCASTQ xffffffff_1<>+0(SB), Z6
+	VPBROADCASTQ x165667919e3779f9_1<>+0(SB), Z7
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	XORL         DX, DX
+
+loop349:
+	MOVQ      count+40(FP), SI
+	SUBQ      $0x08, SI
+	LEAQ      (DX), BX
+	CMPQ      BX, SI
+	CMOVQGT   SI, BX
+	LEAL      (DX), SI
+	ANDL      $0x7f, SI
+	LEAQ      (CX)(SI*8), SI
+	MOVQ      count+40(FP), R8
+	SUBQ      $0x08, R8
+	LEAQ      64(BX), DI
+	CMPQ      DI, R8
+	CMOVQGT   R8, DI
+	IMULQ     8(AX), BX
+	ADDQ      keys+32(FP), BX
+	IMULQ     8(AX), DI
+	ADDQ      keys+32(FP), DI
+	MOVQ      8(AX), R8
+	CMPQ      R8, $0x10
+	JNE       slices355
+	VMOVDQU64 (BX), Z8
+	VMOVDQU64 64(BX), Z9
+	VMOVDQU64 column_16_8_1<>+0(SB), Z10
+	VPERMI2D  Z9, Z8, Z10
+	VMOVDQA64 Z10, Z8
+	JMP       loaded356
+
+slices355:
+	VMOVDQU64 (BX), Z8
+	VMOVDQU64 64(BX), Z9
+	VMOVDQU64 128(BX), Z10
+	VMOVDQU64 column_24_8_1<>+0(SB), Z11
+	VPERMI2D  Z9, Z8, Z11
+	VMOVDQU64 column_24_8_2<>+0(SB), Z8
+	VPERMI2D  Z10, Z11, Z8
+	VMOVDQA64 Z8, Z8
+
+loaded356:
+	LEAQ         shortLayouts<>+0(SB), R9
+	MOVQ         $-1, R10
+	PREFETCHT0   2048(DI)
+	MOVQ         (DI), R11
+	MOVQ         8(DI), R12
+	SHRQ         $0x01, R12
+	PREFETCHT0   (R11)
+	PREFETCHT0   (R11)(R12*1)
+	PREFETCHT0   -1(R11)(R12*2)
+	MOVQ         (BX), R11
+	MOVQ         8(BX), R12
+	BZHIQ        R12, R10, R13
+	KMOVQ        R13, K1
+	VMOVDQU8.Z   (R11), K1, Z9
+	ANDL         $0x3f, R12
+	SHLL         $0x06, R12
+	VMOVDQU64    (R9)(R12*1), Z10
+	VPERMB       Z9, Z10, Z10
+	ADDQ         R8, BX
+	ADDQ         R8, DI
+	MOVQ         (DI), R11
+	MOVQ         8(DI), R12
+	SHRQ         $0x01, R12
+	PREFETCHT0   (R11)
+	PREFETCHT0   (R11)(R12*1)
+	PREFETCHT0   -1(R11)(R12*2)
+	MOVQ         (BX), R11
+	MOVQ         8(BX), R12
+	BZHIQ        R12, R10, R13
+	KMOVQ        R13, K1
+	VMOVDQU8.Z   (R11), K1, Z9
+	ANDL         $0x3f, R12
+	SHLL         $0x06, R12
+	VMOVDQU64    (R9)(R12*1), Z11
+	VPERMB       Z9, Z11, Z11
+	ADDQ         R8, BX
+	ADDQ         R8, DI
+	MOVQ         (DI), R11
+	MOVQ         8(DI), R12
+	SHRQ         $0x01, R12
+	PREFETCHT0   (R11)
+	PREFETCHT0   (R11)(R12*1)
+	PREFETCHT0   -1(R11)(R12*2)
+	MOVQ         (BX), R11
+	MOVQ         8(BX), R12
+	BZHIQ        R12, R10, R13
+	KMOVQ        R13, K1
+	VMOVDQU8.Z   (R11), K1, Z9
+	ANDL         $0x3f, R12
+	SHLL         $0x06, R12
+	VMOVDQU64    (R9)(R12*1), Z12
+	VPERMB       Z9, Z12, Z12
+	ADDQ         R8, BX
+	ADDQ         R8, DI
+	PREFETCHT0   2048(DI)
+	MOVQ         (DI), R11
+	MOVQ         8(DI), R12
+	SHRQ         $0x01, R12
+	PREFETCHT0   (R11)
+	PREFETCHT0   (R11)(R12*1)
+	PREFETCHT0   -1(R11)(R12*2)
+	MOVQ         (BX), R11
+	MOVQ         8(BX), R12
+	BZHIQ        R12, R10, R13
+	KMOVQ        R13, K1
+	VMOVDQU8.Z   (R11), K1, Z9
+	ANDL         $0x3f, R12
+	SHLL         $0x06, R12
+	VMOVDQU64    (R9)(R12*1), Z13
+	VPERMB       Z9, Z13, Z13
+	ADDQ         R8, BX
+	ADDQ         R8, DI
+	MOVQ         (DI), R11
+	MOVQ         8(DI), R12
+	SHRQ         $0x01, R12
+	PREFETCHT0   (R11)
+	PREFETCHT0   (R11)(R12*1)
+	PREFETCHT0   -1(R11)(R12*2)
+	MOVQ         (BX), R11
+	MOVQ         8(BX), R12
+	BZHIQ        R12, R10, R13
+	KMOVQ        R13, K1
+	VMOVDQU8.Z   (R11), K1, Z9
+	ANDL         $0x3f, R12
+	SHLL         $0x06, R12
+	VMOVDQU64    (R9)(R12*1), Z14
+	VPERMB       Z9, Z14, Z14
+	ADDQ         R8, BX
+	ADDQ         R8, DI
+	MOVQ         (DI), R11
+	MOVQ         8(DI), R12
+	SHRQ         $0x01, R12
+	PREFETCHT0   (R11)
+	PREFETCHT0   (R11)(R12*1)
+	PREFETCHT0   -1(R11)(R12*2)
+	MOVQ         (BX), R11
+	MOVQ         8(BX), R12
+	BZHIQ        R12, R10, R13
+	KMOVQ        R13, K1
+	VMOVDQU8.Z   (R11), K1, Z9
+	ANDL         $0x3f, R12
+	SHLL         $0x06, R12
+	VMOVDQU64    (R9)(R12*1), Z15
+	VPERMB       Z9, Z15, Z15
+	ADDQ         R8, BX
+	ADDQ         R8, DI
+	PREFETCHT0   2048(DI)
+	MOVQ         (DI), R11
+	MOVQ         8(DI), R12
+	SHRQ         $0x01, R12
+	PREFETCHT0   (R11)
+	PREFETCHT0   (R11)(R12*1)
+	PREFETCHT0   -1(R11)(R12*2)
+	MOVQ         (BX), R11
+	MOVQ         8(BX), R12
+	BZHIQ        R12, R10, R13
+	KMOVQ        R13, K1
+	VMOVDQU8.Z   (R11), K1, Z9
+	ANDL         $0x3f, R12
+	SHLL         $0x06, R12
+	VMOVDQU64    (R9)(R12*1), Z16
+	VPERMB       Z9, Z16, Z16
+	ADDQ         R8, BX
+	ADDQ         R8, DI
+	MOVQ         (DI), R11
+	MOVQ         8(DI), R12
+	SHRQ         $0x01, R12
+	PREFETCHT0   (R11)
+	PREFETCHT0   (R11)(R12*1)
+	PREFETCHT0   -1(R11)(R12*2)
+	MOVQ         (BX), R11
+	MOVQ         8(BX), R12
+	BZHIQ        R12, R10, R10
+	KMOVQ        R10, K1
+	VMOVDQU8.Z   (R11), K1, Z9
+	ANDL         $0x3f, R12
+	SHLL         $0x06, R12
+	VMOVDQU64    (R9)(R12*1), Z17
+	VPERMB       Z9, Z17, Z17
+	ADDQ         R8, BX
+	ADDQ         R8, DI
+	VPUNPCKLQDQ  Z11, Z10, Z9
+	VPUNPCKHQDQ  Z11, Z10, Z10
+	VPUNPCKLQDQ  Z13, Z12, Z11
+	VPUNPCKHQDQ  Z13, Z12, Z12
+	VPUNPCKLQDQ  Z15, Z14, Z13
+	VPUNPCKHQDQ  Z15, Z14, Z14
+	VPUNPCKLQDQ  Z17, Z16, Z15
+	VPUNPCKHQDQ  Z17, Z16, Z16
+	VSHUFI64X2   $0x88, Z11, Z9, Z17
+	VSHUFI64X2   $0xdd, Z11, Z9, Z9
+	VSHUFI64X2   $0x88, Z12, Z10, Z11
+	VSHUFI64X2   $0xdd, Z12, Z10, Z10
+	VSHUFI64X2   $0x88, Z15, Z13, Z12
+	VSHUFI64X2   $0xdd, Z15, Z13, Z13
+	VSHUFI64X2   $0x88, Z16, Z14, Z15
+	VSHUFI64X2   $0xdd, Z16, Z14, Z14
+	VSHUFI64X2   $0x88, Z12, Z17, Z16
+	VSHUFI64X2   $0xdd, Z12, Z17, Z12
+	VSHUFI64X2   $0x88, Z15, Z11, Z17
+	VSHUFI64X2   $0xdd, Z15, Z11, Z11
+	VSHUFI64X2   $0x88, Z13, Z9, Z15
+	VSHUFI64X2   $0xdd, Z13, Z9, Z9
+	VSHUFI64X2   $0x88, Z14, Z10, Z13
+	VSHUFI64X2   $0xdd, Z14, Z10, Z10
+	VPSUBQ.BCST  x4_1<>+0(SB), Z8, Z14
+	VPCMPUQ.BCST $0x06, x3c_1<>+0(SB), Z14, K1
+	VPCMPUQ.BCST $0x01, x9_1<>+0(SB), Z8, K2
+	VPCMPUQ.BCST $0x01, x11_1<>+0(SB), Z8, K3
+	VPCMPUQ.BCST $0x06, x10_1<>+0(SB), Z8, K4
+	VPCMPUQ.BCST $0x06, x20_1<>+0(SB), Z8, K5
+	VMOVDQA64    Z16, Z14
+	VPROLQ       $0x31, Z14, Z18
+	VPROLQ       $0x18, Z14, Z19
+	VPTERNLOGQ   $0x96, Z4, Z19, Z18
+	VPXORQ       Z18, Z14, Z14
+	VPMULLQ      Z5, Z14, Z14
+	VPSRLQ       $0x23, Z14, Z18
+	VPADDQ       Z8, Z18, Z18
+	VPXORQ       Z18, Z14, Z14
+	VPMULLQ      Z5, Z14, Z14
+	VPSRLQ       $0x1c, Z14, Z18
+	VPXORQ       Z18, Z14, Z14
+	VPXORQ.BCST  24(AX), Z16, K3, Z16
+	VPXORQ.BCST  40(AX), Z16, K4, Z16
+	VPXORQ.BCST  32(AX), Z17, K3, Z17
+	VPXORQ.BCST  48(AX), Z17, K4, Z17
+	VPSHUFB      swapBytes<>+0(SB), Z16, Z18
+	VPADDQ       Z17, Z18, Z18
+	VPADDQ       Z8, Z18, Z18
+	VPMULLQ.BCST x9e3779b185ebca87_1<>+0(SB), Z8, K4, Z18
+	VPSRLQ       $0x20, Z16, Z8
+	VPSRLQ       $0x20, Z17, Z19
+	VPMULUDQ     Z16, Z17, Z20
+	VPMULUDQ     Z8, Z17, Z17
+	VPMULUDQ     Z16, Z19, Z16
+	VPMULUDQ     Z8, Z19, Z8
+	VPSRLQ       $0x20, Z20, Z19
+	VPADDQ       Z19, Z17, Z17
+	VPSRLQ       $0x20, Z17, Z19
+	VPADDQ       Z19, Z8, Z8
+	VPANDQ       Z6, Z17, Z17
+	VPADDQ       Z17, Z16, Z16
+	VPSRLQ       $0x20, Z16, Z17
+	VPADDQ       Z17, Z8, Z8
+	VPSLLQ       $0x20, Z16, Z16
+	VPTERNLOGQ   $0xf8, Z6, Z20, Z16
+	VPXORQ       Z16, Z8, Z8
+	VPADDQ       Z8, Z18, Z18
+	VPXORQ.BCST  56(AX), Z15, Z15
+	VPXORQ.BCST  64(AX), Z13, Z13
+	VPSRLQ       $0x20, Z15, Z8
+	VPSRLQ       $0x20, Z13, Z16
+	VPMULUDQ     Z15, Z13, Z17
+	VPMULUDQ     Z8, Z13, Z13
+	VPMULUDQ     Z15, Z16, Z15
+	VPMULUDQ     Z8, Z16, Z8
+	VPSRLQ       $0x20, Z17, Z16
+	VPADDQ       Z16, Z13, Z13
+	VPSRLQ       $0x20, Z13, Z16
+	VPADDQ       Z16, Z8, Z8
+	VPANDQ       Z6, Z13, Z13
+	VPADDQ       Z13, Z15, Z15
+	VPSRLQ       $0x20, Z15, Z13
+	VPADDQ       Z13, Z8, Z8
+	VPSLLQ       $0x20, Z15, Z15
+	VPTERNLOGQ   $0xf8, Z6, Z17, Z15
+	VPXORQ       Z15, Z8, Z8
+	VPADDQ       Z8, Z18, K4, Z18
+	VPXORQ.BCST  72(AX), Z12, Z12
+	VPXORQ.BCST  80(AX), Z11, Z11
+	VPSRLQ       $0x20, Z12, Z8
+	VPSRLQ       $0x20, Z11, Z13
+	VPMULUDQ     Z12, Z11, Z15
+	VPMULUDQ     Z8, Z11, Z11
+	VPMULUDQ     Z12, Z13, Z12
+	VPMULUDQ     Z8, Z13, Z8
+	VPSRLQ       $0x20, Z15, Z13
+	VPADDQ       Z13, Z11, Z11
+	VPSRLQ       $0x20, Z11, Z13
+	VPADDQ       Z13, Z8, Z8
+	VPANDQ       Z6, Z11, Z11
+	VPADDQ       Z11, Z12, Z12
+	VPSRLQ       $0x20, Z12, Z11
+	VPADDQ       Z11, Z8, Z8
+	VPSLLQ       $0x20, Z12, Z12
+	VPTERNLOGQ   $0xf8, Z6, Z15, Z12
+	VPXORQ       Z12, Z8, Z8
+	VPADDQ       Z8, Z18, K5, Z18
+	VPXORQ.BCST  88(AX), Z9, Z9
+	VPXORQ.BCST  96(AX), Z10, Z10
+	VPSRLQ       $0x20, Z9, Z8
+	VPSRLQ       $0x20, Z10, Z11
+	VPMULUDQ     Z9, Z10, Z12
+	VPMULUDQ     Z8, Z10, Z10
+	VPMULUDQ     Z9, Z11, Z9
+	VPMULUDQ     Z8, Z11, Z8
+	VPSRLQ       $0x20, Z12, Z11
+	VPADDQ       Z11, Z10, Z10
+	VPSRLQ       $0x20, Z10, Z11
+	VPADDQ       Z11, Z8, Z8
+	VPANDQ       Z6, Z10, Z10
+	VPADDQ       Z10, Z9, Z9
+	VPSRLQ       $0x20, Z9, Z10
+	VPADDQ       Z10, Z8, Z8
+	VPSLLQ       $0x20, Z9, Z9
+	VPTERNLOGQ   $0xf8, Z6, Z12, Z9
+	VPXORQ       Z9, Z8, Z8
+	VPADDQ       Z8, Z18, K5, Z18
+	VPSRLQ       $0x25, Z18, Z8
+	VPXORQ       Z8, Z18, Z18
+	VPMULLQ      Z7, Z18, Z18
+	VPSRLQ       $0x20, Z18, Z8
+	VPXORQ       Z8, Z18, Z18
+	VMOVDQA64    Z14, K2, Z18
+	KORTESTB     K1, K1
+	JNZ          giveUp352
+	VMOVDQU64    Z18, (SI)
+	CMPQ         DX, $0x78
+	JGE          steady350
+
+	// The ring is still filling.
+	TESTQ     DX, DX
+	JZ        hashed351
+	CMPQ      blocks_len+8(FP), $0x00004000
+	JA        far357
+	LEAL      -8(DX), BX
+	ANDL      $0x7f, BX
+	LEAQ      (CX)(BX*8), BX
+	VMOVDQU64 (BX), Z8
+	VPSRLQ    $0x20, Z8, Z10
+	VPMULUDQ  Z2, Z8, Z9
+	VPMULUDQ  Z2, Z10, Z10
+	VPSRLQ    $0x20, Z9, Z9
+	VPADDQ    Z9, Z10, Z10
+	VPSRLQ    $0x20, Z10, Z10
+	VPSLLQ    $0x06, Z10, Z9
+	VPADDQ    Z1, Z9, Z9
+	VMOVDQU64 Z9, (BX)
+	VPMULLQ   Z3, Z8, Z8
+	VMOVDQU64 Z8, 1024(BX)
+	ADDQ      $0x08, DX
+	CMPQ      DX, count+40(FP)
+	JL        loop349
+	JMP       finish353
+
+far357:
+	LEAL       -8(DX), BX
+	ANDL       $0x7f, BX
+	LEAQ       (CX)(BX*8), BX
+	VMOVDQU64  (BX), Z8
+	VPSRLQ     $0x20, Z8, Z10
+	VPMULUDQ   Z2, Z8, Z9
+	VPMULUDQ   Z2, Z10, Z10
+	VPSRLQ     $0x20, Z9, Z9
+	VPADDQ     Z9, Z10, Z10
+	VPSRLQ     $0x20, Z10, Z10
+	VPSLLQ     $0x06, Z10, Z9
+	VPADDQ     Z1, Z9, Z9
+	VMOVDQU64  Z9, (BX)
+	VPMULLQ    Z3, Z8, Z8
+	VMOVDQU64  Z8, 1024(BX)
+	MOVQ       (BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       8(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       16(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       24(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       32(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       40(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       48(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       56(BX), BX
+	PREFETCHT0 (BX)
+	ADDQ       $0x08, DX
+	CMPQ       DX, count+40(FP)
+	JL         loop349
+	JMP        finish353
+
+hashed351:
+	ADDQ $0x08, DX
+	CMPQ DX, count+40(FP)
+	JL   loop349
+	JMP  finish353
+
+steady350:
+	CMPQ      blocks_len+8(FP), $0x00004000
+	JA        far358
+	LEAL      -8(DX), BX
+	ANDL      $0x7f, BX
+	LEAQ      (CX)(BX*8), BX
+	VMOVDQU64 (BX), Z8
+	VPSRLQ    $0x20, Z8, Z10
+	VPMULUDQ  Z2, Z8, Z9
+	VPMULUDQ  Z2, Z10, Z10
+	VPSRLQ    $0x20, Z9, Z9
+	VPADDQ    Z9, Z10, Z10
+	VPSRLQ    $0x20, Z10, Z10
+	VPSLLQ    $0x06, Z10, Z9
+	VPADDQ    Z1, Z9, Z9
+	VMOVDQU64 Z9, (BX)
+	VPMULLQ   Z3, Z8, Z8
+	VMOVDQU64 Z8, 1024(BX)
+	LEAL      -120(DX), BX
+	ANDL      $0x7f, BX
+	LEAQ      (CX)(BX*8), BX
+	MOVQ      (BX), SI
+	VPMOVZXBQ 1024(BX), Z8
+	VPROLVQ   Z8, Z0, Z8
+	VMOVDQU64 (SI), Z9
+	VPORQ     Z9, Z8, Z8
+	VMOVDQU64 Z8, (SI)
+	MOVQ      8(BX), SI
+	VPMOVZXBQ 1032(BX), Z8
+	VPROLVQ   Z8, Z0, Z8
+	VMOVDQU64 (SI), Z9
+	VPORQ     Z9, Z8, Z8
+	VMOVDQU64 Z8, (SI)
+	MOVQ      16(BX), SI
+	VPMOVZXBQ 1040(BX), Z8
+	VPROLVQ   Z8, Z0, Z8
+	VMOVDQU64 (SI), Z9
+	VPORQ     Z9, Z8, Z8
+	VMOVDQU64 Z8, (SI)
+	MOVQ      24(BX), SI
+	VPMOVZXBQ 1048(BX), Z8
+	VPROLVQ   Z8, Z0, Z8
+	VMOVDQU64 (SI), Z9
+	VPORQ     Z9, Z8, Z8
+	VMOVDQU64 Z8, (SI)
+	MOVQ      32(BX), SI
+	VPMOVZXBQ 1056(BX), Z8
+	VPROLVQ   Z8, Z0, Z8
+	VMOVDQU64 (SI), Z9
+	VPORQ     Z9, Z8, Z8
+	VMOVDQU64 Z8, (SI)
+	MOVQ      40(BX), SI
+	VPMOVZXBQ 1064(BX), Z8
+	VPROLVQ   Z8, Z0, Z8
+	VMOVDQU64 (SI), Z9
+	VPORQ     Z9, Z8, Z8
+	VMOVDQU64 Z8, (SI)
+	MOVQ      48(BX), SI
+	VPMOVZXBQ 1072(BX), Z8
+	VPROLVQ   Z8, Z0, Z8
+	VMOVDQU64 (SI), Z9
+	VPORQ     Z9, Z8, Z8
+	VMOVDQU64 Z8, (SI)
+	MOVQ      56(BX), SI
+	VPMOVZXBQ 1080(BX), Z8
+	VPROLVQ   Z8, Z0, Z8
+	VMOVDQU64 (SI), Z9
+	VPORQ     Z9, Z8, Z8
+	VMOVDQU64 Z8, (SI)
+	ADDQ      $0x08, DX
+	CMPQ      DX, count+40(FP)
+	JL        loop349
+	JMP       finish353
+
+far358:
+	LEAL       -8(DX), BX
+	ANDL       $0x7f, BX
+	LEAQ       (CX)(BX*8), BX
+	VMOVDQU64  (BX), Z8
+	VPSRLQ     $0x20, Z8, Z10
+	VPMULUDQ   Z2, Z8, Z9
+	VPMULUDQ   Z2, Z10, Z10
+	VPSRLQ     $0x20, Z9, Z9
+	VPADDQ     Z9, Z10, Z10
+	VPSRLQ     $0x20, Z10, Z10
+	VPSLLQ     $0x06, Z10, Z9
+	VPADDQ     Z1, Z9, Z9
+	VMOVDQU64  Z9, (BX)
+	VPMULLQ    Z3, Z8, Z8
+	VMOVDQU64  Z8, 1024(BX)
+	LEAL       -120(DX), SI
+	ANDL       $0x7f, SI
+	LEAQ       (CX)(SI*8), SI
+	MOVQ       (BX), DI
+	PREFETCHT0 (DI)
+	MOVQ       (SI), DI
+	VPMOVZXBQ  1024(SI), Z8
+	VPROLVQ    Z8, Z0, Z8
+	VMOVDQU64  (DI), Z9
+	VPORQ      Z9, Z8, Z8
+	VMOVDQU64  Z8, (DI)
+	MOVQ       8(BX), DI
+	PREFETCHT0 (DI)
+	MOVQ       8(SI), DI
+	VPMOVZXBQ  1032(SI), Z8
+	VPROLVQ    Z8, Z0, Z8
+	VMOVDQU64  (DI), Z9
+	VPORQ      Z9, Z8, Z8
+	VMOVDQU64  Z8, (DI)
+	MOVQ       16(BX), DI
+	PREFETCHT0 (DI)
+	MOVQ       16(SI), DI
+	VPMOVZXBQ  1040(SI), Z8
+	VPROLVQ    Z8, Z0, Z8
+	VMOVDQU64  (DI), Z9
+	VPORQ      Z9, Z8, Z8
+	VMOVDQU64  Z8, (DI)
+	MOVQ       24(BX), DI
+	PREFETCHT0 (DI)
+	MOVQ       24(SI), DI
+	VPMOVZXBQ  1048(SI), Z8
+	VPROLVQ    Z8, Z0, Z8
+	VMOVDQU64  (DI), Z9
+	VPORQ      Z9, Z8, Z8
+	VMOVDQU64  Z8, (DI)
+	MOVQ       32(BX), DI
+	PREFETCHT0 (DI)
+	MOVQ       32(SI), DI
+	VPMOVZXBQ  1056(SI), Z8
+	VPROLVQ    Z8, Z0, Z8
+	VMOVDQU64  (DI), Z9
+	VPORQ      Z9, Z8, Z8
+	VMOVDQU64  Z8, (DI)
+	MOVQ       40(BX), DI
+	PREFETCHT0 (DI)
+	MOVQ       40(SI), DI
+	VPMOVZXBQ  1064(SI), Z8
+	VPROLVQ    Z8, Z0, Z8
+	VMOVDQU64  (DI), Z9
+	VPORQ      Z9, Z8, Z8
+	VMOVDQU64  Z8, (DI)
+	MOVQ       48(BX), DI
+	PREFETCHT0 (DI)
+	MOVQ       48(SI), DI
+	VPMOVZXBQ  1072(SI), Z8
+	VPROLVQ    Z8, Z0, Z8
+	VMOVDQU64  (DI), Z9
+	VPORQ      Z9, Z8, Z8
+	VMOVDQU64  Z8, (DI)
+	MOVQ       56(BX), BX
+	PREFETCHT0 (BX)
+	MOVQ       56(SI), BX
+	VPMOVZXBQ  1080(SI), Z8
+	VPROLVQ    Z8, Z0, Z8
+	VMOVDQU64  (BX), Z9
+	VPORQ      Z9, Z8, Z8
+	VMOVDQU64  Z8, (BX)
+	ADDQ       $0x08, DX
+	CMPQ       DX, count+40(FP)
+	JL         loop349
+	JMP        finish353
+
+giveUp352:
+	MOVQ  DX, count+40(FP)
+	TESTQ DX, DX
+	JZ    done354
+
+finish353:
+	CMPQ      blocks_len+8(FP), $0x00004000
+	JA        far360
+	LEAL      -8(DX), AX
+	ANDL      $0x7f, AX
+	LEAQ      (CX)(AX*8), AX
+	VMOVDQU64 (AX), Z4
+	VPSRLQ    $0x20, Z4, Z6
+	VPMULUDQ  Z2, Z4, Z5
+	VPMULUDQ  Z2, Z6, Z6
+	VPSRLQ    $0x20, Z5, Z5
+	VPADDQ    Z5, Z6, Z6
+	VPSRLQ    $0x20, Z6, Z6
+	VPSLLQ    $0x06, Z6, Z2
+	VPADDQ    Z1, Z2, Z2
+	VMOVDQU64 Z2, (AX)
+	VPMULLQ   Z3, Z4, Z4
+	VMOVDQU64 Z4, 1024(AX)
+	JMP       drain359
+
+far360:
+	LEAL       -8(DX), AX
+	ANDL       $0x7f, AX
+	LEAQ       (CX)(AX*8), AX
+	VMOVDQU64  (AX), Z4
+	VPSRLQ     $0x20, Z4, Z6
+	VPMULUDQ   Z2, Z4, Z5
+	VPMULUDQ   Z2, Z6, Z6
+	VPSRLQ     $0x20, Z5, Z5
+	VPADDQ     Z5, Z6, Z6
+	VPSRLQ     $0x20, Z6, Z6
+	VPSLLQ     $0x06, Z6, Z2
+	VPADDQ     Z1, Z2, Z2
+	VMOVDQU64  Z2, (AX)
+	VPMULLQ    Z3, Z4, Z4
+	VMOVDQU64  Z4, 1024(AX)
+	MOVQ       (AX), BX
+	PREFETCHT0 (BX)
+	MOVQ       8(AX), BX
+	PREFETCHT0 (BX)
+	MOVQ       16(AX), BX
+	PREFETCHT0 (BX)
+	MOVQ       24(AX), BX
+	PREFETCHT0 (BX)
+	MOVQ       32(AX), BX
+	PREFETCHT0 (BX)
+	MOVQ       40(AX), BX
+	PREFETCHT0 (BX)
+	MOVQ       48(AX), BX
+	PREFETCHT0 (BX)
+	MOVQ       56(AX), AX
+	PREFETCHT0 (AX)
+
+drain359:
+	XORL    AX, AX
+	SUBQ    $0x78, DX
+	CMOVQLT AX, DX
+
+drain361:
+	MOVQ      count+40(FP), BX
+	SUBQ      $0x08, BX
+	LEAQ      (DX), AX
+	CMPQ      AX, BX
+	CMOVQGT   BX, AX
+	MOVQ      DX, BX
+	SUBQ      AX, BX
+	LEAL      (DX), AX
+	ANDL      $0x7f, AX
+	LEAQ      (CX)(AX*8), AX
+	MOVQ      (AX), BX
+	VPMOVZXBQ 1024(AX), Z1
+	VPROLVQ   Z1, Z0, Z1
+	VMOVDQU64 (BX), Z2
+	VPORQ     Z2, Z1, Z1
+	VMOVDQU64 Z1, (BX)
+	MOVQ      8(AX), BX
+	VPMOVZXBQ 1032(AX), Z1
+	VPROLVQ   Z1, Z0, Z1
+	VMOVDQU64 (BX), Z2
+	VPORQ     Z2, Z1, Z1
+	VMOVDQU64 Z1, (BX)
+	MOVQ      16(AX), BX
+	VPMOVZXBQ 1040(AX), Z1
+	VPROLVQ   Z1, Z0, Z1
+	VMOVDQU64 (BX), Z2
+	VPORQ     Z2, Z1, Z1
+	VMOVDQU64 Z1, (BX)
+	MOVQ      24(AX), BX
+	VPMOVZXBQ 1048(AX), Z1
+	VPROLVQ   Z1, Z0, Z1
+	VMOVDQU64 (BX), Z2
+	VPORQ     Z2, Z1, Z1
+	VMOVDQU64 Z1, (BX)
+	MOVQ      32(AX), BX
+	VPMOVZXBQ 1056(AX), Z1
+	VPROLVQ   Z1, Z0, Z1
+	VMOVDQU64 (BX), Z2
+	VPORQ     Z2, Z1, Z1
+	VMOVDQU64 Z1, (BX)
+	MOVQ      40(AX), BX
+	VPMOVZXBQ 1064(AX), Z1
+	VPROLVQ   Z1, Z0, Z1
+	VMOVDQU64 (BX), Z2
+	VPORQ     Z2, Z1, Z1
+	VMOVDQU64 Z1, (BX)
+	MOVQ      48(AX), BX
+	VPMOVZXBQ 1072(AX), Z1
+	VPROLVQ   Z1, Z0, Z1
+	VMOVDQU64 (BX), Z2
+	VPORQ     Z2, Z1, Z1
+	VMOVDQU64 Z1, (BX)
+	MOVQ      56(AX), BX
+	VPMOVZXBQ 1080(AX), Z1
+	VPROLVQ   Z1, Z0, Z1
+	VMOVDQU64 (BX), Z2
+	VPORQ     Z2, Z1, Z1
+	VMOVDQU64 Z1, (BX)
+	ADDQ      $0x08, DX
+	CMPQ      DX, count+40(FP)
+	JL        drain361
+
+done354:
+	VZEROUPPER
+	MOVQ count+40(FP), AX
+	MOVQ AX, done+48(FP)
+	RET
+
+avx2:
+	VPBROADCASTQ one<>+0(SB), Y0
+	VMOVDQU      spread_0<>+0(SB), Y1
+	VMOVDQU      spread_1<>+0(SB), Y2
+	MOVQ         blocks_base+0(FP), CX
+	MOVQ         h+24(FP), BX
+	LEAQ         2175(SP), SI
+	ANDQ         $-64, SI
+	XORL         DI, DI
+
+loop362:
+	MOVQ       count+40(FP), AX
+	SUBQ       $0x08, AX
+	LEAQ       (DI), R8
+	CMPQ       R8, AX
+	CMOVQGT    AX, R8
+	LEAL       (DI), R9
+	ANDL       $0x7f, R9
+	LEAQ       (SI)(R9*8), R9
+	MOVQ       count+40(FP), AX
+	SUBQ       $0x08, AX
+	LEAQ       64(R8), R10
+	CMPQ       R10, AX
+	CMOVQGT    AX, R10
+	IMULQ      8(BX), R8
+	ADDQ       keys+32(FP), R8
+	IMULQ      8(BX), R10
+	ADDQ       keys+32(FP), R10
+	PREFETCHT0 2048(R10)
+	PREFETCHT0 2112(R10)
+	PREFETCHT0 2176(R10)
+	MOVQ       $-8, R11
+
+key368:
+	MOVQ       (R10), AX
+	MOVQ       8(R10), DX
+	SHRQ       $0x01, DX
+	PREFETCHT0 (AX)
+	PREFETCHT0 (AX)(DX*1)
+	PREFETCHT0 -1(AX)(DX*2)
+	MOVQ       (R8), R12
+	MOVQ       8(R8), R13
+	ADDQ       8(BX), R8
+	ADDQ       8(BX), R10
+	CMPQ       R13, $0x10
+	JBE        medium370
+	MOVQ       x9e3779b185ebca87_1<>+0(SB), R14
+	IMULQ      R13, R14
+	CMPQ       R13, $0x20
+	JA         over32374
+
+first373:
+	MOVQ (R12), AX
+	MOVQ 8(R12), DX
+	XORQ 40(BX), AX
+	XORQ 48(BX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, R14
+	MOVQ -16(R12)(R13*1), AX
+	MOVQ -8(R12)(R13*1), DX
+	XORQ 56(BX), AX
+	XORQ 64(BX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, R14
+
+summed375:
+	MOVQ  R14, AX
+	SHRQ  $0x25, AX
+	XORQ  AX, R14
+	IMULQ x165667919e3779f9_1<>+0(SB), R14
+	MOVQ  R14, AX
+	SHRQ  $0x20, AX
+	XORQ  AX, R14
+	MOVQ  R14, 64(R9)(R11*8)
+	INCQ  R11
+	JNZ   key368
+	JMP   done369
+
+over32374:
+	CMPQ R13, $0x00000080
+	JA   long372
+	MOVQ 16(R12), AX
+	MOVQ 24(R12), DX
+	XORQ 72(BX), AX
+	XORQ 80(BX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, R14
+	MOVQ -32(R12)(R13*1), AX
+	MOVQ -24(R12)(R13*1), DX
+	XORQ 88(BX), AX
+	XORQ 96(BX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, R14
+	CMPQ R13, $0x40
+	JBE  first373
+	MOVQ 32(R12), AX
+	MOVQ 40(R12), DX
+	XORQ 104(BX), AX
+	XORQ 112(BX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, R14
+	MOVQ -48(R12)(R13*1), AX
+	MOVQ -40(R12)(R13*1), DX
+	XORQ 120(BX), AX
+	XORQ 128(BX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, R14
+	CMPQ R13, $0x60
+	JBE  first373
+	MOVQ 48(R12), AX
+	MOVQ 56(R12), DX
+	XORQ 136(BX), AX
+	XORQ 144(BX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, R14
+	MOVQ -64(R12)(R13*1), AX
+	MOVQ -56(R12)(R13*1), DX
+	XORQ 152(BX), AX
+	XORQ 160(BX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, R14
+	JMP  first373
+
+long372:
+	CMPQ  R13, $0x000000f0
+	JA    giveUp365
+	MOVQ  (R12), AX
+	MOVQ  8(R12), DX
+	XORQ  40(BX), AX
+	XORQ  48(BX), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, R14
+	MOVQ  16(R12), AX
+	MOVQ  24(R12), DX
+	XORQ  56(BX), AX
+	XORQ  64(BX), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, R14
+	MOVQ  32(R12), AX
+	MOVQ  40(R12), DX
+	XORQ  72(BX), AX
+	XORQ  80(BX), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, R14
+	MOVQ  48(R12), AX
+	MOVQ  56(R12), DX
+	XORQ  88(BX), AX
+	XORQ  96(BX), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, R14
+	MOVQ  64(R12), AX
+	MOVQ  72(R12), DX
+	XORQ  104(BX), AX
+	XORQ  112(BX), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, R14
+	MOVQ  80(R12), AX
+	MOVQ  88(R12), DX
+	XORQ  120(BX), AX
+	XORQ  128(BX), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, R14
+	MOVQ  96(R12), AX
+	MOVQ  104(R12), DX
+	XORQ  136(BX), AX
+	XORQ  144(BX), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, R14
+	MOVQ  112(R12), AX
+	MOVQ  120(R12), DX
+	XORQ  152(BX), AX
+	XORQ  160(BX), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, R14
+	MOVQ  R14, AX
+	SHRQ  $0x25, AX
+	XORQ  AX, R14
+	IMULQ x165667919e3779f9_1<>+0(SB), R14
+	MOVQ  R14, AX
+	SHRQ  $0x20, AX
+	XORQ  AX, R14
+	MOVQ  -16(R12)(R13*1), AX
+	MOVQ  -8(R12)(R13*1), DX
+	XORQ  280(BX), AX
+	XORQ  288(BX), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, R14
+	CMPQ  R13, $0x00000090
+	JB    summed375
+	MOVQ  128(R12), AX
+	MOVQ  136(R12), DX
+	XORQ  168(BX), AX
+	XORQ  176(BX), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, R14
+	CMPQ  R13, $0x000000a0
+	JB    summed375
+	MOVQ  144(R12), AX
+	MOVQ  152(R12), DX
+	XORQ  184(BX), AX
+	XORQ  192(BX), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, R14
+	CMPQ  R13, $0x000000b0
+	JB    summed375
+	MOVQ  160(R12), AX
+	MOVQ  168(R12), DX
+	XORQ  200(BX), AX
+	XORQ  208(BX), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, R14
+	CMPQ  R13, $0x000000c0
+	JB    summed375
+	MOVQ  176(R12), AX
+	MOVQ  184(R12), DX
+	XORQ  216(BX), AX
+	XORQ  224(BX), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, R14
+	CMPQ  R13, $0x000000d0
+	JB    summed375
+	MOVQ  192(R12), AX
+	MOVQ  200(R12), DX
+	XORQ  232(BX), AX
+	XORQ  240(BX), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, R14
+	CMPQ  R13, $0x000000e0
+	JB    summed375
+	MOVQ  208(R12), AX
+	MOVQ  216(R12), DX
+	XORQ  248(BX), AX
+	XORQ  256(BX), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, R14
+	CMPQ  R13, $0x000000f0
+	JB    summed375
+	MOVQ  224(R12), AX
+	MOVQ  232(R12), DX
+	XORQ  264(BX), AX
+	XORQ  272(BX), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, R14
+	JMP   summed375
+
+medium370:
+	CMPQ   R13, $0x08
+	JBE    short371
+	MOVQ   (R12), AX
+	MOVQ   -8(R12)(R13*1), DX
+	XORQ   24(BX), AX
+	XORQ   32(BX), DX
+	MOVQ   AX, R14
+	BSWAPQ R14
+	ADDQ   R13, R14
+	ADDQ   DX, R14
+	MULQ   DX
+	XORQ   DX, AX
+	ADDQ   AX, R14
+	MOVQ   R14, AX
+	SHRQ   $0x25, AX
+	XORQ   AX, R14
+	IMULQ  x165667919e3779f9_1<>+0(SB), R14
+	MOVQ   R14, AX
+	SHRQ   $0x20, AX
+	XORQ   AX, R14
+	MOVQ   R14, 64(R9)(R11*8)
+	INCQ   R11
+	JNZ    key368
+	JMP    done369
+
+short371:
+	CMPQ  R13, $0x04
+	JB    giveUp365
+	MOVL  (R12), R14
+	MOVL  -4(R12)(R13*1), AX
+	SHLQ  $0x20, R14
+	ORQ   AX, R14
+	XORQ  16(BX), R14
+	RORXQ $0x0f, R14, AX
+	RORXQ $0x28, R14, DX
+	XORQ  AX, R14
+	XORQ  DX, R14
+	MOVQ  $0x9fb21c651e98df25, AX
+	IMULQ AX, R14
+	MOVQ  R14, DX
+	SHRQ  $0x23, DX
+	ADDQ  R13, DX
+	XORQ  DX, R14
+	IMULQ AX, R14
+	MOVQ  R14, AX
+	SHRQ  $0x1c, AX
+	XORQ  AX, R14
+	MOVQ  R14, 64(R9)(R11*8)
+	INCQ  R11
+	JNZ   key368
+
+done369:
+	CMPQ DI, $0x78
+	JGE  steady363
+
+	// The ring is still filling.
+	TESTQ DI, DI
+	JZ    hashed364
+	CMPQ  blocks_len+8(FP), $0x00004000
+	JA    far376
+	LEAL  -8(DI), AX
+	ANDL  $0x7f, AX
+	LEAQ  (SI)(AX*8), AX
+	MOVQ  $0x9e3779b97f4a7c15, DX
+	MOVQ  $0x3f3f3f3f3f3f3f3f, R8
+	MOVQ  (AX), R9
+	IMULQ DX, R9
+	ANDQ  R8, R9
+	MOVQ  R9, 1024(AX)
+	MOVQ  8(AX), R9
+	IMULQ DX, R9
+	ANDQ  R8, R9
+	MOVQ  R9, 1032(AX)
+	MOVQ  16(AX), R9
+	IMULQ DX, R9
+	ANDQ  R8, R9
+	MOVQ  R9, 1040(AX)
+	MOVQ  24(AX), R9
+	IMULQ DX, R9
+	ANDQ  R8, R9
+	MOVQ  R9, 1048(AX)
+	MOVQ  32(AX), R9
+	IMULQ DX, R9
+	ANDQ  R8, R9
+	MOVQ  R9, 1056(AX)
+	MOVQ  40(AX), R9
+	IMULQ DX, R9
+	ANDQ  R8, R9
+	MOVQ  R9, 1064(AX)
+	MOVQ  48(AX), R9
+	IMULQ DX, R9
+	ANDQ  R8, R9
+	MOVQ  R9, 1072(AX)
+	MOVQ  56(AX), R9
+	IMULQ DX, R9
+	ANDQ  R8, R9
+	MOVQ  R9, 1080(AX)
+	ADDQ  $0x08, DI
+	CMPQ  DI, count+40(FP)
+	JL    loop362
+	JMP   finish366
+
+far376:
+	LEAL       -8(DI), AX
+	ANDL       $0x7f, AX
+	LEAQ       (SI)(AX*8), AX
+	MOVQ       $0x9e3779b97f4a7c15, R8
+	MOVQ       $0x3f3f3f3f3f3f3f3f, R9
+	MOVQ       blocks_len+8(FP), DX
+	SHLQ       $0x06, DX
+	MOVQ       (AX), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDQ       R9, R10
+	MOVQ       R10, 1024(AX)
+	MOVQ       8(AX), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDQ       R9, R10
+	MOVQ       R10, 1032(AX)
+	MOVQ       16(AX), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDQ       R9, R10
+	MOVQ       R10, 1040(AX)
+	MOVQ       24(AX), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDQ       R9, R10
+	MOVQ       R10, 1048(AX)
+	MOVQ       32(AX), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDQ       R9, R10
+	MOVQ       R10, 1056(AX)
+	MOVQ       40(AX), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDQ       R9, R10
+	MOVQ       R10, 1064(AX)
+	MOVQ       48(AX), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDQ       R9, R10
+	MOVQ       R10, 1072(AX)
+	MOVQ       56(AX), R10
+	MULXQ      R10, DX, DX
+	PREFETCHT0 (CX)(DX*1)
+	IMULQ      R8, R10
+	ANDQ       R9, R10
+	MOVQ       R10, 1080(AX)
+	ADDQ       $0x08, DI
+	CMPQ       DI, count+40(FP)
+	JL         loop362
+	JMP        finish366
+
+hashed364:
+	ADDQ $0x08, DI
+	CMPQ DI, count+40(FP)
+	JL   loop362
+	JMP  finish366
+
+steady363:
+	CMPQ         blocks_len+8(FP), $0x00004000
+	JA           far377
+	LEAL         -8(DI), AX
+	ANDL         $0x7f, AX
+	LEAQ         (SI)(AX*8), AX
+	MOVQ         $0x9e3779b97f4a7c15, R8
+	MOVQ         $0x3f3f3f3f3f3f3f3f, R9
+	LEAL         -120(DI), R10
+	ANDL         $0x7f, R10
+	LEAQ         (SI)(R10*8), R10
+	MOVQ         (AX), DX
+	IMULQ        R8, DX
+	ANDQ         R9, DX
+	MOVQ         DX, 1024(AX)
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        (R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1024(R10), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (CX)(R11*1), Y4, Y4
+	VMOVDQU      Y4, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y3, Y3
+	VMOVDQU      Y3, 32(CX)(R11*1)
+	MOVQ         8(AX), R11
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1032(AX)
+	MULXQ        8(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1032(R10), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (CX)(R11*1), Y4, Y4
+	VMOVDQU      Y4, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y3, Y3
+	VMOVDQU      Y3, 32(CX)(R11*1)
+	MOVQ         16(AX), R11
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1040(AX)
+	MULXQ        16(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1040(R10), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (CX)(R11*1), Y4, Y4
+	VMOVDQU      Y4, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y3, Y3
+	VMOVDQU      Y3, 32(CX)(R11*1)
+	MOVQ         24(AX), R11
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1048(AX)
+	MULXQ        24(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1048(R10), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (CX)(R11*1), Y4, Y4
+	VMOVDQU      Y4, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y3, Y3
+	VMOVDQU      Y3, 32(CX)(R11*1)
+	MOVQ         32(AX), R11
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1056(AX)
+	MULXQ        32(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1056(R10), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (CX)(R11*1), Y4, Y4
+	VMOVDQU      Y4, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y3, Y3
+	VMOVDQU      Y3, 32(CX)(R11*1)
+	MOVQ         40(AX), R11
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1064(AX)
+	MULXQ        40(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1064(R10), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (CX)(R11*1), Y4, Y4
+	VMOVDQU      Y4, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y3, Y3
+	VMOVDQU      Y3, 32(CX)(R11*1)
+	MOVQ         48(AX), R11
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1072(AX)
+	MULXQ        48(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1072(R10), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (CX)(R11*1), Y4, Y4
+	VMOVDQU      Y4, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y3, Y3
+	VMOVDQU      Y3, 32(CX)(R11*1)
+	MOVQ         56(AX), R11
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1080(AX)
+	MULXQ        56(R10), AX, AX
+	ANDQ         $-64, AX
+	VPBROADCASTQ 1080(R10), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (CX)(AX*1), Y4, Y4
+	VMOVDQU      Y4, (CX)(AX*1)
+	VPOR         32(CX)(AX*1), Y3, Y3
+	VMOVDQU      Y3, 32(CX)(AX*1)
+	ADDQ         $0x08, DI
+	CMPQ         DI, count+40(FP)
+	JL           loop362
+	JMP          finish366
+
+far377:
+	LEAL         -8(DI), AX
+	ANDL         $0x7f, AX
+	LEAQ         (SI)(AX*8), AX
+	MOVQ         $0x9e3779b97f4a7c15, R8
+	MOVQ         $0x3f3f3f3f3f3f3f3f, R9
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	LEAL         -120(DI), R10
+	ANDL         $0x7f, R10
+	LEAQ         (SI)(R10*8), R10
+	MOVQ         (AX), R11
+	MULXQ        R11, DX, DX
+	PREFETCHT0   (CX)(DX*1)
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1024(AX)
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        (R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1024(R10), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (CX)(R11*1), Y4, Y4
+	VMOVDQU      Y4, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y3, Y3
+	VMOVDQU      Y3, 32(CX)(R11*1)
+	MOVQ         8(AX), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1032(AX)
+	MULXQ        8(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1032(R10), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (CX)(R11*1), Y4, Y4
+	VMOVDQU      Y4, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y3, Y3
+	VMOVDQU      Y3, 32(CX)(R11*1)
+	MOVQ         16(AX), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1040(AX)
+	MULXQ        16(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1040(R10), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (CX)(R11*1), Y4, Y4
+	VMOVDQU      Y4, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y3, Y3
+	VMOVDQU      Y3, 32(CX)(R11*1)
+	MOVQ         24(AX), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1048(AX)
+	MULXQ        24(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1048(R10), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (CX)(R11*1), Y4, Y4
+	VMOVDQU      Y4, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y3, Y3
+	VMOVDQU      Y3, 32(CX)(R11*1)
+	MOVQ         32(AX), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1056(AX)
+	MULXQ        32(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1056(R10), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (CX)(R11*1), Y4, Y4
+	VMOVDQU      Y4, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y3, Y3
+	VMOVDQU      Y3, 32(CX)(R11*1)
+	MOVQ         40(AX), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1064(AX)
+	MULXQ        40(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1064(R10), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (CX)(R11*1), Y4, Y4
+	VMOVDQU      Y4, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y3, Y3
+	VMOVDQU      Y3, 32(CX)(R11*1)
+	MOVQ         48(AX), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1072(AX)
+	MULXQ        48(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1072(R10), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (CX)(R11*1), Y4, Y4
+	VMOVDQU      Y4, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y3, Y3
+	VMOVDQU      Y3, 32(CX)(R11*1)
+	MOVQ         56(AX), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1080(AX)
+	MULXQ        56(R10), AX, AX
+	ANDQ         $-64, AX
+	VPBROADCASTQ 1080(R10), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (CX)(AX*1), Y4, Y4
+	VMOVDQU      Y4, (CX)(AX*1)
+	VPOR         32(CX)(AX*1), Y3, Y3
+	VMOVDQU      Y3, 32(CX)(AX*1)
+	ADDQ         $0x08, DI
+	CMPQ         DI, count+40(FP)
+	JL           loop362
+	JMP          finish366
+
+giveUp365:
+	MOVQ  DI, count+40(FP)
+	TESTQ DI, DI
+	JZ    done367
+
+finish366:
+	CMPQ  blocks_len+8(FP), $0x00004000
+	JA    far379
+	LEAL  -8(DI), AX
+	ANDL  $0x7f, AX
+	LEAQ  (SI)(AX*8), AX
+	MOVQ  $0x9e3779b97f4a7c15, DX
+	MOVQ  $0x3f3f3f3f3f3f3f3f, BX
+	MOVQ  (AX), R8
+	IMULQ DX, R8
+	ANDQ  BX, R8
+	MOVQ  R8, 1024(AX)
+	MOVQ  8(AX), R8
+	IMULQ DX, R8
+	ANDQ  BX, R8
+	MOVQ  R8, 1032(AX)
+	MOVQ  16(AX), R8
+	IMULQ DX, R8
+	ANDQ  BX, R8
+	MOVQ  R8, 1040(AX)
+	MOVQ  24(AX), R8
+	IMULQ DX, R8
+	ANDQ  BX, R8
+	MOVQ  R8, 1048(AX)
+	MOVQ  32(AX), R8
+	IMULQ DX, R8
+	ANDQ  BX, R8
+	MOVQ  R8, 1056(AX)
+	MOVQ  40(AX), R8
+	IMULQ DX, R8
+	ANDQ  BX, R8
+	MOVQ  R8, 1064(AX)
+	MOVQ  48(AX), R8
+	IMULQ DX, R8
+	ANDQ  BX, R8
+	MOVQ  R8, 1072(AX)
+	MOVQ  56(AX), R8
+	IMULQ DX, R8
+	ANDQ  BX, R8
+	MOVQ  R8, 1080(AX)
+	JMP   drain378
+
+far379:
+	LEAL       -8(DI), AX
+	ANDL       $0x7f, AX
+	LEAQ       (SI)(AX*8), AX
+	MOVQ       $0x9e3779b97f4a7c15, BX
+	MOVQ       $0x3f3f3f3f3f3f3f3f, R8
+	MOVQ       blocks_len+8(FP), DX
+	SHLQ       $0x06, DX
+	MOVQ       (AX), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (CX)(R10*1)
+	IMULQ      BX, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1024(AX)
+	MOVQ       8(AX), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (CX)(R10*1)
+	IMULQ      BX, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1032(AX)
+	MOVQ       16(AX), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (CX)(R10*1)
+	IMULQ      BX, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1040(AX)
+	MOVQ       24(AX), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (CX)(R10*1)
+	IMULQ      BX, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1048(AX)
+	MOVQ       32(AX), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (CX)(R10*1)
+	IMULQ      BX, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1056(AX)
+	MOVQ       40(AX), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (CX)(R10*1)
+	IMULQ      BX, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1064(AX)
+	MOVQ       48(AX), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (CX)(R10*1)
+	IMULQ      BX, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1072(AX)
+	MOVQ       56(AX), R9
+	MULXQ      R9, DX, DX
+	PREFETCHT0 (CX)(DX*1)
+	IMULQ      BX, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1080(AX)
+
+drain378:
+	XORL    AX, AX
+	SUBQ    $0x78, DI
+	CMOVQLT AX, DI
+
+drain380:
+	MOVQ         count+40(FP), DX
+	SUBQ         $0x08, DX
+	LEAQ         (DI), AX
+	CMPQ         AX, DX
+	CMOVQGT      DX, AX
+	MOVQ         DI, DX
+	SUBQ         AX, DX
+	LEAL         (DI), AX
+	ANDL         $0x7f, AX
+	LEAQ         (SI)(AX*8), AX
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        (AX), BX, BX
+	ANDQ         $-64, BX
+	VPBROADCASTQ 1024(AX), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (CX)(BX*1), Y4, Y4
+	VMOVDQU      Y4, (CX)(BX*1)
+	VPOR         32(CX)(BX*1), Y3, Y3
+	VMOVDQU      Y3, 32(CX)(BX*1)
+	MULXQ        8(AX), BX, BX
+	ANDQ         $-64, BX
+	VPBROADCASTQ 1032(AX), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (CX)(BX*1), Y4, Y4
+	VMOVDQU      Y4, (CX)(BX*1)
+	VPOR         32(CX)(BX*1), Y3, Y3
+	VMOVDQU      Y3, 32(CX)(BX*1)
+	MULXQ        16(AX), BX, BX
+	ANDQ         $-64, BX
+	VPBROADCASTQ 1040(AX), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (CX)(BX*1), Y4, Y4
+	VMOVDQU      Y4, (CX)(BX*1)
+	VPOR         32(CX)(BX*1), Y3, Y3
+	VMOVDQU      Y3, 32(CX)(BX*1)
+	MULXQ        24(AX), BX, BX
+	ANDQ         $-64, BX
+	VPBROADCASTQ 1048(AX), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (CX)(BX*1), Y4, Y4
+	VMOVDQU      Y4, (CX)(BX*1)
+	VPOR         32(CX)(BX*1), Y3, Y3
+	VMOVDQU      Y3, 32(CX)(BX*1)
+	MULXQ        32(AX), BX, BX
+	ANDQ         $-64, BX
+	VPBROADCASTQ 1056(AX), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (CX)(BX*1), Y4, Y4
+	VMOVDQU      Y4, (CX)(BX*1)
+	VPOR         32(CX)(BX*1), Y3, Y3
+	VMOVDQU      Y3, 32(CX)(BX*1)
+	MULXQ        40(AX), BX, BX
+	ANDQ         $-64, BX
+	VPBROADCASTQ 1064(AX), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (CX)(BX*1), Y4, Y4
+	VMOVDQU      Y4, (CX)(BX*1)
+	VPOR         32(CX)(BX*1), Y3, Y3
+	VMOVDQU      Y3, 32(CX)(BX*1)
+	MULXQ        48(AX), BX, BX
+	ANDQ         $-64, BX
+	VPBROADCASTQ 1072(AX), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (CX)(BX*1), Y4, Y4
+	VMOVDQU      Y4, (CX)(BX*1)
+	VPOR         32(CX)(BX*1), Y3, Y3
+	VMOVDQU      Y3, 32(CX)(BX*1)
+	MULXQ        56(AX), DX, DX
+	ANDQ         $-64, DX
+	VPBROADCASTQ 1080(AX), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (CX)(DX*1), Y4, Y4
+	VMOVDQU      Y4, (CX)(DX*1)
+	VPOR         32(CX)(DX*1), Y3, Y3
+	VMOVDQU      Y3, 32(CX)(DX*1)
+	ADDQ         $0x08, DI
+	CMPQ         DI, count+40(FP)
+	JL           drain380
+
+done367:
+	VZEROUPPER
+	MOVQ count+40(FP), AX
+	MOVQ AX, done+48(FP)
+	RET
+
 // func hashTextsFolded(h *byte, hashes *uint64, keys *byte, later *byte, unhashed uint64, blocks [][8]uint64) uint64
 // Requires: AVX, BMI, BMI2, MMX+
 TEXT ·hashTextsFolded(SB), $0-72
@@ -7157,17 +18365,19 @@ key:
 	MOVQ       R11, R10
 
 	// Work that comes before the branches on the length outlives a wrong guess.
-	BLSRQ    R8, R8
-	TZCNTQ   R8, R11
-	MOVQ     8(CX), R12
-	IMULQ    R11, R12
-	VPXOR    X0, X0, X0
-	CMPQ     R14, $0x10
-	JBE      medium111
-	MOVQ     x9e3779b185ebca87_1<>+0(SB), R15
-	IMULQ    R14, R15
-	CMPQ     R14, $0x00000080
-	JA       long113
+	BLSRQ  R8, R8
+	TZCNTQ R8, R11
+	MOVQ   8(CX), R12
+	IMULQ  R11, R12
+	VPXOR  X0, X0, X0
+	CMPQ   R14, $0x10
+	JBE    medium381
+	MOVQ   x9e3779b185ebca87_1<>+0(SB), R15
+	IMULQ  R14, R15
+	CMPQ   R14, $0x20
+	JA     over32385
+
+first384:
 	VMOVDQU  (R13), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -7192,8 +18402,22 @@ key:
 	MULQ     DX
 	XORQ     DX, AX
 	ADDQ     AX, R15
-	CMPQ     R14, $0x20
-	JBE      summed114
+
+summed386:
+	MOVQ   R15, AX
+	SHRQ   $0x25, AX
+	XORQ   AX, R15
+	IMULQ  x165667919e3779f9_1<>+0(SB), R15
+	MOVQ   R15, AX
+	SHRQ   $0x20, AX
+	XORQ   AX, R15
+	VPTEST x8080808080808080_2<>+0(SB), X0
+	JNZ    other
+	JMP    hashed
+
+over32385:
+	CMPQ     R14, $0x00000080
+	JA       long383
 	VMOVDQU  16(R13), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -7219,7 +18443,7 @@ key:
 	XORQ     DX, AX
 	ADDQ     AX, R15
 	CMPQ     R14, $0x40
-	JBE      summed114
+	JBE      first384
 	VMOVDQU  32(R13), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -7245,7 +18469,7 @@ key:
 	XORQ     DX, AX
 	ADDQ     AX, R15
 	CMPQ     R14, $0x60
-	JBE      summed114
+	JBE      first384
 	VMOVDQU  48(R13), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -7270,20 +18494,9 @@ key:
 	MULQ     DX
 	XORQ     DX, AX
 	ADDQ     AX, R15
+	JMP      first384
 
-summed114:
-	MOVQ   R15, AX
-	SHRQ   $0x25, AX
-	XORQ   AX, R15
-	IMULQ  x165667919e3779f9_1<>+0(SB), R15
-	MOVQ   R15, AX
-	SHRQ   $0x20, AX
-	XORQ   AX, R15
-	VPTEST x8080808080808080_2<>+0(SB), X0
-	JNZ    other
-	JMP    hashed
-
-long113:
+long383:
 	CMPQ     R14, $0x000000f0
 	JA       other
 	VMOVDQU  (R13), X1
@@ -7402,7 +18615,7 @@ long113:
 	XORQ     DX, AX
 	ADDQ     AX, R15
 	CMPQ     R14, $0x00000090
-	JB       summed114
+	JB       summed386
 	VMOVDQU  128(R13), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -7416,7 +18629,7 @@ long113:
 	XORQ     DX, AX
 	ADDQ     AX, R15
 	CMPQ     R14, $0x000000a0
-	JB       summed114
+	JB       summed386
 	VMOVDQU  144(R13), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -7430,7 +18643,7 @@ long113:
 	XORQ     DX, AX
 	ADDQ     AX, R15
 	CMPQ     R14, $0x000000b0
-	JB       summed114
+	JB       summed386
 	VMOVDQU  160(R13), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -7444,7 +18657,7 @@ long113:
 	XORQ     DX, AX
 	ADDQ     AX, R15
 	CMPQ     R14, $0x000000c0
-	JB       summed114
+	JB       summed386
 	VMOVDQU  176(R13), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -7458,7 +18671,7 @@ long113:
 	XORQ     DX, AX
 	ADDQ     AX, R15
 	CMPQ     R14, $0x000000d0
-	JB       summed114
+	JB       summed386
 	VMOVDQU  192(R13), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -7472,7 +18685,7 @@ long113:
 	XORQ     DX, AX
 	ADDQ     AX, R15
 	CMPQ     R14, $0x000000e0
-	JB       summed114
+	JB       summed386
 	VMOVDQU  208(R13), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -7486,7 +18699,7 @@ long113:
 	XORQ     DX, AX
 	ADDQ     AX, R15
 	CMPQ     R14, $0x000000f0
-	JB       summed114
+	JB       summed386
 	VMOVDQU  224(R13), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -7499,11 +18712,11 @@ long113:
 	MULQ     DX
 	XORQ     DX, AX
 	ADDQ     AX, R15
-	JMP      summed114
+	JMP      summed386
 
-medium111:
+medium381:
 	CMPQ     R14, $0x08
-	JBE      short112
+	JBE      short382
 	VMOVQ    (R13), X1
 	VPINSRQ  $0x01, -8(R13)(R14*1), X1, X1
 	VPOR     X1, X0, X0
@@ -7532,7 +18745,7 @@ medium111:
 	JNZ      other
 	JMP      hashed
 
-short112:
+short382:
 	CMPQ     R14, $0x04
 	JB       other
 	VMOVD    -4(R13)(R14*1), X1
@@ -7548,12 +18761,13 @@ short112:
 	RORXQ    $0x28, R15, DX
 	XORQ     AX, R15
 	XORQ     DX, R15
-	IMULQ    x9fb21c651e98df25_1<>+0(SB), R15
-	MOVQ     R15, AX
-	SHRQ     $0x23, AX
-	ADDQ     R14, AX
-	XORQ     AX, R15
-	IMULQ    x9fb21c651e98df25_1<>+0(SB), R15
+	MOVQ     $0x9fb21c651e98df25, AX
+	IMULQ    AX, R15
+	MOVQ     R15, DX
+	SHRQ     $0x23, DX
+	ADDQ     R14, DX
+	XORQ     DX, R15
+	IMULQ    AX, R15
 	MOVQ     R15, AX
 	SHRQ     $0x1c, AX
 	XORQ     AX, R15
@@ -7598,25 +18812,23 @@ TEXT ·hashShortTextsAVX512Folded(SB), $8-48
 	VPBROADCASTQ x9fb21c651e98df25_1<>+0(SB), Z1
 	VPBROADCASTQ xffffffff_1<>+0(SB), Z2
 	VPBROADCASTQ x165667919e3779f9_1<>+0(SB), Z3
-	LEAQ         shortLayouts<>+0(SB), DI
-	MOVQ         $-1, R8
 	MOVQ         SI, (SP)
 	POPCNTQ      SI, SI
 	SHRQ         $0x03, SI
-	MOVQ         8(AX), R10
-	XORL         R9, R9
+	XORL         DI, DI
 
 group:
-	CMPQ      R10, $0x10
-	JNE       slices
+	MOVQ      8(AX), R8
+	CMPQ      R8, $0x10
+	JNE       slices387
 	VMOVDQU64 (DX), Z4
 	VMOVDQU64 64(DX), Z5
 	VMOVDQU64 column_16_8_1<>+0(SB), Z6
 	VPERMI2D  Z5, Z4, Z6
 	VMOVDQA64 Z6, Z4
-	JMP       lengths
+	JMP       loaded388
 
-slices:
+slices387:
 	VMOVDQU64 (DX), Z4
 	VMOVDQU64 64(DX), Z5
 	VMOVDQU64 128(DX), Z6
@@ -7626,7 +18838,9 @@ slices:
 	VPERMI2D  Z6, Z7, Z4
 	VMOVDQA64 Z4, Z4
 
-lengths:
+loaded388:
+	LEAQ          shortLayouts<>+0(SB), R9
+	MOVQ          $-1, R10
 	PREFETCHT0    2048(BX)
 	MOVQ          (BX), R11
 	MOVQ          8(BX), R12
@@ -7636,15 +18850,15 @@ lengths:
 	PREFETCHT0    -1(R11)(R12*2)
 	MOVQ          (DX), R11
 	MOVQ          8(DX), R12
-	BZHIQ         R12, R8, R13
+	BZHIQ         R12, R10, R13
 	KMOVQ         R13, K1
 	VMOVDQU8.Z    (R11), K1, Z5
 	ANDL          $0x3f, R12
 	SHLL          $0x06, R12
-	VMOVDQU64     (DI)(R12*1), Z6
+	VMOVDQU64     (R9)(R12*1), Z6
 	VPERMB        Z5, Z6, Z6
-	ADDQ          R10, DX
-	ADDQ          R10, BX
+	ADDQ          R8, DX
+	ADDQ          R8, BX
 	MOVQ          (BX), R11
 	MOVQ          8(BX), R12
 	SHRQ          $0x01, R12
@@ -7653,15 +18867,15 @@ lengths:
 	PREFETCHT0    -1(R11)(R12*2)
 	MOVQ          (DX), R11
 	MOVQ          8(DX), R12
-	BZHIQ         R12, R8, R13
+	BZHIQ         R12, R10, R13
 	KMOVQ         R13, K1
 	VMOVDQU8.Z    (R11), K1, Z5
 	ANDL          $0x3f, R12
 	SHLL          $0x06, R12
-	VMOVDQU64     (DI)(R12*1), Z7
+	VMOVDQU64     (R9)(R12*1), Z7
 	VPERMB        Z5, Z7, Z7
-	ADDQ          R10, DX
-	ADDQ          R10, BX
+	ADDQ          R8, DX
+	ADDQ          R8, BX
 	MOVQ          (BX), R11
 	MOVQ          8(BX), R12
 	SHRQ          $0x01, R12
@@ -7670,15 +18884,15 @@ lengths:
 	PREFETCHT0    -1(R11)(R12*2)
 	MOVQ          (DX), R11
 	MOVQ          8(DX), R12
-	BZHIQ         R12, R8, R13
+	BZHIQ         R12, R10, R13
 	KMOVQ         R13, K1
 	VMOVDQU8.Z    (R11), K1, Z5
 	ANDL          $0x3f, R12
 	SHLL          $0x06, R12
-	VMOVDQU64     (DI)(R12*1), Z8
+	VMOVDQU64     (R9)(R12*1), Z8
 	VPERMB        Z5, Z8, Z8
-	ADDQ          R10, DX
-	ADDQ          R10, BX
+	ADDQ          R8, DX
+	ADDQ          R8, BX
 	PREFETCHT0    2048(BX)
 	MOVQ          (BX), R11
 	MOVQ          8(BX), R12
@@ -7688,15 +18902,15 @@ lengths:
 	PREFETCHT0    -1(R11)(R12*2)
 	MOVQ          (DX), R11
 	MOVQ          8(DX), R12
-	BZHIQ         R12, R8, R13
+	BZHIQ         R12, R10, R13
 	KMOVQ         R13, K1
 	VMOVDQU8.Z    (R11), K1, Z5
 	ANDL          $0x3f, R12
 	SHLL          $0x06, R12
-	VMOVDQU64     (DI)(R12*1), Z9
+	VMOVDQU64     (R9)(R12*1), Z9
 	VPERMB        Z5, Z9, Z9
-	ADDQ          R10, DX
-	ADDQ          R10, BX
+	ADDQ          R8, DX
+	ADDQ          R8, BX
 	MOVQ          (BX), R11
 	MOVQ          8(BX), R12
 	SHRQ          $0x01, R12
@@ -7705,15 +18919,15 @@ lengths:
 	PREFETCHT0    -1(R11)(R12*2)
 	MOVQ          (DX), R11
 	MOVQ          8(DX), R12
-	BZHIQ         R12, R8, R13
+	BZHIQ         R12, R10, R13
 	KMOVQ         R13, K1
 	VMOVDQU8.Z    (R11), K1, Z5
 	ANDL          $0x3f, R12
 	SHLL          $0x06, R12
-	VMOVDQU64     (DI)(R12*1), Z10
+	VMOVDQU64     (R9)(R12*1), Z10
 	VPERMB        Z5, Z10, Z10
-	ADDQ          R10, DX
-	ADDQ          R10, BX
+	ADDQ          R8, DX
+	ADDQ          R8, BX
 	MOVQ          (BX), R11
 	MOVQ          8(BX), R12
 	SHRQ          $0x01, R12
@@ -7722,15 +18936,15 @@ lengths:
 	PREFETCHT0    -1(R11)(R12*2)
 	MOVQ          (DX), R11
 	MOVQ          8(DX), R12
-	BZHIQ         R12, R8, R13
+	BZHIQ         R12, R10, R13
 	KMOVQ         R13, K1
 	VMOVDQU8.Z    (R11), K1, Z5
 	ANDL          $0x3f, R12
 	SHLL          $0x06, R12
-	VMOVDQU64     (DI)(R12*1), Z11
+	VMOVDQU64     (R9)(R12*1), Z11
 	VPERMB        Z5, Z11, Z11
-	ADDQ          R10, DX
-	ADDQ          R10, BX
+	ADDQ          R8, DX
+	ADDQ          R8, BX
 	PREFETCHT0    2048(BX)
 	MOVQ          (BX), R11
 	MOVQ          8(BX), R12
@@ -7740,15 +18954,15 @@ lengths:
 	PREFETCHT0    -1(R11)(R12*2)
 	MOVQ          (DX), R11
 	MOVQ          8(DX), R12
-	BZHIQ         R12, R8, R13
+	BZHIQ         R12, R10, R13
 	KMOVQ         R13, K1
 	VMOVDQU8.Z    (R11), K1, Z5
 	ANDL          $0x3f, R12
 	SHLL          $0x06, R12
-	VMOVDQU64     (DI)(R12*1), Z12
+	VMOVDQU64     (R9)(R12*1), Z12
 	VPERMB        Z5, Z12, Z12
-	ADDQ          R10, DX
-	ADDQ          R10, BX
+	ADDQ          R8, DX
+	ADDQ          R8, BX
 	MOVQ          (BX), R11
 	MOVQ          8(BX), R12
 	SHRQ          $0x01, R12
@@ -7757,15 +18971,15 @@ lengths:
 	PREFETCHT0    -1(R11)(R12*2)
 	MOVQ          (DX), R11
 	MOVQ          8(DX), R12
-	BZHIQ         R12, R8, R13
-	KMOVQ         R13, K1
+	BZHIQ         R12, R10, R10
+	KMOVQ         R10, K1
 	VMOVDQU8.Z    (R11), K1, Z5
 	ANDL          $0x3f, R12
 	SHLL          $0x06, R12
-	VMOVDQU64     (DI)(R12*1), Z13
+	VMOVDQU64     (R9)(R12*1), Z13
 	VPERMB        Z5, Z13, Z13
-	ADDQ          R10, DX
-	ADDQ          R10, BX
+	ADDQ          R8, DX
+	ADDQ          R8, BX
 	VPUNPCKLQDQ   Z7, Z6, Z5
 	VPUNPCKHQDQ   Z7, Z6, Z6
 	VPUNPCKLQDQ   Z9, Z8, Z7
@@ -7808,11 +19022,10 @@ lengths:
 	VPERMI2B      Z14, Z10, Z7
 	VPERMI2B      Z14, Z10, Z5
 	VPERMI2B      Z14, Z10, Z6
-	KMOVB         K1, (SP)(R9*1)
-	VPCMPUQ.BCST  $0x01, x9_1<>+0(SB), Z4, K1
-	VPCMPUQ.BCST  $0x01, x11_1<>+0(SB), Z4, K2
-	VPCMPUQ.BCST  $0x06, x10_1<>+0(SB), Z4, K3
-	VPCMPUQ.BCST  $0x06, x20_1<>+0(SB), Z4, K4
+	VPCMPUQ.BCST  $0x01, x9_1<>+0(SB), Z4, K2
+	VPCMPUQ.BCST  $0x01, x11_1<>+0(SB), Z4, K3
+	VPCMPUQ.BCST  $0x06, x10_1<>+0(SB), Z4, K4
+	VPCMPUQ.BCST  $0x06, x20_1<>+0(SB), Z4, K5
 	VMOVDQA64     Z12, Z10
 	VPROLQ        $0x31, Z10, Z14
 	VPROLQ        $0x18, Z10, Z15
@@ -7825,14 +19038,14 @@ lengths:
 	VPMULLQ       Z1, Z10, Z10
 	VPSRLQ        $0x1c, Z10, Z14
 	VPXORQ        Z14, Z10, Z10
-	VPXORQ.BCST   24(AX), Z12, K2, Z12
-	VPXORQ.BCST   40(AX), Z12, K3, Z12
-	VPXORQ.BCST   32(AX), Z13, K2, Z13
-	VPXORQ.BCST   48(AX), Z13, K3, Z13
+	VPXORQ.BCST   24(AX), Z12, K3, Z12
+	VPXORQ.BCST   40(AX), Z12, K4, Z12
+	VPXORQ.BCST   32(AX), Z13, K3, Z13
+	VPXORQ.BCST   48(AX), Z13, K4, Z13
 	VPSHUFB       swapBytes<>+0(SB), Z12, Z14
 	VPADDQ        Z13, Z14, Z14
 	VPADDQ        Z4, Z14, Z14
-	VPMULLQ.BCST  x9e3779b185ebca87_1<>+0(SB), Z4, K3, Z14
+	VPMULLQ.BCST  x9e3779b185ebca87_1<>+0(SB), Z4, K4, Z14
 	VPSRLQ        $0x20, Z12, Z4
 	VPSRLQ        $0x20, Z13, Z15
 	VPMULUDQ      Z12, Z13, Z16
@@ -7870,7 +19083,7 @@ lengths:
 	VPSLLQ        $0x20, Z11, Z11
 	VPTERNLOGQ    $0xf8, Z2, Z13, Z11
 	VPXORQ        Z11, Z4, Z4
-	VPADDQ        Z4, Z14, K3, Z14
+	VPADDQ        Z4, Z14, K4, Z14
 	VPXORQ.BCST   72(AX), Z8, Z8
 	VPXORQ.BCST   80(AX), Z7, Z7
 	VPSRLQ        $0x20, Z8, Z4
@@ -7890,7 +19103,7 @@ lengths:
 	VPSLLQ        $0x20, Z8, Z8
 	VPTERNLOGQ    $0xf8, Z2, Z11, Z8
 	VPXORQ        Z8, Z4, Z4
-	VPADDQ        Z4, Z14, K4, Z14
+	VPADDQ        Z4, Z14, K5, Z14
 	VPXORQ.BCST   88(AX), Z5, Z5
 	VPXORQ.BCST   96(AX), Z6, Z6
 	VPSRLQ        $0x20, Z5, Z4
@@ -7910,25 +19123,23 @@ lengths:
 	VPSLLQ        $0x20, Z5, Z5
 	VPTERNLOGQ    $0xf8, Z2, Z8, Z5
 	VPXORQ        Z5, Z4, Z4
-	VPADDQ        Z4, Z14, K4, Z14
+	VPADDQ        Z4, Z14, K5, Z14
 	VPSRLQ        $0x25, Z14, Z4
 	VPXORQ        Z4, Z14, Z14
 	VPMULLQ       Z3, Z14, Z14
 	VPSRLQ        $0x20, Z14, Z4
 	VPXORQ        Z4, Z14, Z14
-	VMOVDQA64     Z10, K1, Z14
+	VMOVDQA64     Z10, K2, Z14
+	KMOVB         K1, (SP)(DI*1)
 	VMOVDQU64     Z14, (CX)
 	ADDQ          $0x40, CX
-	INCQ          R9
-	CMPQ          R9, SI
+	INCQ          DI
+	CMPQ          DI, SI
 	JB            group
 	VZEROUPPER
-	MOVQ          (SP), R9
-	MOVQ          R9, ret+40(FP)
+	MOVQ          (SP), DI
+	MOVQ          DI, ret+40(FP)
 	RET
-
-DATA x8080808080808080_1<>+0(SB)/8, $0x8080808080808080
-GLOBL x8080808080808080_1<>(SB), RODATA|NOPTR, $8
 
 DATA lowerCase<>+0(SB)/8, $0x0706050403020100
 DATA lowerCase<>+8(SB)/8, $0x0f0e0d0c0b0a0908
@@ -8098,4 +19309,3663 @@ hashed:
 	JNZ   key
 	VZEROUPPER
 	MOVQ  DI, ret+40(FP)
+	RET
+
+// func containsFoldedTexts(blocks [][8]uint64, h *byte, keys *byte, count int, answers *bool) (done int, hits int)
+// Requires: AVX, AVX2, AVX512BW, AVX512DQ, AVX512F, AVX512VBMI, BMI, BMI2, CMOV, MMX+, POPCNT
+TEXT ·containsFoldedTexts(SB), $4224-72
+	CMPB         ·useAVX512+0(SB), $0x00
+	JE           avx2
+	MOVQ         blocks_len+8(FP), AX
+	SHRQ         $0x20, AX
+	JNZ          avx2
+	XORL         AX, AX
+	VMOVDQU64    transpose<>+0(SB), Z0
+	VPBROADCASTQ x101010101010101_1<>+0(SB), Z1
+	MOVQ         blocks_base+0(FP), CX
+	VPBROADCASTQ CX, Z2
+	MOVQ         blocks_len+8(FP), CX
+	VPBROADCASTQ CX, Z3
+	VPBROADCASTQ x9e3779b97f4a7c15_1<>+0(SB), Z4
+	MOVQ         h+24(FP), CX
+	MOVQ         16(CX), DX
+	RORXQ        $0x0f, DX, BX
+	RORXQ        $0x28, DX, SI
+	XORQ         BX, DX
+	XORQ         SI, DX
+	VMOVQ        DX, X5
+	VPBROADCASTQ X5, Z5
+	VPBROADCASTQ x9fb21c651e98df25_1<>+0(SB), Z6
+	VPBROADCASTQ xffffffff_1<>+0(SB), Z7
+	VPBROADCASTQ x165667919e3779f9_1<>+0(SB), Z8
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	XORL         BX, BX
+
+loop389:
+	MOVQ      count+40(FP), DI
+	SUBQ      $0x08, DI
+	LEAQ      (BX), SI
+	CMPQ      SI, DI
+	CMOVQGT   DI, SI
+	LEAL      (BX), DI
+	ANDL      $0x7f, DI
+	LEAQ      (DX)(DI*8), DI
+	MOVQ      count+40(FP), R9
+	SUBQ      $0x08, R9
+	LEAQ      64(SI), R8
+	CMPQ      R8, R9
+	CMOVQGT   R9, R8
+	IMULQ     8(CX), SI
+	ADDQ      keys+32(FP), SI
+	IMULQ     8(CX), R8
+	ADDQ      keys+32(FP), R8
+	MOVQ      8(CX), R9
+	CMPQ      R9, $0x10
+	JNE       slices395
+	VMOVDQU64 (SI), Z9
+	VMOVDQU64 64(SI), Z10
+	VMOVDQU64 column_16_8_1<>+0(SB), Z11
+	VPERMI2D  Z10, Z9, Z11
+	VMOVDQA64 Z11, Z9
+	JMP       loaded396
+
+slices395:
+	VMOVDQU64 (SI), Z9
+	VMOVDQU64 64(SI), Z10
+	VMOVDQU64 128(SI), Z11
+	VMOVDQU64 column_24_8_1<>+0(SB), Z12
+	VPERMI2D  Z10, Z9, Z12
+	VMOVDQU64 column_24_8_2<>+0(SB), Z9
+	VPERMI2D  Z11, Z12, Z9
+	VMOVDQA64 Z9, Z9
+
+loaded396:
+	LEAQ          shortLayouts<>+0(SB), R10
+	MOVQ          $-1, R11
+	PREFETCHT0    2048(R8)
+	MOVQ          (R8), R12
+	MOVQ          8(R8), R13
+	SHRQ          $0x01, R13
+	PREFETCHT0    (R12)
+	PREFETCHT0    (R12)(R13*1)
+	PREFETCHT0    -1(R12)(R13*2)
+	MOVQ          (SI), R12
+	MOVQ          8(SI), R13
+	BZHIQ         R13, R11, R14
+	KMOVQ         R14, K1
+	VMOVDQU8.Z    (R12), K1, Z10
+	ANDL          $0x3f, R13
+	SHLL          $0x06, R13
+	VMOVDQU64     (R10)(R13*1), Z11
+	VPERMB        Z10, Z11, Z11
+	ADDQ          R9, SI
+	ADDQ          R9, R8
+	MOVQ          (R8), R12
+	MOVQ          8(R8), R13
+	SHRQ          $0x01, R13
+	PREFETCHT0    (R12)
+	PREFETCHT0    (R12)(R13*1)
+	PREFETCHT0    -1(R12)(R13*2)
+	MOVQ          (SI), R12
+	MOVQ          8(SI), R13
+	BZHIQ         R13, R11, R14
+	KMOVQ         R14, K1
+	VMOVDQU8.Z    (R12), K1, Z10
+	ANDL          $0x3f, R13
+	SHLL          $0x06, R13
+	VMOVDQU64     (R10)(R13*1), Z12
+	VPERMB        Z10, Z12, Z12
+	ADDQ          R9, SI
+	ADDQ          R9, R8
+	MOVQ          (R8), R12
+	MOVQ          8(R8), R13
+	SHRQ          $0x01, R13
+	PREFETCHT0    (R12)
+	PREFETCHT0    (R12)(R13*1)
+	PREFETCHT0    -1(R12)(R13*2)
+	MOVQ          (SI), R12
+	MOVQ          8(SI), R13
+	BZHIQ         R13, R11, R14
+	KMOVQ         R14, K1
+	VMOVDQU8.Z    (R12), K1, Z10
+	ANDL          $0x3f, R13
+	SHLL          $0x06, R13
+	VMOVDQU64     (R10)(R13*1), Z13
+	VPERMB        Z10, Z13, Z13
+	ADDQ          R9, SI
+	ADDQ          R9, R8
+	PREFETCHT0    2048(R8)
+	MOVQ          (R8), R12
+	MOVQ          8(R8), R13
+	SHRQ          $0x01, R13
+	PREFETCHT0    (R12)
+	PREFETCHT0    (R12)(R13*1)
+	PREFETCHT0    -1(R12)(R13*2)
+	MOVQ          (SI), R12
+	MOVQ          8(SI), R13
+	BZHIQ         R13, R11, R14
+	KMOVQ         R14, K1
+	VMOVDQU8.Z    (R12), K1, Z10
+	ANDL          $0x3f, R13
+	SHLL          $0x06, R13
+	VMOVDQU64     (R10)(R13*1), Z14
+	VPERMB        Z10, Z14, Z14
+	ADDQ          R9, SI
+	ADDQ          R9, R8
+	MOVQ          (R8), R12
+	MOVQ          8(R8), R13
+	SHRQ          $0x01, R13
+	PREFETCHT0    (R12)
+	PREFETCHT0    (R12)(R13*1)
+	PREFETCHT0    -1(R12)(R13*2)
+	MOVQ          (SI), R12
+	MOVQ          8(SI), R13
+	BZHIQ         R13, R11, R14
+	KMOVQ         R14, K1
+	VMOVDQU8.Z    (R12), K1, Z10
+	ANDL          $0x3f, R13
+	SHLL          $0x06, R13
+	VMOVDQU64     (R10)(R13*1), Z15
+	VPERMB        Z10, Z15, Z15
+	ADDQ          R9, SI
+	ADDQ          R9, R8
+	MOVQ          (R8), R12
+	MOVQ          8(R8), R13
+	SHRQ          $0x01, R13
+	PREFETCHT0    (R12)
+	PREFETCHT0    (R12)(R13*1)
+	PREFETCHT0    -1(R12)(R13*2)
+	MOVQ          (SI), R12
+	MOVQ          8(SI), R13
+	BZHIQ         R13, R11, R14
+	KMOVQ         R14, K1
+	VMOVDQU8.Z    (R12), K1, Z10
+	ANDL          $0x3f, R13
+	SHLL          $0x06, R13
+	VMOVDQU64     (R10)(R13*1), Z16
+	VPERMB        Z10, Z16, Z16
+	ADDQ          R9, SI
+	ADDQ          R9, R8
+	PREFETCHT0    2048(R8)
+	MOVQ          (R8), R12
+	MOVQ          8(R8), R13
+	SHRQ          $0x01, R13
+	PREFETCHT0    (R12)
+	PREFETCHT0    (R12)(R13*1)
+	PREFETCHT0    -1(R12)(R13*2)
+	MOVQ          (SI), R12
+	MOVQ          8(SI), R13
+	BZHIQ         R13, R11, R14
+	KMOVQ         R14, K1
+	VMOVDQU8.Z    (R12), K1, Z10
+	ANDL          $0x3f, R13
+	SHLL          $0x06, R13
+	VMOVDQU64     (R10)(R13*1), Z17
+	VPERMB        Z10, Z17, Z17
+	ADDQ          R9, SI
+	ADDQ          R9, R8
+	MOVQ          (R8), R12
+	MOVQ          8(R8), R13
+	SHRQ          $0x01, R13
+	PREFETCHT0    (R12)
+	PREFETCHT0    (R12)(R13*1)
+	PREFETCHT0    -1(R12)(R13*2)
+	MOVQ          (SI), R12
+	MOVQ          8(SI), R13
+	BZHIQ         R13, R11, R11
+	KMOVQ         R11, K1
+	VMOVDQU8.Z    (R12), K1, Z10
+	ANDL          $0x3f, R13
+	SHLL          $0x06, R13
+	VMOVDQU64     (R10)(R13*1), Z18
+	VPERMB        Z10, Z18, Z18
+	ADDQ          R9, SI
+	ADDQ          R9, R8
+	VPUNPCKLQDQ   Z12, Z11, Z10
+	VPUNPCKHQDQ   Z12, Z11, Z11
+	VPUNPCKLQDQ   Z14, Z13, Z12
+	VPUNPCKHQDQ   Z14, Z13, Z13
+	VPUNPCKLQDQ   Z16, Z15, Z14
+	VPUNPCKHQDQ   Z16, Z15, Z15
+	VPUNPCKLQDQ   Z18, Z17, Z16
+	VPUNPCKHQDQ   Z18, Z17, Z17
+	VSHUFI64X2    $0x88, Z12, Z10, Z18
+	VSHUFI64X2    $0xdd, Z12, Z10, Z10
+	VSHUFI64X2    $0x88, Z13, Z11, Z12
+	VSHUFI64X2    $0xdd, Z13, Z11, Z11
+	VSHUFI64X2    $0x88, Z16, Z14, Z13
+	VSHUFI64X2    $0xdd, Z16, Z14, Z14
+	VSHUFI64X2    $0x88, Z17, Z15, Z16
+	VSHUFI64X2    $0xdd, Z17, Z15, Z15
+	VSHUFI64X2    $0x88, Z13, Z18, Z17
+	VSHUFI64X2    $0xdd, Z13, Z18, Z13
+	VSHUFI64X2    $0x88, Z16, Z12, Z18
+	VSHUFI64X2    $0xdd, Z16, Z12, Z12
+	VSHUFI64X2    $0x88, Z14, Z10, Z16
+	VSHUFI64X2    $0xdd, Z14, Z10, Z10
+	VSHUFI64X2    $0x88, Z15, Z11, Z14
+	VSHUFI64X2    $0xdd, Z15, Z11, Z11
+	VPSUBQ.BCST   x4_1<>+0(SB), Z9, Z15
+	VPCMPUQ.BCST  $0x06, x3c_1<>+0(SB), Z15, K1
+	VPORQ         Z17, Z18, Z15
+	VPTERNLOGQ    $0xfe, Z16, Z14, Z15
+	VPTERNLOGQ    $0xfe, Z13, Z12, Z15
+	VPTERNLOGQ    $0xfe, Z10, Z11, Z15
+	VPTESTMQ.BCST x8080808080808080_1<>+0(SB), Z15, K2
+	KORB          K2, K1, K1
+	VMOVDQU64     lowerCase<>+0(SB), Z15
+	VMOVDQU64     lowerCase<>+64(SB), Z19
+	VPERMI2B      Z19, Z15, Z17
+	VPERMI2B      Z19, Z15, Z18
+	VPERMI2B      Z19, Z15, Z16
+	VPERMI2B      Z19, Z15, Z14
+	VPERMI2B      Z19, Z15, Z13
+	VPERMI2B      Z19, Z15, Z12
+	VPERMI2B      Z19, Z15, Z10
+	VPERMI2B      Z19, Z15, Z11
+	VPCMPUQ.BCST  $0x01, x9_1<>+0(SB), Z9, K2
+	VPCMPUQ.BCST  $0x01, x11_1<>+0(SB), Z9, K3
+	VPCMPUQ.BCST  $0x06, x10_1<>+0(SB), Z9, K4
+	VPCMPUQ.BCST  $0x06, x20_1<>+0(SB), Z9, K5
+	VMOVDQA64     Z17, Z15
+	VPROLQ        $0x31, Z15, Z19
+	VPROLQ        $0x18, Z15, Z20
+	VPTERNLOGQ    $0x96, Z5, Z20, Z19
+	VPXORQ        Z19, Z15, Z15
+	VPMULLQ       Z6, Z15, Z15
+	VPSRLQ        $0x23, Z15, Z19
+	VPADDQ        Z9, Z19, Z19
+	VPXORQ        Z19, Z15, Z15
+	VPMULLQ       Z6, Z15, Z15
+	VPSRLQ        $0x1c, Z15, Z19
+	VPXORQ        Z19, Z15, Z15
+	VPXORQ.BCST   24(CX), Z17, K3, Z17
+	VPXORQ.BCST   40(CX), Z17, K4, Z17
+	VPXORQ.BCST   32(CX), Z18, K3, Z18
+	VPXORQ.BCST   48(CX), Z18, K4, Z18
+	VPSHUFB       swapBytes<>+0(SB), Z17, Z19
+	VPADDQ        Z18, Z19, Z19
+	VPADDQ        Z9, Z19, Z19
+	VPMULLQ.BCST  x9e3779b185ebca87_1<>+0(SB), Z9, K4, Z19
+	VPSRLQ        $0x20, Z17, Z9
+	VPSRLQ        $0x20, Z18, Z20
+	VPMULUDQ      Z17, Z18, Z21
+	VPMULUDQ      Z9, Z18, Z18
+	VPMULUDQ      Z17, Z20, Z17
+	VPMULUDQ      Z9, Z20, Z9
+	VPSRLQ        $0x20, Z21, Z20
+	VPADDQ        Z20, Z18, Z18
+	VPSRLQ        $0x20, Z18, Z20
+	VPADDQ        Z20, Z9, Z9
+	VPANDQ        Z7, Z18, Z18
+	VPADDQ        Z18, Z17, Z17
+	VPSRLQ        $0x20, Z17, Z18
+	VPADDQ        Z18, Z9, Z9
+	VPSLLQ        $0x20, Z17, Z17
+	VPTERNLOGQ    $0xf8, Z7, Z21, Z17
+	VPXORQ        Z17, Z9, Z9
+	VPADDQ        Z9, Z19, Z19
+	VPXORQ.BCST   56(CX), Z16, Z16
+	VPXORQ.BCST   64(CX), Z14, Z14
+	VPSRLQ        $0x20, Z16, Z9
+	VPSRLQ        $0x20, Z14, Z17
+	VPMULUDQ      Z16, Z14, Z18
+	VPMULUDQ      Z9, Z14, Z14
+	VPMULUDQ      Z16, Z17, Z16
+	VPMULUDQ      Z9, Z17, Z9
+	VPSRLQ        $0x20, Z18, Z17
+	VPADDQ        Z17, Z14, Z14
+	VPSRLQ        $0x20, Z14, Z17
+	VPADDQ        Z17, Z9, Z9
+	VPANDQ        Z7, Z14, Z14
+	VPADDQ        Z14, Z16, Z16
+	VPSRLQ        $0x20, Z16, Z14
+	VPADDQ        Z14, Z9, Z9
+	VPSLLQ        $0x20, Z16, Z16
+	VPTERNLOGQ    $0xf8, Z7, Z18, Z16
+	VPXORQ        Z16, Z9, Z9
+	VPADDQ        Z9, Z19, K4, Z19
+	VPXORQ.BCST   72(CX), Z13, Z13
+	VPXORQ.BCST   80(CX), Z12, Z12
+	VPSRLQ        $0x20, Z13, Z9
+	VPSRLQ        $0x20, Z12, Z14
+	VPMULUDQ      Z13, Z12, Z16
+	VPMULUDQ      Z9, Z12, Z12
+	VPMULUDQ      Z13, Z14, Z13
+	VPMULUDQ      Z9, Z14, Z9
+	VPSRLQ        $0x20, Z16, Z14
+	VPADDQ        Z14, Z12, Z12
+	VPSRLQ        $0x20, Z12, Z14
+	VPADDQ        Z14, Z9, Z9
+	VPANDQ        Z7, Z12, Z12
+	VPADDQ        Z12, Z13, Z13
+	VPSRLQ        $0x20, Z13, Z12
+	VPADDQ        Z12, Z9, Z9
+	VPSLLQ        $0x20, Z13, Z13
+	VPTERNLOGQ    $0xf8, Z7, Z16, Z13
+	VPXORQ        Z13, Z9, Z9
+	VPADDQ        Z9, Z19, K5, Z19
+	VPXORQ.BCST   88(CX), Z10, Z10
+	VPXORQ.BCST   96(CX), Z11, Z11
+	VPSRLQ        $0x20, Z10, Z9
+	VPSRLQ        $0x20, Z11, Z12
+	VPMULUDQ      Z10, Z11, Z13
+	VPMULUDQ      Z9, Z11, Z11
+	VPMULUDQ      Z10, Z12, Z10
+	VPMULUDQ      Z9, Z12, Z9
+	VPSRLQ        $0x20, Z13, Z12
+	VPADDQ        Z12, Z11, Z11
+	VPSRLQ        $0x20, Z11, Z12
+	VPADDQ        Z12, Z9, Z9
+	VPANDQ        Z7, Z11, Z11
+	VPADDQ        Z11, Z10, Z10
+	VPSRLQ        $0x20, Z10, Z11
+	VPADDQ        Z11, Z9, Z9
+	VPSLLQ        $0x20, Z10, Z10
+	VPTERNLOGQ    $0xf8, Z7, Z13, Z10
+	VPXORQ        Z10, Z9, Z9
+	VPADDQ        Z9, Z19, K5, Z19
+	VPSRLQ        $0x25, Z19, Z9
+	VPXORQ        Z9, Z19, Z19
+	VPMULLQ       Z8, Z19, Z19
+	VPSRLQ        $0x20, Z19, Z9
+	VPXORQ        Z9, Z19, Z19
+	VMOVDQA64     Z15, K2, Z19
+	KORTESTB      K1, K1
+	JNZ           giveUp392
+	VMOVDQU64     Z19, (DI)
+	CMPQ          BX, $0x78
+	JGE           steady390
+
+	// The ring is still filling.
+	TESTQ     BX, BX
+	JZ        hashed391
+	CMPQ      blocks_len+8(FP), $0x00004000
+	JA        far397
+	LEAL      -8(BX), SI
+	ANDL      $0x7f, SI
+	LEAQ      (DX)(SI*8), SI
+	VMOVDQU64 (SI), Z9
+	VPSRLQ    $0x20, Z9, Z11
+	VPMULUDQ  Z3, Z9, Z10
+	VPMULUDQ  Z3, Z11, Z11
+	VPSRLQ    $0x20, Z10, Z10
+	VPADDQ    Z10, Z11, Z11
+	VPSRLQ    $0x20, Z11, Z11
+	VPSLLQ    $0x06, Z11, Z10
+	VPADDQ    Z2, Z10, Z10
+	VMOVDQU64 Z10, (SI)
+	VPMULLQ   Z4, Z9, Z9
+	VMOVDQU64 Z9, 1024(SI)
+	ADDQ      $0x08, BX
+	CMPQ      BX, count+40(FP)
+	JL        loop389
+	JMP       finish393
+
+far397:
+	LEAL       -8(BX), SI
+	ANDL       $0x7f, SI
+	LEAQ       (DX)(SI*8), SI
+	VMOVDQU64  (SI), Z9
+	VPSRLQ     $0x20, Z9, Z11
+	VPMULUDQ   Z3, Z9, Z10
+	VPMULUDQ   Z3, Z11, Z11
+	VPSRLQ     $0x20, Z10, Z10
+	VPADDQ     Z10, Z11, Z11
+	VPSRLQ     $0x20, Z11, Z11
+	VPSLLQ     $0x06, Z11, Z10
+	VPADDQ     Z2, Z10, Z10
+	VMOVDQU64  Z10, (SI)
+	VPMULLQ    Z4, Z9, Z9
+	VMOVDQU64  Z9, 1024(SI)
+	MOVQ       (SI), DI
+	PREFETCHT0 (DI)
+	MOVQ       8(SI), DI
+	PREFETCHT0 (DI)
+	MOVQ       16(SI), DI
+	PREFETCHT0 (DI)
+	MOVQ       24(SI), DI
+	PREFETCHT0 (DI)
+	MOVQ       32(SI), DI
+	PREFETCHT0 (DI)
+	MOVQ       40(SI), DI
+	PREFETCHT0 (DI)
+	MOVQ       48(SI), DI
+	PREFETCHT0 (DI)
+	MOVQ       56(SI), SI
+	PREFETCHT0 (SI)
+	ADDQ       $0x08, BX
+	CMPQ       BX, count+40(FP)
+	JL         loop389
+	JMP        finish393
+
+hashed391:
+	ADDQ $0x08, BX
+	CMPQ BX, count+40(FP)
+	JL   loop389
+	JMP  finish393
+
+steady390:
+	CMPQ           blocks_len+8(FP), $0x00004000
+	JA             far398
+	LEAL           -8(BX), SI
+	ANDL           $0x7f, SI
+	LEAQ           (DX)(SI*8), SI
+	VMOVDQU64      (SI), Z9
+	VPSRLQ         $0x20, Z9, Z11
+	VPMULUDQ       Z3, Z9, Z10
+	VPMULUDQ       Z3, Z11, Z11
+	VPSRLQ         $0x20, Z10, Z10
+	VPADDQ         Z10, Z11, Z11
+	VPSRLQ         $0x20, Z11, Z11
+	VPSLLQ         $0x06, Z11, Z10
+	VPADDQ         Z2, Z10, Z10
+	VMOVDQU64      Z10, (SI)
+	VPMULLQ        Z4, Z9, Z9
+	VMOVDQU64      Z9, 1024(SI)
+	LEAL           -120(BX), SI
+	ANDL           $0x7f, SI
+	LEAQ           (DX)(SI*8), SI
+	VPERMB         1024(SI), Z0, Z9
+	MOVQ           (SI), DI
+	VPMULTISHIFTQB (DI), Z9, Z10
+	MOVQ           8(SI), DI
+	KMOVQ          x202020202020202_1<>+0(SB), K1
+	VPMULTISHIFTQB (DI), Z9, K1, Z10
+	MOVQ           16(SI), DI
+	KMOVQ          x404040404040404_1<>+0(SB), K1
+	VPMULTISHIFTQB (DI), Z9, K1, Z10
+	MOVQ           24(SI), DI
+	KMOVQ          x808080808080808_1<>+0(SB), K1
+	VPMULTISHIFTQB (DI), Z9, K1, Z10
+	MOVQ           32(SI), DI
+	KMOVQ          x1010101010101010_1<>+0(SB), K1
+	VPMULTISHIFTQB (DI), Z9, K1, Z10
+	MOVQ           40(SI), DI
+	KMOVQ          x2020202020202020_1<>+0(SB), K1
+	VPMULTISHIFTQB (DI), Z9, K1, Z10
+	MOVQ           48(SI), DI
+	KMOVQ          x4040404040404040_1<>+0(SB), K1
+	VPMULTISHIFTQB (DI), Z9, K1, Z10
+	MOVQ           56(SI), SI
+	KMOVQ          x8080808080808080_1<>+0(SB), K1
+	VPMULTISHIFTQB (SI), Z9, K1, Z10
+	VPTESTMB       Z1, Z10, K0
+	KMOVQ          K0, SI
+	RORXQ          $0x20, SI, DI
+	ANDQ           DI, SI
+	RORXQ          $0x10, SI, DI
+	ANDQ           DI, SI
+	RORXQ          $0x08, SI, DI
+	ANDQ           DI, SI
+	PDEPQ          x101010101010101_1<>+0(SB), SI, SI
+	MOVQ           answers+48(FP), DI
+	MOVQ           SI, -120(BX)(DI*1)
+	POPCNTQ        SI, SI
+	ADDQ           SI, AX
+	ADDQ           $0x08, BX
+	CMPQ           BX, count+40(FP)
+	JL             loop389
+	JMP            finish393
+
+far398:
+	LEAL           -8(BX), SI
+	ANDL           $0x7f, SI
+	LEAQ           (DX)(SI*8), SI
+	VMOVDQU64      (SI), Z9
+	VPSRLQ         $0x20, Z9, Z11
+	VPMULUDQ       Z3, Z9, Z10
+	VPMULUDQ       Z3, Z11, Z11
+	VPSRLQ         $0x20, Z10, Z10
+	VPADDQ         Z10, Z11, Z11
+	VPSRLQ         $0x20, Z11, Z11
+	VPSLLQ         $0x06, Z11, Z10
+	VPADDQ         Z2, Z10, Z10
+	VMOVDQU64      Z10, (SI)
+	VPMULLQ        Z4, Z9, Z9
+	VMOVDQU64      Z9, 1024(SI)
+	LEAL           -120(BX), DI
+	ANDL           $0x7f, DI
+	LEAQ           (DX)(DI*8), DI
+	VPERMB         1024(DI), Z0, Z9
+	MOVQ           (SI), R8
+	PREFETCHT0     (R8)
+	MOVQ           (DI), R8
+	VPMULTISHIFTQB (R8), Z9, Z10
+	MOVQ           8(SI), R8
+	PREFETCHT0     (R8)
+	MOVQ           8(DI), R8
+	KMOVQ          x202020202020202_1<>+0(SB), K1
+	VPMULTISHIFTQB (R8), Z9, K1, Z10
+	MOVQ           16(SI), R8
+	PREFETCHT0     (R8)
+	MOVQ           16(DI), R8
+	KMOVQ          x404040404040404_1<>+0(SB), K1
+	VPMULTISHIFTQB (R8), Z9, K1, Z10
+	MOVQ           24(SI), R8
+	PREFETCHT0     (R8)
+	MOVQ           24(DI), R8
+	KMOVQ          x808080808080808_1<>+0(SB), K1
+	VPMULTISHIFTQB (R8), Z9, K1, Z10
+	MOVQ           32(SI), R8
+	PREFETCHT0     (R8)
+	MOVQ           32(DI), R8
+	KMOVQ          x1010101010101010_1<>+0(SB), K1
+	VPMULTISHIFTQB (R8), Z9, K1, Z10
+	MOVQ           40(SI), R8
+	PREFETCHT0     (R8)
+	MOVQ           40(DI), R8
+	KMOVQ          x2020202020202020_1<>+0(SB), K1
+	VPMULTISHIFTQB (R8), Z9, K1, Z10
+	MOVQ           48(SI), R8
+	PREFETCHT0     (R8)
+	MOVQ           48(DI), R8
+	KMOVQ          x4040404040404040_1<>+0(SB), K1
+	VPMULTISHIFTQB (R8), Z9, K1, Z10
+	MOVQ           56(SI), SI
+	PREFETCHT0     (SI)
+	MOVQ           56(DI), SI
+	KMOVQ          x8080808080808080_1<>+0(SB), K1
+	VPMULTISHIFTQB (SI), Z9, K1, Z10
+	VPTESTMB       Z1, Z10, K0
+	KMOVQ          K0, SI
+	RORXQ          $0x20, SI, DI
+	ANDQ           DI, SI
+	RORXQ          $0x10, SI, DI
+	ANDQ           DI, SI
+	RORXQ          $0x08, SI, DI
+	ANDQ           DI, SI
+	PDEPQ          x101010101010101_1<>+0(SB), SI, SI
+	MOVQ           answers+48(FP), DI
+	MOVQ           SI, -120(BX)(DI*1)
+	POPCNTQ        SI, SI
+	ADDQ           SI, AX
+	ADDQ           $0x08, BX
+	CMPQ           BX, count+40(FP)
+	JL             loop389
+	JMP            finish393
+
+giveUp392:
+	MOVQ  BX, count+40(FP)
+	TESTQ BX, BX
+	JZ    done394
+
+finish393:
+	CMPQ      blocks_len+8(FP), $0x00004000
+	JA        far400
+	LEAL      -8(BX), CX
+	ANDL      $0x7f, CX
+	LEAQ      (DX)(CX*8), CX
+	VMOVDQU64 (CX), Z5
+	VPSRLQ    $0x20, Z5, Z7
+	VPMULUDQ  Z3, Z5, Z6
+	VPMULUDQ  Z3, Z7, Z7
+	VPSRLQ    $0x20, Z6, Z6
+	VPADDQ    Z6, Z7, Z7
+	VPSRLQ    $0x20, Z7, Z7
+	VPSLLQ    $0x06, Z7, Z3
+	VPADDQ    Z2, Z3, Z3
+	VMOVDQU64 Z3, (CX)
+	VPMULLQ   Z4, Z5, Z5
+	VMOVDQU64 Z5, 1024(CX)
+	JMP       drain399
+
+far400:
+	LEAL       -8(BX), CX
+	ANDL       $0x7f, CX
+	LEAQ       (DX)(CX*8), CX
+	VMOVDQU64  (CX), Z5
+	VPSRLQ     $0x20, Z5, Z7
+	VPMULUDQ   Z3, Z5, Z6
+	VPMULUDQ   Z3, Z7, Z7
+	VPSRLQ     $0x20, Z6, Z6
+	VPADDQ     Z6, Z7, Z7
+	VPSRLQ     $0x20, Z7, Z7
+	VPSLLQ     $0x06, Z7, Z3
+	VPADDQ     Z2, Z3, Z3
+	VMOVDQU64  Z3, (CX)
+	VPMULLQ    Z4, Z5, Z5
+	VMOVDQU64  Z5, 1024(CX)
+	MOVQ       (CX), SI
+	PREFETCHT0 (SI)
+	MOVQ       8(CX), SI
+	PREFETCHT0 (SI)
+	MOVQ       16(CX), SI
+	PREFETCHT0 (SI)
+	MOVQ       24(CX), SI
+	PREFETCHT0 (SI)
+	MOVQ       32(CX), SI
+	PREFETCHT0 (SI)
+	MOVQ       40(CX), SI
+	PREFETCHT0 (SI)
+	MOVQ       48(CX), SI
+	PREFETCHT0 (SI)
+	MOVQ       56(CX), CX
+	PREFETCHT0 (CX)
+
+drain399:
+	XORL    CX, CX
+	SUBQ    $0x78, BX
+	CMOVQLT CX, BX
+
+drain401:
+	MOVQ           count+40(FP), SI
+	SUBQ           $0x08, SI
+	LEAQ           (BX), CX
+	CMPQ           CX, SI
+	CMOVQGT        SI, CX
+	MOVQ           BX, SI
+	SUBQ           CX, SI
+	LEAL           (BX), DI
+	ANDL           $0x7f, DI
+	LEAQ           (DX)(DI*8), DI
+	VPERMB         1024(DI), Z0, Z2
+	MOVQ           (DI), R8
+	VPMULTISHIFTQB (R8), Z2, Z3
+	MOVQ           8(DI), R8
+	KMOVQ          x202020202020202_1<>+0(SB), K1
+	VPMULTISHIFTQB (R8), Z2, K1, Z3
+	MOVQ           16(DI), R8
+	KMOVQ          x404040404040404_1<>+0(SB), K1
+	VPMULTISHIFTQB (R8), Z2, K1, Z3
+	MOVQ           24(DI), R8
+	KMOVQ          x808080808080808_1<>+0(SB), K1
+	VPMULTISHIFTQB (R8), Z2, K1, Z3
+	MOVQ           32(DI), R8
+	KMOVQ          x1010101010101010_1<>+0(SB), K1
+	VPMULTISHIFTQB (R8), Z2, K1, Z3
+	MOVQ           40(DI), R8
+	KMOVQ          x2020202020202020_1<>+0(SB), K1
+	VPMULTISHIFTQB (R8), Z2, K1, Z3
+	MOVQ           48(DI), R8
+	KMOVQ          x4040404040404040_1<>+0(SB), K1
+	VPMULTISHIFTQB (R8), Z2, K1, Z3
+	MOVQ           56(DI), DI
+	KMOVQ          x8080808080808080_1<>+0(SB), K1
+	VPMULTISHIFTQB (DI), Z2, K1, Z3
+	VPTESTMB       Z1, Z3, K0
+	KMOVQ          K0, DI
+	RORXQ          $0x20, DI, R8
+	ANDQ           R8, DI
+	RORXQ          $0x10, DI, R8
+	ANDQ           R8, DI
+	RORXQ          $0x08, DI, R8
+	ANDQ           R8, DI
+	PDEPQ          x101010101010101_1<>+0(SB), DI, DI
+	MOVQ           answers+48(FP), R8
+
+	// A repeated key keeps its first answer.
+	SHLQ  $0x03, SI
+	JZ    whole402
+	BZHIQ SI, (CX)(R8*1), R9
+	SHRXQ SI, DI, DI
+	SHLXQ SI, DI, SI
+	ORQ   R9, SI
+	MOVQ  SI, (CX)(R8*1)
+	JMP   stored403
+
+whole402:
+	MOVQ DI, (CX)(R8*1)
+
+stored403:
+	POPCNTQ DI, DI
+	ADDQ    DI, AX
+	ADDQ    $0x08, BX
+	CMPQ    BX, count+40(FP)
+	JL      drain401
+
+done394:
+	VZEROUPPER
+	MOVQ AX, hits+64(FP)
+	MOVQ count+40(FP), AX
+	MOVQ AX, done+56(FP)
+	RET
+
+avx2:
+	XORL    CX, CX
+	VMOVDQU spread_0<>+0(SB), Y0
+	VMOVDQU spread_1<>+0(SB), Y1
+	MOVQ    blocks_base+0(FP), BX
+	MOVQ    h+24(FP), SI
+	LEAQ    2175(SP), DI
+	ANDQ    $-64, DI
+	XORL    R8, R8
+
+loop404:
+	MOVQ       count+40(FP), AX
+	SUBQ       $0x08, AX
+	LEAQ       (R8), R9
+	CMPQ       R9, AX
+	CMOVQGT    AX, R9
+	LEAL       (R8), R10
+	ANDL       $0x7f, R10
+	LEAQ       (DI)(R10*8), R10
+	MOVQ       count+40(FP), AX
+	SUBQ       $0x08, AX
+	LEAQ       64(R9), R11
+	CMPQ       R11, AX
+	CMOVQGT    AX, R11
+	IMULQ      8(SI), R9
+	ADDQ       keys+32(FP), R9
+	IMULQ      8(SI), R11
+	ADDQ       keys+32(FP), R11
+	PREFETCHT0 2048(R11)
+	PREFETCHT0 2112(R11)
+	PREFETCHT0 2176(R11)
+	MOVQ       $-8, R12
+
+key410:
+	MOVQ       (R11), AX
+	MOVQ       8(R11), DX
+	SHRQ       $0x01, DX
+	PREFETCHT0 (AX)
+	PREFETCHT0 (AX)(DX*1)
+	PREFETCHT0 -1(AX)(DX*2)
+	MOVQ       (R9), R13
+	MOVQ       8(R9), R14
+	ADDQ       8(SI), R9
+	ADDQ       8(SI), R11
+	VPXOR      X2, X2, X2
+	CMPQ       R14, $0x10
+	JBE        medium412
+	MOVQ       x9e3779b185ebca87_1<>+0(SB), R15
+	IMULQ      R14, R15
+	CMPQ       R14, $0x20
+	JA         over32416
+
+first415:
+	VMOVDQU  (R13), X3
+	VPOR     X3, X2, X2
+	VPADDB   x2525252525252525_2<>+0(SB), X3, X4
+	VPCMPGTB x6565656565656565_2<>+0(SB), X4, X4
+	VPAND    x2020202020202020_2<>+0(SB), X4, X4
+	VPOR     X4, X3, X3
+	VPXOR    40(SI), X3, X3
+	VMOVQ    X3, AX
+	VPEXTRQ  $0x01, X3, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, R15
+	VMOVDQU  -16(R13)(R14*1), X3
+	VPOR     X3, X2, X2
+	VPADDB   x2525252525252525_2<>+0(SB), X3, X4
+	VPCMPGTB x6565656565656565_2<>+0(SB), X4, X4
+	VPAND    x2020202020202020_2<>+0(SB), X4, X4
+	VPOR     X4, X3, X3
+	VPXOR    56(SI), X3, X3
+	VMOVQ    X3, AX
+	VPEXTRQ  $0x01, X3, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, R15
+
+summed417:
+	MOVQ   R15, AX
+	SHRQ   $0x25, AX
+	XORQ   AX, R15
+	IMULQ  x165667919e3779f9_1<>+0(SB), R15
+	MOVQ   R15, AX
+	SHRQ   $0x20, AX
+	XORQ   AX, R15
+	VPTEST x8080808080808080_2<>+0(SB), X2
+	JNZ    giveUp407
+	MOVQ   R15, 64(R10)(R12*8)
+	INCQ   R12
+	JNZ    key410
+	JMP    done411
+
+over32416:
+	CMPQ     R14, $0x00000080
+	JA       long414
+	VMOVDQU  16(R13), X3
+	VPOR     X3, X2, X2
+	VPADDB   x2525252525252525_2<>+0(SB), X3, X4
+	VPCMPGTB x6565656565656565_2<>+0(SB), X4, X4
+	VPAND    x2020202020202020_2<>+0(SB), X4, X4
+	VPOR     X4, X3, X3
+	VPXOR    72(SI), X3, X3
+	VMOVQ    X3, AX
+	VPEXTRQ  $0x01, X3, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, R15
+	VMOVDQU  -32(R13)(R14*1), X3
+	VPOR     X3, X2, X2
+	VPADDB   x2525252525252525_2<>+0(SB), X3, X4
+	VPCMPGTB x6565656565656565_2<>+0(SB), X4, X4
+	VPAND    x2020202020202020_2<>+0(SB), X4, X4
+	VPOR     X4, X3, X3
+	VPXOR    88(SI), X3, X3
+	VMOVQ    X3, AX
+	VPEXTRQ  $0x01, X3, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, R15
+	CMPQ     R14, $0x40
+	JBE      first415
+	VMOVDQU  32(R13), X3
+	VPOR     X3, X2, X2
+	VPADDB   x2525252525252525_2<>+0(SB), X3, X4
+	VPCMPGTB x6565656565656565_2<>+0(SB), X4, X4
+	VPAND    x2020202020202020_2<>+0(SB), X4, X4
+	VPOR     X4, X3, X3
+	VPXOR    104(SI), X3, X3
+	VMOVQ    X3, AX
+	VPEXTRQ  $0x01, X3, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, R15
+	VMOVDQU  -48(R13)(R14*1), X3
+	VPOR     X3, X2, X2
+	VPADDB   x2525252525252525_2<>+0(SB), X3, X4
+	VPCMPGTB x6565656565656565_2<>+0(SB), X4, X4
+	VPAND    x2020202020202020_2<>+0(SB), X4, X4
+	VPOR     X4, X3, X3
+	VPXOR    120(SI), X3, X3
+	VMOVQ    X3, AX
+	VPEXTRQ  $0x01, X3, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, R15
+	CMPQ     R14, $0x60
+	JBE      first415
+	VMOVDQU  48(R13), X3
+	VPOR     X3, X2, X2
+	VPADDB   x2525252525252525_2<>+0(SB), X3, X4
+	VPCMPGTB x6565656565656565_2<>+0(SB), X4, X4
+	VPAND    x2020202020202020_2<>+0(SB), X4, X4
+	VPOR     X4, X3, X3
+	VPXOR    136(SI), X3, X3
+	VMOVQ    X3, AX
+	VPEXTRQ  $0x01, X3, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, R15
+	VMOVDQU  -64(R13)(R14*1), X3
+	VPOR     X3, X2, X2
+	VPADDB   x2525252525252525_2<>+0(SB), X3, X4
+	VPCMPGTB x6565656565656565_2<>+0(SB), X4, X4
+	VPAND    x2020202020202020_2<>+0(SB), X4, X4
+	VPOR     X4, X3, X3
+	VPXOR    152(SI), X3, X3
+	VMOVQ    X3, AX
+	VPEXTRQ  $0x01, X3, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, R15
+	JMP      first415
+
+long414:
+	CMPQ     R14, $0x000000f0
+	JA       giveUp407
+	VMOVDQU  (R13), X3
+	VPOR     X3, X2, X2
+	VPADDB   x2525252525252525_2<>+0(SB), X3, X4
+	VPCMPGTB x6565656565656565_2<>+0(SB), X4, X4
+	VPAND    x2020202020202020_2<>+0(SB), X4, X4
+	VPOR     X4, X3, X3
+	VPXOR    40(SI), X3, X3
+	VMOVQ    X3, AX
+	VPEXTRQ  $0x01, X3, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, R15
+	VMOVDQU  16(R13), X3
+	VPOR     X3, X2, X2
+	VPADDB   x2525252525252525_2<>+0(SB), X3, X4
+	VPCMPGTB x6565656565656565_2<>+0(SB), X4, X4
+	VPAND    x2020202020202020_2<>+0(SB), X4, X4
+	VPOR     X4, X3, X3
+	VPXOR    56(SI), X3, X3
+	VMOVQ    X3, AX
+	VPEXTRQ  $0x01, X3, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, R15
+	VMOVDQU  32(R13), X3
+	VPOR     X3, X2, X2
+	VPADDB   x2525252525252525_2<>+0(SB), X3, X4
+	VPCMPGTB x6565656565656565_2<>+0(SB), X4, X4
+	VPAND    x2020202020202020_2<>+0(SB), X4, X4
+	VPOR     X4, X3, X3
+	VPXOR    72(SI), X3, X3
+	VMOVQ    X3, AX
+	VPEXTRQ  $0x01, X3, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, R15
+	VMOVDQU  48(R13), X3
+	VPOR     X3, X2, X2
+	VPADDB   x2525252525252525_2<>+0(SB), X3, X4
+	VPCMPGTB x6565656565656565_2<>+0(SB), X4, X4
+	VPAND    x2020202020202020_2<>+0(SB), X4, X4
+	VPOR     X4, X3, X3
+	VPXOR    88(SI), X3, X3
+	VMOVQ    X3, AX
+	VPEXTRQ  $0x01, X3, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, R15
+	VMOVDQU  64(R13), X3
+	VPOR     X3, X2, X2
+	VPADDB   x2525252525252525_2<>+0(SB), X3, X4
+	VPCMPGTB x6565656565656565_2<>+0(SB), X4, X4
+	VPAND    x2020202020202020_2<>+0(SB), X4, X4
+	VPOR     X4, X3, X3
+	VPXOR    104(SI), X3, X3
+	VMOVQ    X3, AX
+	VPEXTRQ  $0x01, X3, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, R15
+	VMOVDQU  80(R13), X3
+	VPOR     X3, X2, X2
+	VPADDB   x2525252525252525_2<>+0(SB), X3, X4
+	VPCMPGTB x6565656565656565_2<>+0(SB), X4, X4
+	VPAND    x2020202020202020_2<>+0(SB), X4, X4
+	VPOR     X4, X3, X3
+	VPXOR    120(SI), X3, X3
+	VMOVQ    X3, AX
+	VPEXTRQ  $0x01, X3, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, R15
+	VMOVDQU  96(R13), X3
+	VPOR     X3, X2, X2
+	VPADDB   x2525252525252525_2<>+0(SB), X3, X4
+	VPCMPGTB x6565656565656565_2<>+0(SB), X4, X4
+	VPAND    x2020202020202020_2<>+0(SB), X4, X4
+	VPOR     X4, X3, X3
+	VPXOR    136(SI), X3, X3
+	VMOVQ    X3, AX
+	VPEXTRQ  $0x01, X3, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, R15
+	VMOVDQU  112(R13), X3
+	VPOR     X3, X2, X2
+	VPADDB   x2525252525252525_2<>+0(SB), X3, X4
+	VPCMPGTB x6565656565656565_2<>+0(SB), X4, X4
+	VPAND    x2020202020202020_2<>+0(SB), X4, X4
+	VPOR     X4, X3, X3
+	VPXOR    152(SI), X3, X3
+	VMOVQ    X3, AX
+	VPEXTRQ  $0x01, X3, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, R15
+	MOVQ     R15, AX
+	SHRQ     $0x25, AX
+	XORQ     AX, R15
+	IMULQ    x165667919e3779f9_1<>+0(SB), R15
+	MOVQ     R15, AX
+	SHRQ     $0x20, AX
+	XORQ     AX, R15
+	VMOVDQU  -16(R13)(R14*1), X3
+	VPOR     X3, X2, X2
+	VPADDB   x2525252525252525_2<>+0(SB), X3, X4
+	VPCMPGTB x6565656565656565_2<>+0(SB), X4, X4
+	VPAND    x2020202020202020_2<>+0(SB), X4, X4
+	VPOR     X4, X3, X3
+	VPXOR    280(SI), X3, X3
+	VMOVQ    X3, AX
+	VPEXTRQ  $0x01, X3, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, R15
+	CMPQ     R14, $0x00000090
+	JB       summed417
+	VMOVDQU  128(R13), X3
+	VPOR     X3, X2, X2
+	VPADDB   x2525252525252525_2<>+0(SB), X3, X4
+	VPCMPGTB x6565656565656565_2<>+0(SB), X4, X4
+	VPAND    x2020202020202020_2<>+0(SB), X4, X4
+	VPOR     X4, X3, X3
+	VPXOR    168(SI), X3, X3
+	VMOVQ    X3, AX
+	VPEXTRQ  $0x01, X3, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, R15
+	CMPQ     R14, $0x000000a0
+	JB       summed417
+	VMOVDQU  144(R13), X3
+	VPOR     X3, X2, X2
+	VPADDB   x2525252525252525_2<>+0(SB), X3, X4
+	VPCMPGTB x6565656565656565_2<>+0(SB), X4, X4
+	VPAND    x2020202020202020_2<>+0(SB), X4, X4
+	VPOR     X4, X3, X3
+	VPXOR    184(SI), X3, X3
+	VMOVQ    X3, AX
+	VPEXTRQ  $0x01, X3, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, R15
+	CMPQ     R14, $0x000000b0
+	JB       summed417
+	VMOVDQU  160(R13), X3
+	VPOR     X3, X2, X2
+	VPADDB   x2525252525252525_2<>+0(SB), X3, X4
+	VPCMPGTB x6565656565656565_2<>+0(SB), X4, X4
+	VPAND    x2020202020202020_2<>+0(SB), X4, X4
+	VPOR     X4, X3, X3
+	VPXOR    200(SI), X3, X3
+	VMOVQ    X3, AX
+	VPEXTRQ  $0x01, X3, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, R15
+	CMPQ     R14, $0x000000c0
+	JB       summed417
+	VMOVDQU  176(R13), X3
+	VPOR     X3, X2, X2
+	VPADDB   x2525252525252525_2<>+0(SB), X3, X4
+	VPCMPGTB x6565656565656565_2<>+0(SB), X4, X4
+	VPAND    x2020202020202020_2<>+0(SB), X4, X4
+	VPOR     X4, X3, X3
+	VPXOR    216(SI), X3, X3
+	VMOVQ    X3, AX
+	VPEXTRQ  $0x01, X3, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, R15
+	CMPQ     R14, $0x000000d0
+	JB       summed417
+	VMOVDQU  192(R13), X3
+	VPOR     X3, X2, X2
+	VPADDB   x2525252525252525_2<>+0(SB), X3, X4
+	VPCMPGTB x6565656565656565_2<>+0(SB), X4, X4
+	VPAND    x2020202020202020_2<>+0(SB), X4, X4
+	VPOR     X4, X3, X3
+	VPXOR    232(SI), X3, X3
+	VMOVQ    X3, AX
+	VPEXTRQ  $0x01, X3, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, R15
+	CMPQ     R14, $0x000000e0
+	JB       summed417
+	VMOVDQU  208(R13), X3
+	VPOR     X3, X2, X2
+	VPADDB   x2525252525252525_2<>+0(SB), X3, X4
+	VPCMPGTB x6565656565656565_2<>+0(SB), X4, X4
+	VPAND    x2020202020202020_2<>+0(SB), X4, X4
+	VPOR     X4, X3, X3
+	VPXOR    248(SI), X3, X3
+	VMOVQ    X3, AX
+	VPEXTRQ  $0x01, X3, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, R15
+	CMPQ     R14, $0x000000f0
+	JB       summed417
+	VMOVDQU  224(R13), X3
+	VPOR     X3, X2, X2
+	VPADDB   x2525252525252525_2<>+0(SB), X3, X4
+	VPCMPGTB x6565656565656565_2<>+0(SB), X4, X4
+	VPAND    x2020202020202020_2<>+0(SB), X4, X4
+	VPOR     X4, X3, X3
+	VPXOR    264(SI), X3, X3
+	VMOVQ    X3, AX
+	VPEXTRQ  $0x01, X3, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, R15
+	JMP      summed417
+
+medium412:
+	CMPQ     R14, $0x08
+	JBE      short413
+	VMOVQ    (R13), X3
+	VPINSRQ  $0x01, -8(R13)(R14*1), X3, X3
+	VPOR     X3, X2, X2
+	VPADDB   x2525252525252525_2<>+0(SB), X3, X4
+	VPCMPGTB x6565656565656565_2<>+0(SB), X4, X4
+	VPAND    x2020202020202020_2<>+0(SB), X4, X4
+	VPOR     X4, X3, X3
+	VPXOR    24(SI), X3, X3
+	VMOVQ    X3, AX
+	VPEXTRQ  $0x01, X3, DX
+	MOVQ     AX, R15
+	BSWAPQ   R15
+	ADDQ     R14, R15
+	ADDQ     DX, R15
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, R15
+	MOVQ     R15, AX
+	SHRQ     $0x25, AX
+	XORQ     AX, R15
+	IMULQ    x165667919e3779f9_1<>+0(SB), R15
+	MOVQ     R15, AX
+	SHRQ     $0x20, AX
+	XORQ     AX, R15
+	VPTEST   x8080808080808080_2<>+0(SB), X2
+	JNZ      giveUp407
+	MOVQ     R15, 64(R10)(R12*8)
+	INCQ     R12
+	JNZ      key410
+	JMP      done411
+
+short413:
+	CMPQ     R14, $0x04
+	JB       giveUp407
+	VMOVD    -4(R13)(R14*1), X3
+	VPINSRD  $0x01, (R13), X3, X3
+	VPOR     X3, X2, X2
+	VPADDB   x2525252525252525_2<>+0(SB), X3, X4
+	VPCMPGTB x6565656565656565_2<>+0(SB), X4, X4
+	VPAND    x2020202020202020_2<>+0(SB), X4, X4
+	VPOR     X4, X3, X3
+	VMOVQ    X3, R15
+	XORQ     16(SI), R15
+	RORXQ    $0x0f, R15, AX
+	RORXQ    $0x28, R15, DX
+	XORQ     AX, R15
+	XORQ     DX, R15
+	MOVQ     $0x9fb21c651e98df25, AX
+	IMULQ    AX, R15
+	MOVQ     R15, DX
+	SHRQ     $0x23, DX
+	ADDQ     R14, DX
+	XORQ     DX, R15
+	IMULQ    AX, R15
+	MOVQ     R15, AX
+	SHRQ     $0x1c, AX
+	XORQ     AX, R15
+	VPTEST   x8080808080808080_2<>+0(SB), X2
+	JNZ      giveUp407
+	MOVQ     R15, 64(R10)(R12*8)
+	INCQ     R12
+	JNZ      key410
+
+done411:
+	CMPQ R8, $0x78
+	JGE  steady405
+
+	// The ring is still filling.
+	TESTQ R8, R8
+	JZ    hashed406
+	CMPQ  blocks_len+8(FP), $0x00004000
+	JA    far418
+	LEAL  -8(R8), AX
+	ANDL  $0x7f, AX
+	LEAQ  (DI)(AX*8), AX
+	MOVQ  $0x9e3779b97f4a7c15, DX
+	MOVQ  $0x3f3f3f3f3f3f3f3f, R9
+	MOVQ  (AX), R10
+	IMULQ DX, R10
+	ANDNQ R9, R10, R10
+	MOVQ  R10, 1024(AX)
+	MOVQ  8(AX), R10
+	IMULQ DX, R10
+	ANDNQ R9, R10, R10
+	MOVQ  R10, 1032(AX)
+	MOVQ  16(AX), R10
+	IMULQ DX, R10
+	ANDNQ R9, R10, R10
+	MOVQ  R10, 1040(AX)
+	MOVQ  24(AX), R10
+	IMULQ DX, R10
+	ANDNQ R9, R10, R10
+	MOVQ  R10, 1048(AX)
+	MOVQ  32(AX), R10
+	IMULQ DX, R10
+	ANDNQ R9, R10, R10
+	MOVQ  R10, 1056(AX)
+	MOVQ  40(AX), R10
+	IMULQ DX, R10
+	ANDNQ R9, R10, R10
+	MOVQ  R10, 1064(AX)
+	MOVQ  48(AX), R10
+	IMULQ DX, R10
+	ANDNQ R9, R10, R10
+	MOVQ  R10, 1072(AX)
+	MOVQ  56(AX), R10
+	IMULQ DX, R10
+	ANDNQ R9, R10, R10
+	MOVQ  R10, 1080(AX)
+	ADDQ  $0x08, R8
+	CMPQ  R8, count+40(FP)
+	JL    loop404
+	JMP   finish408
+
+far418:
+	LEAL       -8(R8), AX
+	ANDL       $0x7f, AX
+	LEAQ       (DI)(AX*8), AX
+	MOVQ       $0x9e3779b97f4a7c15, R9
+	MOVQ       $0x3f3f3f3f3f3f3f3f, R10
+	MOVQ       blocks_len+8(FP), DX
+	SHLQ       $0x06, DX
+	MOVQ       (AX), R11
+	MULXQ      R11, R12, R12
+	PREFETCHT0 (BX)(R12*1)
+	IMULQ      R9, R11
+	ANDNQ      R10, R11, R11
+	MOVQ       R11, 1024(AX)
+	MOVQ       8(AX), R11
+	MULXQ      R11, R12, R12
+	PREFETCHT0 (BX)(R12*1)
+	IMULQ      R9, R11
+	ANDNQ      R10, R11, R11
+	MOVQ       R11, 1032(AX)
+	MOVQ       16(AX), R11
+	MULXQ      R11, R12, R12
+	PREFETCHT0 (BX)(R12*1)
+	IMULQ      R9, R11
+	ANDNQ      R10, R11, R11
+	MOVQ       R11, 1040(AX)
+	MOVQ       24(AX), R11
+	MULXQ      R11, R12, R12
+	PREFETCHT0 (BX)(R12*1)
+	IMULQ      R9, R11
+	ANDNQ      R10, R11, R11
+	MOVQ       R11, 1048(AX)
+	MOVQ       32(AX), R11
+	MULXQ      R11, R12, R12
+	PREFETCHT0 (BX)(R12*1)
+	IMULQ      R9, R11
+	ANDNQ      R10, R11, R11
+	MOVQ       R11, 1056(AX)
+	MOVQ       40(AX), R11
+	MULXQ      R11, R12, R12
+	PREFETCHT0 (BX)(R12*1)
+	IMULQ      R9, R11
+	ANDNQ      R10, R11, R11
+	MOVQ       R11, 1064(AX)
+	MOVQ       48(AX), R11
+	MULXQ      R11, R12, R12
+	PREFETCHT0 (BX)(R12*1)
+	IMULQ      R9, R11
+	ANDNQ      R10, R11, R11
+	MOVQ       R11, 1072(AX)
+	MOVQ       56(AX), R11
+	MULXQ      R11, DX, DX
+	PREFETCHT0 (BX)(DX*1)
+	IMULQ      R9, R11
+	ANDNQ      R10, R11, R11
+	MOVQ       R11, 1080(AX)
+	ADDQ       $0x08, R8
+	CMPQ       R8, count+40(FP)
+	JL         loop404
+	JMP        finish408
+
+hashed406:
+	ADDQ $0x08, R8
+	CMPQ R8, count+40(FP)
+	JL   loop404
+	JMP  finish408
+
+steady405:
+	CMPQ         blocks_len+8(FP), $0x00004000
+	JA           far419
+	LEAL         -8(R8), AX
+	ANDL         $0x7f, AX
+	LEAQ         (DI)(AX*8), AX
+	MOVQ         $0x9e3779b97f4a7c15, R9
+	MOVQ         $0x3f3f3f3f3f3f3f3f, R10
+	LEAL         -120(R8), R11
+	ANDL         $0x7f, R11
+	LEAQ         (DI)(R11*8), R11
+	MOVQ         (AX), DX
+	IMULQ        R9, DX
+	ANDNQ        R10, DX, DX
+	MOVQ         DX, 1024(AX)
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        (R11), R12, R12
+	ANDQ         $-64, R12
+	VPBROADCASTQ 1024(R11), Y2
+	VPSHUFB      Y0, Y2, Y3
+	VPSHUFB      Y1, Y2, Y2
+	VMOVDQU      (BX)(R12*1), Y4
+	VPSLLVQ      Y3, Y4, Y3
+	VMOVDQU      32(BX)(R12*1), Y4
+	VPSLLVQ      Y2, Y4, Y2
+	VPAND        Y3, Y2, Y3
+	MOVQ         8(AX), R12
+	IMULQ        R9, R12
+	ANDNQ        R10, R12, R12
+	MOVQ         R12, 1032(AX)
+	MULXQ        8(R11), R12, R12
+	ANDQ         $-64, R12
+	VPBROADCASTQ 1032(R11), Y2
+	VPSHUFB      Y0, Y2, Y4
+	VPSHUFB      Y1, Y2, Y2
+	VMOVDQU      (BX)(R12*1), Y5
+	VPSLLVQ      Y4, Y5, Y4
+	VMOVDQU      32(BX)(R12*1), Y5
+	VPSLLVQ      Y2, Y5, Y2
+	VPAND        Y4, Y2, Y4
+	VSHUFPS      $0xdd, Y4, Y3, Y2
+	MOVQ         16(AX), R12
+	IMULQ        R9, R12
+	ANDNQ        R10, R12, R12
+	MOVQ         R12, 1040(AX)
+	MULXQ        16(R11), R12, R12
+	ANDQ         $-64, R12
+	VPBROADCASTQ 1040(R11), Y3
+	VPSHUFB      Y0, Y3, Y4
+	VPSHUFB      Y1, Y3, Y3
+	VMOVDQU      (BX)(R12*1), Y5
+	VPSLLVQ      Y4, Y5, Y4
+	VMOVDQU      32(BX)(R12*1), Y5
+	VPSLLVQ      Y3, Y5, Y3
+	VPAND        Y4, Y3, Y4
+	MOVQ         24(AX), R12
+	IMULQ        R9, R12
+	ANDNQ        R10, R12, R12
+	MOVQ         R12, 1048(AX)
+	MULXQ        24(R11), R12, R12
+	ANDQ         $-64, R12
+	VPBROADCASTQ 1048(R11), Y3
+	VPSHUFB      Y0, Y3, Y5
+	VPSHUFB      Y1, Y3, Y3
+	VMOVDQU      (BX)(R12*1), Y6
+	VPSLLVQ      Y5, Y6, Y5
+	VMOVDQU      32(BX)(R12*1), Y6
+	VPSLLVQ      Y3, Y6, Y3
+	VPAND        Y5, Y3, Y5
+	VSHUFPS      $0xdd, Y5, Y4, Y3
+	VPACKSSDW    Y3, Y2, Y2
+	MOVQ         32(AX), R12
+	IMULQ        R9, R12
+	ANDNQ        R10, R12, R12
+	MOVQ         R12, 1056(AX)
+	MULXQ        32(R11), R12, R12
+	ANDQ         $-64, R12
+	VPBROADCASTQ 1056(R11), Y3
+	VPSHUFB      Y0, Y3, Y4
+	VPSHUFB      Y1, Y3, Y3
+	VMOVDQU      (BX)(R12*1), Y5
+	VPSLLVQ      Y4, Y5, Y4
+	VMOVDQU      32(BX)(R12*1), Y5
+	VPSLLVQ      Y3, Y5, Y3
+	VPAND        Y4, Y3, Y4
+	MOVQ         40(AX), R12
+	IMULQ        R9, R12
+	ANDNQ        R10, R12, R12
+	MOVQ         R12, 1064(AX)
+	MULXQ        40(R11), R12, R12
+	ANDQ         $-64, R12
+	VPBROADCASTQ 1064(R11), Y3
+	VPSHUFB      Y0, Y3, Y5
+	VPSHUFB      Y1, Y3, Y3
+	VMOVDQU      (BX)(R12*1), Y6
+	VPSLLVQ      Y5, Y6, Y5
+	VMOVDQU      32(BX)(R12*1), Y6
+	VPSLLVQ      Y3, Y6, Y3
+	VPAND        Y5, Y3, Y5
+	VSHUFPS      $0xdd, Y5, Y4, Y3
+	MOVQ         48(AX), R12
+	IMULQ        R9, R12
+	ANDNQ        R10, R12, R12
+	MOVQ         R12, 1072(AX)
+	MULXQ        48(R11), R12, R12
+	ANDQ         $-64, R12
+	VPBROADCASTQ 1072(R11), Y4
+	VPSHUFB      Y0, Y4, Y5
+	VPSHUFB      Y1, Y4, Y4
+	VMOVDQU      (BX)(R12*1), Y6
+	VPSLLVQ      Y5, Y6, Y5
+	VMOVDQU      32(BX)(R12*1), Y6
+	VPSLLVQ      Y4, Y6, Y4
+	VPAND        Y5, Y4, Y5
+	MOVQ         56(AX), R12
+	IMULQ        R9, R12
+	ANDNQ        R10, R12, R12
+	MOVQ         R12, 1080(AX)
+	MULXQ        56(R11), AX, AX
+	ANDQ         $-64, AX
+	VPBROADCASTQ 1080(R11), Y4
+	VPSHUFB      Y0, Y4, Y6
+	VPSHUFB      Y1, Y4, Y4
+	VMOVDQU      (BX)(AX*1), Y7
+	VPSLLVQ      Y6, Y7, Y6
+	VMOVDQU      32(BX)(AX*1), Y7
+	VPSLLVQ      Y4, Y7, Y4
+	VPAND        Y6, Y4, Y6
+	VSHUFPS      $0xdd, Y6, Y5, Y4
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSWB    Y3, Y2, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPAND        X2, X3, X3
+	VPSLLW       $0x08, X3, X2
+	VPAND        X2, X3, X3
+	VPSRLW       $0x0f, X3, X3
+	VPACKUSWB    X3, X3, X3
+	VMOVQ        X3, AX
+	MOVQ         answers+48(FP), DX
+	MOVQ         AX, -120(R8)(DX*1)
+	POPCNTQ      AX, AX
+	ADDQ         AX, CX
+	ADDQ         $0x08, R8
+	CMPQ         R8, count+40(FP)
+	JL           loop404
+	JMP          finish408
+
+far419:
+	LEAL         -8(R8), AX
+	ANDL         $0x7f, AX
+	LEAQ         (DI)(AX*8), AX
+	MOVQ         $0x9e3779b97f4a7c15, R9
+	MOVQ         $0x3f3f3f3f3f3f3f3f, R10
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	LEAL         -120(R8), R11
+	ANDL         $0x7f, R11
+	LEAQ         (DI)(R11*8), R11
+	MOVQ         (AX), R12
+	MULXQ        R12, DX, DX
+	PREFETCHT0   (BX)(DX*1)
+	IMULQ        R9, R12
+	ANDNQ        R10, R12, R12
+	MOVQ         R12, 1024(AX)
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        (R11), R12, R12
+	ANDQ         $-64, R12
+	VPBROADCASTQ 1024(R11), Y2
+	VPSHUFB      Y0, Y2, Y3
+	VPSHUFB      Y1, Y2, Y2
+	VMOVDQU      (BX)(R12*1), Y4
+	VPSLLVQ      Y3, Y4, Y3
+	VMOVDQU      32(BX)(R12*1), Y4
+	VPSLLVQ      Y2, Y4, Y2
+	VPAND        Y3, Y2, Y3
+	MOVQ         8(AX), R12
+	MULXQ        R12, R13, R13
+	PREFETCHT0   (BX)(R13*1)
+	IMULQ        R9, R12
+	ANDNQ        R10, R12, R12
+	MOVQ         R12, 1032(AX)
+	MULXQ        8(R11), R12, R12
+	ANDQ         $-64, R12
+	VPBROADCASTQ 1032(R11), Y2
+	VPSHUFB      Y0, Y2, Y4
+	VPSHUFB      Y1, Y2, Y2
+	VMOVDQU      (BX)(R12*1), Y5
+	VPSLLVQ      Y4, Y5, Y4
+	VMOVDQU      32(BX)(R12*1), Y5
+	VPSLLVQ      Y2, Y5, Y2
+	VPAND        Y4, Y2, Y4
+	VSHUFPS      $0xdd, Y4, Y3, Y2
+	MOVQ         16(AX), R12
+	MULXQ        R12, R13, R13
+	PREFETCHT0   (BX)(R13*1)
+	IMULQ        R9, R12
+	ANDNQ        R10, R12, R12
+	MOVQ         R12, 1040(AX)
+	MULXQ        16(R11), R12, R12
+	ANDQ         $-64, R12
+	VPBROADCASTQ 1040(R11), Y3
+	VPSHUFB      Y0, Y3, Y4
+	VPSHUFB      Y1, Y3, Y3
+	VMOVDQU      (BX)(R12*1), Y5
+	VPSLLVQ      Y4, Y5, Y4
+	VMOVDQU      32(BX)(R12*1), Y5
+	VPSLLVQ      Y3, Y5, Y3
+	VPAND        Y4, Y3, Y4
+	MOVQ         24(AX), R12
+	MULXQ        R12, R13, R13
+	PREFETCHT0   (BX)(R13*1)
+	IMULQ        R9, R12
+	ANDNQ        R10, R12, R12
+	MOVQ         R12, 1048(AX)
+	MULXQ        24(R11), R12, R12
+	ANDQ         $-64, R12
+	VPBROADCASTQ 1048(R11), Y3
+	VPSHUFB      Y0, Y3, Y5
+	VPSHUFB      Y1, Y3, Y3
+	VMOVDQU      (BX)(R12*1), Y6
+	VPSLLVQ      Y5, Y6, Y5
+	VMOVDQU      32(BX)(R12*1), Y6
+	VPSLLVQ      Y3, Y6, Y3
+	VPAND        Y5, Y3, Y5
+	VSHUFPS      $0xdd, Y5, Y4, Y3
+	VPACKSSDW    Y3, Y2, Y2
+	MOVQ         32(AX), R12
+	MULXQ        R12, R13, R13
+	PREFETCHT0   (BX)(R13*1)
+	IMULQ        R9, R12
+	ANDNQ        R10, R12, R12
+	MOVQ         R12, 1056(AX)
+	MULXQ        32(R11), R12, R12
+	ANDQ         $-64, R12
+	VPBROADCASTQ 1056(R11), Y3
+	VPSHUFB      Y0, Y3, Y4
+	VPSHUFB      Y1, Y3, Y3
+	VMOVDQU      (BX)(R12*1), Y5
+	VPSLLVQ      Y4, Y5, Y4
+	VMOVDQU      32(BX)(R12*1), Y5
+	VPSLLVQ      Y3, Y5, Y3
+	VPAND        Y4, Y3, Y4
+	MOVQ         40(AX), R12
+	MULXQ        R12, R13, R13
+	PREFETCHT0   (BX)(R13*1)
+	IMULQ        R9, R12
+	ANDNQ        R10, R12, R12
+	MOVQ         R12, 1064(AX)
+	MULXQ        40(R11), R12, R12
+	ANDQ         $-64, R12
+	VPBROADCASTQ 1064(R11), Y3
+	VPSHUFB      Y0, Y3, Y5
+	VPSHUFB      Y1, Y3, Y3
+	VMOVDQU      (BX)(R12*1), Y6
+	VPSLLVQ      Y5, Y6, Y5
+	VMOVDQU      32(BX)(R12*1), Y6
+	VPSLLVQ      Y3, Y6, Y3
+	VPAND        Y5, Y3, Y5
+	VSHUFPS      $0xdd, Y5, Y4, Y3
+	MOVQ         48(AX), R12
+	MULXQ        R12, R13, R13
+	PREFETCHT0   (BX)(R13*1)
+	IMULQ        R9, R12
+	ANDNQ        R10, R12, R12
+	MOVQ         R12, 1072(AX)
+	MULXQ        48(R11), R12, R12
+	ANDQ         $-64, R12
+	VPBROADCASTQ 1072(R11), Y4
+	VPSHUFB      Y0, Y4, Y5
+	VPSHUFB      Y1, Y4, Y4
+	VMOVDQU      (BX)(R12*1), Y6
+	VPSLLVQ      Y5, Y6, Y5
+	VMOVDQU      32(BX)(R12*1), Y6
+	VPSLLVQ      Y4, Y6, Y4
+	VPAND        Y5, Y4, Y5
+	MOVQ         56(AX), R12
+	MULXQ        R12, R13, R13
+	PREFETCHT0   (BX)(R13*1)
+	IMULQ        R9, R12
+	ANDNQ        R10, R12, R12
+	MOVQ         R12, 1080(AX)
+	MULXQ        56(R11), AX, AX
+	ANDQ         $-64, AX
+	VPBROADCASTQ 1080(R11), Y4
+	VPSHUFB      Y0, Y4, Y6
+	VPSHUFB      Y1, Y4, Y4
+	VMOVDQU      (BX)(AX*1), Y7
+	VPSLLVQ      Y6, Y7, Y6
+	VMOVDQU      32(BX)(AX*1), Y7
+	VPSLLVQ      Y4, Y7, Y4
+	VPAND        Y6, Y4, Y6
+	VSHUFPS      $0xdd, Y6, Y5, Y4
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSWB    Y3, Y2, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPAND        X2, X3, X3
+	VPSLLW       $0x08, X3, X2
+	VPAND        X2, X3, X3
+	VPSRLW       $0x0f, X3, X3
+	VPACKUSWB    X3, X3, X3
+	VMOVQ        X3, AX
+	MOVQ         answers+48(FP), DX
+	MOVQ         AX, -120(R8)(DX*1)
+	POPCNTQ      AX, AX
+	ADDQ         AX, CX
+	ADDQ         $0x08, R8
+	CMPQ         R8, count+40(FP)
+	JL           loop404
+	JMP          finish408
+
+giveUp407:
+	MOVQ  R8, count+40(FP)
+	TESTQ R8, R8
+	JZ    done409
+
+finish408:
+	CMPQ  blocks_len+8(FP), $0x00004000
+	JA    far421
+	LEAL  -8(R8), AX
+	ANDL  $0x7f, AX
+	LEAQ  (DI)(AX*8), AX
+	MOVQ  $0x9e3779b97f4a7c15, DX
+	MOVQ  $0x3f3f3f3f3f3f3f3f, SI
+	MOVQ  (AX), R9
+	IMULQ DX, R9
+	ANDNQ SI, R9, R9
+	MOVQ  R9, 1024(AX)
+	MOVQ  8(AX), R9
+	IMULQ DX, R9
+	ANDNQ SI, R9, R9
+	MOVQ  R9, 1032(AX)
+	MOVQ  16(AX), R9
+	IMULQ DX, R9
+	ANDNQ SI, R9, R9
+	MOVQ  R9, 1040(AX)
+	MOVQ  24(AX), R9
+	IMULQ DX, R9
+	ANDNQ SI, R9, R9
+	MOVQ  R9, 1048(AX)
+	MOVQ  32(AX), R9
+	IMULQ DX, R9
+	ANDNQ SI, R9, R9
+	MOVQ  R9, 1056(AX)
+	MOVQ  40(AX), R9
+	IMULQ DX, R9
+	ANDNQ SI, R9, R9
+	MOVQ  R9, 1064(AX)
+	MOVQ  48(AX), R9
+	IMULQ DX, R9
+	ANDNQ SI, R9, R9
+	MOVQ  R9, 1072(AX)
+	MOVQ  56(AX), R9
+	IMULQ DX, R9
+	ANDNQ SI, R9, R9
+	MOVQ  R9, 1080(AX)
+	JMP   drain420
+
+far421:
+	LEAL       -8(R8), AX
+	ANDL       $0x7f, AX
+	LEAQ       (DI)(AX*8), AX
+	MOVQ       $0x9e3779b97f4a7c15, SI
+	MOVQ       $0x3f3f3f3f3f3f3f3f, R9
+	MOVQ       blocks_len+8(FP), DX
+	SHLQ       $0x06, DX
+	MOVQ       (AX), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (BX)(R11*1)
+	IMULQ      SI, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1024(AX)
+	MOVQ       8(AX), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (BX)(R11*1)
+	IMULQ      SI, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1032(AX)
+	MOVQ       16(AX), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (BX)(R11*1)
+	IMULQ      SI, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1040(AX)
+	MOVQ       24(AX), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (BX)(R11*1)
+	IMULQ      SI, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1048(AX)
+	MOVQ       32(AX), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (BX)(R11*1)
+	IMULQ      SI, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1056(AX)
+	MOVQ       40(AX), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (BX)(R11*1)
+	IMULQ      SI, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1064(AX)
+	MOVQ       48(AX), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (BX)(R11*1)
+	IMULQ      SI, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1072(AX)
+	MOVQ       56(AX), R10
+	MULXQ      R10, DX, DX
+	PREFETCHT0 (BX)(DX*1)
+	IMULQ      SI, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1080(AX)
+
+drain420:
+	XORL    AX, AX
+	SUBQ    $0x78, R8
+	CMOVQLT AX, R8
+
+drain422:
+	MOVQ         count+40(FP), DX
+	SUBQ         $0x08, DX
+	LEAQ         (R8), AX
+	CMPQ         AX, DX
+	CMOVQGT      DX, AX
+	MOVQ         R8, SI
+	SUBQ         AX, SI
+	LEAL         (R8), R9
+	ANDL         $0x7f, R9
+	LEAQ         (DI)(R9*8), R9
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        (R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1024(R9), Y2
+	VPSHUFB      Y0, Y2, Y3
+	VPSHUFB      Y1, Y2, Y2
+	VMOVDQU      (BX)(R10*1), Y4
+	VPSLLVQ      Y3, Y4, Y3
+	VMOVDQU      32(BX)(R10*1), Y4
+	VPSLLVQ      Y2, Y4, Y2
+	VPAND        Y3, Y2, Y3
+	MULXQ        8(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1032(R9), Y2
+	VPSHUFB      Y0, Y2, Y4
+	VPSHUFB      Y1, Y2, Y2
+	VMOVDQU      (BX)(R10*1), Y5
+	VPSLLVQ      Y4, Y5, Y4
+	VMOVDQU      32(BX)(R10*1), Y5
+	VPSLLVQ      Y2, Y5, Y2
+	VPAND        Y4, Y2, Y4
+	VSHUFPS      $0xdd, Y4, Y3, Y2
+	MULXQ        16(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1040(R9), Y3
+	VPSHUFB      Y0, Y3, Y4
+	VPSHUFB      Y1, Y3, Y3
+	VMOVDQU      (BX)(R10*1), Y5
+	VPSLLVQ      Y4, Y5, Y4
+	VMOVDQU      32(BX)(R10*1), Y5
+	VPSLLVQ      Y3, Y5, Y3
+	VPAND        Y4, Y3, Y4
+	MULXQ        24(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1048(R9), Y3
+	VPSHUFB      Y0, Y3, Y5
+	VPSHUFB      Y1, Y3, Y3
+	VMOVDQU      (BX)(R10*1), Y6
+	VPSLLVQ      Y5, Y6, Y5
+	VMOVDQU      32(BX)(R10*1), Y6
+	VPSLLVQ      Y3, Y6, Y3
+	VPAND        Y5, Y3, Y5
+	VSHUFPS      $0xdd, Y5, Y4, Y3
+	VPACKSSDW    Y3, Y2, Y2
+	MULXQ        32(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1056(R9), Y3
+	VPSHUFB      Y0, Y3, Y4
+	VPSHUFB      Y1, Y3, Y3
+	VMOVDQU      (BX)(R10*1), Y5
+	VPSLLVQ      Y4, Y5, Y4
+	VMOVDQU      32(BX)(R10*1), Y5
+	VPSLLVQ      Y3, Y5, Y3
+	VPAND        Y4, Y3, Y4
+	MULXQ        40(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1064(R9), Y3
+	VPSHUFB      Y0, Y3, Y5
+	VPSHUFB      Y1, Y3, Y3
+	VMOVDQU      (BX)(R10*1), Y6
+	VPSLLVQ      Y5, Y6, Y5
+	VMOVDQU      32(BX)(R10*1), Y6
+	VPSLLVQ      Y3, Y6, Y3
+	VPAND        Y5, Y3, Y5
+	VSHUFPS      $0xdd, Y5, Y4, Y3
+	MULXQ        48(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1072(R9), Y4
+	VPSHUFB      Y0, Y4, Y5
+	VPSHUFB      Y1, Y4, Y4
+	VMOVDQU      (BX)(R10*1), Y6
+	VPSLLVQ      Y5, Y6, Y5
+	VMOVDQU      32(BX)(R10*1), Y6
+	VPSLLVQ      Y4, Y6, Y4
+	VPAND        Y5, Y4, Y5
+	MULXQ        56(R9), DX, DX
+	ANDQ         $-64, DX
+	VPBROADCASTQ 1080(R9), Y4
+	VPSHUFB      Y0, Y4, Y6
+	VPSHUFB      Y1, Y4, Y4
+	VMOVDQU      (BX)(DX*1), Y7
+	VPSLLVQ      Y6, Y7, Y6
+	VMOVDQU      32(BX)(DX*1), Y7
+	VPSLLVQ      Y4, Y7, Y4
+	VPAND        Y6, Y4, Y6
+	VSHUFPS      $0xdd, Y6, Y5, Y4
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSWB    Y3, Y2, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPAND        X2, X3, X3
+	VPSLLW       $0x08, X3, X2
+	VPAND        X2, X3, X3
+	VPSRLW       $0x0f, X3, X3
+	VPACKUSWB    X3, X3, X3
+	VMOVQ        X3, DX
+	MOVQ         answers+48(FP), R9
+
+	// A repeated key keeps its first answer.
+	SHLQ  $0x03, SI
+	JZ    whole423
+	BZHIQ SI, (AX)(R9*1), R10
+	SHRXQ SI, DX, DX
+	SHLXQ SI, DX, SI
+	ORQ   R10, SI
+	MOVQ  SI, (AX)(R9*1)
+	JMP   stored424
+
+whole423:
+	MOVQ DX, (AX)(R9*1)
+
+stored424:
+	POPCNTQ DX, DX
+	ADDQ    DX, CX
+	ADDQ    $0x08, R8
+	CMPQ    R8, count+40(FP)
+	JL      drain422
+
+done409:
+	VZEROUPPER
+	MOVQ CX, hits+64(FP)
+	MOVQ count+40(FP), AX
+	MOVQ AX, done+56(FP)
+	RET
+
+// func addFoldedTexts(blocks [][8]uint64, h *byte, keys *byte, count int) (done int)
+// Requires: AVX, AVX2, AVX512BW, AVX512DQ, AVX512F, AVX512VBMI, BMI2, CMOV, MMX+
+TEXT ·addFoldedTexts(SB), $4224-56
+	CMPB         ·useAVX512+0(SB), $0x00
+	JE           avx2
+	MOVQ         blocks_len+8(FP), AX
+	SHRQ         $0x20, AX
+	JNZ          avx2
+	VPBROADCASTQ x1_1<>+0(SB), Z0
+	MOVQ         blocks_base+0(FP), AX
+	VPBROADCASTQ AX, Z1
+	MOVQ         blocks_len+8(FP), AX
+	VPBROADCASTQ AX, Z2
+	VPBROADCASTQ x9e3779b97f4a7c15_1<>+0(SB), Z3
+	MOVQ         h+24(FP), AX
+	MOVQ         16(AX), CX
+	RORXQ        $0x0f, CX, DX
+	RORXQ        $0x28, CX, BX
+	XORQ         DX, CX
+	XORQ         BX, CX
+	VMOVQ        CX, X4
+	VPBROADCASTQ X4, Z4
+	VPBROADCASTQ x9fb21c651e98df25_1<>+0(SB), Z5
+	VPBROADCASTQ xffffffff_1<>+0(SB), Z6
+	VPBROADCASTQ x165667919e3779f9_1<>+0(SB), Z7
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	XORL         DX, DX
+
+loop425:
+	MOVQ      count+40(FP), SI
+	SUBQ      $0x08, SI
+	LEAQ      (DX), BX
+	CMPQ      BX, SI
+	CMOVQGT   SI, BX
+	LEAL      (DX), SI
+	ANDL      $0x7f, SI
+	LEAQ      (CX)(SI*8), SI
+	MOVQ      count+40(FP), R8
+	SUBQ      $0x08, R8
+	LEAQ      64(BX), DI
+	CMPQ      DI, R8
+	CMOVQGT   R8, DI
+	IMULQ     8(AX), BX
+	ADDQ      keys+32(FP), BX
+	IMULQ     8(AX), DI
+	ADDQ      keys+32(FP), DI
+	MOVQ      8(AX), R8
+	CMPQ      R8, $0x10
+	JNE       slices431
+	VMOVDQU64 (BX), Z8
+	VMOVDQU64 64(BX), Z9
+	VMOVDQU64 column_16_8_1<>+0(SB), Z10
+	VPERMI2D  Z9, Z8, Z10
+	VMOVDQA64 Z10, Z8
+	JMP       loaded432
+
+slices431:
+	VMOVDQU64 (BX), Z8
+	VMOVDQU64 64(BX), Z9
+	VMOVDQU64 128(BX), Z10
+	VMOVDQU64 column_24_8_1<>+0(SB), Z11
+	VPERMI2D  Z9, Z8, Z11
+	VMOVDQU64 column_24_8_2<>+0(SB), Z8
+	VPERMI2D  Z10, Z11, Z8
+	VMOVDQA64 Z8, Z8
+
+loaded432:
+	LEAQ          shortLayouts<>+0(SB), R9
+	MOVQ          $-1, R10
+	PREFETCHT0    2048(DI)
+	MOVQ          (DI), R11
+	MOVQ          8(DI), R12
+	SHRQ          $0x01, R12
+	PREFETCHT0    (R11)
+	PREFETCHT0    (R11)(R12*1)
+	PREFETCHT0    -1(R11)(R12*2)
+	MOVQ          (BX), R11
+	MOVQ          8(BX), R12
+	BZHIQ         R12, R10, R13
+	KMOVQ         R13, K1
+	VMOVDQU8.Z    (R11), K1, Z9
+	ANDL          $0x3f, R12
+	SHLL          $0x06, R12
+	VMOVDQU64     (R9)(R12*1), Z10
+	VPERMB        Z9, Z10, Z10
+	ADDQ          R8, BX
+	ADDQ          R8, DI
+	MOVQ          (DI), R11
+	MOVQ          8(DI), R12
+	SHRQ          $0x01, R12
+	PREFETCHT0    (R11)
+	PREFETCHT0    (R11)(R12*1)
+	PREFETCHT0    -1(R11)(R12*2)
+	MOVQ          (BX), R11
+	MOVQ          8(BX), R12
+	BZHIQ         R12, R10, R13
+	KMOVQ         R13, K1
+	VMOVDQU8.Z    (R11), K1, Z9
+	ANDL          $0x3f, R12
+	SHLL          $0x06, R12
+	VMOVDQU64     (R9)(R12*1), Z11
+	VPERMB        Z9, Z11, Z11
+	ADDQ          R8, BX
+	ADDQ          R8, DI
+	MOVQ          (DI), R11
+	MOVQ          8(DI), R12
+	SHRQ          $0x01, R12
+	PREFETCHT0    (R11)
+	PREFETCHT0    (R11)(R12*1)
+	PREFETCHT0    -1(R11)(R12*2)
+	MOVQ          (BX), R11
+	MOVQ          8(BX), R12
+	BZHIQ         R12, R10, R13
+	KMOVQ         R13, K1
+	VMOVDQU8.Z    (R11), K1, Z9
+	ANDL          $0x3f, R12
+	SHLL          $0x06, R12
+	VMOVDQU64     (R9)(R12*1), Z12
+	VPERMB        Z9, Z12, Z12
+	ADDQ          R8, BX
+	ADDQ          R8, DI
+	PREFETCHT0    2048(DI)
+	MOVQ          (DI), R11
+	MOVQ          8(DI), R12
+	SHRQ          $0x01, R12
+	PREFETCHT0    (R11)
+	PREFETCHT0    (R11)(R12*1)
+	PREFETCHT0    -1(R11)(R12*2)
+	MOVQ          (BX), R11
+	MOVQ          8(BX), R12
+	BZHIQ         R12, R10, R13
+	KMOVQ         R13, K1
+	VMOVDQU8.Z    (R11), K1, Z9
+	ANDL          $0x3f, R12
+	SHLL          $0x06, R12
+	VMOVDQU64     (R9)(R12*1), Z13
+	VPERMB        Z9, Z13, Z13
+	ADDQ          R8, BX
+	ADDQ          R8, DI
+	MOVQ          (DI), R11
+	MOVQ          8(DI), R12
+	SHRQ          $0x01, R12
+	PREFETCHT0    (R11)
+	PREFETCHT0    (R11)(R12*1)
+	PREFETCHT0    -1(R11)(R12*2)
+	MOVQ          (BX), R11
+	MOVQ          8(BX), R12
+	BZHIQ         R12, R10, R13
+	KMOVQ         R13, K1
+	VMOVDQU8.Z    (R11), K1, Z9
+	ANDL          $0x3f, R12
+	SHLL          $0x06, R12
+	VMOVDQU64     (R9)(R12*1), Z14
+	VPERMB        Z9, Z14, Z14
+	ADDQ          R8, BX
+	ADDQ          R8, DI
+	MOVQ          (DI), R11
+	MOVQ          8(DI), R12
+	SHRQ          $0x01, R12
+	PREFETCHT0    (R11)
+	PREFETCHT0    (R11)(R12*1)
+	PREFETCHT0    -1(R11)(R12*2)
+	MOVQ          (BX), R11
+	MOVQ          8(BX), R12
+	BZHIQ         R12, R10, R13
+	KMOVQ         R13, K1
+	VMOVDQU8.Z    (R11), K1, Z9
+	ANDL          $0x3f, R12
+	SHLL          $0x06, R12
+	VMOVDQU64     (R9)(R12*1), Z15
+	VPERMB        Z9, Z15, Z15
+	ADDQ          R8, BX
+	ADDQ          R8, DI
+	PREFETCHT0    2048(DI)
+	MOVQ          (DI), R11
+	MOVQ          8(DI), R12
+	SHRQ          $0x01, R12
+	PREFETCHT0    (R11)
+	PREFETCHT0    (R11)(R12*1)
+	PREFETCHT0    -1(R11)(R12*2)
+	MOVQ          (BX), R11
+	MOVQ          8(BX), R12
+	BZHIQ         R12, R10, R13
+	KMOVQ         R13, K1
+	VMOVDQU8.Z    (R11), K1, Z9
+	ANDL          $0x3f, R12
+	SHLL          $0x06, R12
+	VMOVDQU64     (R9)(R12*1), Z16
+	VPERMB        Z9, Z16, Z16
+	ADDQ          R8, BX
+	ADDQ          R8, DI
+	MOVQ          (DI), R11
+	MOVQ          8(DI), R12
+	SHRQ          $0x01, R12
+	PREFETCHT0    (R11)
+	PREFETCHT0    (R11)(R12*1)
+	PREFETCHT0    -1(R11)(R12*2)
+	MOVQ          (BX), R11
+	MOVQ          8(BX), R12
+	BZHIQ         R12, R10, R10
+	KMOVQ         R10, K1
+	VMOVDQU8.Z    (R11), K1, Z9
+	ANDL          $0x3f, R12
+	SHLL          $0x06, R12
+	VMOVDQU64     (R9)(R12*1), Z17
+	VPERMB        Z9, Z17, Z17
+	ADDQ          R8, BX
+	ADDQ          R8, DI
+	VPUNPCKLQDQ   Z11, Z10, Z9
+	VPUNPCKHQDQ   Z11, Z10, Z10
+	VPUNPCKLQDQ   Z13, Z12, Z11
+	VPUNPCKHQDQ   Z13, Z12, Z12
+	VPUNPCKLQDQ   Z15, Z14, Z13
+	VPUNPCKHQDQ   Z15, Z14, Z14
+	VPUNPCKLQDQ   Z17, Z16, Z15
+	VPUNPCKHQDQ   Z17, Z16, Z16
+	VSHUFI64X2    $0x88, Z11, Z9, Z17
+	VSHUFI64X2    $0xdd, Z11, Z9, Z9
+	VSHUFI64X2    $0x88, Z12, Z10, Z11
+	VSHUFI64X2    $0xdd, Z12, Z10, Z10
+	VSHUFI64X2    $0x88, Z15, Z13, Z12
+	VSHUFI64X2    $0xdd, Z15, Z13, Z13
+	VSHUFI64X2    $0x88, Z16, Z14, Z15
+	VSHUFI64X2    $0xdd, Z16, Z14, Z14
+	VSHUFI64X2    $0x88, Z12, Z17, Z16
+	VSHUFI64X2    $0xdd, Z12, Z17, Z12
+	VSHUFI64X2    $0x88, Z15, Z11, Z17
+	VSHUFI64X2    $0xdd, Z15, Z11, Z11
+	VSHUFI64X2    $0x88, Z13, Z9, Z15
+	VSHUFI64X2    $0xdd, Z13, Z9, Z9
+	VSHUFI64X2    $0x88, Z14, Z10, Z13
+	VSHUFI64X2    $0xdd, Z14, Z10, Z10
+	VPSUBQ.BCST   x4_1<>+0(SB), Z8, Z14
+	VPCMPUQ.BCST  $0x06, x3c_1<>+0(SB), Z14, K1
+	VPORQ         Z16, Z17, Z14
+	VPTERNLOGQ    $0xfe, Z15, Z13, Z14
+	VPTERNLOGQ    $0xfe, Z12, Z11, Z14
+	VPTERNLOGQ    $0xfe, Z9, Z10, Z14
+	VPTESTMQ.BCST x8080808080808080_1<>+0(SB), Z14, K2
+	KORB          K2, K1, K1
+	VMOVDQU64     lowerCase<>+0(SB), Z14
+	VMOVDQU64     lowerCase<>+64(SB), Z18
+	VPERMI2B      Z18, Z14, Z16
+	VPERMI2B      Z18, Z14, Z17
+	VPERMI2B      Z18, Z14, Z15
+	VPERMI2B      Z18, Z14, Z13
+	VPERMI2B      Z18, Z14, Z12
+	VPERMI2B      Z18, Z14, Z11
+	VPERMI2B      Z18, Z14, Z9
+	VPERMI2B      Z18, Z14, Z10
+	VPCMPUQ.BCST  $0x01, x9_1<>+0(SB), Z8, K2
+	VPCMPUQ.BCST  $0x01, x11_1<>+0(SB), Z8, K3
+	VPCMPUQ.BCST  $0x06, x10_1<>+0(SB), Z8, K4
+	VPCMPUQ.BCST  $0x06, x20_1<>+0(SB), Z8, K5
+	VMOVDQA64     Z16, Z14
+	VPROLQ        $0x31, Z14, Z18
+	VPROLQ        $0x18, Z14, Z19
+	VPTERNLOGQ    $0x96, Z4, Z19, Z18
+	VPXORQ        Z18, Z14, Z14
+	VPMULLQ       Z5, Z14, Z14
+	VPSRLQ        $0x23, Z14, Z18
+	VPADDQ        Z8, Z18, Z18
+	VPXORQ        Z18, Z14, Z14
+	VPMULLQ       Z5, Z14, Z14
+	VPSRLQ        $0x1c, Z14, Z18
+	VPXORQ        Z18, Z14, Z14
+	VPXORQ.BCST   24(AX), Z16, K3, Z16
+	VPXORQ.BCST   40(AX), Z16, K4, Z16
+	VPXORQ.BCST   32(AX), Z17, K3, Z17
+	VPXORQ.BCST   48(AX), Z17, K4, Z17
+	VPSHUFB       swapBytes<>+0(SB), Z16, Z18
+	VPADDQ        Z17, Z18, Z18
+	VPADDQ        Z8, Z18, Z18
+	VPMULLQ.BCST  x9e3779b185ebca87_1<>+0(SB), Z8, K4, Z18
+	VPSRLQ        $0x20, Z16, Z8
+	VPSRLQ        $0x20, Z17, Z19
+	VPMULUDQ      Z16, Z17, Z20
+	VPMULUDQ      Z8, Z17, Z17
+	VPMULUDQ      Z16, Z19, Z16
+	VPMULUDQ      Z8, Z19, Z8
+	VPSRLQ        $0x20, Z20, Z19
+	VPADDQ        Z19, Z17, Z17
+	VPSRLQ        $0x20, Z17, Z19
+	VPADDQ        Z19, Z8, Z8
+	VPANDQ        Z6, Z17, Z17
+	VPADDQ        Z17, Z16, Z16
+	VPSRLQ        $0x20, Z16, Z17
+	VPADDQ        Z17, Z8, Z8
+	VPSLLQ        $0x20, Z16, Z16
+	VPTERNLOGQ    $0xf8, Z6, Z20, Z16
+	VPXORQ        Z16, Z8, Z8
+	VPADDQ        Z8, Z18, Z18
+	VPXORQ.BCST   56(AX), Z15, Z15
+	VPXORQ.BCST   64(AX), Z13, Z13
+	VPSRLQ        $0x20, Z15, Z8
+	VPSRLQ        $0x20, Z13, Z16
+	VPMULUDQ      Z15, Z13, Z17
+	VPMULUDQ      Z8, Z13, Z13
+	VPMULUDQ      Z15, Z16, Z15
+	VPMULUDQ      Z8, Z16, Z8
+	VPSRLQ        $0x20, Z17, Z16
+	VPADDQ        Z16, Z13, Z13
+	VPSRLQ        $0x20, Z13, Z16
+	VPADDQ        Z16, Z8, Z8
+	VPANDQ        Z6, Z13, Z13
+	VPADDQ        Z13, Z15, Z15
+	VPSRLQ        $0x20, Z15, Z13
+	VPADDQ        Z13, Z8, Z8
+	VPSLLQ        $0x20, Z15, Z15
+	VPTERNLOGQ    $0xf8, Z6, Z17, Z15
+	VPXORQ        Z15, Z8, Z8
+	VPADDQ        Z8, Z18, K4, Z18
+	VPXORQ.BCST   72(AX), Z12, Z12
+	VPXORQ.BCST   80(AX), Z11, Z11
+	VPSRLQ        $0x20, Z12, Z8
+	VPSRLQ        $0x20, Z11, Z13
+	VPMULUDQ      Z12, Z11, Z15
+	VPMULUDQ      Z8, Z11, Z11
+	VPMULUDQ      Z12, Z13, Z12
+	VPMULUDQ      Z8, Z13, Z8
+	VPSRLQ        $0x20, Z15, Z13
+	VPADDQ        Z13, Z11, Z11
+	VPSRLQ        $0x20, Z11, Z13
+	VPADDQ        Z13, Z8, Z8
+	VPANDQ        Z6, Z11, Z11
+	VPADDQ        Z11, Z12, Z12
+	VPSRLQ        $0x20, Z12, Z11
+	VPADDQ        Z11, Z8, Z8
+	VPSLLQ        $0x20, Z12, Z12
+	VPTERNLOGQ    $0xf8, Z6, Z15, Z12
+	VPXORQ        Z12, Z8, Z8
+	VPADDQ        Z8, Z18, K5, Z18
+	VPXORQ.BCST   88(AX), Z9, Z9
+	VPXORQ.BCST   96(AX), Z10, Z10
+	VPSRLQ        $0x20, Z9, Z8
+	VPSRLQ        $0x20, Z10, Z11
+	VPMULUDQ      Z9, Z10, Z12
+	VPMULUDQ      Z8, Z10, Z10
+	VPMULUDQ      Z9, Z11, Z9
+	VPMULUDQ      Z8, Z11, Z8
+	VPSRLQ        $0x20, Z12, Z11
+	VPADDQ        Z11, Z10, Z10
+	VPSRLQ        $0x20, Z10, Z11
+	VPADDQ        Z11, Z8, Z8
+	VPANDQ        Z6, Z10, Z10
+	VPADDQ        Z10, Z9, Z9
+	VPSRLQ        $0x20, Z9, Z10
+	VPADDQ        Z10, Z8, Z8
+	VPSLLQ        $0x20, Z9, Z9
+	VPTERNLOGQ    $0xf8, Z6, Z12, Z9
+	VPXORQ        Z9, Z8, Z8
+	VPADDQ        Z8, Z18, K5, Z18
+	VPSRLQ        $0x25, Z18, Z8
+	VPXORQ        Z8, Z18, Z18
+	VPMULLQ       Z7, Z18, Z18
+	VPSRLQ        $0x20, Z18, Z8
+	VPXORQ        Z8, Z18, Z18
+	VMOVDQA64     Z14, K2, Z18
+	KORTESTB      K1, K1
+	JNZ           giveUp428
+	VMOVDQU64     Z18, (SI)
+	CMPQ          DX, $0x78
+	JGE           steady426
+
+	// The ring is still filling.
+	TESTQ     DX, DX
+	JZ        hashed427
+	CMPQ      blocks_len+8(FP), $0x00004000
+	JA        far433
+	LEAL      -8(DX), BX
+	ANDL      $0x7f, BX
+	LEAQ      (CX)(BX*8), BX
+	VMOVDQU64 (BX), Z8
+	VPSRLQ    $0x20, Z8, Z10
+	VPMULUDQ  Z2, Z8, Z9
+	VPMULUDQ  Z2, Z10, Z10
+	VPSRLQ    $0x20, Z9, Z9
+	VPADDQ    Z9, Z10, Z10
+	VPSRLQ    $0x20, Z10, Z10
+	VPSLLQ    $0x06, Z10, Z9
+	VPADDQ    Z1, Z9, Z9
+	VMOVDQU64 Z9, (BX)
+	VPMULLQ   Z3, Z8, Z8
+	VMOVDQU64 Z8, 1024(BX)
+	ADDQ      $0x08, DX
+	CMPQ      DX, count+40(FP)
+	JL        loop425
+	JMP       finish429
+
+far433:
+	LEAL       -8(DX), BX
+	ANDL       $0x7f, BX
+	LEAQ       (CX)(BX*8), BX
+	VMOVDQU64  (BX), Z8
+	VPSRLQ     $0x20, Z8, Z10
+	VPMULUDQ   Z2, Z8, Z9
+	VPMULUDQ   Z2, Z10, Z10
+	VPSRLQ     $0x20, Z9, Z9
+	VPADDQ     Z9, Z10, Z10
+	VPSRLQ     $0x20, Z10, Z10
+	VPSLLQ     $0x06, Z10, Z9
+	VPADDQ     Z1, Z9, Z9
+	VMOVDQU64  Z9, (BX)
+	VPMULLQ    Z3, Z8, Z8
+	VMOVDQU64  Z8, 1024(BX)
+	MOVQ       (BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       8(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       16(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       24(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       32(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       40(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       48(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       56(BX), BX
+	PREFETCHT0 (BX)
+	ADDQ       $0x08, DX
+	CMPQ       DX, count+40(FP)
+	JL         loop425
+	JMP        finish429
+
+hashed427:
+	ADDQ $0x08, DX
+	CMPQ DX, count+40(FP)
+	JL   loop425
+	JMP  finish429
+
+steady426:
+	CMPQ      blocks_len+8(FP), $0x00004000
+	JA        far434
+	LEAL      -8(DX), BX
+	ANDL      $0x7f, BX
+	LEAQ      (CX)(BX*8), BX
+	VMOVDQU64 (BX), Z8
+	VPSRLQ    $0x20, Z8, Z10
+	VPMULUDQ  Z2, Z8, Z9
+	VPMULUDQ  Z2, Z10, Z10
+	VPSRLQ    $0x20, Z9, Z9
+	VPADDQ    Z9, Z10, Z10
+	VPSRLQ    $0x20, Z10, Z10
+	VPSLLQ    $0x06, Z10, Z9
+	VPADDQ    Z1, Z9, Z9
+	VMOVDQU64 Z9, (BX)
+	VPMULLQ   Z3, Z8, Z8
+	VMOVDQU64 Z8, 1024(BX)
+	LEAL      -120(DX), BX
+	ANDL      $0x7f, BX
+	LEAQ      (CX)(BX*8), BX
+	MOVQ      (BX), SI
+	VPMOVZXBQ 1024(BX), Z8
+	VPROLVQ   Z8, Z0, Z8
+	VMOVDQU64 (SI), Z9
+	VPORQ     Z9, Z8, Z8
+	VMOVDQU64 Z8, (SI)
+	MOVQ      8(BX), SI
+	VPMOVZXBQ 1032(BX), Z8
+	VPROLVQ   Z8, Z0, Z8
+	VMOVDQU64 (SI), Z9
+	VPORQ     Z9, Z8, Z8
+	VMOVDQU64 Z8, (SI)
+	MOVQ      16(BX), SI
+	VPMOVZXBQ 1040(BX), Z8
+	VPROLVQ   Z8, Z0, Z8
+	VMOVDQU64 (SI), Z9
+	VPORQ     Z9, Z8, Z8
+	VMOVDQU64 Z8, (SI)
+	MOVQ      24(BX), SI
+	VPMOVZXBQ 1048(BX), Z8
+	VPROLVQ   Z8, Z0, Z8
+	VMOVDQU64 (SI), Z9
+	VPORQ     Z9, Z8, Z8
+	VMOVDQU64 Z8, (SI)
+	MOVQ      32(BX), SI
+	VPMOVZXBQ 1056(BX), Z8
+	VPROLVQ   Z8, Z0, Z8
+	VMOVDQU64 (SI), Z9
+	VPORQ     Z9, Z8, Z8
+	VMOVDQU64 Z8, (SI)
+	MOVQ      40(BX), SI
+	VPMOVZXBQ 1064(BX), Z8
+	VPROLVQ   Z8, Z0, Z8
+	VMOVDQU64 (SI), Z9
+	VPORQ     Z9, Z8, Z8
+	VMOVDQU64 Z8, (SI)
+	MOVQ      48(BX), SI
+	VPMOVZXBQ 1072(BX), Z8
+	VPROLVQ   Z8, Z0, Z8
+	VMOVDQU64 (SI), Z9
+	VPORQ     Z9, Z8, Z8
+	VMOVDQU64 Z8, (SI)
+	MOVQ      56(BX), SI
+	VPMOVZXBQ 1080(BX), Z8
+	VPROLVQ   Z8, Z0, Z8
+	VMOVDQU64 (SI), Z9
+	VPORQ     Z9, Z8, Z8
+	VMOVDQU64 Z8, (SI)
+	ADDQ      $0x08, DX
+	CMPQ      DX, count+40(FP)
+	JL        loop425
+	JMP       finish429
+
+far434:
+	LEAL       -8(DX), BX
+	ANDL       $0x7f, BX
+	LEAQ       (CX)(BX*8), BX
+	VMOVDQU64  (BX), Z8
+	VPSRLQ     $0x20, Z8, Z10
+	VPMULUDQ   Z2, Z8, Z9
+	VPMULUDQ   Z2, Z10, Z10
+	VPSRLQ     $0x20, Z9, Z9
+	VPADDQ     Z9, Z10, Z10
+	VPSRLQ     $0x20, Z10, Z10
+	VPSLLQ     $0x06, Z10, Z9
+	VPADDQ     Z1, Z9, Z9
+	VMOVDQU64  Z9, (BX)
+	VPMULLQ    Z3, Z8, Z8
+	VMOVDQU64  Z8, 1024(BX)
+	LEAL       -120(DX), SI
+	ANDL       $0x7f, SI
+	LEAQ       (CX)(SI*8), SI
+	MOVQ       (BX), DI
+	PREFETCHT0 (DI)
+	MOVQ       (SI), DI
+	VPMOVZXBQ  1024(SI), Z8
+	VPROLVQ    Z8, Z0, Z8
+	VMOVDQU64  (DI), Z9
+	VPORQ      Z9, Z8, Z8
+	VMOVDQU64  Z8, (DI)
+	MOVQ       8(BX), DI
+	PREFETCHT0 (DI)
+	MOVQ       8(SI), DI
+	VPMOVZXBQ  1032(SI), Z8
+	VPROLVQ    Z8, Z0, Z8
+	VMOVDQU64  (DI), Z9
+	VPORQ      Z9, Z8, Z8
+	VMOVDQU64  Z8, (DI)
+	MOVQ       16(BX), DI
+	PREFETCHT0 (DI)
+	MOVQ       16(SI), DI
+	VPMOVZXBQ  1040(SI), Z8
+	VPROLVQ    Z8, Z0, Z8
+	VMOVDQU64  (DI), Z9
+	VPORQ      Z9, Z8, Z8
+	VMOVDQU64  Z8, (DI)
+	MOVQ       24(BX), DI
+	PREFETCHT0 (DI)
+	MOVQ       24(SI), DI
+	VPMOVZXBQ  1048(SI), Z8
+	VPROLVQ    Z8, Z0, Z8
+	VMOVDQU64  (DI), Z9
+	VPORQ      Z9, Z8, Z8
+	VMOVDQU64  Z8, (DI)
+	MOVQ       32(BX), DI
+	PREFETCHT0 (DI)
+	MOVQ       32(SI), DI
+	VPMOVZXBQ  1056(SI), Z8
+	VPROLVQ    Z8, Z0, Z8
+	VMOVDQU64  (DI), Z9
+	VPORQ      Z9, Z8, Z8
+	VMOVDQU64  Z8, (DI)
+	MOVQ       40(BX), DI
+	PREFETCHT0 (DI)
+	MOVQ       40(SI), DI
+	VPMOVZXBQ  1064(SI), Z8
+	VPROLVQ    Z8, Z0, Z8
+	VMOVDQU64  (DI), Z9
+	VPORQ      Z9, Z8, Z8
+	VMOVDQU64  Z8, (DI)
+	MOVQ       48(BX), DI
+	PREFETCHT0 (DI)
+	MOVQ       48(SI), DI
+	VPMOVZXBQ  1072(SI), Z8
+	VPROLVQ    Z8, Z0, Z8
+	VMOVDQU64  (DI), Z9
+	VPORQ      Z9, Z8, Z8
+	VMOVDQU64  Z8, (DI)
+	MOVQ       56(BX), BX
+	PREFETCHT0 (BX)
+	MOVQ       56(SI), BX
+	VPMOVZXBQ  1080(SI), Z8
+	VPROLVQ    Z8, Z0, Z8
+	VMOVDQU64  (BX), Z9
+	VPORQ      Z9, Z8, Z8
+	VMOVDQU64  Z8, (BX)
+	ADDQ       $0x08, DX
+	CMPQ       DX, count+40(FP)
+	JL         loop425
+	JMP        finish429
+
+giveUp428:
+	MOVQ  DX, count+40(FP)
+	TESTQ DX, DX
+	JZ    done430
+
+finish429:
+	CMPQ      blocks_len+8(FP), $0x00004000
+	JA        far436
+	LEAL      -8(DX), AX
+	ANDL      $0x7f, AX
+	LEAQ      (CX)(AX*8), AX
+	VMOVDQU64 (AX), Z4
+	VPSRLQ    $0x20, Z4, Z6
+	VPMULUDQ  Z2, Z4, Z5
+	VPMULUDQ  Z2, Z6, Z6
+	VPSRLQ    $0x20, Z5, Z5
+	VPADDQ    Z5, Z6, Z6
+	VPSRLQ    $0x20, Z6, Z6
+	VPSLLQ    $0x06, Z6, Z2
+	VPADDQ    Z1, Z2, Z2
+	VMOVDQU64 Z2, (AX)
+	VPMULLQ   Z3, Z4, Z4
+	VMOVDQU64 Z4, 1024(AX)
+	JMP       drain435
+
+far436:
+	LEAL       -8(DX), AX
+	ANDL       $0x7f, AX
+	LEAQ       (CX)(AX*8), AX
+	VMOVDQU64  (AX), Z4
+	VPSRLQ     $0x20, Z4, Z6
+	VPMULUDQ   Z2, Z4, Z5
+	VPMULUDQ   Z2, Z6, Z6
+	VPSRLQ     $0x20, Z5, Z5
+	VPADDQ     Z5, Z6, Z6
+	VPSRLQ     $0x20, Z6, Z6
+	VPSLLQ     $0x06, Z6, Z2
+	VPADDQ     Z1, Z2, Z2
+	VMOVDQU64  Z2, (AX)
+	VPMULLQ    Z3, Z4, Z4
+	VMOVDQU64  Z4, 1024(AX)
+	MOVQ       (AX), BX
+	PREFETCHT0 (BX)
+	MOVQ       8(AX), BX
+	PREFETCHT0 (BX)
+	MOVQ       16(AX), BX
+	PREFETCHT0 (BX)
+	MOVQ       24(AX), BX
+	PREFETCHT0 (BX)
+	MOVQ       32(AX), BX
+	PREFETCHT0 (BX)
+	MOVQ       40(AX), BX
+	PREFETCHT0 (BX)
+	MOVQ       48(AX), BX
+	PREFETCHT0 (BX)
+	MOVQ       56(AX), AX
+	PREFETCHT0 (AX)
+
+drain435:
+	XORL    AX, AX
+	SUBQ    $0x78, DX
+	CMOVQLT AX, DX
+
+drain437:
+	MOVQ      count+40(FP), BX
+	SUBQ      $0x08, BX
+	LEAQ      (DX), AX
+	CMPQ      AX, BX
+	CMOVQGT   BX, AX
+	MOVQ      DX, BX
+	SUBQ      AX, BX
+	LEAL      (DX), AX
+	ANDL      $0x7f, AX
+	LEAQ      (CX)(AX*8), AX
+	MOVQ      (AX), BX
+	VPMOVZXBQ 1024(AX), Z1
+	VPROLVQ   Z1, Z0, Z1
+	VMOVDQU64 (BX), Z2
+	VPORQ     Z2, Z1, Z1
+	VMOVDQU64 Z1, (BX)
+	MOVQ      8(AX), BX
+	VPMOVZXBQ 1032(AX), Z1
+	VPROLVQ   Z1, Z0, Z1
+	VMOVDQU64 (BX), Z2
+	VPORQ     Z2, Z1, Z1
+	VMOVDQU64 Z1, (BX)
+	MOVQ      16(AX), BX
+	VPMOVZXBQ 1040(AX), Z1
+	VPROLVQ   Z1, Z0, Z1
+	VMOVDQU64 (BX), Z2
+	VPORQ     Z2, Z1, Z1
+	VMOVDQU64 Z1, (BX)
+	MOVQ      24(AX), BX
+	VPMOVZXBQ 1048(AX), Z1
+	VPROLVQ   Z1, Z0, Z1
+	VMOVDQU64 (BX), Z2
+	VPORQ     Z2, Z1, Z1
+	VMOVDQU64 Z1, (BX)
+	MOVQ      32(AX), BX
+	VPMOVZXBQ 1056(AX), Z1
+	VPROLVQ   Z1, Z0, Z1
+	VMOVDQU64 (BX), Z2
+	VPORQ     Z2, Z1, Z1
+	VMOVDQU64 Z1, (BX)
+	MOVQ      40(AX), BX
+	VPMOVZXBQ 1064(AX), Z1
+	VPROLVQ   Z1, Z0, Z1
+	VMOVDQU64 (BX), Z2
+	VPORQ     Z2, Z1, Z1
+	VMOVDQU64 Z1, (BX)
+	MOVQ      48(AX), BX
+	VPMOVZXBQ 1072(AX), Z1
+	VPROLVQ   Z1, Z0, Z1
+	VMOVDQU64 (BX), Z2
+	VPORQ     Z2, Z1, Z1
+	VMOVDQU64 Z1, (BX)
+	MOVQ      56(AX), BX
+	VPMOVZXBQ 1080(AX), Z1
+	VPROLVQ   Z1, Z0, Z1
+	VMOVDQU64 (BX), Z2
+	VPORQ     Z2, Z1, Z1
+	VMOVDQU64 Z1, (BX)
+	ADDQ      $0x08, DX
+	CMPQ      DX, count+40(FP)
+	JL        drain437
+
+done430:
+	VZEROUPPER
+	MOVQ count+40(FP), AX
+	MOVQ AX, done+48(FP)
+	RET
+
+avx2:
+	VPBROADCASTQ one<>+0(SB), Y0
+	VMOVDQU      spread_0<>+0(SB), Y1
+	VMOVDQU      spread_1<>+0(SB), Y2
+	MOVQ         blocks_base+0(FP), CX
+	MOVQ         h+24(FP), BX
+	LEAQ         2175(SP), SI
+	ANDQ         $-64, SI
+	XORL         DI, DI
+
+loop438:
+	MOVQ       count+40(FP), AX
+	SUBQ       $0x08, AX
+	LEAQ       (DI), R8
+	CMPQ       R8, AX
+	CMOVQGT    AX, R8
+	LEAL       (DI), R9
+	ANDL       $0x7f, R9
+	LEAQ       (SI)(R9*8), R9
+	MOVQ       count+40(FP), AX
+	SUBQ       $0x08, AX
+	LEAQ       64(R8), R10
+	CMPQ       R10, AX
+	CMOVQGT    AX, R10
+	IMULQ      8(BX), R8
+	ADDQ       keys+32(FP), R8
+	IMULQ      8(BX), R10
+	ADDQ       keys+32(FP), R10
+	PREFETCHT0 2048(R10)
+	PREFETCHT0 2112(R10)
+	PREFETCHT0 2176(R10)
+	MOVQ       $-8, R11
+
+key444:
+	MOVQ       (R10), AX
+	MOVQ       8(R10), DX
+	SHRQ       $0x01, DX
+	PREFETCHT0 (AX)
+	PREFETCHT0 (AX)(DX*1)
+	PREFETCHT0 -1(AX)(DX*2)
+	MOVQ       (R8), R12
+	MOVQ       8(R8), R13
+	ADDQ       8(BX), R8
+	ADDQ       8(BX), R10
+	VPXOR      X3, X3, X3
+	CMPQ       R13, $0x10
+	JBE        medium446
+	MOVQ       x9e3779b185ebca87_1<>+0(SB), R14
+	IMULQ      R13, R14
+	CMPQ       R13, $0x20
+	JA         over32450
+
+first449:
+	VMOVDQU  (R12), X4
+	VPOR     X4, X3, X3
+	VPADDB   x2525252525252525_2<>+0(SB), X4, X5
+	VPCMPGTB x6565656565656565_2<>+0(SB), X5, X5
+	VPAND    x2020202020202020_2<>+0(SB), X5, X5
+	VPOR     X5, X4, X4
+	VPXOR    40(BX), X4, X4
+	VMOVQ    X4, AX
+	VPEXTRQ  $0x01, X4, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, R14
+	VMOVDQU  -16(R12)(R13*1), X4
+	VPOR     X4, X3, X3
+	VPADDB   x2525252525252525_2<>+0(SB), X4, X5
+	VPCMPGTB x6565656565656565_2<>+0(SB), X5, X5
+	VPAND    x2020202020202020_2<>+0(SB), X5, X5
+	VPOR     X5, X4, X4
+	VPXOR    56(BX), X4, X4
+	VMOVQ    X4, AX
+	VPEXTRQ  $0x01, X4, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, R14
+
+summed451:
+	MOVQ   R14, AX
+	SHRQ   $0x25, AX
+	XORQ   AX, R14
+	IMULQ  x165667919e3779f9_1<>+0(SB), R14
+	MOVQ   R14, AX
+	SHRQ   $0x20, AX
+	XORQ   AX, R14
+	VPTEST x8080808080808080_2<>+0(SB), X3
+	JNZ    giveUp441
+	MOVQ   R14, 64(R9)(R11*8)
+	INCQ   R11
+	JNZ    key444
+	JMP    done445
+
+over32450:
+	CMPQ     R13, $0x00000080
+	JA       long448
+	VMOVDQU  16(R12), X4
+	VPOR     X4, X3, X3
+	VPADDB   x2525252525252525_2<>+0(SB), X4, X5
+	VPCMPGTB x6565656565656565_2<>+0(SB), X5, X5
+	VPAND    x2020202020202020_2<>+0(SB), X5, X5
+	VPOR     X5, X4, X4
+	VPXOR    72(BX), X4, X4
+	VMOVQ    X4, AX
+	VPEXTRQ  $0x01, X4, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, R14
+	VMOVDQU  -32(R12)(R13*1), X4
+	VPOR     X4, X3, X3
+	VPADDB   x2525252525252525_2<>+0(SB), X4, X5
+	VPCMPGTB x6565656565656565_2<>+0(SB), X5, X5
+	VPAND    x2020202020202020_2<>+0(SB), X5, X5
+	VPOR     X5, X4, X4
+	VPXOR    88(BX), X4, X4
+	VMOVQ    X4, AX
+	VPEXTRQ  $0x01, X4, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, R14
+	CMPQ     R13, $0x40
+	JBE      first449
+	VMOVDQU  32(R12), X4
+	VPOR     X4, X3, X3
+	VPADDB   x2525252525252525_2<>+0(SB), X4, X5
+	VPCMPGTB x6565656565656565_2<>+0(SB), X5, X5
+	VPAND    x2020202020202020_2<>+0(SB), X5, X5
+	VPOR     X5, X4, X4
+	VPXOR    104(BX), X4, X4
+	VMOVQ    X4, AX
+	VPEXTRQ  $0x01, X4, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, R14
+	VMOVDQU  -48(R12)(R13*1), X4
+	VPOR     X4, X3, X3
+	VPADDB   x2525252525252525_2<>+0(SB), X4, X5
+	VPCMPGTB x6565656565656565_2<>+0(SB), X5, X5
+	VPAND    x2020202020202020_2<>+0(SB), X5, X5
+	VPOR     X5, X4, X4
+	VPXOR    120(BX), X4, X4
+	VMOVQ    X4, AX
+	VPEXTRQ  $0x01, X4, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, R14
+	CMPQ     R13, $0x60
+	JBE      first449
+	VMOVDQU  48(R12), X4
+	VPOR     X4, X3, X3
+	VPADDB   x2525252525252525_2<>+0(SB), X4, X5
+	VPCMPGTB x6565656565656565_2<>+0(SB), X5, X5
+	VPAND    x2020202020202020_2<>+0(SB), X5, X5
+	VPOR     X5, X4, X4
+	VPXOR    136(BX), X4, X4
+	VMOVQ    X4, AX
+	VPEXTRQ  $0x01, X4, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, R14
+	VMOVDQU  -64(R12)(R13*1), X4
+	VPOR     X4, X3, X3
+	VPADDB   x2525252525252525_2<>+0(SB), X4, X5
+	VPCMPGTB x6565656565656565_2<>+0(SB), X5, X5
+	VPAND    x2020202020202020_2<>+0(SB), X5, X5
+	VPOR     X5, X4, X4
+	VPXOR    152(BX), X4, X4
+	VMOVQ    X4, AX
+	VPEXTRQ  $0x01, X4, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, R14
+	JMP      first449
+
+long448:
+	CMPQ     R13, $0x000000f0
+	JA       giveUp441
+	VMOVDQU  (R12), X4
+	VPOR     X4, X3, X3
+	VPADDB   x2525252525252525_2<>+0(SB), X4, X5
+	VPCMPGTB x6565656565656565_2<>+0(SB), X5, X5
+	VPAND    x2020202020202020_2<>+0(SB), X5, X5
+	VPOR     X5, X4, X4
+	VPXOR    40(BX), X4, X4
+	VMOVQ    X4, AX
+	VPEXTRQ  $0x01, X4, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, R14
+	VMOVDQU  16(R12), X4
+	VPOR     X4, X3, X3
+	VPADDB   x2525252525252525_2<>+0(SB), X4, X5
+	VPCMPGTB x6565656565656565_2<>+0(SB), X5, X5
+	VPAND    x2020202020202020_2<>+0(SB), X5, X5
+	VPOR     X5, X4, X4
+	VPXOR    56(BX), X4, X4
+	VMOVQ    X4, AX
+	VPEXTRQ  $0x01, X4, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, R14
+	VMOVDQU  32(R12), X4
+	VPOR     X4, X3, X3
+	VPADDB   x2525252525252525_2<>+0(SB), X4, X5
+	VPCMPGTB x6565656565656565_2<>+0(SB), X5, X5
+	VPAND    x2020202020202020_2<>+0(SB), X5, X5
+	VPOR     X5, X4, X4
+	VPXOR    72(BX), X4, X4
+	VMOVQ    X4, AX
+	VPEXTRQ  $0x01, X4, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, R14
+	VMOVDQU  48(R12), X4
+	VPOR     X4, X3, X3
+	VPADDB   x2525252525252525_2<>+0(SB), X4, X5
+	VPCMPGTB x6565656565656565_2<>+0(SB), X5, X5
+	VPAND    x2020202020202020_2<>+0(SB), X5, X5
+	VPOR     X5, X4, X4
+	VPXOR    88(BX), X4, X4
+	VMOVQ    X4, AX
+	VPEXTRQ  $0x01, X4, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, R14
+	VMOVDQU  64(R12), X4
+	VPOR     X4, X3, X3
+	VPADDB   x2525252525252525_2<>+0(SB), X4, X5
+	VPCMPGTB x6565656565656565_2<>+0(SB), X5, X5
+	VPAND    x2020202020202020_2<>+0(SB), X5, X5
+	VPOR     X5, X4, X4
+	VPXOR    104(BX), X4, X4
+	VMOVQ    X4, AX
+	VPEXTRQ  $0x01, X4, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, R14
+	VMOVDQU  80(R12), X4
+	VPOR     X4, X3, X3
+	VPADDB   x2525252525252525_2<>+0(SB), X4, X5
+	VPCMPGTB x6565656565656565_2<>+0(SB), X5, X5
+	VPAND    x2020202020202020_2<>+0(SB), X5, X5
+	VPOR     X5, X4, X4
+	VPXOR    120(BX), X4, X4
+	VMOVQ    X4, AX
+	VPEXTRQ  $0x01, X4, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, R14
+	VMOVDQU  96(R12), X4
+	VPOR     X4, X3, X3
+	VPADDB   x2525252525252525_2<>+0(SB), X4, X5
+	VPCMPGTB x6565656565656565_2<>+0(SB), X5, X5
+	VPAND    x2020202020202020_2<>+0(SB), X5, X5
+	VPOR     X5, X4, X4
+	VPXOR    136(BX), X4, X4
+	VMOVQ    X4, AX
+	VPEXTRQ  $0x01, X4, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, R14
+	VMOVDQU  112(R12), X4
+	VPOR     X4, X3, X3
+	VPADDB   x2525252525252525_2<>+0(SB), X4, X5
+	VPCMPGTB x6565656565656565_2<>+0(SB), X5, X5
+	VPAND    x2020202020202020_2<>+0(SB), X5, X5
+	VPOR     X5, X4, X4
+	VPXOR    152(BX), X4, X4
+	VMOVQ    X4, AX
+	VPEXTRQ  $0x01, X4, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, R14
+	MOVQ     R14, AX
+	SHRQ     $0x25, AX
+	XORQ     AX, R14
+	IMULQ    x165667919e3779f9_1<>+0(SB), R14
+	MOVQ     R14, AX
+	SHRQ     $0x20, AX
+	XORQ     AX, R14
+	VMOVDQU  -16(R12)(R13*1), X4
+	VPOR     X4, X3, X3
+	VPADDB   x2525252525252525_2<>+0(SB), X4, X5
+	VPCMPGTB x6565656565656565_2<>+0(SB), X5, X5
+	VPAND    x2020202020202020_2<>+0(SB), X5, X5
+	VPOR     X5, X4, X4
+	VPXOR    280(BX), X4, X4
+	VMOVQ    X4, AX
+	VPEXTRQ  $0x01, X4, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, R14
+	CMPQ     R13, $0x00000090
+	JB       summed451
+	VMOVDQU  128(R12), X4
+	VPOR     X4, X3, X3
+	VPADDB   x2525252525252525_2<>+0(SB), X4, X5
+	VPCMPGTB x6565656565656565_2<>+0(SB), X5, X5
+	VPAND    x2020202020202020_2<>+0(SB), X5, X5
+	VPOR     X5, X4, X4
+	VPXOR    168(BX), X4, X4
+	VMOVQ    X4, AX
+	VPEXTRQ  $0x01, X4, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, R14
+	CMPQ     R13, $0x000000a0
+	JB       summed451
+	VMOVDQU  144(R12), X4
+	VPOR     X4, X3, X3
+	VPADDB   x2525252525252525_2<>+0(SB), X4, X5
+	VPCMPGTB x6565656565656565_2<>+0(SB), X5, X5
+	VPAND    x2020202020202020_2<>+0(SB), X5, X5
+	VPOR     X5, X4, X4
+	VPXOR    184(BX), X4, X4
+	VMOVQ    X4, AX
+	VPEXTRQ  $0x01, X4, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, R14
+	CMPQ     R13, $0x000000b0
+	JB       summed451
+	VMOVDQU  160(R12), X4
+	VPOR     X4, X3, X3
+	VPADDB   x2525252525252525_2<>+0(SB), X4, X5
+	VPCMPGTB x6565656565656565_2<>+0(SB), X5, X5
+	VPAND    x2020202020202020_2<>+0(SB), X5, X5
+	VPOR     X5, X4, X4
+	VPXOR    200(BX), X4, X4
+	VMOVQ    X4, AX
+	VPEXTRQ  $0x01, X4, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, R14
+	CMPQ     R13, $0x000000c0
+	JB       summed451
+	VMOVDQU  176(R12), X4
+	VPOR     X4, X3, X3
+	VPADDB   x2525252525252525_2<>+0(SB), X4, X5
+	VPCMPGTB x6565656565656565_2<>+0(SB), X5, X5
+	VPAND    x2020202020202020_2<>+0(SB), X5, X5
+	VPOR     X5, X4, X4
+	VPXOR    216(BX), X4, X4
+	VMOVQ    X4, AX
+	VPEXTRQ  $0x01, X4, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, R14
+	CMPQ     R13, $0x000000d0
+	JB       summed451
+	VMOVDQU  192(R12), X4
+	VPOR     X4, X3, X3
+	VPADDB   x2525252525252525_2<>+0(SB), X4, X5
+	VPCMPGTB x6565656565656565_2<>+0(SB), X5, X5
+	VPAND    x2020202020202020_2<>+0(SB), X5, X5
+	VPOR     X5, X4, X4
+	VPXOR    232(BX), X4, X4
+	VMOVQ    X4, AX
+	VPEXTRQ  $0x01, X4, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, R14
+	CMPQ     R13, $0x000000e0
+	JB       summed451
+	VMOVDQU  208(R12), X4
+	VPOR     X4, X3, X3
+	VPADDB   x2525252525252525_2<>+0(SB), X4, X5
+	VPCMPGTB x6565656565656565_2<>+0(SB), X5, X5
+	VPAND    x2020202020202020_2<>+0(SB), X5, X5
+	VPOR     X5, X4, X4
+	VPXOR    248(BX), X4, X4
+	VMOVQ    X4, AX
+	VPEXTRQ  $0x01, X4, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, R14
+	CMPQ     R13, $0x000000f0
+	JB       summed451
+	VMOVDQU  224(R12), X4
+	VPOR     X4, X3, X3
+	VPADDB   x2525252525252525_2<>+0(SB), X4, X5
+	VPCMPGTB x6565656565656565_2<>+0(SB), X5, X5
+	VPAND    x2020202020202020_2<>+0(SB), X5, X5
+	VPOR     X5, X4, X4
+	VPXOR    264(BX), X4, X4
+	VMOVQ    X4, AX
+	VPEXTRQ  $0x01, X4, DX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, R14
+	JMP      summed451
+
+medium446:
+	CMPQ     R13, $0x08
+	JBE      short447
+	VMOVQ    (R12), X4
+	VPINSRQ  $0x01, -8(R12)(R13*1), X4, X4
+	VPOR     X4, X3, X3
+	VPADDB   x2525252525252525_2<>+0(SB), X4, X5
+	VPCMPGTB x6565656565656565_2<>+0(SB), X5, X5
+	VPAND    x2020202020202020_2<>+0(SB), X5, X5
+	VPOR     X5, X4, X4
+	VPXOR    24(BX), X4, X4
+	VMOVQ    X4, AX
+	VPEXTRQ  $0x01, X4, DX
+	MOVQ     AX, R14
+	BSWAPQ   R14
+	ADDQ     R13, R14
+	ADDQ     DX, R14
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, R14
+	MOVQ     R14, AX
+	SHRQ     $0x25, AX
+	XORQ     AX, R14
+	IMULQ    x165667919e3779f9_1<>+0(SB), R14
+	MOVQ     R14, AX
+	SHRQ     $0x20, AX
+	XORQ     AX, R14
+	VPTEST   x8080808080808080_2<>+0(SB), X3
+	JNZ      giveUp441
+	MOVQ     R14, 64(R9)(R11*8)
+	INCQ     R11
+	JNZ      key444
+	JMP      done445
+
+short447:
+	CMPQ     R13, $0x04
+	JB       giveUp441
+	VMOVD    -4(R12)(R13*1), X4
+	VPINSRD  $0x01, (R12), X4, X4
+	VPOR     X4, X3, X3
+	VPADDB   x2525252525252525_2<>+0(SB), X4, X5
+	VPCMPGTB x6565656565656565_2<>+0(SB), X5, X5
+	VPAND    x2020202020202020_2<>+0(SB), X5, X5
+	VPOR     X5, X4, X4
+	VMOVQ    X4, R14
+	XORQ     16(BX), R14
+	RORXQ    $0x0f, R14, AX
+	RORXQ    $0x28, R14, DX
+	XORQ     AX, R14
+	XORQ     DX, R14
+	MOVQ     $0x9fb21c651e98df25, AX
+	IMULQ    AX, R14
+	MOVQ     R14, DX
+	SHRQ     $0x23, DX
+	ADDQ     R13, DX
+	XORQ     DX, R14
+	IMULQ    AX, R14
+	MOVQ     R14, AX
+	SHRQ     $0x1c, AX
+	XORQ     AX, R14
+	VPTEST   x8080808080808080_2<>+0(SB), X3
+	JNZ      giveUp441
+	MOVQ     R14, 64(R9)(R11*8)
+	INCQ     R11
+	JNZ      key444
+
+done445:
+	CMPQ DI, $0x78
+	JGE  steady439
+
+	// The ring is still filling.
+	TESTQ DI, DI
+	JZ    hashed440
+	CMPQ  blocks_len+8(FP), $0x00004000
+	JA    far452
+	LEAL  -8(DI), AX
+	ANDL  $0x7f, AX
+	LEAQ  (SI)(AX*8), AX
+	MOVQ  $0x9e3779b97f4a7c15, DX
+	MOVQ  $0x3f3f3f3f3f3f3f3f, R8
+	MOVQ  (AX), R9
+	IMULQ DX, R9
+	ANDQ  R8, R9
+	MOVQ  R9, 1024(AX)
+	MOVQ  8(AX), R9
+	IMULQ DX, R9
+	ANDQ  R8, R9
+	MOVQ  R9, 1032(AX)
+	MOVQ  16(AX), R9
+	IMULQ DX, R9
+	ANDQ  R8, R9
+	MOVQ  R9, 1040(AX)
+	MOVQ  24(AX), R9
+	IMULQ DX, R9
+	ANDQ  R8, R9
+	MOVQ  R9, 1048(AX)
+	MOVQ  32(AX), R9
+	IMULQ DX, R9
+	ANDQ  R8, R9
+	MOVQ  R9, 1056(AX)
+	MOVQ  40(AX), R9
+	IMULQ DX, R9
+	ANDQ  R8, R9
+	MOVQ  R9, 1064(AX)
+	MOVQ  48(AX), R9
+	IMULQ DX, R9
+	ANDQ  R8, R9
+	MOVQ  R9, 1072(AX)
+	MOVQ  56(AX), R9
+	IMULQ DX, R9
+	ANDQ  R8, R9
+	MOVQ  R9, 1080(AX)
+	ADDQ  $0x08, DI
+	CMPQ  DI, count+40(FP)
+	JL    loop438
+	JMP   finish442
+
+far452:
+	LEAL       -8(DI), AX
+	ANDL       $0x7f, AX
+	LEAQ       (SI)(AX*8), AX
+	MOVQ       $0x9e3779b97f4a7c15, R8
+	MOVQ       $0x3f3f3f3f3f3f3f3f, R9
+	MOVQ       blocks_len+8(FP), DX
+	SHLQ       $0x06, DX
+	MOVQ       (AX), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDQ       R9, R10
+	MOVQ       R10, 1024(AX)
+	MOVQ       8(AX), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDQ       R9, R10
+	MOVQ       R10, 1032(AX)
+	MOVQ       16(AX), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDQ       R9, R10
+	MOVQ       R10, 1040(AX)
+	MOVQ       24(AX), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDQ       R9, R10
+	MOVQ       R10, 1048(AX)
+	MOVQ       32(AX), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDQ       R9, R10
+	MOVQ       R10, 1056(AX)
+	MOVQ       40(AX), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDQ       R9, R10
+	MOVQ       R10, 1064(AX)
+	MOVQ       48(AX), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDQ       R9, R10
+	MOVQ       R10, 1072(AX)
+	MOVQ       56(AX), R10
+	MULXQ      R10, DX, DX
+	PREFETCHT0 (CX)(DX*1)
+	IMULQ      R8, R10
+	ANDQ       R9, R10
+	MOVQ       R10, 1080(AX)
+	ADDQ       $0x08, DI
+	CMPQ       DI, count+40(FP)
+	JL         loop438
+	JMP        finish442
+
+hashed440:
+	ADDQ $0x08, DI
+	CMPQ DI, count+40(FP)
+	JL   loop438
+	JMP  finish442
+
+steady439:
+	CMPQ         blocks_len+8(FP), $0x00004000
+	JA           far453
+	LEAL         -8(DI), AX
+	ANDL         $0x7f, AX
+	LEAQ         (SI)(AX*8), AX
+	MOVQ         $0x9e3779b97f4a7c15, R8
+	MOVQ         $0x3f3f3f3f3f3f3f3f, R9
+	LEAL         -120(DI), R10
+	ANDL         $0x7f, R10
+	LEAQ         (SI)(R10*8), R10
+	MOVQ         (AX), DX
+	IMULQ        R8, DX
+	ANDQ         R9, DX
+	MOVQ         DX, 1024(AX)
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        (R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1024(R10), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (CX)(R11*1), Y4, Y4
+	VMOVDQU      Y4, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y3, Y3
+	VMOVDQU      Y3, 32(CX)(R11*1)
+	MOVQ         8(AX), R11
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1032(AX)
+	MULXQ        8(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1032(R10), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (CX)(R11*1), Y4, Y4
+	VMOVDQU      Y4, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y3, Y3
+	VMOVDQU      Y3, 32(CX)(R11*1)
+	MOVQ         16(AX), R11
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1040(AX)
+	MULXQ        16(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1040(R10), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (CX)(R11*1), Y4, Y4
+	VMOVDQU      Y4, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y3, Y3
+	VMOVDQU      Y3, 32(CX)(R11*1)
+	MOVQ         24(AX), R11
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1048(AX)
+	MULXQ        24(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1048(R10), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (CX)(R11*1), Y4, Y4
+	VMOVDQU      Y4, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y3, Y3
+	VMOVDQU      Y3, 32(CX)(R11*1)
+	MOVQ         32(AX), R11
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1056(AX)
+	MULXQ        32(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1056(R10), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (CX)(R11*1), Y4, Y4
+	VMOVDQU      Y4, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y3, Y3
+	VMOVDQU      Y3, 32(CX)(R11*1)
+	MOVQ         40(AX), R11
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1064(AX)
+	MULXQ        40(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1064(R10), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (CX)(R11*1), Y4, Y4
+	VMOVDQU      Y4, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y3, Y3
+	VMOVDQU      Y3, 32(CX)(R11*1)
+	MOVQ         48(AX), R11
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1072(AX)
+	MULXQ        48(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1072(R10), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (CX)(R11*1), Y4, Y4
+	VMOVDQU      Y4, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y3, Y3
+	VMOVDQU      Y3, 32(CX)(R11*1)
+	MOVQ         56(AX), R11
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1080(AX)
+	MULXQ        56(R10), AX, AX
+	ANDQ         $-64, AX
+	VPBROADCASTQ 1080(R10), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (CX)(AX*1), Y4, Y4
+	VMOVDQU      Y4, (CX)(AX*1)
+	VPOR         32(CX)(AX*1), Y3, Y3
+	VMOVDQU      Y3, 32(CX)(AX*1)
+	ADDQ         $0x08, DI
+	CMPQ         DI, count+40(FP)
+	JL           loop438
+	JMP          finish442
+
+far453:
+	LEAL         -8(DI), AX
+	ANDL         $0x7f, AX
+	LEAQ         (SI)(AX*8), AX
+	MOVQ         $0x9e3779b97f4a7c15, R8
+	MOVQ         $0x3f3f3f3f3f3f3f3f, R9
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	LEAL         -120(DI), R10
+	ANDL         $0x7f, R10
+	LEAQ         (SI)(R10*8), R10
+	MOVQ         (AX), R11
+	MULXQ        R11, DX, DX
+	PREFETCHT0   (CX)(DX*1)
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1024(AX)
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        (R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1024(R10), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (CX)(R11*1), Y4, Y4
+	VMOVDQU      Y4, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y3, Y3
+	VMOVDQU      Y3, 32(CX)(R11*1)
+	MOVQ         8(AX), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1032(AX)
+	MULXQ        8(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1032(R10), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (CX)(R11*1), Y4, Y4
+	VMOVDQU      Y4, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y3, Y3
+	VMOVDQU      Y3, 32(CX)(R11*1)
+	MOVQ         16(AX), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1040(AX)
+	MULXQ        16(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1040(R10), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (CX)(R11*1), Y4, Y4
+	VMOVDQU      Y4, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y3, Y3
+	VMOVDQU      Y3, 32(CX)(R11*1)
+	MOVQ         24(AX), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1048(AX)
+	MULXQ        24(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1048(R10), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (CX)(R11*1), Y4, Y4
+	VMOVDQU      Y4, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y3, Y3
+	VMOVDQU      Y3, 32(CX)(R11*1)
+	MOVQ         32(AX), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1056(AX)
+	MULXQ        32(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1056(R10), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (CX)(R11*1), Y4, Y4
+	VMOVDQU      Y4, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y3, Y3
+	VMOVDQU      Y3, 32(CX)(R11*1)
+	MOVQ         40(AX), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1064(AX)
+	MULXQ        40(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1064(R10), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (CX)(R11*1), Y4, Y4
+	VMOVDQU      Y4, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y3, Y3
+	VMOVDQU      Y3, 32(CX)(R11*1)
+	MOVQ         48(AX), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1072(AX)
+	MULXQ        48(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1072(R10), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (CX)(R11*1), Y4, Y4
+	VMOVDQU      Y4, (CX)(R11*1)
+	VPOR         32(CX)(R11*1), Y3, Y3
+	VMOVDQU      Y3, 32(CX)(R11*1)
+	MOVQ         56(AX), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDQ         R9, R11
+	MOVQ         R11, 1080(AX)
+	MULXQ        56(R10), AX, AX
+	ANDQ         $-64, AX
+	VPBROADCASTQ 1080(R10), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (CX)(AX*1), Y4, Y4
+	VMOVDQU      Y4, (CX)(AX*1)
+	VPOR         32(CX)(AX*1), Y3, Y3
+	VMOVDQU      Y3, 32(CX)(AX*1)
+	ADDQ         $0x08, DI
+	CMPQ         DI, count+40(FP)
+	JL           loop438
+	JMP          finish442
+
+giveUp441:
+	MOVQ  DI, count+40(FP)
+	TESTQ DI, DI
+	JZ    done443
+
+finish442:
+	CMPQ  blocks_len+8(FP), $0x00004000
+	JA    far455
+	LEAL  -8(DI), AX
+	ANDL  $0x7f, AX
+	LEAQ  (SI)(AX*8), AX
+	MOVQ  $0x9e3779b97f4a7c15, DX
+	MOVQ  $0x3f3f3f3f3f3f3f3f, BX
+	MOVQ  (AX), R8
+	IMULQ DX, R8
+	ANDQ  BX, R8
+	MOVQ  R8, 1024(AX)
+	MOVQ  8(AX), R8
+	IMULQ DX, R8
+	ANDQ  BX, R8
+	MOVQ  R8, 1032(AX)
+	MOVQ  16(AX), R8
+	IMULQ DX, R8
+	ANDQ  BX, R8
+	MOVQ  R8, 1040(AX)
+	MOVQ  24(AX), R8
+	IMULQ DX, R8
+	ANDQ  BX, R8
+	MOVQ  R8, 1048(AX)
+	MOVQ  32(AX), R8
+	IMULQ DX, R8
+	ANDQ  BX, R8
+	MOVQ  R8, 1056(AX)
+	MOVQ  40(AX), R8
+	IMULQ DX, R8
+	ANDQ  BX, R8
+	MOVQ  R8, 1064(AX)
+	MOVQ  48(AX), R8
+	IMULQ DX, R8
+	ANDQ  BX, R8
+	MOVQ  R8, 1072(AX)
+	MOVQ  56(AX), R8
+	IMULQ DX, R8
+	ANDQ  BX, R8
+	MOVQ  R8, 1080(AX)
+	JMP   drain454
+
+far455:
+	LEAL       -8(DI), AX
+	ANDL       $0x7f, AX
+	LEAQ       (SI)(AX*8), AX
+	MOVQ       $0x9e3779b97f4a7c15, BX
+	MOVQ       $0x3f3f3f3f3f3f3f3f, R8
+	MOVQ       blocks_len+8(FP), DX
+	SHLQ       $0x06, DX
+	MOVQ       (AX), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (CX)(R10*1)
+	IMULQ      BX, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1024(AX)
+	MOVQ       8(AX), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (CX)(R10*1)
+	IMULQ      BX, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1032(AX)
+	MOVQ       16(AX), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (CX)(R10*1)
+	IMULQ      BX, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1040(AX)
+	MOVQ       24(AX), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (CX)(R10*1)
+	IMULQ      BX, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1048(AX)
+	MOVQ       32(AX), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (CX)(R10*1)
+	IMULQ      BX, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1056(AX)
+	MOVQ       40(AX), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (CX)(R10*1)
+	IMULQ      BX, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1064(AX)
+	MOVQ       48(AX), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (CX)(R10*1)
+	IMULQ      BX, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1072(AX)
+	MOVQ       56(AX), R9
+	MULXQ      R9, DX, DX
+	PREFETCHT0 (CX)(DX*1)
+	IMULQ      BX, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1080(AX)
+
+drain454:
+	XORL    AX, AX
+	SUBQ    $0x78, DI
+	CMOVQLT AX, DI
+
+drain456:
+	MOVQ         count+40(FP), DX
+	SUBQ         $0x08, DX
+	LEAQ         (DI), AX
+	CMPQ         AX, DX
+	CMOVQGT      DX, AX
+	MOVQ         DI, DX
+	SUBQ         AX, DX
+	LEAL         (DI), AX
+	ANDL         $0x7f, AX
+	LEAQ         (SI)(AX*8), AX
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        (AX), BX, BX
+	ANDQ         $-64, BX
+	VPBROADCASTQ 1024(AX), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (CX)(BX*1), Y4, Y4
+	VMOVDQU      Y4, (CX)(BX*1)
+	VPOR         32(CX)(BX*1), Y3, Y3
+	VMOVDQU      Y3, 32(CX)(BX*1)
+	MULXQ        8(AX), BX, BX
+	ANDQ         $-64, BX
+	VPBROADCASTQ 1032(AX), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (CX)(BX*1), Y4, Y4
+	VMOVDQU      Y4, (CX)(BX*1)
+	VPOR         32(CX)(BX*1), Y3, Y3
+	VMOVDQU      Y3, 32(CX)(BX*1)
+	MULXQ        16(AX), BX, BX
+	ANDQ         $-64, BX
+	VPBROADCASTQ 1040(AX), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (CX)(BX*1), Y4, Y4
+	VMOVDQU      Y4, (CX)(BX*1)
+	VPOR         32(CX)(BX*1), Y3, Y3
+	VMOVDQU      Y3, 32(CX)(BX*1)
+	MULXQ        24(AX), BX, BX
+	ANDQ         $-64, BX
+	VPBROADCASTQ 1048(AX), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (CX)(BX*1), Y4, Y4
+	VMOVDQU      Y4, (CX)(BX*1)
+	VPOR         32(CX)(BX*1), Y3, Y3
+	VMOVDQU      Y3, 32(CX)(BX*1)
+	MULXQ        32(AX), BX, BX
+	ANDQ         $-64, BX
+	VPBROADCASTQ 1056(AX), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (CX)(BX*1), Y4, Y4
+	VMOVDQU      Y4, (CX)(BX*1)
+	VPOR         32(CX)(BX*1), Y3, Y3
+	VMOVDQU      Y3, 32(CX)(BX*1)
+	MULXQ        40(AX), BX, BX
+	ANDQ         $-64, BX
+	VPBROADCASTQ 1064(AX), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (CX)(BX*1), Y4, Y4
+	VMOVDQU      Y4, (CX)(BX*1)
+	VPOR         32(CX)(BX*1), Y3, Y3
+	VMOVDQU      Y3, 32(CX)(BX*1)
+	MULXQ        48(AX), BX, BX
+	ANDQ         $-64, BX
+	VPBROADCASTQ 1072(AX), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (CX)(BX*1), Y4, Y4
+	VMOVDQU      Y4, (CX)(BX*1)
+	VPOR         32(CX)(BX*1), Y3, Y3
+	VMOVDQU      Y3, 32(CX)(BX*1)
+	MULXQ        56(AX), DX, DX
+	ANDQ         $-64, DX
+	VPBROADCASTQ 1080(AX), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (CX)(DX*1), Y4, Y4
+	VMOVDQU      Y4, (CX)(DX*1)
+	VPOR         32(CX)(DX*1), Y3, Y3
+	VMOVDQU      Y3, 32(CX)(DX*1)
+	ADDQ         $0x08, DI
+	CMPQ         DI, count+40(FP)
+	JL           drain456
+
+done443:
+	VZEROUPPER
+	MOVQ count+40(FP), AX
+	MOVQ AX, done+48(FP)
 	RET

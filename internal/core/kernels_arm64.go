@@ -82,5 +82,7 @@ func containsKey(f *anyFilter, key unsafe.Pointer) bool
 //go:noescape
 func addKey(f *anyFilter, key unsafe.Pointer) bool
 
+func insertKey(f *anyFilter, key unsafe.Pointer) { addKey(f, key) }
+
 //go:noescape
 func addKeyAtomic(f *anyFilter, key unsafe.Pointer) bool

@@ -24,4 +24,6 @@ func containsKey(f *anyFilter, key unsafe.Pointer) bool { return containsKeyGo(f
 
 func addKey(f *anyFilter, key unsafe.Pointer) bool { return addKeyGo(f, key) }
 
+func insertKey(f *anyFilter, key unsafe.Pointer) { insertKeyGo(f, key) }
+
 func addKeyAtomic(f *anyFilter, key unsafe.Pointer) bool { return addKeyAtomicGo(f, key) }

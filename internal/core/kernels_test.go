@@ -169,7 +169,12 @@ func hashesAgree[K Key](r trial, h Hasher[K], keys []K, hashes []uint64) {
 
 func singlesAgree[K Key](r trial, f Filter[K], want *Table, keys []K, hashes []uint64) {
 	for i, key := range keys {
-		add := []func(K) bool{f.Add, f.AddAtomic}[i%2]
+		insert := func(key K) bool {
+			isNew := !f.Contains(key)
+			f.Insert(key)
+			return isNew
+		}
+		add := []func(K) bool{f.Add, f.AddAtomic, insert}[i%3]
 		if f.Hash(key) != hashes[i] || f.Contains(key) != want.Contains(hashes[i]) || add(key) != want.Add(hashes[i]) ||
 			!f.Contains(key) || !bytes.Equal(f.Table.Bytes(), want.Bytes()) {
 			r.Fatalf("%T, folded %t: %v differs from its hash", keys, r.folded, key)

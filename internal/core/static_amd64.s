@@ -40,12 +40,13 @@ integer:
 	RORXQ $0x28, SI, DX
 	XORQ  AX, SI
 	XORQ  DX, SI
-	IMULQ x9fb21c651e98df25_1<>+0(SB), SI
-	MOVQ  SI, AX
-	SHRQ  $0x23, AX
-	ADDQ  $0x08, AX
-	XORQ  AX, SI
-	IMULQ x9fb21c651e98df25_1<>+0(SB), SI
+	MOVQ  $0x9fb21c651e98df25, AX
+	IMULQ AX, SI
+	MOVQ  SI, DX
+	SHRQ  $0x23, DX
+	ADDQ  $0x08, DX
+	XORQ  DX, SI
+	IMULQ AX, SI
 	MOVQ  SI, AX
 	SHRQ  $0x1c, AX
 	XORQ  AX, SI
@@ -332,21 +333,22 @@ addressNear:
 	JNE    ipv6
 	CMPQ   (DX), $0x00
 	JNE    ipv6
-	MOVL   8(DX), DX
-	BSWAPL DX
-	RORXQ  $0x20, DX, SI
-	ORQ    DX, SI
+	MOVL   8(DX), AX
+	BSWAPL AX
+	RORXQ  $0x20, AX, SI
+	ORQ    AX, SI
 	XORQ   16(BX), SI
 	RORXQ  $0x0f, SI, AX
 	RORXQ  $0x28, SI, DX
 	XORQ   AX, SI
 	XORQ   DX, SI
-	IMULQ  x9fb21c651e98df25_1<>+0(SB), SI
-	MOVQ   SI, AX
-	SHRQ   $0x23, AX
-	ADDQ   $0x04, AX
-	XORQ   AX, SI
-	IMULQ  x9fb21c651e98df25_1<>+0(SB), SI
+	MOVQ   $0x9fb21c651e98df25, AX
+	IMULQ  AX, SI
+	MOVQ   SI, DX
+	SHRQ   $0x23, DX
+	ADDQ   $0x04, DX
+	XORQ   DX, SI
+	IMULQ  AX, SI
 	MOVQ   SI, AX
 	SHRQ   $0x1c, AX
 	XORQ   AX, SI
@@ -389,72 +391,26 @@ loaded16:
 	JBE   medium17
 	MOVQ  x9e3779b185ebca87_1<>+0(SB), SI
 	IMULQ R8, SI
-	CMPQ  R8, $0x00000080
-	JA    long19
-	MOVQ  (DI), AX
-	MOVQ  8(DI), DX
-	XORQ  40(BX), AX
-	XORQ  48(BX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, SI
-	MOVQ  -16(DI)(R8*1), AX
-	MOVQ  -8(DI)(R8*1), DX
-	XORQ  56(BX), AX
-	XORQ  64(BX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, SI
 	CMPQ  R8, $0x20
-	JBE   summed20
-	MOVQ  16(DI), AX
-	MOVQ  24(DI), DX
-	XORQ  72(BX), AX
-	XORQ  80(BX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, SI
-	MOVQ  -32(DI)(R8*1), AX
-	MOVQ  -24(DI)(R8*1), DX
-	XORQ  88(BX), AX
-	XORQ  96(BX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, SI
-	CMPQ  R8, $0x40
-	JBE   summed20
-	MOVQ  32(DI), AX
-	MOVQ  40(DI), DX
-	XORQ  104(BX), AX
-	XORQ  112(BX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, SI
-	MOVQ  -48(DI)(R8*1), AX
-	MOVQ  -40(DI)(R8*1), DX
-	XORQ  120(BX), AX
-	XORQ  128(BX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, SI
-	CMPQ  R8, $0x60
-	JBE   summed20
-	MOVQ  48(DI), AX
-	MOVQ  56(DI), DX
-	XORQ  136(BX), AX
-	XORQ  144(BX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, SI
-	MOVQ  -64(DI)(R8*1), AX
-	MOVQ  -56(DI)(R8*1), DX
-	XORQ  152(BX), AX
-	XORQ  160(BX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, SI
+	JA    over3221
 
-summed20:
+first20:
+	MOVQ (DI), AX
+	MOVQ 8(DI), DX
+	XORQ 40(BX), AX
+	XORQ 48(BX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, SI
+	MOVQ -16(DI)(R8*1), AX
+	MOVQ -8(DI)(R8*1), DX
+	XORQ 56(BX), AX
+	XORQ 64(BX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, SI
+
+summed22:
 	MOVQ  SI, AX
 	SHRQ  $0x25, AX
 	XORQ  AX, SI
@@ -463,6 +419,57 @@ summed20:
 	SHRQ  $0x20, AX
 	XORQ  AX, SI
 	JMP   hashed
+
+over3221:
+	CMPQ R8, $0x00000080
+	JA   long19
+	MOVQ 16(DI), AX
+	MOVQ 24(DI), DX
+	XORQ 72(BX), AX
+	XORQ 80(BX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, SI
+	MOVQ -32(DI)(R8*1), AX
+	MOVQ -24(DI)(R8*1), DX
+	XORQ 88(BX), AX
+	XORQ 96(BX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, SI
+	CMPQ R8, $0x40
+	JBE  first20
+	MOVQ 32(DI), AX
+	MOVQ 40(DI), DX
+	XORQ 104(BX), AX
+	XORQ 112(BX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, SI
+	MOVQ -48(DI)(R8*1), AX
+	MOVQ -40(DI)(R8*1), DX
+	XORQ 120(BX), AX
+	XORQ 128(BX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, SI
+	CMPQ R8, $0x60
+	JBE  first20
+	MOVQ 48(DI), AX
+	MOVQ 56(DI), DX
+	XORQ 136(BX), AX
+	XORQ 144(BX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, SI
+	MOVQ -64(DI)(R8*1), AX
+	MOVQ -56(DI)(R8*1), DX
+	XORQ 152(BX), AX
+	XORQ 160(BX), DX
+	MULQ DX
+	XORQ DX, AX
+	ADDQ AX, SI
+	JMP  first20
 
 long19:
 	CMPQ  R8, $0x000000f0
@@ -538,7 +545,7 @@ long19:
 	XORQ  DX, AX
 	ADDQ  AX, SI
 	CMPQ  R8, $0x00000090
-	JB    summed20
+	JB    summed22
 	MOVQ  128(DI), AX
 	MOVQ  136(DI), DX
 	XORQ  168(BX), AX
@@ -547,7 +554,7 @@ long19:
 	XORQ  DX, AX
 	ADDQ  AX, SI
 	CMPQ  R8, $0x000000a0
-	JB    summed20
+	JB    summed22
 	MOVQ  144(DI), AX
 	MOVQ  152(DI), DX
 	XORQ  184(BX), AX
@@ -556,7 +563,7 @@ long19:
 	XORQ  DX, AX
 	ADDQ  AX, SI
 	CMPQ  R8, $0x000000b0
-	JB    summed20
+	JB    summed22
 	MOVQ  160(DI), AX
 	MOVQ  168(DI), DX
 	XORQ  200(BX), AX
@@ -565,7 +572,7 @@ long19:
 	XORQ  DX, AX
 	ADDQ  AX, SI
 	CMPQ  R8, $0x000000c0
-	JB    summed20
+	JB    summed22
 	MOVQ  176(DI), AX
 	MOVQ  184(DI), DX
 	XORQ  216(BX), AX
@@ -574,7 +581,7 @@ long19:
 	XORQ  DX, AX
 	ADDQ  AX, SI
 	CMPQ  R8, $0x000000d0
-	JB    summed20
+	JB    summed22
 	MOVQ  192(DI), AX
 	MOVQ  200(DI), DX
 	XORQ  232(BX), AX
@@ -583,7 +590,7 @@ long19:
 	XORQ  DX, AX
 	ADDQ  AX, SI
 	CMPQ  R8, $0x000000e0
-	JB    summed20
+	JB    summed22
 	MOVQ  208(DI), AX
 	MOVQ  216(DI), DX
 	XORQ  248(BX), AX
@@ -592,7 +599,7 @@ long19:
 	XORQ  DX, AX
 	ADDQ  AX, SI
 	CMPQ  R8, $0x000000f0
-	JB    summed20
+	JB    summed22
 	MOVQ  224(DI), AX
 	MOVQ  232(DI), DX
 	XORQ  264(BX), AX
@@ -600,7 +607,7 @@ long19:
 	MULQ  DX
 	XORQ  DX, AX
 	ADDQ  AX, SI
-	JMP   summed20
+	JMP   summed22
 
 medium17:
 	CMPQ   R8, $0x08
@@ -637,12 +644,13 @@ short18:
 	RORXQ $0x28, SI, DX
 	XORQ  AX, SI
 	XORQ  DX, SI
-	IMULQ x9fb21c651e98df25_1<>+0(SB), SI
-	MOVQ  SI, AX
-	SHRQ  $0x23, AX
-	ADDQ  R8, AX
-	XORQ  AX, SI
-	IMULQ x9fb21c651e98df25_1<>+0(SB), SI
+	MOVQ  $0x9fb21c651e98df25, AX
+	IMULQ AX, SI
+	MOVQ  SI, DX
+	SHRQ  $0x23, DX
+	ADDQ  R8, DX
+	XORQ  DX, SI
+	IMULQ AX, SI
 	MOVQ  SI, AX
 	SHRQ  $0x1c, AX
 	XORQ  AX, SI
@@ -651,20 +659,22 @@ short18:
 foldedArray:
 	MOVQ DX, DI
 	MOVQ 8(BX), R8
-	JMP  loaded21
+	JMP  loaded23
 
 foldedText:
 	MOVQ (DX), DI
 	MOVQ 8(DX), R8
 
-loaded21:
-	VPXOR    X0, X0, X0
-	CMPQ     R8, $0x10
-	JBE      medium22
-	MOVQ     x9e3779b185ebca87_1<>+0(SB), SI
-	IMULQ    R8, SI
-	CMPQ     R8, $0x00000080
-	JA       long24
+loaded23:
+	VPXOR X0, X0, X0
+	CMPQ  R8, $0x10
+	JBE   medium24
+	MOVQ  x9e3779b185ebca87_1<>+0(SB), SI
+	IMULQ R8, SI
+	CMPQ  R8, $0x20
+	JA    over3228
+
+first27:
 	VMOVDQU  (DI), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -689,8 +699,22 @@ loaded21:
 	MULQ     DX
 	XORQ     DX, AX
 	ADDQ     AX, SI
-	CMPQ     R8, $0x20
-	JBE      summed25
+
+summed29:
+	MOVQ   SI, AX
+	SHRQ   $0x25, AX
+	XORQ   AX, SI
+	IMULQ  x165667919e3779f9_1<>+0(SB), SI
+	MOVQ   SI, AX
+	SHRQ   $0x20, AX
+	XORQ   AX, SI
+	VPTEST x8080808080808080_2<>+0(SB), X0
+	JNZ    fallback
+	JMP    hashed
+
+over3228:
+	CMPQ     R8, $0x00000080
+	JA       long26
 	VMOVDQU  16(DI), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -716,7 +740,7 @@ loaded21:
 	XORQ     DX, AX
 	ADDQ     AX, SI
 	CMPQ     R8, $0x40
-	JBE      summed25
+	JBE      first27
 	VMOVDQU  32(DI), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -742,7 +766,7 @@ loaded21:
 	XORQ     DX, AX
 	ADDQ     AX, SI
 	CMPQ     R8, $0x60
-	JBE      summed25
+	JBE      first27
 	VMOVDQU  48(DI), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -767,20 +791,9 @@ loaded21:
 	MULQ     DX
 	XORQ     DX, AX
 	ADDQ     AX, SI
+	JMP      first27
 
-summed25:
-	MOVQ   SI, AX
-	SHRQ   $0x25, AX
-	XORQ   AX, SI
-	IMULQ  x165667919e3779f9_1<>+0(SB), SI
-	MOVQ   SI, AX
-	SHRQ   $0x20, AX
-	XORQ   AX, SI
-	VPTEST x8080808080808080_2<>+0(SB), X0
-	JNZ    fallback
-	JMP    hashed
-
-long24:
+long26:
 	CMPQ     R8, $0x000000f0
 	JA       fallback
 	VMOVDQU  (DI), X1
@@ -899,7 +912,7 @@ long24:
 	XORQ     DX, AX
 	ADDQ     AX, SI
 	CMPQ     R8, $0x00000090
-	JB       summed25
+	JB       summed29
 	VMOVDQU  128(DI), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -913,7 +926,7 @@ long24:
 	XORQ     DX, AX
 	ADDQ     AX, SI
 	CMPQ     R8, $0x000000a0
-	JB       summed25
+	JB       summed29
 	VMOVDQU  144(DI), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -927,7 +940,7 @@ long24:
 	XORQ     DX, AX
 	ADDQ     AX, SI
 	CMPQ     R8, $0x000000b0
-	JB       summed25
+	JB       summed29
 	VMOVDQU  160(DI), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -941,7 +954,7 @@ long24:
 	XORQ     DX, AX
 	ADDQ     AX, SI
 	CMPQ     R8, $0x000000c0
-	JB       summed25
+	JB       summed29
 	VMOVDQU  176(DI), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -955,7 +968,7 @@ long24:
 	XORQ     DX, AX
 	ADDQ     AX, SI
 	CMPQ     R8, $0x000000d0
-	JB       summed25
+	JB       summed29
 	VMOVDQU  192(DI), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -969,7 +982,7 @@ long24:
 	XORQ     DX, AX
 	ADDQ     AX, SI
 	CMPQ     R8, $0x000000e0
-	JB       summed25
+	JB       summed29
 	VMOVDQU  208(DI), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -983,7 +996,7 @@ long24:
 	XORQ     DX, AX
 	ADDQ     AX, SI
 	CMPQ     R8, $0x000000f0
-	JB       summed25
+	JB       summed29
 	VMOVDQU  224(DI), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -996,11 +1009,11 @@ long24:
 	MULQ     DX
 	XORQ     DX, AX
 	ADDQ     AX, SI
-	JMP      summed25
+	JMP      summed29
 
-medium22:
+medium24:
 	CMPQ     R8, $0x08
-	JBE      short23
+	JBE      short25
 	VMOVQ    (DI), X1
 	VPINSRQ  $0x01, -8(DI)(R8*1), X1, X1
 	VPOR     X1, X0, X0
@@ -1029,7 +1042,7 @@ medium22:
 	JNZ      fallback
 	JMP      hashed
 
-short23:
+short25:
 	CMPQ     R8, $0x04
 	JB       fallback
 	VMOVD    -4(DI)(R8*1), X1
@@ -1045,12 +1058,13 @@ short23:
 	RORXQ    $0x28, SI, DX
 	XORQ     AX, SI
 	XORQ     DX, SI
-	IMULQ    x9fb21c651e98df25_1<>+0(SB), SI
-	MOVQ     SI, AX
-	SHRQ     $0x23, AX
-	ADDQ     R8, AX
-	XORQ     AX, SI
-	IMULQ    x9fb21c651e98df25_1<>+0(SB), SI
+	MOVQ     $0x9fb21c651e98df25, AX
+	IMULQ    AX, SI
+	MOVQ     SI, DX
+	SHRQ     $0x23, DX
+	ADDQ     R8, DX
+	XORQ     DX, SI
+	IMULQ    AX, SI
 	MOVQ     SI, AX
 	SHRQ     $0x1c, AX
 	XORQ     AX, SI
@@ -1119,9 +1133,6 @@ addressFar:
 fallback:
 	JMP ·containsStaticGo+0(SB)
 
-DATA x9fb21c651e98df25_1<>+0(SB)/8, $0x9fb21c651e98df25
-GLOBL x9fb21c651e98df25_1<>(SB), RODATA|NOPTR, $8
-
 DATA fingerprintBits<>+0(SB)/8, $0x0000000000000038
 DATA fingerprintBits<>+8(SB)/8, $0x0000000000000039
 DATA fingerprintBits<>+16(SB)/8, $0x000000000000003a
@@ -1156,6 +1167,9 @@ GLOBL x2020202020202020_2<>(SB), RODATA|NOPTR, $16
 DATA x8080808080808080_2<>+0(SB)/8, $0x8080808080808080
 DATA x8080808080808080_2<>+8(SB)/8, $0x8080808080808080
 GLOBL x8080808080808080_2<>(SB), RODATA|NOPTR, $16
+
+DATA x9fb21c651e98df25_1<>+0(SB)/8, $0x9fb21c651e98df25
+GLOBL x9fb21c651e98df25_1<>(SB), RODATA|NOPTR, $8
 
 DATA x8_1<>+0(SB)/8, $0x0000000000000008
 GLOBL x8_1<>(SB), RODATA|NOPTR, $8

@@ -89,6 +89,9 @@ func (t *Table) unlessClosed(hits int, found []bool) int {
 // Prefetch starts to fetch every block of each hash.
 func (t *Table) Prefetch(hashes []uint64) { asm.Prefetch(t.blocks(), t.Lines, hashes) }
 
+// PrefetchOne is Prefetch for one hash, in fewer instructions.
+func (t *Table) PrefetchOne(hash uint64) { asm.PrefetchOne(t.blocks(), t.Lines, hash) }
+
 // Add is for a lone writer, and reports whether any bit was new.
 func (t *Table) Add(hash uint64) bool {
 	isNew := asm.Add(t.blocks(), t.Lines, hash)

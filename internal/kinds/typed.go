@@ -31,7 +31,7 @@ func NewTyped[K core.Key, S kind.Store](store S, hashing file.Hashing) (Typed[K,
 	}
 	access := store.Access()
 	return Typed[K, S]{
-		Plain:  core.Filter[K]{Hasher: hasher, Table: access.Table},
+		Plain:  core.NewFilter(hasher, access.Table),
 		Static: core.StaticFilter[K]{Hasher: hasher, Table: access.Static},
 		Store:  store,
 		byText: access.ByText,

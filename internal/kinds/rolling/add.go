@@ -60,26 +60,32 @@ func sustained(generations []*scalable.Filter) uint64 {
 
 // Add adds a hash, or renews it.
 func (f *Filter) Add(hash uint64) error {
+	if generations := f.queue.Load().filters; len(generations) > 0 {
+		generations[len(generations)-1].Prefetch(hash) // its blocks arrive while the clock is read
+	}
 	newest, _, err := f.beginAdd()
 	if err != nil {
 		return err
 	}
-	defer f.mu.RUnlock()
-	_, err = newest.AddIfAbsent(hash)
+	_, err = newest.AddPrefetched(hash)
+	f.mu.RUnlock()
 	return err
 }
 
 // AddIfAbsent adds the hash unless it is found, and reports whether it did.
 func (f *Filter) AddIfAbsent(hash uint64) (bool, error) {
+	for _, g := range f.queue.Load().filters {
+		g.Prefetch(hash)
+	}
 	newest, older, err := f.beginAdd()
 	if err != nil {
 		return false, err
 	}
 	defer f.mu.RUnlock()
-	if newest.Table(0).Prefetch([]uint64{hash}); contains(older, hash) {
+	if contains(older, hash) {
 		return false, nil
 	}
-	return newest.AddIfAbsent(hash)
+	return newest.AddPrefetched(hash)
 }
 
 // AddAll is Add for each hash, and returns how many the newest generation lacked.

@@ -52,27 +52,55 @@ func (f *Filter) Insert(hashes []uint64) error {
 	return f.Err()
 }
 
+// Prefetch starts to fetch every block that an add of the hash will touch, so that the add
+// waits for memory once. Only the last layers are large enough to miss the cache.
+func (f *Filter) Prefetch(hash uint64) {
+	list := f.list()
+	for _, l := range list[max(0, len(list)-prefetchedLayers):] {
+		l.PrefetchOne(hash)
+	}
+}
+
 // AddIfAbsent adds the hash and reports whether it was new.
+//
+// The CPU starts the next call's fetch while this one waits, but only if few instructions
+// lie between the two. So the usual case does no more than it must.
 func (f *Filter) AddIfAbsent(hash uint64) (bool, error) {
-	asked := f.Len()
-	if f.Contains(hash) {
+	if list := f.list(); len(list) > 1 || list[0].Lines > 1 {
+		f.Prefetch(hash)
+	}
+	return f.AddPrefetched(hash)
+}
+
+// AddPrefetched is AddIfAbsent for a caller that has called Prefetch.
+func (f *Filter) AddPrefetched(hash uint64) (bool, error) {
+	asked := f.list()
+	if contains(asked, hash) {
 		return false, f.Err()
 	}
 	f.mu.Lock()
-	defer f.mu.Unlock()
-	return f.addOne(hash, asked-1)
+	isNew, err := f.addOne(hash, len(asked)-1)
+	f.mu.Unlock()
+	return isNew, err
 }
 
 // addOne holds the lock, and takes a hash that the layers before the first unsure one lack.
 func (f *Filter) addOne(hash uint64, unsure int) (bool, error) {
-	if contains(f.list()[unsure:], hash) {
+	list := f.list()
+	l := list[len(list)-1]
+	// The add itself tells whether the newest layer had the hash, if that is the only doubt.
+	if unsure < len(list)-1 || l.space() == 0 {
+		if contains(list[unsure:], hash) {
+			return false, f.Err()
+		}
+		if err := f.grow(); err != nil {
+			return false, err
+		}
+		l = f.newest()
+	}
+	if !l.AddLocked(hash) {
 		return false, f.Err()
 	}
-	if err := f.grow(); err != nil {
-		return false, err
-	}
-	l := f.newest()
-	l.AddLocked(hash)
 	l.count.Add(1)
 	return true, nil
 }

@@ -102,10 +102,7 @@ func (f *Filter) describe(list []*layer) Layout {
 func (f *Filter) Contains(hash uint64) bool {
 	list := f.list()
 	if len(list) > 1 {
-		// The cache misses overlap. They are all in the last layers, which are the largest.
-		for _, l := range list[max(0, len(list)-prefetchedLayers):] {
-			l.Prefetch([]uint64{hash})
-		}
+		f.Prefetch(hash)
 	}
 	return contains(list, hash)
 }

@@ -1,0 +1,132 @@
+package main
+
+import (
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+// source is what a batch kernel's keys are.
+type source struct {
+	name string
+	// stage loads the params and constants, and returns the first stage of a pipeline.
+	stage func(l level, b batch) hashStage
+	// usesMasks says that the stage needs AVX-512's mask registers.
+	usesMasks bool
+}
+
+var readyHashes = source{name: "Hashes", stage: func(l level, b batch) hashStage {
+	return b.wordStage(l, func(...reg.Register) {})
+}}
+
+var integers = source{name: "Ints", stage: func(l level, b batch) hashStage {
+	return b.wordStage(l, l.intHasher(Load(Param("flip"), GP64())))
+}}
+
+// wordStage hashes 64-bit keys, and takes the hashes on to the block that the kernel is to probe.
+func (b batch) wordStage(l level, hash func(vectors ...reg.Register)) hashStage {
+	return b.fixedStage(8, func(keys, hashes Mem) {
+		var vectors []reg.Register
+		for k := 0; k < group; k += l.width() {
+			vectors = append(vectors, l.load(keys.Offset(8*k)))
+		}
+		hash(vectors...)
+		next, done, steps := newLabel("next"), newLabel("done"), Load(Param("block"), GP64())
+		TESTQ(steps, steps)
+		JZ(LabelRef(done))
+		Label(next)
+		for _, x := range vectors {
+			l.nextBlock(x)
+		}
+		DECQ(steps)
+		JNZ(LabelRef(next))
+		Label(done)
+		for i, x := range vectors {
+			l.move(x, hashes.Offset(8*i*l.width()))
+		}
+	})
+}
+
+// fixedStage takes keys of one size.
+func (b batch) fixedStage(size int, hash groupHasher) hashStage {
+	return func(index reg.Register, hashes Mem, _ string) {
+		IMUL3Q(U8(size), index, index)
+		ADDQ(b.keys, index)
+		prefetchKeys(Mem{Base: index}, size)
+		hash(Mem{Base: index}, hashes)
+	}
+}
+
+func hasherParam() value { return valueAt(Load(Param("h"), GP64()), "hasher") }
+
+// words are 64-bit integers too, but for a filter with one block a key.
+var words = source{name: "Words", stage: func(l level, b batch) hashStage {
+	return b.fixedStage(8, l.intsHasher(loadFlip(hasherParam()), 8, level.move))
+}}
+
+var addresses = source{name: "Addresses", usesMasks: true, stage: func(l level, b batch) hashStage {
+	return b.fixedStage(sizeOf("addrWords"), l.addressHasher(hasherParam()))
+}}
+
+// textsAhead is how many keys lie between the fetch of a text's bytes and its hashing.
+const textsAhead = 64
+
+// texts are strings or slices. The stage gives up at a key that it has no code for.
+func texts(folded bool) source {
+	name := "Texts"
+	if folded {
+		name = "FoldedTexts"
+	}
+	return source{name: name, usesMasks: true, stage: func(l level, b batch) hashStage {
+		hasher := hasherParam()
+		hash := textsInTurn(hasher, folded)
+		if l == avx512 {
+			hash = textsAtOnce(hasher, folded)
+		}
+		return func(index reg.Register, hashes Mem, giveUp string) {
+			later := b.clamp(Mem{Base: index, Disp: textsAhead})
+			for _, at := range []reg.Register{index, later} {
+				IMULQ(hasher.field("size").Mem, at)
+				ADDQ(b.keys, at)
+			}
+			hash(index, later, hashes, giveUp)
+		}
+	}}
+}
+
+// A textsHasher hashes the group of texts whose headers start at keys, and fetches the
+// bytes of the group at later. It overwrites both registers.
+type textsHasher func(keys, later reg.Register, hashes Mem, giveUp string)
+
+func textsAtOnce(hasher value, folded bool) textsHasher {
+	hash := shortTextsHasher(hasher, folded)
+	return func(keys, later reg.Register, hashes Mem, giveUp string) {
+		eight, others := hash(keys, later)
+		KORTESTB(others, others)
+		JNZ(LabelRef(giveUp))
+		VMOVDQU64(eight, hashes)
+	}
+}
+
+func textsInTurn(hasher value, folded bool) textsHasher {
+	return func(keys, later reg.Register, hashes Mem, giveUp string) {
+		for line := range 3 {
+			PREFETCHT0(Mem{Base: later, Disp: headersAhead + 64*line})
+		}
+		key, done, k := newLabel("key"), newLabel("done"), GP64()
+		MOVQ(I32(-group), k)
+		Label(key)
+		t := text{hasher, GP64(), GP64(), GP64()}
+		prefetchText(Mem{Base: later})
+		t.load(Mem{Base: keys})
+		ADDQ(hasher.field("size").Mem, keys)
+		ADDQ(hasher.field("size").Mem, later)
+		t.hash(folded, giveUp, func() {
+			MOVQ(t.result, hashes.Offset(8*group).Idx(k, 8))
+			INCQ(k)
+			JNZ(LabelRef(key))
+			JMP(LabelRef(done))
+		})
+		Label(done)
+	}
+}

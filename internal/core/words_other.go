@@ -1,0 +1,18 @@
+//go:build !amd64 || purego || race
+
+package core
+
+import (
+	"unsafe"
+
+	"github.com/bloomline/bloomline/asm"
+)
+
+func containsWords(blocks []asm.Block, h *hasher, keys unsafe.Pointer, count int, answers *bool) (done, hits int) {
+	return count, asm.ContainsInts(blocks, 1, h.ints, unsafe.Slice((*uint64)(keys), count), unsafe.Slice(answers, count))
+}
+
+func addWords(blocks []asm.Block, h *hasher, keys unsafe.Pointer, count int) (done int) {
+	asm.AddInts(blocks, 1, h.ints, unsafe.Slice((*uint64)(keys), count))
+	return count
+}
