@@ -2697,9 +2697,9 @@ TEXT ·containsInts(SB), 0, $1024-80
 	MOVD    block+48(FP), R7
 	MOVD    $constants<>(SB), R3
 	LDP     0(R3), (R4, R5)
-	FLDPQ   48(R3), (F21, F22)
 	MOVD    flip+64(FP), R6
 	MOVD    $8, R26
+	FLDPQ   48(R3), (F21, F22)
 	MOVD    answers+56(FP), R21
 	VMOVI   $0, V27.B16
 	LSR     $3, R25
@@ -3250,14 +3250,14 @@ TEXT ·addNewInts(SB), 0, $1024-80
 	MOVD    block+48(FP), R7
 	MOVD    $constants<>(SB), R3
 	LDP     0(R3), (R4, R5)
+	MOVD    flip+64(FP), R6
+	MOVD    $8, R26
 	FLDPQ   48(R3), (F21, F22)
 	FLDPQ   80(R3), (F16, F17)
 	FLDPQ   112(R3), (F18, F19)
 	MOVD    $1, R19
 	VDUP    R19, V20.D2
 	VMOVI   $63, V23.B16
-	MOVD    flip+64(FP), R6
-	MOVD    $8, R26
 	MOVD    answers+56(FP), R21
 	VMOVI   $0, V27.B16
 	LSR     $3, R25
@@ -4049,13 +4049,13 @@ TEXT ·addInts(SB), 0, $1024-64
 	MOVD    block+48(FP), R7
 	MOVD    $constants<>(SB), R3
 	LDP     0(R3), (R4, R5)
+	MOVD    flip+56(FP), R6
+	MOVD    $8, R26
 	FLDPQ   80(R3), (F16, F17)
 	FLDPQ   112(R3), (F18, F19)
 	MOVD    $1, R19
 	VDUP    R19, V20.D2
 	VMOVI   $63, V23.B16
-	MOVD    flip+56(FP), R6
-	MOVD    $8, R26
 	LSR     $3, R25
 	CBZ     R25, grouped4
 	MOVD    $ring-1024(SP), R22
@@ -4759,9 +4759,9 @@ TEXT ·addIntsAtomic(SB), 0, $1024-64
 	MOVD    block+48(FP), R7
 	MOVD    $constants<>(SB), R3
 	LDP     0(R3), (R4, R5)
-	FLDPQ   48(R3), (F21, F22)
 	MOVD    flip+56(FP), R6
 	MOVD    $8, R26
+	FLDPQ   48(R3), (F21, F22)
 	LSR     $3, R25
 	CBZ     R25, grouped4
 	MOVD    $ring-1024(SP), R22

@@ -23,19 +23,11 @@ const (
 	slot      operand = "R23" // It holds the next group to probe.
 	located   operand = "R24" // It counts the groups in the ring.
 	toLocate  operand = "R25"
-	eight     operand = "R26"
 )
 
-// source is what a batch's keys are.
-type source string
-
-const (
-	readyHashes source = "Hashes"
-	integers    source = "Ints"
-)
-
-// batch emits a kernel. Its Go declaration has the parameters blocks, keys and block, then
-// answers if it gives any, then flip for integers. With answers, it returns how many are true.
+// batch emits a kernel. Its Go declaration has the parameters blocks and keys, then h for
+// addresses or else block, then answers if it gives any, then flip for integers. With
+// answers, it returns how many are true.
 func batch(nameFormat string, from source, o operation) {
 	answersAt, answering := 56, o == lookUp || o == addPlainly
 	flipAt, resultBytes := answersAt, 0
@@ -49,13 +41,9 @@ func batch(nameFormat string, from source, o operation) {
 	kernel(fmt.Sprintf(nameFormat, from), ringBytes, resultAt+resultBytes, func() {
 		op("LDP", "blocks_base+0(FP)", pair(blocks, blockCount))
 		op("LDP", "keys_base+24(FP)", pair(keys, toLocate))
-		op("MOVD", "block+48(FP)", lines)
-		loadConstants()
+		from.loadArguments(flipAt)
+		from.prepare()
 		o.prepare()
-		if from == integers {
-			op("MOVD", operandf("flip+%d(FP)", flipAt), flip)
-			op("MOVD", number(8), eight)
-		}
 		if answering {
 			op("MOVD", operandf("answers+%d(FP)", answersAt), answers)
 			op("VMOVI", number(0), totals.bytes())
@@ -120,36 +108,15 @@ func nextSlot() {
 
 // locatePair locates the next two keys, which are the group's pair i.
 func locatePair(from source, i int) {
-	hashes, addresses := []operand{hash, otherHash}, []operand{scratch, scratch2}
-	op("LDP.P", at(keys, 16), pair(hash, otherHash))
-	from.toHashes(hashes...)
-	for j, address := range addresses {
+	hashes, targets := []operand{hash, otherHash}, []operand{scratch, scratch2}
+	from.nextTwoHashes()
+	for j, address := range targets {
 		blockOf(hashes[j], address)
 		prefetch(address)
 		op("MUL", bitMixer, hashes[j])
 	}
 	op("STP", pair(hash, otherHash), at(freeSlot, 16*i))
 	op("STP", pair(scratch, scratch2), at(freeSlot, addressesAt+16*i))
-}
-
-// toHashes turns keys into the hashes of the blocks that the batch is for.
-func (from source) toHashes(keys ...operand) {
-	if from == integers {
-		for _, key := range keys {
-			hashInteger(key, eight)
-		}
-	}
-	done := newLabel("hashed")
-	op("CBNZ", lines, outOfLine("laterBlock", func() {
-		again := newLabel("again")
-		op("MOVD", lines, scratch2)
-		label(again)
-		nextBlock(keys...)
-		op("SUBS", number(1), scratch2)
-		op("BGT", again)
-		op("B", done)
-	}))
-	label(done)
 }
 
 // probeGroup does an operation on the group in slot, and emits meanwhile before each pair of keys.
@@ -209,8 +176,7 @@ func lastKeys(from source, o operation, answering bool) {
 	op("CBZ", keysLeft, done)
 
 	label(loop)
-	op("MOVD.P", at(keys, 8), hash)
-	from.toHashes(hash)
+	from.nextHash()
 	o.oneBlock()
 	if o == addPlainly {
 		op("EOR", number(1), present)

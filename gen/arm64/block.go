@@ -55,7 +55,7 @@ func nextBlock(hashes ...operand) {
 // visit does an operation, but for its atomic writes, on the blocks of one or two keys
 // in turn. from holds their positions. Unless the operation is silent, it leaves each
 // key's eight bits, as they were before, at the top of eight bytes of tested.
-func (o operation) visit(from, tested vector, addresses ...operand) {
+func (o operation) visit(from, tested vector, targets ...operand) {
 	tests := o != addSilently
 	if tests {
 		op("VUSHR", number(3), from.bytes(), indexes.bytes())
@@ -64,7 +64,7 @@ func (o operation) visit(from, tested vector, addresses ...operand) {
 	if o.storesBlocks() {
 		bytewise("VAND", sixtyThree, from, shifts)
 	}
-	for i, address := range addresses {
+	for i, address := range targets {
 		op("VLD1", at(address, 0), block4.list(4))
 		if tests {
 			gather(i, tested)

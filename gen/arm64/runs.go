@@ -26,16 +26,8 @@ func eachKey(prepare, hashOne func()) {
 }
 
 func hashAddresses() {
-	const mapped, four operand = "R24", "R26"
-	prepare := func() {
-		op("MOVD", number(0xffff), mapped)
-		op("MOVD", number(4), four)
-	}
 	kernel("hashAddresses", 0, 40, func() {
-		eachKey(prepare, func() {
-			op("LDP.P", field(keys, "addrWords__size"), pair(high, low))
-			hashAddress(mapped, four)
-		})
+		eachKey(addresses.prepare, addresses.nextHash)
 		op("RET")
 	})
 }

@@ -114,7 +114,7 @@ func hashAnyForm(fallback operand) {
 		array := bytes("text", exactCase)
 		jumpIf("address", func() {
 			op("LDP", at(keys, 0), pair(high, low))
-			hashAddress(number(0xffff), number(4))
+			hashAddress(hash, number(4))
 			op("B", hashed)
 		})
 		foldedArray := bytes("foldedText", foldedCase)

@@ -14,7 +14,8 @@ const (
 	avalanchePrime operand = "R15"
 	secrets        operand = "R16" // It points to the next secret of a long text.
 	stripesLeft    operand = "R17"
-	hasher         operand = "R23"
+
+	hasher = lines // No kernel needs both at once.
 
 	high, low = first, second // They are the halves of an address.
 )
@@ -86,29 +87,27 @@ func xorSecret(secret operand) {
 	op("EOR", scratch2, second)
 }
 
-// hashAddress hashes the netip.Addr in high and low. An IPv4 address has zeros and then
-// mapped, which is 0xffff, above its four bytes, and only those four are hashed.
-func hashAddress(mapped, four operand) {
+// hashAddress hashes the netip.Addr in high and low into a register, and may overwrite hash.
+// An IPv4 address has zeros and then 0xffff above its four bytes, and only those four are hashed.
+func hashAddress(result, four operand) {
 	done := newLabel("hashed")
-	ipv6 := outOfLine("ipv6", func() {
+	op("EOR", "$0xffff00000000", low, scratch)
+	op("ORR", shiftedRight(scratch, 32), high, scratch)
+	op("CBNZ", scratch, outOfLine("ipv6", func() {
 		loadPrimes()
 		op("REV", high, high)
 		op("REV", low, low)
 		xorSecret(secret("medium", 0))
 		mixMedium(number(16))
+		if result != hash {
+			op("MOVD", hash, result)
+		}
 		op("B", done)
-	})
-	op("CBNZ", high, ipv6)
-	if isConstant(mapped) {
-		op("MOVD", mapped, scratch)
-		mapped = scratch
-	}
-	op("CMP", shiftedRight(low, 32), mapped)
-	op("BNE", ipv6)
+	}))
 	op("REVW", low, low)
-	op("EOR", low, flip, hash)
-	op("EOR", shiftedLeft(low, 32), hash)
-	mixShort(hash, four)
+	op("EOR", low, flip, result)
+	op("EOR", shiftedLeft(low, 32), result)
+	mixShort(result, four)
 	label(done)
 }
 

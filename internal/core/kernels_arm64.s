@@ -31,14 +31,14 @@ GLOBL constants<>(SB), RODATA|NOPTR, $176
 
 TEXT ·containsKey(SB), NOSPLIT|NOFRAME, $0-17
 	MOVD    f+0(FP), R21
-	MOVD    (filterLayout_Hasher)(R21), R23
+	MOVD    (filterLayout_Hasher)(R21), R7
 	MOVD    (filterLayout_Table)(R21), R22
-	CBZ     R23, fallback1
+	CBZ     R7, fallback1
 	MOVD    key+8(FP), R2
-	MOVBU   (hasher_kernelForm)(R23), R20
+	MOVBU   (hasher_kernelForm)(R7), R20
 	MOVD    $constants<>(SB), R3
 	LDP     0(R3), (R4, R5)
-	MOVD    (hasher_secret+secret_ints+0)(R23), R6
+	MOVD    (hasher_secret+secret_ints+0)(R7), R6
 	CMP     $const_word, R20
 	BNE     otherForms4
 	MOVD    0(R2), R8
@@ -146,7 +146,7 @@ bytes10:
 
 outermost19:
 	LDP     0(R9), (R12, R13)
-	LDP     (hasher_secret+secret_stripes+0)(R23), (R19, R20)
+	LDP     (hasher_secret+secret_stripes+0)(R7), (R19, R20)
 	EOR     R19, R12
 	EOR     R20, R13
 	UMULH   R12, R13, R19
@@ -154,7 +154,7 @@ outermost19:
 	EOR     R19, R13
 	ADD     R13, R8
 	LDP     -16(R11), (R12, R13)
-	LDP     (hasher_secret+secret_stripes+16)(R23), (R19, R20)
+	LDP     (hasher_secret+secret_stripes+16)(R7), (R19, R20)
 	EOR     R19, R12
 	EOR     R20, R13
 	UMULH   R12, R13, R19
@@ -172,10 +172,9 @@ textHashed21:
 
 address12:
 	LDP     0(R2), (R12, R13)
-	CBNZ    R12, ipv625
-	MOVD    $65535, R19
-	CMP     R13>>32, R19
-	BNE     ipv625
+	EOR     $0xffff00000000, R13, R19
+	ORR     R19>>32, R12, R19
+	CBNZ    R19, ipv625
 	REVW    R13, R13
 	EOR     R13, R6, R8
 	EOR     R13<<32, R8
@@ -211,7 +210,7 @@ outermost26:
 	VORR    V25.B16, V31.B16, V31.B16
 	VSUB    V30.B16, V25.B16, V24.B16
 	VTBX    V24.B16, [V28.B16, V29.B16], V25.B16
-	FMOVQ   (hasher_secret+secret_stripes+0)(R23), F26
+	FMOVQ   (hasher_secret+secret_stripes+0)(R7), F26
 	VEOR    V26.B16, V25.B16, V25.B16
 	FMOVD   F25, R12
 	VMOV    V25.D[1], R13
@@ -223,7 +222,7 @@ outermost26:
 	VORR    V25.B16, V31.B16, V31.B16
 	VSUB    V30.B16, V25.B16, V24.B16
 	VTBX    V24.B16, [V28.B16, V29.B16], V25.B16
-	FMOVQ   (hasher_secret+secret_stripes+16)(R23), F26
+	FMOVQ   (hasher_secret+secret_stripes+16)(R7), F26
 	VEOR    V26.B16, V25.B16, V25.B16
 	FMOVD   F25, R12
 	VMOV    V25.D[1], R13
@@ -249,7 +248,7 @@ unsignedHalf15:
 
 array16:
 	MOVD    R2, R9
-	MOVD    (hasher_size)(R23), R10
+	MOVD    (hasher_size)(R7), R10
 	B       bytes10
 
 signedHalf17:
@@ -258,7 +257,7 @@ signedHalf17:
 
 foldedArray18:
 	MOVD    R2, R9
-	MOVD    (hasher_size)(R23), R10
+	MOVD    (hasher_size)(R7), R10
 	B       bytes13
 
 upTo1622:
@@ -266,7 +265,7 @@ upTo1622:
 	BLS     upTo831
 	MOVD    -8(R11), R13
 	MOVD    0(R9), R12
-	LDP     (hasher_secret+secret_medium+0)(R23), (R19, R20)
+	LDP     (hasher_secret+secret_medium+0)(R7), (R19, R20)
 	EOR     R19, R12
 	EOR     R20, R13
 	REV     R12, R8
@@ -301,7 +300,7 @@ over3223:
 	CMP     $128, R10
 	BHI     over12832
 	LDP     16(R9), (R12, R13)
-	LDP     (hasher_secret+secret_stripes+32)(R23), (R19, R20)
+	LDP     (hasher_secret+secret_stripes+32)(R7), (R19, R20)
 	EOR     R19, R12
 	EOR     R20, R13
 	UMULH   R12, R13, R19
@@ -309,7 +308,7 @@ over3223:
 	EOR     R19, R13
 	ADD     R13, R8
 	LDP     -32(R11), (R12, R13)
-	LDP     (hasher_secret+secret_stripes+48)(R23), (R19, R20)
+	LDP     (hasher_secret+secret_stripes+48)(R7), (R19, R20)
 	EOR     R19, R12
 	EOR     R20, R13
 	UMULH   R12, R13, R19
@@ -319,7 +318,7 @@ over3223:
 	CMP     $64, R10
 	BLS     outermost19
 	LDP     32(R9), (R12, R13)
-	LDP     (hasher_secret+secret_stripes+64)(R23), (R19, R20)
+	LDP     (hasher_secret+secret_stripes+64)(R7), (R19, R20)
 	EOR     R19, R12
 	EOR     R20, R13
 	UMULH   R12, R13, R19
@@ -327,7 +326,7 @@ over3223:
 	EOR     R19, R13
 	ADD     R13, R8
 	LDP     -48(R11), (R12, R13)
-	LDP     (hasher_secret+secret_stripes+80)(R23), (R19, R20)
+	LDP     (hasher_secret+secret_stripes+80)(R7), (R19, R20)
 	EOR     R19, R12
 	EOR     R20, R13
 	UMULH   R12, R13, R19
@@ -337,7 +336,7 @@ over3223:
 	CMP     $96, R10
 	BLS     outermost19
 	LDP     48(R9), (R12, R13)
-	LDP     (hasher_secret+secret_stripes+96)(R23), (R19, R20)
+	LDP     (hasher_secret+secret_stripes+96)(R7), (R19, R20)
 	EOR     R19, R12
 	EOR     R20, R13
 	UMULH   R12, R13, R19
@@ -345,7 +344,7 @@ over3223:
 	EOR     R19, R13
 	ADD     R13, R8
 	LDP     -64(R11), (R12, R13)
-	LDP     (hasher_secret+secret_stripes+112)(R23), (R19, R20)
+	LDP     (hasher_secret+secret_stripes+112)(R7), (R19, R20)
 	EOR     R19, R12
 	EOR     R20, R13
 	UMULH   R12, R13, R19
@@ -358,7 +357,7 @@ ipv625:
 	LDP     16(R3), (R14, R15)
 	REV     R12, R12
 	REV     R13, R13
-	LDP     (hasher_secret+secret_medium+0)(R23), (R19, R20)
+	LDP     (hasher_secret+secret_medium+0)(R7), (R19, R20)
 	EOR     R19, R12
 	EOR     R20, R13
 	REV     R12, R8
@@ -382,7 +381,7 @@ upTo1629:
 	VORR    V25.B16, V31.B16, V31.B16
 	VSUB    V30.B16, V25.B16, V24.B16
 	VTBX    V24.B16, [V28.B16, V29.B16], V25.B16
-	FMOVQ   (hasher_secret+secret_medium+0)(R23), F26
+	FMOVQ   (hasher_secret+secret_medium+0)(R7), F26
 	VEOR    V26.B16, V25.B16, V25.B16
 	FMOVD   F25, R12
 	VMOV    V25.D[1], R13
@@ -426,7 +425,7 @@ over3230:
 	VORR    V25.B16, V31.B16, V31.B16
 	VSUB    V30.B16, V25.B16, V24.B16
 	VTBX    V24.B16, [V28.B16, V29.B16], V25.B16
-	FMOVQ   (hasher_secret+secret_stripes+32)(R23), F26
+	FMOVQ   (hasher_secret+secret_stripes+32)(R7), F26
 	VEOR    V26.B16, V25.B16, V25.B16
 	FMOVD   F25, R12
 	VMOV    V25.D[1], R13
@@ -438,7 +437,7 @@ over3230:
 	VORR    V25.B16, V31.B16, V31.B16
 	VSUB    V30.B16, V25.B16, V24.B16
 	VTBX    V24.B16, [V28.B16, V29.B16], V25.B16
-	FMOVQ   (hasher_secret+secret_stripes+48)(R23), F26
+	FMOVQ   (hasher_secret+secret_stripes+48)(R7), F26
 	VEOR    V26.B16, V25.B16, V25.B16
 	FMOVD   F25, R12
 	VMOV    V25.D[1], R13
@@ -452,7 +451,7 @@ over3230:
 	VORR    V25.B16, V31.B16, V31.B16
 	VSUB    V30.B16, V25.B16, V24.B16
 	VTBX    V24.B16, [V28.B16, V29.B16], V25.B16
-	FMOVQ   (hasher_secret+secret_stripes+64)(R23), F26
+	FMOVQ   (hasher_secret+secret_stripes+64)(R7), F26
 	VEOR    V26.B16, V25.B16, V25.B16
 	FMOVD   F25, R12
 	VMOV    V25.D[1], R13
@@ -464,7 +463,7 @@ over3230:
 	VORR    V25.B16, V31.B16, V31.B16
 	VSUB    V30.B16, V25.B16, V24.B16
 	VTBX    V24.B16, [V28.B16, V29.B16], V25.B16
-	FMOVQ   (hasher_secret+secret_stripes+80)(R23), F26
+	FMOVQ   (hasher_secret+secret_stripes+80)(R7), F26
 	VEOR    V26.B16, V25.B16, V25.B16
 	FMOVD   F25, R12
 	VMOV    V25.D[1], R13
@@ -478,7 +477,7 @@ over3230:
 	VORR    V25.B16, V31.B16, V31.B16
 	VSUB    V30.B16, V25.B16, V24.B16
 	VTBX    V24.B16, [V28.B16, V29.B16], V25.B16
-	FMOVQ   (hasher_secret+secret_stripes+96)(R23), F26
+	FMOVQ   (hasher_secret+secret_stripes+96)(R7), F26
 	VEOR    V26.B16, V25.B16, V25.B16
 	FMOVD   F25, R12
 	VMOV    V25.D[1], R13
@@ -490,7 +489,7 @@ over3230:
 	VORR    V25.B16, V31.B16, V31.B16
 	VSUB    V30.B16, V25.B16, V24.B16
 	VTBX    V24.B16, [V28.B16, V29.B16], V25.B16
-	FMOVQ   (hasher_secret+secret_stripes+112)(R23), F26
+	FMOVQ   (hasher_secret+secret_stripes+112)(R7), F26
 	VEOR    V26.B16, V25.B16, V25.B16
 	FMOVD   F25, R12
 	VMOV    V25.D[1], R13
@@ -504,7 +503,7 @@ over12832:
 	CMP     $240, R10
 	BHI     fallback1
 	MOVD    $8, R17
-	ADD     $(hasher_secret+secret_stripes), R23, R16
+	ADD     $(hasher_secret+secret_stripes), R7, R16
 
 stripe35:
 	LDP     0(R9), (R12, R13)
@@ -523,7 +522,7 @@ stripe35:
 	MUL     R15, R8
 	EOR     R8>>32, R8
 	LDP     -16(R11), (R12, R13)
-	LDP     (hasher_secret+secret_tail+112)(R23), (R19, R20)
+	LDP     (hasher_secret+secret_tail+112)(R7), (R19, R20)
 	EOR     R19, R12
 	EOR     R20, R13
 	UMULH   R12, R13, R19
@@ -533,7 +532,7 @@ stripe35:
 	LSR     $4, R10, R17
 	SUB     $8, R17
 	CBZ     R17, summed20
-	ADD     $(hasher_secret+secret_tail), R23, R16
+	ADD     $(hasher_secret+secret_tail), R7, R16
 
 stripe36:
 	LDP     0(R9), (R12, R13)
@@ -554,7 +553,7 @@ over12834:
 	CMP     $240, R10
 	BHI     fallback1
 	MOVD    $8, R17
-	ADD     $(hasher_secret+secret_stripes), R23, R16
+	ADD     $(hasher_secret+secret_stripes), R7, R16
 
 stripe37:
 	FMOVQ   0(R9), F25
@@ -580,7 +579,7 @@ stripe37:
 	VORR    V25.B16, V31.B16, V31.B16
 	VSUB    V30.B16, V25.B16, V24.B16
 	VTBX    V24.B16, [V28.B16, V29.B16], V25.B16
-	FMOVQ   (hasher_secret+secret_tail+112)(R23), F26
+	FMOVQ   (hasher_secret+secret_tail+112)(R7), F26
 	VEOR    V26.B16, V25.B16, V25.B16
 	FMOVD   F25, R12
 	VMOV    V25.D[1], R13
@@ -591,7 +590,7 @@ stripe37:
 	LSR     $4, R10, R17
 	SUB     $8, R17
 	CBZ     R17, summed27
-	ADD     $(hasher_secret+secret_tail), R23, R16
+	ADD     $(hasher_secret+secret_tail), R7, R16
 
 stripe38:
 	FMOVQ   0(R9), F25
@@ -614,14 +613,14 @@ stripe38:
 
 TEXT ·addKey(SB), NOSPLIT|NOFRAME, $0-17
 	MOVD    f+0(FP), R21
-	MOVD    (filterLayout_Hasher)(R21), R23
+	MOVD    (filterLayout_Hasher)(R21), R7
 	MOVD    (filterLayout_Table)(R21), R22
-	CBZ     R23, fallback1
+	CBZ     R7, fallback1
 	MOVD    key+8(FP), R2
-	MOVBU   (hasher_kernelForm)(R23), R20
+	MOVBU   (hasher_kernelForm)(R7), R20
 	MOVD    $constants<>(SB), R3
 	LDP     0(R3), (R4, R5)
-	MOVD    (hasher_secret+secret_ints+0)(R23), R6
+	MOVD    (hasher_secret+secret_ints+0)(R7), R6
 	CMP     $const_word, R20
 	BNE     otherForms4
 	MOVD    0(R2), R8
@@ -752,7 +751,7 @@ bytes10:
 
 outermost19:
 	LDP     0(R9), (R12, R13)
-	LDP     (hasher_secret+secret_stripes+0)(R23), (R19, R20)
+	LDP     (hasher_secret+secret_stripes+0)(R7), (R19, R20)
 	EOR     R19, R12
 	EOR     R20, R13
 	UMULH   R12, R13, R19
@@ -760,7 +759,7 @@ outermost19:
 	EOR     R19, R13
 	ADD     R13, R8
 	LDP     -16(R11), (R12, R13)
-	LDP     (hasher_secret+secret_stripes+16)(R23), (R19, R20)
+	LDP     (hasher_secret+secret_stripes+16)(R7), (R19, R20)
 	EOR     R19, R12
 	EOR     R20, R13
 	UMULH   R12, R13, R19
@@ -778,10 +777,9 @@ textHashed21:
 
 address12:
 	LDP     0(R2), (R12, R13)
-	CBNZ    R12, ipv625
-	MOVD    $65535, R19
-	CMP     R13>>32, R19
-	BNE     ipv625
+	EOR     $0xffff00000000, R13, R19
+	ORR     R19>>32, R12, R19
+	CBNZ    R19, ipv625
 	REVW    R13, R13
 	EOR     R13, R6, R8
 	EOR     R13<<32, R8
@@ -817,7 +815,7 @@ outermost26:
 	VORR    V25.B16, V31.B16, V31.B16
 	VSUB    V30.B16, V25.B16, V24.B16
 	VTBX    V24.B16, [V28.B16, V29.B16], V25.B16
-	FMOVQ   (hasher_secret+secret_stripes+0)(R23), F26
+	FMOVQ   (hasher_secret+secret_stripes+0)(R7), F26
 	VEOR    V26.B16, V25.B16, V25.B16
 	FMOVD   F25, R12
 	VMOV    V25.D[1], R13
@@ -829,7 +827,7 @@ outermost26:
 	VORR    V25.B16, V31.B16, V31.B16
 	VSUB    V30.B16, V25.B16, V24.B16
 	VTBX    V24.B16, [V28.B16, V29.B16], V25.B16
-	FMOVQ   (hasher_secret+secret_stripes+16)(R23), F26
+	FMOVQ   (hasher_secret+secret_stripes+16)(R7), F26
 	VEOR    V26.B16, V25.B16, V25.B16
 	FMOVD   F25, R12
 	VMOV    V25.D[1], R13
@@ -855,7 +853,7 @@ unsignedHalf15:
 
 array16:
 	MOVD    R2, R9
-	MOVD    (hasher_size)(R23), R10
+	MOVD    (hasher_size)(R7), R10
 	B       bytes10
 
 signedHalf17:
@@ -864,7 +862,7 @@ signedHalf17:
 
 foldedArray18:
 	MOVD    R2, R9
-	MOVD    (hasher_size)(R23), R10
+	MOVD    (hasher_size)(R7), R10
 	B       bytes13
 
 upTo1622:
@@ -872,7 +870,7 @@ upTo1622:
 	BLS     upTo831
 	MOVD    -8(R11), R13
 	MOVD    0(R9), R12
-	LDP     (hasher_secret+secret_medium+0)(R23), (R19, R20)
+	LDP     (hasher_secret+secret_medium+0)(R7), (R19, R20)
 	EOR     R19, R12
 	EOR     R20, R13
 	REV     R12, R8
@@ -907,7 +905,7 @@ over3223:
 	CMP     $128, R10
 	BHI     over12832
 	LDP     16(R9), (R12, R13)
-	LDP     (hasher_secret+secret_stripes+32)(R23), (R19, R20)
+	LDP     (hasher_secret+secret_stripes+32)(R7), (R19, R20)
 	EOR     R19, R12
 	EOR     R20, R13
 	UMULH   R12, R13, R19
@@ -915,7 +913,7 @@ over3223:
 	EOR     R19, R13
 	ADD     R13, R8
 	LDP     -32(R11), (R12, R13)
-	LDP     (hasher_secret+secret_stripes+48)(R23), (R19, R20)
+	LDP     (hasher_secret+secret_stripes+48)(R7), (R19, R20)
 	EOR     R19, R12
 	EOR     R20, R13
 	UMULH   R12, R13, R19
@@ -925,7 +923,7 @@ over3223:
 	CMP     $64, R10
 	BLS     outermost19
 	LDP     32(R9), (R12, R13)
-	LDP     (hasher_secret+secret_stripes+64)(R23), (R19, R20)
+	LDP     (hasher_secret+secret_stripes+64)(R7), (R19, R20)
 	EOR     R19, R12
 	EOR     R20, R13
 	UMULH   R12, R13, R19
@@ -933,7 +931,7 @@ over3223:
 	EOR     R19, R13
 	ADD     R13, R8
 	LDP     -48(R11), (R12, R13)
-	LDP     (hasher_secret+secret_stripes+80)(R23), (R19, R20)
+	LDP     (hasher_secret+secret_stripes+80)(R7), (R19, R20)
 	EOR     R19, R12
 	EOR     R20, R13
 	UMULH   R12, R13, R19
@@ -943,7 +941,7 @@ over3223:
 	CMP     $96, R10
 	BLS     outermost19
 	LDP     48(R9), (R12, R13)
-	LDP     (hasher_secret+secret_stripes+96)(R23), (R19, R20)
+	LDP     (hasher_secret+secret_stripes+96)(R7), (R19, R20)
 	EOR     R19, R12
 	EOR     R20, R13
 	UMULH   R12, R13, R19
@@ -951,7 +949,7 @@ over3223:
 	EOR     R19, R13
 	ADD     R13, R8
 	LDP     -64(R11), (R12, R13)
-	LDP     (hasher_secret+secret_stripes+112)(R23), (R19, R20)
+	LDP     (hasher_secret+secret_stripes+112)(R7), (R19, R20)
 	EOR     R19, R12
 	EOR     R20, R13
 	UMULH   R12, R13, R19
@@ -964,7 +962,7 @@ ipv625:
 	LDP     16(R3), (R14, R15)
 	REV     R12, R12
 	REV     R13, R13
-	LDP     (hasher_secret+secret_medium+0)(R23), (R19, R20)
+	LDP     (hasher_secret+secret_medium+0)(R7), (R19, R20)
 	EOR     R19, R12
 	EOR     R20, R13
 	REV     R12, R8
@@ -988,7 +986,7 @@ upTo1629:
 	VORR    V25.B16, V31.B16, V31.B16
 	VSUB    V30.B16, V25.B16, V24.B16
 	VTBX    V24.B16, [V28.B16, V29.B16], V25.B16
-	FMOVQ   (hasher_secret+secret_medium+0)(R23), F26
+	FMOVQ   (hasher_secret+secret_medium+0)(R7), F26
 	VEOR    V26.B16, V25.B16, V25.B16
 	FMOVD   F25, R12
 	VMOV    V25.D[1], R13
@@ -1032,7 +1030,7 @@ over3230:
 	VORR    V25.B16, V31.B16, V31.B16
 	VSUB    V30.B16, V25.B16, V24.B16
 	VTBX    V24.B16, [V28.B16, V29.B16], V25.B16
-	FMOVQ   (hasher_secret+secret_stripes+32)(R23), F26
+	FMOVQ   (hasher_secret+secret_stripes+32)(R7), F26
 	VEOR    V26.B16, V25.B16, V25.B16
 	FMOVD   F25, R12
 	VMOV    V25.D[1], R13
@@ -1044,7 +1042,7 @@ over3230:
 	VORR    V25.B16, V31.B16, V31.B16
 	VSUB    V30.B16, V25.B16, V24.B16
 	VTBX    V24.B16, [V28.B16, V29.B16], V25.B16
-	FMOVQ   (hasher_secret+secret_stripes+48)(R23), F26
+	FMOVQ   (hasher_secret+secret_stripes+48)(R7), F26
 	VEOR    V26.B16, V25.B16, V25.B16
 	FMOVD   F25, R12
 	VMOV    V25.D[1], R13
@@ -1058,7 +1056,7 @@ over3230:
 	VORR    V25.B16, V31.B16, V31.B16
 	VSUB    V30.B16, V25.B16, V24.B16
 	VTBX    V24.B16, [V28.B16, V29.B16], V25.B16
-	FMOVQ   (hasher_secret+secret_stripes+64)(R23), F26
+	FMOVQ   (hasher_secret+secret_stripes+64)(R7), F26
 	VEOR    V26.B16, V25.B16, V25.B16
 	FMOVD   F25, R12
 	VMOV    V25.D[1], R13
@@ -1070,7 +1068,7 @@ over3230:
 	VORR    V25.B16, V31.B16, V31.B16
 	VSUB    V30.B16, V25.B16, V24.B16
 	VTBX    V24.B16, [V28.B16, V29.B16], V25.B16
-	FMOVQ   (hasher_secret+secret_stripes+80)(R23), F26
+	FMOVQ   (hasher_secret+secret_stripes+80)(R7), F26
 	VEOR    V26.B16, V25.B16, V25.B16
 	FMOVD   F25, R12
 	VMOV    V25.D[1], R13
@@ -1084,7 +1082,7 @@ over3230:
 	VORR    V25.B16, V31.B16, V31.B16
 	VSUB    V30.B16, V25.B16, V24.B16
 	VTBX    V24.B16, [V28.B16, V29.B16], V25.B16
-	FMOVQ   (hasher_secret+secret_stripes+96)(R23), F26
+	FMOVQ   (hasher_secret+secret_stripes+96)(R7), F26
 	VEOR    V26.B16, V25.B16, V25.B16
 	FMOVD   F25, R12
 	VMOV    V25.D[1], R13
@@ -1096,7 +1094,7 @@ over3230:
 	VORR    V25.B16, V31.B16, V31.B16
 	VSUB    V30.B16, V25.B16, V24.B16
 	VTBX    V24.B16, [V28.B16, V29.B16], V25.B16
-	FMOVQ   (hasher_secret+secret_stripes+112)(R23), F26
+	FMOVQ   (hasher_secret+secret_stripes+112)(R7), F26
 	VEOR    V26.B16, V25.B16, V25.B16
 	FMOVD   F25, R12
 	VMOV    V25.D[1], R13
@@ -1110,7 +1108,7 @@ over12832:
 	CMP     $240, R10
 	BHI     fallback1
 	MOVD    $8, R17
-	ADD     $(hasher_secret+secret_stripes), R23, R16
+	ADD     $(hasher_secret+secret_stripes), R7, R16
 
 stripe35:
 	LDP     0(R9), (R12, R13)
@@ -1129,7 +1127,7 @@ stripe35:
 	MUL     R15, R8
 	EOR     R8>>32, R8
 	LDP     -16(R11), (R12, R13)
-	LDP     (hasher_secret+secret_tail+112)(R23), (R19, R20)
+	LDP     (hasher_secret+secret_tail+112)(R7), (R19, R20)
 	EOR     R19, R12
 	EOR     R20, R13
 	UMULH   R12, R13, R19
@@ -1139,7 +1137,7 @@ stripe35:
 	LSR     $4, R10, R17
 	SUB     $8, R17
 	CBZ     R17, summed20
-	ADD     $(hasher_secret+secret_tail), R23, R16
+	ADD     $(hasher_secret+secret_tail), R7, R16
 
 stripe36:
 	LDP     0(R9), (R12, R13)
@@ -1160,7 +1158,7 @@ over12834:
 	CMP     $240, R10
 	BHI     fallback1
 	MOVD    $8, R17
-	ADD     $(hasher_secret+secret_stripes), R23, R16
+	ADD     $(hasher_secret+secret_stripes), R7, R16
 
 stripe37:
 	FMOVQ   0(R9), F25
@@ -1186,7 +1184,7 @@ stripe37:
 	VORR    V25.B16, V31.B16, V31.B16
 	VSUB    V30.B16, V25.B16, V24.B16
 	VTBX    V24.B16, [V28.B16, V29.B16], V25.B16
-	FMOVQ   (hasher_secret+secret_tail+112)(R23), F26
+	FMOVQ   (hasher_secret+secret_tail+112)(R7), F26
 	VEOR    V26.B16, V25.B16, V25.B16
 	FMOVD   F25, R12
 	VMOV    V25.D[1], R13
@@ -1197,7 +1195,7 @@ stripe37:
 	LSR     $4, R10, R17
 	SUB     $8, R17
 	CBZ     R17, summed27
-	ADD     $(hasher_secret+secret_tail), R23, R16
+	ADD     $(hasher_secret+secret_tail), R7, R16
 
 stripe38:
 	FMOVQ   0(R9), F25
@@ -1220,14 +1218,14 @@ stripe38:
 
 TEXT ·addKeyAtomic(SB), NOSPLIT|NOFRAME, $0-17
 	MOVD    f+0(FP), R21
-	MOVD    (filterLayout_Hasher)(R21), R23
+	MOVD    (filterLayout_Hasher)(R21), R7
 	MOVD    (filterLayout_Table)(R21), R22
-	CBZ     R23, fallback1
+	CBZ     R7, fallback1
 	MOVD    key+8(FP), R2
-	MOVBU   (hasher_kernelForm)(R23), R20
+	MOVBU   (hasher_kernelForm)(R7), R20
 	MOVD    $constants<>(SB), R3
 	LDP     0(R3), (R4, R5)
-	MOVD    (hasher_secret+secret_ints+0)(R23), R6
+	MOVD    (hasher_secret+secret_ints+0)(R7), R6
 	CMP     $const_word, R20
 	BNE     otherForms4
 	MOVD    0(R2), R8
@@ -1449,7 +1447,7 @@ bytes13:
 
 outermost30:
 	LDP     0(R9), (R12, R13)
-	LDP     (hasher_secret+secret_stripes+0)(R23), (R19, R20)
+	LDP     (hasher_secret+secret_stripes+0)(R7), (R19, R20)
 	EOR     R19, R12
 	EOR     R20, R13
 	UMULH   R12, R13, R19
@@ -1457,7 +1455,7 @@ outermost30:
 	EOR     R19, R13
 	ADD     R13, R8
 	LDP     -16(R11), (R12, R13)
-	LDP     (hasher_secret+secret_stripes+16)(R23), (R19, R20)
+	LDP     (hasher_secret+secret_stripes+16)(R7), (R19, R20)
 	EOR     R19, R12
 	EOR     R20, R13
 	UMULH   R12, R13, R19
@@ -1475,10 +1473,9 @@ textHashed32:
 
 address15:
 	LDP     0(R2), (R12, R13)
-	CBNZ    R12, ipv636
-	MOVD    $65535, R19
-	CMP     R13>>32, R19
-	BNE     ipv636
+	EOR     $0xffff00000000, R13, R19
+	ORR     R19>>32, R12, R19
+	CBNZ    R19, ipv636
 	REVW    R13, R13
 	EOR     R13, R6, R8
 	EOR     R13<<32, R8
@@ -1514,7 +1511,7 @@ outermost37:
 	VORR    V25.B16, V31.B16, V31.B16
 	VSUB    V30.B16, V25.B16, V24.B16
 	VTBX    V24.B16, [V28.B16, V29.B16], V25.B16
-	FMOVQ   (hasher_secret+secret_stripes+0)(R23), F26
+	FMOVQ   (hasher_secret+secret_stripes+0)(R7), F26
 	VEOR    V26.B16, V25.B16, V25.B16
 	FMOVD   F25, R12
 	VMOV    V25.D[1], R13
@@ -1526,7 +1523,7 @@ outermost37:
 	VORR    V25.B16, V31.B16, V31.B16
 	VSUB    V30.B16, V25.B16, V24.B16
 	VTBX    V24.B16, [V28.B16, V29.B16], V25.B16
-	FMOVQ   (hasher_secret+secret_stripes+16)(R23), F26
+	FMOVQ   (hasher_secret+secret_stripes+16)(R7), F26
 	VEOR    V26.B16, V25.B16, V25.B16
 	FMOVD   F25, R12
 	VMOV    V25.D[1], R13
@@ -1552,7 +1549,7 @@ unsignedHalf18:
 
 array19:
 	MOVD    R2, R9
-	MOVD    (hasher_size)(R23), R10
+	MOVD    (hasher_size)(R7), R10
 	B       bytes13
 
 signedHalf20:
@@ -1561,7 +1558,7 @@ signedHalf20:
 
 foldedArray21:
 	MOVD    R2, R9
-	MOVD    (hasher_size)(R23), R10
+	MOVD    (hasher_size)(R7), R10
 	B       bytes16
 
 upTo1633:
@@ -1569,7 +1566,7 @@ upTo1633:
 	BLS     upTo842
 	MOVD    -8(R11), R13
 	MOVD    0(R9), R12
-	LDP     (hasher_secret+secret_medium+0)(R23), (R19, R20)
+	LDP     (hasher_secret+secret_medium+0)(R7), (R19, R20)
 	EOR     R19, R12
 	EOR     R20, R13
 	REV     R12, R8
@@ -1604,7 +1601,7 @@ over3234:
 	CMP     $128, R10
 	BHI     over12843
 	LDP     16(R9), (R12, R13)
-	LDP     (hasher_secret+secret_stripes+32)(R23), (R19, R20)
+	LDP     (hasher_secret+secret_stripes+32)(R7), (R19, R20)
 	EOR     R19, R12
 	EOR     R20, R13
 	UMULH   R12, R13, R19
@@ -1612,7 +1609,7 @@ over3234:
 	EOR     R19, R13
 	ADD     R13, R8
 	LDP     -32(R11), (R12, R13)
-	LDP     (hasher_secret+secret_stripes+48)(R23), (R19, R20)
+	LDP     (hasher_secret+secret_stripes+48)(R7), (R19, R20)
 	EOR     R19, R12
 	EOR     R20, R13
 	UMULH   R12, R13, R19
@@ -1622,7 +1619,7 @@ over3234:
 	CMP     $64, R10
 	BLS     outermost30
 	LDP     32(R9), (R12, R13)
-	LDP     (hasher_secret+secret_stripes+64)(R23), (R19, R20)
+	LDP     (hasher_secret+secret_stripes+64)(R7), (R19, R20)
 	EOR     R19, R12
 	EOR     R20, R13
 	UMULH   R12, R13, R19
@@ -1630,7 +1627,7 @@ over3234:
 	EOR     R19, R13
 	ADD     R13, R8
 	LDP     -48(R11), (R12, R13)
-	LDP     (hasher_secret+secret_stripes+80)(R23), (R19, R20)
+	LDP     (hasher_secret+secret_stripes+80)(R7), (R19, R20)
 	EOR     R19, R12
 	EOR     R20, R13
 	UMULH   R12, R13, R19
@@ -1640,7 +1637,7 @@ over3234:
 	CMP     $96, R10
 	BLS     outermost30
 	LDP     48(R9), (R12, R13)
-	LDP     (hasher_secret+secret_stripes+96)(R23), (R19, R20)
+	LDP     (hasher_secret+secret_stripes+96)(R7), (R19, R20)
 	EOR     R19, R12
 	EOR     R20, R13
 	UMULH   R12, R13, R19
@@ -1648,7 +1645,7 @@ over3234:
 	EOR     R19, R13
 	ADD     R13, R8
 	LDP     -64(R11), (R12, R13)
-	LDP     (hasher_secret+secret_stripes+112)(R23), (R19, R20)
+	LDP     (hasher_secret+secret_stripes+112)(R7), (R19, R20)
 	EOR     R19, R12
 	EOR     R20, R13
 	UMULH   R12, R13, R19
@@ -1661,7 +1658,7 @@ ipv636:
 	LDP     16(R3), (R14, R15)
 	REV     R12, R12
 	REV     R13, R13
-	LDP     (hasher_secret+secret_medium+0)(R23), (R19, R20)
+	LDP     (hasher_secret+secret_medium+0)(R7), (R19, R20)
 	EOR     R19, R12
 	EOR     R20, R13
 	REV     R12, R8
@@ -1685,7 +1682,7 @@ upTo1640:
 	VORR    V25.B16, V31.B16, V31.B16
 	VSUB    V30.B16, V25.B16, V24.B16
 	VTBX    V24.B16, [V28.B16, V29.B16], V25.B16
-	FMOVQ   (hasher_secret+secret_medium+0)(R23), F26
+	FMOVQ   (hasher_secret+secret_medium+0)(R7), F26
 	VEOR    V26.B16, V25.B16, V25.B16
 	FMOVD   F25, R12
 	VMOV    V25.D[1], R13
@@ -1729,7 +1726,7 @@ over3241:
 	VORR    V25.B16, V31.B16, V31.B16
 	VSUB    V30.B16, V25.B16, V24.B16
 	VTBX    V24.B16, [V28.B16, V29.B16], V25.B16
-	FMOVQ   (hasher_secret+secret_stripes+32)(R23), F26
+	FMOVQ   (hasher_secret+secret_stripes+32)(R7), F26
 	VEOR    V26.B16, V25.B16, V25.B16
 	FMOVD   F25, R12
 	VMOV    V25.D[1], R13
@@ -1741,7 +1738,7 @@ over3241:
 	VORR    V25.B16, V31.B16, V31.B16
 	VSUB    V30.B16, V25.B16, V24.B16
 	VTBX    V24.B16, [V28.B16, V29.B16], V25.B16
-	FMOVQ   (hasher_secret+secret_stripes+48)(R23), F26
+	FMOVQ   (hasher_secret+secret_stripes+48)(R7), F26
 	VEOR    V26.B16, V25.B16, V25.B16
 	FMOVD   F25, R12
 	VMOV    V25.D[1], R13
@@ -1755,7 +1752,7 @@ over3241:
 	VORR    V25.B16, V31.B16, V31.B16
 	VSUB    V30.B16, V25.B16, V24.B16
 	VTBX    V24.B16, [V28.B16, V29.B16], V25.B16
-	FMOVQ   (hasher_secret+secret_stripes+64)(R23), F26
+	FMOVQ   (hasher_secret+secret_stripes+64)(R7), F26
 	VEOR    V26.B16, V25.B16, V25.B16
 	FMOVD   F25, R12
 	VMOV    V25.D[1], R13
@@ -1767,7 +1764,7 @@ over3241:
 	VORR    V25.B16, V31.B16, V31.B16
 	VSUB    V30.B16, V25.B16, V24.B16
 	VTBX    V24.B16, [V28.B16, V29.B16], V25.B16
-	FMOVQ   (hasher_secret+secret_stripes+80)(R23), F26
+	FMOVQ   (hasher_secret+secret_stripes+80)(R7), F26
 	VEOR    V26.B16, V25.B16, V25.B16
 	FMOVD   F25, R12
 	VMOV    V25.D[1], R13
@@ -1781,7 +1778,7 @@ over3241:
 	VORR    V25.B16, V31.B16, V31.B16
 	VSUB    V30.B16, V25.B16, V24.B16
 	VTBX    V24.B16, [V28.B16, V29.B16], V25.B16
-	FMOVQ   (hasher_secret+secret_stripes+96)(R23), F26
+	FMOVQ   (hasher_secret+secret_stripes+96)(R7), F26
 	VEOR    V26.B16, V25.B16, V25.B16
 	FMOVD   F25, R12
 	VMOV    V25.D[1], R13
@@ -1793,7 +1790,7 @@ over3241:
 	VORR    V25.B16, V31.B16, V31.B16
 	VSUB    V30.B16, V25.B16, V24.B16
 	VTBX    V24.B16, [V28.B16, V29.B16], V25.B16
-	FMOVQ   (hasher_secret+secret_stripes+112)(R23), F26
+	FMOVQ   (hasher_secret+secret_stripes+112)(R7), F26
 	VEOR    V26.B16, V25.B16, V25.B16
 	FMOVD   F25, R12
 	VMOV    V25.D[1], R13
@@ -1807,7 +1804,7 @@ over12843:
 	CMP     $240, R10
 	BHI     fallback1
 	MOVD    $8, R17
-	ADD     $(hasher_secret+secret_stripes), R23, R16
+	ADD     $(hasher_secret+secret_stripes), R7, R16
 
 stripe46:
 	LDP     0(R9), (R12, R13)
@@ -1826,7 +1823,7 @@ stripe46:
 	MUL     R15, R8
 	EOR     R8>>32, R8
 	LDP     -16(R11), (R12, R13)
-	LDP     (hasher_secret+secret_tail+112)(R23), (R19, R20)
+	LDP     (hasher_secret+secret_tail+112)(R7), (R19, R20)
 	EOR     R19, R12
 	EOR     R20, R13
 	UMULH   R12, R13, R19
@@ -1836,7 +1833,7 @@ stripe46:
 	LSR     $4, R10, R17
 	SUB     $8, R17
 	CBZ     R17, summed31
-	ADD     $(hasher_secret+secret_tail), R23, R16
+	ADD     $(hasher_secret+secret_tail), R7, R16
 
 stripe47:
 	LDP     0(R9), (R12, R13)
@@ -1857,7 +1854,7 @@ over12845:
 	CMP     $240, R10
 	BHI     fallback1
 	MOVD    $8, R17
-	ADD     $(hasher_secret+secret_stripes), R23, R16
+	ADD     $(hasher_secret+secret_stripes), R7, R16
 
 stripe48:
 	FMOVQ   0(R9), F25
@@ -1883,7 +1880,7 @@ stripe48:
 	VORR    V25.B16, V31.B16, V31.B16
 	VSUB    V30.B16, V25.B16, V24.B16
 	VTBX    V24.B16, [V28.B16, V29.B16], V25.B16
-	FMOVQ   (hasher_secret+secret_tail+112)(R23), F26
+	FMOVQ   (hasher_secret+secret_tail+112)(R7), F26
 	VEOR    V26.B16, V25.B16, V25.B16
 	FMOVD   F25, R12
 	VMOV    V25.D[1], R13
@@ -1894,7 +1891,7 @@ stripe48:
 	LSR     $4, R10, R17
 	SUB     $8, R17
 	CBZ     R17, summed38
-	ADD     $(hasher_secret+secret_tail), R23, R16
+	ADD     $(hasher_secret+secret_tail), R7, R16
 
 stripe49:
 	FMOVQ   0(R9), F25
@@ -1916,13 +1913,13 @@ stripe49:
 	B       summed38
 
 TEXT ·hashKey(SB), NOSPLIT|NOFRAME, $0-24
-	MOVD    h+0(FP), R23
-	CBZ     R23, fallback1
+	MOVD    h+0(FP), R7
+	CBZ     R7, fallback1
 	MOVD    key+8(FP), R2
-	MOVBU   (hasher_kernelForm)(R23), R20
+	MOVBU   (hasher_kernelForm)(R7), R20
 	MOVD    $constants<>(SB), R3
 	LDP     0(R3), (R4, R5)
-	MOVD    (hasher_secret+secret_ints+0)(R23), R6
+	MOVD    (hasher_secret+secret_ints+0)(R7), R6
 	CMP     $const_word, R20
 	BNE     otherForms4
 	MOVD    0(R2), R8
@@ -1976,7 +1973,7 @@ bytes5:
 
 outermost14:
 	LDP     0(R9), (R12, R13)
-	LDP     (hasher_secret+secret_stripes+0)(R23), (R19, R20)
+	LDP     (hasher_secret+secret_stripes+0)(R7), (R19, R20)
 	EOR     R19, R12
 	EOR     R20, R13
 	UMULH   R12, R13, R19
@@ -1984,7 +1981,7 @@ outermost14:
 	EOR     R19, R13
 	ADD     R13, R8
 	LDP     -16(R11), (R12, R13)
-	LDP     (hasher_secret+secret_stripes+16)(R23), (R19, R20)
+	LDP     (hasher_secret+secret_stripes+16)(R7), (R19, R20)
 	EOR     R19, R12
 	EOR     R20, R13
 	UMULH   R12, R13, R19
@@ -2002,10 +1999,9 @@ textHashed16:
 
 address7:
 	LDP     0(R2), (R12, R13)
-	CBNZ    R12, ipv620
-	MOVD    $65535, R19
-	CMP     R13>>32, R19
-	BNE     ipv620
+	EOR     $0xffff00000000, R13, R19
+	ORR     R19>>32, R12, R19
+	CBNZ    R19, ipv620
 	REVW    R13, R13
 	EOR     R13, R6, R8
 	EOR     R13<<32, R8
@@ -2041,7 +2037,7 @@ outermost21:
 	VORR    V25.B16, V31.B16, V31.B16
 	VSUB    V30.B16, V25.B16, V24.B16
 	VTBX    V24.B16, [V28.B16, V29.B16], V25.B16
-	FMOVQ   (hasher_secret+secret_stripes+0)(R23), F26
+	FMOVQ   (hasher_secret+secret_stripes+0)(R7), F26
 	VEOR    V26.B16, V25.B16, V25.B16
 	FMOVD   F25, R12
 	VMOV    V25.D[1], R13
@@ -2053,7 +2049,7 @@ outermost21:
 	VORR    V25.B16, V31.B16, V31.B16
 	VSUB    V30.B16, V25.B16, V24.B16
 	VTBX    V24.B16, [V28.B16, V29.B16], V25.B16
-	FMOVQ   (hasher_secret+secret_stripes+16)(R23), F26
+	FMOVQ   (hasher_secret+secret_stripes+16)(R7), F26
 	VEOR    V26.B16, V25.B16, V25.B16
 	FMOVD   F25, R12
 	VMOV    V25.D[1], R13
@@ -2079,7 +2075,7 @@ unsignedHalf10:
 
 array11:
 	MOVD    R2, R9
-	MOVD    (hasher_size)(R23), R10
+	MOVD    (hasher_size)(R7), R10
 	B       bytes5
 
 signedHalf12:
@@ -2088,7 +2084,7 @@ signedHalf12:
 
 foldedArray13:
 	MOVD    R2, R9
-	MOVD    (hasher_size)(R23), R10
+	MOVD    (hasher_size)(R7), R10
 	B       bytes8
 
 upTo1617:
@@ -2096,7 +2092,7 @@ upTo1617:
 	BLS     upTo826
 	MOVD    -8(R11), R13
 	MOVD    0(R9), R12
-	LDP     (hasher_secret+secret_medium+0)(R23), (R19, R20)
+	LDP     (hasher_secret+secret_medium+0)(R7), (R19, R20)
 	EOR     R19, R12
 	EOR     R20, R13
 	REV     R12, R8
@@ -2131,7 +2127,7 @@ over3218:
 	CMP     $128, R10
 	BHI     over12827
 	LDP     16(R9), (R12, R13)
-	LDP     (hasher_secret+secret_stripes+32)(R23), (R19, R20)
+	LDP     (hasher_secret+secret_stripes+32)(R7), (R19, R20)
 	EOR     R19, R12
 	EOR     R20, R13
 	UMULH   R12, R13, R19
@@ -2139,7 +2135,7 @@ over3218:
 	EOR     R19, R13
 	ADD     R13, R8
 	LDP     -32(R11), (R12, R13)
-	LDP     (hasher_secret+secret_stripes+48)(R23), (R19, R20)
+	LDP     (hasher_secret+secret_stripes+48)(R7), (R19, R20)
 	EOR     R19, R12
 	EOR     R20, R13
 	UMULH   R12, R13, R19
@@ -2149,7 +2145,7 @@ over3218:
 	CMP     $64, R10
 	BLS     outermost14
 	LDP     32(R9), (R12, R13)
-	LDP     (hasher_secret+secret_stripes+64)(R23), (R19, R20)
+	LDP     (hasher_secret+secret_stripes+64)(R7), (R19, R20)
 	EOR     R19, R12
 	EOR     R20, R13
 	UMULH   R12, R13, R19
@@ -2157,7 +2153,7 @@ over3218:
 	EOR     R19, R13
 	ADD     R13, R8
 	LDP     -48(R11), (R12, R13)
-	LDP     (hasher_secret+secret_stripes+80)(R23), (R19, R20)
+	LDP     (hasher_secret+secret_stripes+80)(R7), (R19, R20)
 	EOR     R19, R12
 	EOR     R20, R13
 	UMULH   R12, R13, R19
@@ -2167,7 +2163,7 @@ over3218:
 	CMP     $96, R10
 	BLS     outermost14
 	LDP     48(R9), (R12, R13)
-	LDP     (hasher_secret+secret_stripes+96)(R23), (R19, R20)
+	LDP     (hasher_secret+secret_stripes+96)(R7), (R19, R20)
 	EOR     R19, R12
 	EOR     R20, R13
 	UMULH   R12, R13, R19
@@ -2175,7 +2171,7 @@ over3218:
 	EOR     R19, R13
 	ADD     R13, R8
 	LDP     -64(R11), (R12, R13)
-	LDP     (hasher_secret+secret_stripes+112)(R23), (R19, R20)
+	LDP     (hasher_secret+secret_stripes+112)(R7), (R19, R20)
 	EOR     R19, R12
 	EOR     R20, R13
 	UMULH   R12, R13, R19
@@ -2188,7 +2184,7 @@ ipv620:
 	LDP     16(R3), (R14, R15)
 	REV     R12, R12
 	REV     R13, R13
-	LDP     (hasher_secret+secret_medium+0)(R23), (R19, R20)
+	LDP     (hasher_secret+secret_medium+0)(R7), (R19, R20)
 	EOR     R19, R12
 	EOR     R20, R13
 	REV     R12, R8
@@ -2212,7 +2208,7 @@ upTo1624:
 	VORR    V25.B16, V31.B16, V31.B16
 	VSUB    V30.B16, V25.B16, V24.B16
 	VTBX    V24.B16, [V28.B16, V29.B16], V25.B16
-	FMOVQ   (hasher_secret+secret_medium+0)(R23), F26
+	FMOVQ   (hasher_secret+secret_medium+0)(R7), F26
 	VEOR    V26.B16, V25.B16, V25.B16
 	FMOVD   F25, R12
 	VMOV    V25.D[1], R13
@@ -2256,7 +2252,7 @@ over3225:
 	VORR    V25.B16, V31.B16, V31.B16
 	VSUB    V30.B16, V25.B16, V24.B16
 	VTBX    V24.B16, [V28.B16, V29.B16], V25.B16
-	FMOVQ   (hasher_secret+secret_stripes+32)(R23), F26
+	FMOVQ   (hasher_secret+secret_stripes+32)(R7), F26
 	VEOR    V26.B16, V25.B16, V25.B16
 	FMOVD   F25, R12
 	VMOV    V25.D[1], R13
@@ -2268,7 +2264,7 @@ over3225:
 	VORR    V25.B16, V31.B16, V31.B16
 	VSUB    V30.B16, V25.B16, V24.B16
 	VTBX    V24.B16, [V28.B16, V29.B16], V25.B16
-	FMOVQ   (hasher_secret+secret_stripes+48)(R23), F26
+	FMOVQ   (hasher_secret+secret_stripes+48)(R7), F26
 	VEOR    V26.B16, V25.B16, V25.B16
 	FMOVD   F25, R12
 	VMOV    V25.D[1], R13
@@ -2282,7 +2278,7 @@ over3225:
 	VORR    V25.B16, V31.B16, V31.B16
 	VSUB    V30.B16, V25.B16, V24.B16
 	VTBX    V24.B16, [V28.B16, V29.B16], V25.B16
-	FMOVQ   (hasher_secret+secret_stripes+64)(R23), F26
+	FMOVQ   (hasher_secret+secret_stripes+64)(R7), F26
 	VEOR    V26.B16, V25.B16, V25.B16
 	FMOVD   F25, R12
 	VMOV    V25.D[1], R13
@@ -2294,7 +2290,7 @@ over3225:
 	VORR    V25.B16, V31.B16, V31.B16
 	VSUB    V30.B16, V25.B16, V24.B16
 	VTBX    V24.B16, [V28.B16, V29.B16], V25.B16
-	FMOVQ   (hasher_secret+secret_stripes+80)(R23), F26
+	FMOVQ   (hasher_secret+secret_stripes+80)(R7), F26
 	VEOR    V26.B16, V25.B16, V25.B16
 	FMOVD   F25, R12
 	VMOV    V25.D[1], R13
@@ -2308,7 +2304,7 @@ over3225:
 	VORR    V25.B16, V31.B16, V31.B16
 	VSUB    V30.B16, V25.B16, V24.B16
 	VTBX    V24.B16, [V28.B16, V29.B16], V25.B16
-	FMOVQ   (hasher_secret+secret_stripes+96)(R23), F26
+	FMOVQ   (hasher_secret+secret_stripes+96)(R7), F26
 	VEOR    V26.B16, V25.B16, V25.B16
 	FMOVD   F25, R12
 	VMOV    V25.D[1], R13
@@ -2320,7 +2316,7 @@ over3225:
 	VORR    V25.B16, V31.B16, V31.B16
 	VSUB    V30.B16, V25.B16, V24.B16
 	VTBX    V24.B16, [V28.B16, V29.B16], V25.B16
-	FMOVQ   (hasher_secret+secret_stripes+112)(R23), F26
+	FMOVQ   (hasher_secret+secret_stripes+112)(R7), F26
 	VEOR    V26.B16, V25.B16, V25.B16
 	FMOVD   F25, R12
 	VMOV    V25.D[1], R13
@@ -2334,7 +2330,7 @@ over12827:
 	CMP     $240, R10
 	BHI     fallback1
 	MOVD    $8, R17
-	ADD     $(hasher_secret+secret_stripes), R23, R16
+	ADD     $(hasher_secret+secret_stripes), R7, R16
 
 stripe30:
 	LDP     0(R9), (R12, R13)
@@ -2353,7 +2349,7 @@ stripe30:
 	MUL     R15, R8
 	EOR     R8>>32, R8
 	LDP     -16(R11), (R12, R13)
-	LDP     (hasher_secret+secret_tail+112)(R23), (R19, R20)
+	LDP     (hasher_secret+secret_tail+112)(R7), (R19, R20)
 	EOR     R19, R12
 	EOR     R20, R13
 	UMULH   R12, R13, R19
@@ -2363,7 +2359,7 @@ stripe30:
 	LSR     $4, R10, R17
 	SUB     $8, R17
 	CBZ     R17, summed15
-	ADD     $(hasher_secret+secret_tail), R23, R16
+	ADD     $(hasher_secret+secret_tail), R7, R16
 
 stripe31:
 	LDP     0(R9), (R12, R13)
@@ -2384,7 +2380,7 @@ over12829:
 	CMP     $240, R10
 	BHI     fallback1
 	MOVD    $8, R17
-	ADD     $(hasher_secret+secret_stripes), R23, R16
+	ADD     $(hasher_secret+secret_stripes), R7, R16
 
 stripe32:
 	FMOVQ   0(R9), F25
@@ -2410,7 +2406,7 @@ stripe32:
 	VORR    V25.B16, V31.B16, V31.B16
 	VSUB    V30.B16, V25.B16, V24.B16
 	VTBX    V24.B16, [V28.B16, V29.B16], V25.B16
-	FMOVQ   (hasher_secret+secret_tail+112)(R23), F26
+	FMOVQ   (hasher_secret+secret_tail+112)(R7), F26
 	VEOR    V26.B16, V25.B16, V25.B16
 	FMOVD   F25, R12
 	VMOV    V25.D[1], R13
@@ -2421,7 +2417,7 @@ stripe32:
 	LSR     $4, R10, R17
 	SUB     $8, R17
 	CBZ     R17, summed22
-	ADD     $(hasher_secret+secret_tail), R23, R16
+	ADD     $(hasher_secret+secret_tail), R7, R16
 
 stripe33:
 	FMOVQ   0(R9), F25
@@ -2442,22 +2438,3075 @@ stripe33:
 	CBNZ    R17, stripe33
 	B       summed22
 
-TEXT ·hashAddresses(SB), NOSPLIT|NOFRAME, $0-40
-	MOVD    h+0(FP), R23
-	MOVD    keys+8(FP), R2
-	LDP     hashes_base+16(FP), (R21, R25)
-	MOVD    (hasher_size)(R23), R22
+TEXT ·containsAddresses(SB), 0, $1024-72
+	LDP     blocks_base+0(FP), (R0, R1)
+	LDP     keys_base+24(FP), (R2, R25)
+	MOVD    h+48(FP), R7
 	MOVD    $constants<>(SB), R3
 	LDP     0(R3), (R4, R5)
-	MOVD    (hasher_secret+secret_ints+0)(R23), R6
-	MOVD    $65535, R24
+	MOVD    (hasher_secret+secret_ints+0)(R7), R6
+	MOVD    $4, R26
+	FLDPQ   48(R3), (F21, F22)
+	MOVD    answers+56(FP), R21
+	VMOVI   $0, V27.B16
+	LSR     $3, R25
+	CBZ     R25, grouped4
+	MOVD    $ring-1024(SP), R22
+	MOVD    R22, R23
+	MOVD    R22, R10
+	MOVD    $0, R24
+
+fill1:
+	LDP     (addrWords__size)(R2), (R12, R13)
+	EOR     $0xffff00000000, R13, R19
+	ORR     R19>>32, R12, R19
+	CBNZ    R19, ipv66
+	REVW    R13, R13
+	EOR     R13, R6, R9
+	EOR     R13<<32, R9
+	EOR     R9@>15, R9, R19
+	EOR     R9@>40, R19, R9
+	MUL     R5, R9
+	ADD     R9>>35, R26, R19
+	EOR     R19, R9
+	MUL     R5, R9
+	EOR     R9>>28, R9
+
+hashed5:
+	LDP.P   (2*addrWords__size)(R2), (R12, R13)
+	EOR     $0xffff00000000, R13, R19
+	ORR     R19>>32, R12, R19
+	CBNZ    R19, ipv68
+	REVW    R13, R13
+	EOR     R13, R6, R8
+	EOR     R13<<32, R8
+	EOR     R8@>15, R8, R19
+	EOR     R8@>40, R19, R8
+	MUL     R5, R8
+	ADD     R8>>35, R26, R19
+	EOR     R19, R8
+	MUL     R5, R8
+	EOR     R8>>28, R8
+
+hashed7:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 0(R10)
+	STP     (R19, R20), 64(R10)
+	LDP     (addrWords__size)(R2), (R12, R13)
+	EOR     $0xffff00000000, R13, R19
+	ORR     R19>>32, R12, R19
+	CBNZ    R19, ipv610
+	REVW    R13, R13
+	EOR     R13, R6, R9
+	EOR     R13<<32, R9
+	EOR     R9@>15, R9, R19
+	EOR     R9@>40, R19, R9
+	MUL     R5, R9
+	ADD     R9>>35, R26, R19
+	EOR     R19, R9
+	MUL     R5, R9
+	EOR     R9>>28, R9
+
+hashed9:
+	LDP.P   (2*addrWords__size)(R2), (R12, R13)
+	EOR     $0xffff00000000, R13, R19
+	ORR     R19>>32, R12, R19
+	CBNZ    R19, ipv612
+	REVW    R13, R13
+	EOR     R13, R6, R8
+	EOR     R13<<32, R8
+	EOR     R8@>15, R8, R19
+	EOR     R8@>40, R19, R8
+	MUL     R5, R8
+	ADD     R8>>35, R26, R19
+	EOR     R19, R8
+	MUL     R5, R8
+	EOR     R8>>28, R8
+
+hashed11:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 16(R10)
+	STP     (R19, R20), 80(R10)
+	LDP     (addrWords__size)(R2), (R12, R13)
+	EOR     $0xffff00000000, R13, R19
+	ORR     R19>>32, R12, R19
+	CBNZ    R19, ipv614
+	REVW    R13, R13
+	EOR     R13, R6, R9
+	EOR     R13<<32, R9
+	EOR     R9@>15, R9, R19
+	EOR     R9@>40, R19, R9
+	MUL     R5, R9
+	ADD     R9>>35, R26, R19
+	EOR     R19, R9
+	MUL     R5, R9
+	EOR     R9>>28, R9
+
+hashed13:
+	LDP.P   (2*addrWords__size)(R2), (R12, R13)
+	EOR     $0xffff00000000, R13, R19
+	ORR     R19>>32, R12, R19
+	CBNZ    R19, ipv616
+	REVW    R13, R13
+	EOR     R13, R6, R8
+	EOR     R13<<32, R8
+	EOR     R8@>15, R8, R19
+	EOR     R8@>40, R19, R8
+	MUL     R5, R8
+	ADD     R8>>35, R26, R19
+	EOR     R19, R8
+	MUL     R5, R8
+	EOR     R8>>28, R8
+
+hashed15:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 32(R10)
+	STP     (R19, R20), 96(R10)
+	LDP     (addrWords__size)(R2), (R12, R13)
+	EOR     $0xffff00000000, R13, R19
+	ORR     R19>>32, R12, R19
+	CBNZ    R19, ipv618
+	REVW    R13, R13
+	EOR     R13, R6, R9
+	EOR     R13<<32, R9
+	EOR     R9@>15, R9, R19
+	EOR     R9@>40, R19, R9
+	MUL     R5, R9
+	ADD     R9>>35, R26, R19
+	EOR     R19, R9
+	MUL     R5, R9
+	EOR     R9>>28, R9
+
+hashed17:
+	LDP.P   (2*addrWords__size)(R2), (R12, R13)
+	EOR     $0xffff00000000, R13, R19
+	ORR     R19>>32, R12, R19
+	CBNZ    R19, ipv620
+	REVW    R13, R13
+	EOR     R13, R6, R8
+	EOR     R13<<32, R8
+	EOR     R8@>15, R8, R19
+	EOR     R8@>40, R19, R8
+	MUL     R5, R8
+	ADD     R8>>35, R26, R19
+	EOR     R19, R8
+	MUL     R5, R8
+	EOR     R8>>28, R8
+
+hashed19:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 48(R10)
+	STP     (R19, R20), 112(R10)
+	ADD     $128, R10
+	ADD     $1, R24
+	SUB     $1, R25
+	CBZ     R25, drain3
+	CMP     $7, R24
+	BNE     fill1
+
+steady2:
+	VLD1    0(R23), [V8.B16, V9.B16, V10.B16, V11.B16]
+	LDP     (addrWords__size)(R2), (R12, R13)
+	EOR     $0xffff00000000, R13, R19
+	ORR     R19>>32, R12, R19
+	CBNZ    R19, ipv622
+	REVW    R13, R13
+	EOR     R13, R6, R9
+	EOR     R13<<32, R9
+	EOR     R9@>15, R9, R19
+	EOR     R9@>40, R19, R9
+	MUL     R5, R9
+	ADD     R9>>35, R26, R19
+	EOR     R19, R9
+	MUL     R5, R9
+	EOR     R9>>28, R9
+
+hashed21:
+	LDP.P   (2*addrWords__size)(R2), (R12, R13)
+	EOR     $0xffff00000000, R13, R19
+	ORR     R19>>32, R12, R19
+	CBNZ    R19, ipv624
+	REVW    R13, R13
+	EOR     R13, R6, R8
+	EOR     R13<<32, R8
+	EOR     R8@>15, R8, R19
+	EOR     R8@>40, R19, R8
+	MUL     R5, R8
+	ADD     R8>>35, R26, R19
+	EOR     R19, R8
+	MUL     R5, R8
+	EOR     R8>>28, R8
+
+hashed23:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 0(R10)
+	STP     (R19, R20), 64(R10)
+	LDP     64(R23), (R19, R20)
+	VUSHR   $3, V8.B16, V24.B16
+	VBIF    V22.B16, V21.B16, V24.B16
+	VLD1    0(R19), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B8, [V0.B16, V1.B16, V2.B16, V3.B16], V12.B8
+	VLD1    0(R20), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B16, [V0.B16, V1.B16, V2.B16, V3.B16], V25.B16
+	VMOV    V25.D[1], V12.D[1]
+	WORD    $0x4e681eda // BIC.16B V8, V22, V26
+	WORD    $0x6e3a458c // USHL.16B V26, V12, V12
+	LDP     (addrWords__size)(R2), (R12, R13)
+	EOR     $0xffff00000000, R13, R19
+	ORR     R19>>32, R12, R19
+	CBNZ    R19, ipv626
+	REVW    R13, R13
+	EOR     R13, R6, R9
+	EOR     R13<<32, R9
+	EOR     R9@>15, R9, R19
+	EOR     R9@>40, R19, R9
+	MUL     R5, R9
+	ADD     R9>>35, R26, R19
+	EOR     R19, R9
+	MUL     R5, R9
+	EOR     R9>>28, R9
+
+hashed25:
+	LDP.P   (2*addrWords__size)(R2), (R12, R13)
+	EOR     $0xffff00000000, R13, R19
+	ORR     R19>>32, R12, R19
+	CBNZ    R19, ipv628
+	REVW    R13, R13
+	EOR     R13, R6, R8
+	EOR     R13<<32, R8
+	EOR     R8@>15, R8, R19
+	EOR     R8@>40, R19, R8
+	MUL     R5, R8
+	ADD     R8>>35, R26, R19
+	EOR     R19, R8
+	MUL     R5, R8
+	EOR     R8>>28, R8
+
+hashed27:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 16(R10)
+	STP     (R19, R20), 80(R10)
+	LDP     80(R23), (R19, R20)
+	VUSHR   $3, V9.B16, V24.B16
+	VBIF    V22.B16, V21.B16, V24.B16
+	VLD1    0(R19), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B8, [V0.B16, V1.B16, V2.B16, V3.B16], V13.B8
+	VLD1    0(R20), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B16, [V0.B16, V1.B16, V2.B16, V3.B16], V25.B16
+	VMOV    V25.D[1], V13.D[1]
+	WORD    $0x4e691eda // BIC.16B V9, V22, V26
+	WORD    $0x6e3a45ad // USHL.16B V26, V13, V13
+	LDP     (addrWords__size)(R2), (R12, R13)
+	EOR     $0xffff00000000, R13, R19
+	ORR     R19>>32, R12, R19
+	CBNZ    R19, ipv630
+	REVW    R13, R13
+	EOR     R13, R6, R9
+	EOR     R13<<32, R9
+	EOR     R9@>15, R9, R19
+	EOR     R9@>40, R19, R9
+	MUL     R5, R9
+	ADD     R9>>35, R26, R19
+	EOR     R19, R9
+	MUL     R5, R9
+	EOR     R9>>28, R9
+
+hashed29:
+	LDP.P   (2*addrWords__size)(R2), (R12, R13)
+	EOR     $0xffff00000000, R13, R19
+	ORR     R19>>32, R12, R19
+	CBNZ    R19, ipv632
+	REVW    R13, R13
+	EOR     R13, R6, R8
+	EOR     R13<<32, R8
+	EOR     R8@>15, R8, R19
+	EOR     R8@>40, R19, R8
+	MUL     R5, R8
+	ADD     R8>>35, R26, R19
+	EOR     R19, R8
+	MUL     R5, R8
+	EOR     R8>>28, R8
+
+hashed31:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 32(R10)
+	STP     (R19, R20), 96(R10)
+	LDP     96(R23), (R19, R20)
+	VUSHR   $3, V10.B16, V24.B16
+	VBIF    V22.B16, V21.B16, V24.B16
+	VLD1    0(R19), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B8, [V0.B16, V1.B16, V2.B16, V3.B16], V14.B8
+	VLD1    0(R20), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B16, [V0.B16, V1.B16, V2.B16, V3.B16], V25.B16
+	VMOV    V25.D[1], V14.D[1]
+	WORD    $0x4e6a1eda // BIC.16B V10, V22, V26
+	WORD    $0x6e3a45ce // USHL.16B V26, V14, V14
+	LDP     (addrWords__size)(R2), (R12, R13)
+	EOR     $0xffff00000000, R13, R19
+	ORR     R19>>32, R12, R19
+	CBNZ    R19, ipv634
+	REVW    R13, R13
+	EOR     R13, R6, R9
+	EOR     R13<<32, R9
+	EOR     R9@>15, R9, R19
+	EOR     R9@>40, R19, R9
+	MUL     R5, R9
+	ADD     R9>>35, R26, R19
+	EOR     R19, R9
+	MUL     R5, R9
+	EOR     R9>>28, R9
+
+hashed33:
+	LDP.P   (2*addrWords__size)(R2), (R12, R13)
+	EOR     $0xffff00000000, R13, R19
+	ORR     R19>>32, R12, R19
+	CBNZ    R19, ipv636
+	REVW    R13, R13
+	EOR     R13, R6, R8
+	EOR     R13<<32, R8
+	EOR     R8@>15, R8, R19
+	EOR     R8@>40, R19, R8
+	MUL     R5, R8
+	ADD     R8>>35, R26, R19
+	EOR     R19, R8
+	MUL     R5, R8
+	EOR     R8>>28, R8
+
+hashed35:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 48(R10)
+	STP     (R19, R20), 112(R10)
+	LDP     112(R23), (R19, R20)
+	VUSHR   $3, V11.B16, V24.B16
+	VBIF    V22.B16, V21.B16, V24.B16
+	VLD1    0(R19), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B8, [V0.B16, V1.B16, V2.B16, V3.B16], V15.B8
+	VLD1    0(R20), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B16, [V0.B16, V1.B16, V2.B16, V3.B16], V25.B16
+	VMOV    V25.D[1], V15.D[1]
+	WORD    $0x4e6b1eda // BIC.16B V11, V22, V26
+	WORD    $0x6e3a45ef // USHL.16B V26, V15, V15
+	WORD    $0x6e2dad8c // UMINP.16B V13, V12, V12
+	WORD    $0x6e2fadce // UMINP.16B V15, V14, V14
+	WORD    $0x6e2ead8c // UMINP.16B V14, V12, V12
+	WORD    $0x6e2cad8c // UMINP.16B V12, V12, V12
+	VUSHR   $7, V12.B8, V12.B8
+	FMOVD.P F12, 8(R21)
+	VUADDW  V12.B8, V27.H8, V27.H8
+	MOVD    R23, R10
+	SUB     R22, R23
+	ADD     $128, R23
+	AND     $1023, R23
+	ADD     R22, R23
+	SUB     $1, R25
+	CBNZ    R25, steady2
+
+drain3:
+	VLD1    0(R23), [V8.B16, V9.B16, V10.B16, V11.B16]
+	LDP     64(R23), (R19, R20)
+	VUSHR   $3, V8.B16, V24.B16
+	VBIF    V22.B16, V21.B16, V24.B16
+	VLD1    0(R19), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B8, [V0.B16, V1.B16, V2.B16, V3.B16], V12.B8
+	VLD1    0(R20), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B16, [V0.B16, V1.B16, V2.B16, V3.B16], V25.B16
+	VMOV    V25.D[1], V12.D[1]
+	WORD    $0x4e681eda // BIC.16B V8, V22, V26
+	WORD    $0x6e3a458c // USHL.16B V26, V12, V12
+	LDP     80(R23), (R19, R20)
+	VUSHR   $3, V9.B16, V24.B16
+	VBIF    V22.B16, V21.B16, V24.B16
+	VLD1    0(R19), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B8, [V0.B16, V1.B16, V2.B16, V3.B16], V13.B8
+	VLD1    0(R20), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B16, [V0.B16, V1.B16, V2.B16, V3.B16], V25.B16
+	VMOV    V25.D[1], V13.D[1]
+	WORD    $0x4e691eda // BIC.16B V9, V22, V26
+	WORD    $0x6e3a45ad // USHL.16B V26, V13, V13
+	LDP     96(R23), (R19, R20)
+	VUSHR   $3, V10.B16, V24.B16
+	VBIF    V22.B16, V21.B16, V24.B16
+	VLD1    0(R19), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B8, [V0.B16, V1.B16, V2.B16, V3.B16], V14.B8
+	VLD1    0(R20), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B16, [V0.B16, V1.B16, V2.B16, V3.B16], V25.B16
+	VMOV    V25.D[1], V14.D[1]
+	WORD    $0x4e6a1eda // BIC.16B V10, V22, V26
+	WORD    $0x6e3a45ce // USHL.16B V26, V14, V14
+	LDP     112(R23), (R19, R20)
+	VUSHR   $3, V11.B16, V24.B16
+	VBIF    V22.B16, V21.B16, V24.B16
+	VLD1    0(R19), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B8, [V0.B16, V1.B16, V2.B16, V3.B16], V15.B8
+	VLD1    0(R20), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B16, [V0.B16, V1.B16, V2.B16, V3.B16], V25.B16
+	VMOV    V25.D[1], V15.D[1]
+	WORD    $0x4e6b1eda // BIC.16B V11, V22, V26
+	WORD    $0x6e3a45ef // USHL.16B V26, V15, V15
+	WORD    $0x6e2dad8c // UMINP.16B V13, V12, V12
+	WORD    $0x6e2fadce // UMINP.16B V15, V14, V14
+	WORD    $0x6e2ead8c // UMINP.16B V14, V12, V12
+	WORD    $0x6e2cad8c // UMINP.16B V12, V12, V12
+	VUSHR   $7, V12.B8, V12.B8
+	FMOVD.P F12, 8(R21)
+	VUADDW  V12.B8, V27.H8, V27.H8
+	SUB     R22, R23
+	ADD     $128, R23
+	AND     $1023, R23
+	ADD     R22, R23
+	SUB     $1, R24
+	CBNZ    R24, drain3
+
+grouped4:
+	VUADDLV V27.H8, V27
+	FMOVS   F27, R24
+	MOVD    keys_len+32(FP), R25
+	AND     $7, R25
+	CBZ     R25, done38
+
+key37:
+	LDP.P   (addrWords__size)(R2), (R12, R13)
+	EOR     $0xffff00000000, R13, R19
+	ORR     R19>>32, R12, R19
+	CBNZ    R19, ipv640
+	REVW    R13, R13
+	EOR     R13, R6, R8
+	EOR     R13<<32, R8
+	EOR     R8@>15, R8, R19
+	EOR     R8@>40, R19, R8
+	MUL     R5, R8
+	ADD     R8>>35, R26, R19
+	EOR     R19, R8
+	MUL     R5, R8
+	EOR     R8>>28, R8
+
+hashed39:
+	UMULH   R1, R8, R16
+	ADD     R16<<6, R0, R16
+	MUL     R4, R8, R17
+	FMOVD   R17, F8
+	VUSHR   $3, V8.B16, V24.B16
+	VBIF    V22.B16, V21.B16, V24.B16
+	VLD1    0(R16), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B8, [V0.B16, V1.B16, V2.B16, V3.B16], V12.B8
+	WORD    $0x4e681eda // BIC.16B V8, V22, V26
+	WORD    $0x6e3a458c // USHL.16B V26, V12, V12
+	WORD    $0x2e31a98c // UMINV.8B V12, V12
+	FMOVS   F12, R9
+	LSR     $7, R9
+	MOVB.P  R9, 1(R21)
+	ADD     R9, R24
+	SUB     $1, R25
+	CBNZ    R25, key37
+
+done38:
+	MOVD    R24, ret+64(FP)
+	RET
+
+ipv66:
+	LDP     16(R3), (R14, R15)
+	REV     R12, R12
+	REV     R13, R13
+	LDP     (hasher_secret+secret_medium+0)(R7), (R19, R20)
+	EOR     R19, R12
+	EOR     R20, R13
+	REV     R12, R8
+	ADD     $16, R8
+	ADD     R13, R8
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	EOR     R8>>37, R8
+	MUL     R15, R8
+	EOR     R8>>32, R8
+	MOVD    R8, R9
+	B       hashed5
+
+ipv68:
+	LDP     16(R3), (R14, R15)
+	REV     R12, R12
+	REV     R13, R13
+	LDP     (hasher_secret+secret_medium+0)(R7), (R19, R20)
+	EOR     R19, R12
+	EOR     R20, R13
+	REV     R12, R8
+	ADD     $16, R8
+	ADD     R13, R8
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	EOR     R8>>37, R8
+	MUL     R15, R8
+	EOR     R8>>32, R8
+	B       hashed7
+
+ipv610:
+	LDP     16(R3), (R14, R15)
+	REV     R12, R12
+	REV     R13, R13
+	LDP     (hasher_secret+secret_medium+0)(R7), (R19, R20)
+	EOR     R19, R12
+	EOR     R20, R13
+	REV     R12, R8
+	ADD     $16, R8
+	ADD     R13, R8
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	EOR     R8>>37, R8
+	MUL     R15, R8
+	EOR     R8>>32, R8
+	MOVD    R8, R9
+	B       hashed9
+
+ipv612:
+	LDP     16(R3), (R14, R15)
+	REV     R12, R12
+	REV     R13, R13
+	LDP     (hasher_secret+secret_medium+0)(R7), (R19, R20)
+	EOR     R19, R12
+	EOR     R20, R13
+	REV     R12, R8
+	ADD     $16, R8
+	ADD     R13, R8
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	EOR     R8>>37, R8
+	MUL     R15, R8
+	EOR     R8>>32, R8
+	B       hashed11
+
+ipv614:
+	LDP     16(R3), (R14, R15)
+	REV     R12, R12
+	REV     R13, R13
+	LDP     (hasher_secret+secret_medium+0)(R7), (R19, R20)
+	EOR     R19, R12
+	EOR     R20, R13
+	REV     R12, R8
+	ADD     $16, R8
+	ADD     R13, R8
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	EOR     R8>>37, R8
+	MUL     R15, R8
+	EOR     R8>>32, R8
+	MOVD    R8, R9
+	B       hashed13
+
+ipv616:
+	LDP     16(R3), (R14, R15)
+	REV     R12, R12
+	REV     R13, R13
+	LDP     (hasher_secret+secret_medium+0)(R7), (R19, R20)
+	EOR     R19, R12
+	EOR     R20, R13
+	REV     R12, R8
+	ADD     $16, R8
+	ADD     R13, R8
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	EOR     R8>>37, R8
+	MUL     R15, R8
+	EOR     R8>>32, R8
+	B       hashed15
+
+ipv618:
+	LDP     16(R3), (R14, R15)
+	REV     R12, R12
+	REV     R13, R13
+	LDP     (hasher_secret+secret_medium+0)(R7), (R19, R20)
+	EOR     R19, R12
+	EOR     R20, R13
+	REV     R12, R8
+	ADD     $16, R8
+	ADD     R13, R8
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	EOR     R8>>37, R8
+	MUL     R15, R8
+	EOR     R8>>32, R8
+	MOVD    R8, R9
+	B       hashed17
+
+ipv620:
+	LDP     16(R3), (R14, R15)
+	REV     R12, R12
+	REV     R13, R13
+	LDP     (hasher_secret+secret_medium+0)(R7), (R19, R20)
+	EOR     R19, R12
+	EOR     R20, R13
+	REV     R12, R8
+	ADD     $16, R8
+	ADD     R13, R8
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	EOR     R8>>37, R8
+	MUL     R15, R8
+	EOR     R8>>32, R8
+	B       hashed19
+
+ipv622:
+	LDP     16(R3), (R14, R15)
+	REV     R12, R12
+	REV     R13, R13
+	LDP     (hasher_secret+secret_medium+0)(R7), (R19, R20)
+	EOR     R19, R12
+	EOR     R20, R13
+	REV     R12, R8
+	ADD     $16, R8
+	ADD     R13, R8
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	EOR     R8>>37, R8
+	MUL     R15, R8
+	EOR     R8>>32, R8
+	MOVD    R8, R9
+	B       hashed21
+
+ipv624:
+	LDP     16(R3), (R14, R15)
+	REV     R12, R12
+	REV     R13, R13
+	LDP     (hasher_secret+secret_medium+0)(R7), (R19, R20)
+	EOR     R19, R12
+	EOR     R20, R13
+	REV     R12, R8
+	ADD     $16, R8
+	ADD     R13, R8
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	EOR     R8>>37, R8
+	MUL     R15, R8
+	EOR     R8>>32, R8
+	B       hashed23
+
+ipv626:
+	LDP     16(R3), (R14, R15)
+	REV     R12, R12
+	REV     R13, R13
+	LDP     (hasher_secret+secret_medium+0)(R7), (R19, R20)
+	EOR     R19, R12
+	EOR     R20, R13
+	REV     R12, R8
+	ADD     $16, R8
+	ADD     R13, R8
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	EOR     R8>>37, R8
+	MUL     R15, R8
+	EOR     R8>>32, R8
+	MOVD    R8, R9
+	B       hashed25
+
+ipv628:
+	LDP     16(R3), (R14, R15)
+	REV     R12, R12
+	REV     R13, R13
+	LDP     (hasher_secret+secret_medium+0)(R7), (R19, R20)
+	EOR     R19, R12
+	EOR     R20, R13
+	REV     R12, R8
+	ADD     $16, R8
+	ADD     R13, R8
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	EOR     R8>>37, R8
+	MUL     R15, R8
+	EOR     R8>>32, R8
+	B       hashed27
+
+ipv630:
+	LDP     16(R3), (R14, R15)
+	REV     R12, R12
+	REV     R13, R13
+	LDP     (hasher_secret+secret_medium+0)(R7), (R19, R20)
+	EOR     R19, R12
+	EOR     R20, R13
+	REV     R12, R8
+	ADD     $16, R8
+	ADD     R13, R8
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	EOR     R8>>37, R8
+	MUL     R15, R8
+	EOR     R8>>32, R8
+	MOVD    R8, R9
+	B       hashed29
+
+ipv632:
+	LDP     16(R3), (R14, R15)
+	REV     R12, R12
+	REV     R13, R13
+	LDP     (hasher_secret+secret_medium+0)(R7), (R19, R20)
+	EOR     R19, R12
+	EOR     R20, R13
+	REV     R12, R8
+	ADD     $16, R8
+	ADD     R13, R8
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	EOR     R8>>37, R8
+	MUL     R15, R8
+	EOR     R8>>32, R8
+	B       hashed31
+
+ipv634:
+	LDP     16(R3), (R14, R15)
+	REV     R12, R12
+	REV     R13, R13
+	LDP     (hasher_secret+secret_medium+0)(R7), (R19, R20)
+	EOR     R19, R12
+	EOR     R20, R13
+	REV     R12, R8
+	ADD     $16, R8
+	ADD     R13, R8
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	EOR     R8>>37, R8
+	MUL     R15, R8
+	EOR     R8>>32, R8
+	MOVD    R8, R9
+	B       hashed33
+
+ipv636:
+	LDP     16(R3), (R14, R15)
+	REV     R12, R12
+	REV     R13, R13
+	LDP     (hasher_secret+secret_medium+0)(R7), (R19, R20)
+	EOR     R19, R12
+	EOR     R20, R13
+	REV     R12, R8
+	ADD     $16, R8
+	ADD     R13, R8
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	EOR     R8>>37, R8
+	MUL     R15, R8
+	EOR     R8>>32, R8
+	B       hashed35
+
+ipv640:
+	LDP     16(R3), (R14, R15)
+	REV     R12, R12
+	REV     R13, R13
+	LDP     (hasher_secret+secret_medium+0)(R7), (R19, R20)
+	EOR     R19, R12
+	EOR     R20, R13
+	REV     R12, R8
+	ADD     $16, R8
+	ADD     R13, R8
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	EOR     R8>>37, R8
+	MUL     R15, R8
+	EOR     R8>>32, R8
+	B       hashed39
+
+TEXT ·addAddresses(SB), 0, $1024-56
+	LDP     blocks_base+0(FP), (R0, R1)
+	LDP     keys_base+24(FP), (R2, R25)
+	MOVD    h+48(FP), R7
+	MOVD    $constants<>(SB), R3
+	LDP     0(R3), (R4, R5)
+	MOVD    (hasher_secret+secret_ints+0)(R7), R6
+	MOVD    $4, R26
+	FLDPQ   80(R3), (F16, F17)
+	FLDPQ   112(R3), (F18, F19)
+	MOVD    $1, R19
+	VDUP    R19, V20.D2
+	VMOVI   $63, V23.B16
+	LSR     $3, R25
+	CBZ     R25, grouped4
+	MOVD    $ring-1024(SP), R22
+	MOVD    R22, R23
+	MOVD    R22, R10
+	MOVD    $0, R24
+
+fill1:
+	LDP     (addrWords__size)(R2), (R12, R13)
+	EOR     $0xffff00000000, R13, R19
+	ORR     R19>>32, R12, R19
+	CBNZ    R19, ipv66
+	REVW    R13, R13
+	EOR     R13, R6, R9
+	EOR     R13<<32, R9
+	EOR     R9@>15, R9, R19
+	EOR     R9@>40, R19, R9
+	MUL     R5, R9
+	ADD     R9>>35, R26, R19
+	EOR     R19, R9
+	MUL     R5, R9
+	EOR     R9>>28, R9
+
+hashed5:
+	LDP.P   (2*addrWords__size)(R2), (R12, R13)
+	EOR     $0xffff00000000, R13, R19
+	ORR     R19>>32, R12, R19
+	CBNZ    R19, ipv68
+	REVW    R13, R13
+	EOR     R13, R6, R8
+	EOR     R13<<32, R8
+	EOR     R8@>15, R8, R19
+	EOR     R8@>40, R19, R8
+	MUL     R5, R8
+	ADD     R8>>35, R26, R19
+	EOR     R19, R8
+	MUL     R5, R8
+	EOR     R8>>28, R8
+
+hashed7:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 0(R10)
+	STP     (R19, R20), 64(R10)
+	LDP     (addrWords__size)(R2), (R12, R13)
+	EOR     $0xffff00000000, R13, R19
+	ORR     R19>>32, R12, R19
+	CBNZ    R19, ipv610
+	REVW    R13, R13
+	EOR     R13, R6, R9
+	EOR     R13<<32, R9
+	EOR     R9@>15, R9, R19
+	EOR     R9@>40, R19, R9
+	MUL     R5, R9
+	ADD     R9>>35, R26, R19
+	EOR     R19, R9
+	MUL     R5, R9
+	EOR     R9>>28, R9
+
+hashed9:
+	LDP.P   (2*addrWords__size)(R2), (R12, R13)
+	EOR     $0xffff00000000, R13, R19
+	ORR     R19>>32, R12, R19
+	CBNZ    R19, ipv612
+	REVW    R13, R13
+	EOR     R13, R6, R8
+	EOR     R13<<32, R8
+	EOR     R8@>15, R8, R19
+	EOR     R8@>40, R19, R8
+	MUL     R5, R8
+	ADD     R8>>35, R26, R19
+	EOR     R19, R8
+	MUL     R5, R8
+	EOR     R8>>28, R8
+
+hashed11:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 16(R10)
+	STP     (R19, R20), 80(R10)
+	LDP     (addrWords__size)(R2), (R12, R13)
+	EOR     $0xffff00000000, R13, R19
+	ORR     R19>>32, R12, R19
+	CBNZ    R19, ipv614
+	REVW    R13, R13
+	EOR     R13, R6, R9
+	EOR     R13<<32, R9
+	EOR     R9@>15, R9, R19
+	EOR     R9@>40, R19, R9
+	MUL     R5, R9
+	ADD     R9>>35, R26, R19
+	EOR     R19, R9
+	MUL     R5, R9
+	EOR     R9>>28, R9
+
+hashed13:
+	LDP.P   (2*addrWords__size)(R2), (R12, R13)
+	EOR     $0xffff00000000, R13, R19
+	ORR     R19>>32, R12, R19
+	CBNZ    R19, ipv616
+	REVW    R13, R13
+	EOR     R13, R6, R8
+	EOR     R13<<32, R8
+	EOR     R8@>15, R8, R19
+	EOR     R8@>40, R19, R8
+	MUL     R5, R8
+	ADD     R8>>35, R26, R19
+	EOR     R19, R8
+	MUL     R5, R8
+	EOR     R8>>28, R8
+
+hashed15:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 32(R10)
+	STP     (R19, R20), 96(R10)
+	LDP     (addrWords__size)(R2), (R12, R13)
+	EOR     $0xffff00000000, R13, R19
+	ORR     R19>>32, R12, R19
+	CBNZ    R19, ipv618
+	REVW    R13, R13
+	EOR     R13, R6, R9
+	EOR     R13<<32, R9
+	EOR     R9@>15, R9, R19
+	EOR     R9@>40, R19, R9
+	MUL     R5, R9
+	ADD     R9>>35, R26, R19
+	EOR     R19, R9
+	MUL     R5, R9
+	EOR     R9>>28, R9
+
+hashed17:
+	LDP.P   (2*addrWords__size)(R2), (R12, R13)
+	EOR     $0xffff00000000, R13, R19
+	ORR     R19>>32, R12, R19
+	CBNZ    R19, ipv620
+	REVW    R13, R13
+	EOR     R13, R6, R8
+	EOR     R13<<32, R8
+	EOR     R8@>15, R8, R19
+	EOR     R8@>40, R19, R8
+	MUL     R5, R8
+	ADD     R8>>35, R26, R19
+	EOR     R19, R8
+	MUL     R5, R8
+	EOR     R8>>28, R8
+
+hashed19:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 48(R10)
+	STP     (R19, R20), 112(R10)
+	ADD     $128, R10
+	ADD     $1, R24
+	SUB     $1, R25
+	CBZ     R25, drain3
+	CMP     $7, R24
+	BNE     fill1
+
+steady2:
+	VLD1    0(R23), [V8.B16, V9.B16, V10.B16, V11.B16]
+	LDP     (addrWords__size)(R2), (R12, R13)
+	EOR     $0xffff00000000, R13, R19
+	ORR     R19>>32, R12, R19
+	CBNZ    R19, ipv622
+	REVW    R13, R13
+	EOR     R13, R6, R9
+	EOR     R13<<32, R9
+	EOR     R9@>15, R9, R19
+	EOR     R9@>40, R19, R9
+	MUL     R5, R9
+	ADD     R9>>35, R26, R19
+	EOR     R19, R9
+	MUL     R5, R9
+	EOR     R9>>28, R9
+
+hashed21:
+	LDP.P   (2*addrWords__size)(R2), (R12, R13)
+	EOR     $0xffff00000000, R13, R19
+	ORR     R19>>32, R12, R19
+	CBNZ    R19, ipv624
+	REVW    R13, R13
+	EOR     R13, R6, R8
+	EOR     R13<<32, R8
+	EOR     R8@>15, R8, R19
+	EOR     R8@>40, R19, R8
+	MUL     R5, R8
+	ADD     R8>>35, R26, R19
+	EOR     R19, R8
+	MUL     R5, R8
+	EOR     R8>>28, R8
+
+hashed23:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 0(R10)
+	STP     (R19, R20), 64(R10)
+	LDP     64(R23), (R19, R20)
+	VAND    V23.B16, V8.B16, V26.B16
+	VLD1    0(R19), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V16.B16, [V26.B16], V4.B16
+	WORD    $0x6ee44684 // USHL.2D V4, V20, V4
+	VORR    V0.B16, V4.B16, V4.B16
+	VTBL    V17.B16, [V26.B16], V5.B16
+	WORD    $0x6ee54685 // USHL.2D V5, V20, V5
+	VORR    V1.B16, V5.B16, V5.B16
+	VTBL    V18.B16, [V26.B16], V6.B16
+	WORD    $0x6ee64686 // USHL.2D V6, V20, V6
+	VORR    V2.B16, V6.B16, V6.B16
+	VTBL    V19.B16, [V26.B16], V7.B16
+	WORD    $0x6ee74687 // USHL.2D V7, V20, V7
+	VORR    V3.B16, V7.B16, V7.B16
+	VST1    [V4.B16, V5.B16, V6.B16, V7.B16], 0(R19)
+	VLD1    0(R20), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VDUP    V26.D[1], V26.D2
+	VTBL    V16.B16, [V26.B16], V4.B16
+	WORD    $0x6ee44684 // USHL.2D V4, V20, V4
+	VORR    V0.B16, V4.B16, V4.B16
+	VTBL    V17.B16, [V26.B16], V5.B16
+	WORD    $0x6ee54685 // USHL.2D V5, V20, V5
+	VORR    V1.B16, V5.B16, V5.B16
+	VTBL    V18.B16, [V26.B16], V6.B16
+	WORD    $0x6ee64686 // USHL.2D V6, V20, V6
+	VORR    V2.B16, V6.B16, V6.B16
+	VTBL    V19.B16, [V26.B16], V7.B16
+	WORD    $0x6ee74687 // USHL.2D V7, V20, V7
+	VORR    V3.B16, V7.B16, V7.B16
+	VST1    [V4.B16, V5.B16, V6.B16, V7.B16], 0(R20)
+	LDP     (addrWords__size)(R2), (R12, R13)
+	EOR     $0xffff00000000, R13, R19
+	ORR     R19>>32, R12, R19
+	CBNZ    R19, ipv626
+	REVW    R13, R13
+	EOR     R13, R6, R9
+	EOR     R13<<32, R9
+	EOR     R9@>15, R9, R19
+	EOR     R9@>40, R19, R9
+	MUL     R5, R9
+	ADD     R9>>35, R26, R19
+	EOR     R19, R9
+	MUL     R5, R9
+	EOR     R9>>28, R9
+
+hashed25:
+	LDP.P   (2*addrWords__size)(R2), (R12, R13)
+	EOR     $0xffff00000000, R13, R19
+	ORR     R19>>32, R12, R19
+	CBNZ    R19, ipv628
+	REVW    R13, R13
+	EOR     R13, R6, R8
+	EOR     R13<<32, R8
+	EOR     R8@>15, R8, R19
+	EOR     R8@>40, R19, R8
+	MUL     R5, R8
+	ADD     R8>>35, R26, R19
+	EOR     R19, R8
+	MUL     R5, R8
+	EOR     R8>>28, R8
+
+hashed27:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 16(R10)
+	STP     (R19, R20), 80(R10)
+	LDP     80(R23), (R19, R20)
+	VAND    V23.B16, V9.B16, V26.B16
+	VLD1    0(R19), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V16.B16, [V26.B16], V4.B16
+	WORD    $0x6ee44684 // USHL.2D V4, V20, V4
+	VORR    V0.B16, V4.B16, V4.B16
+	VTBL    V17.B16, [V26.B16], V5.B16
+	WORD    $0x6ee54685 // USHL.2D V5, V20, V5
+	VORR    V1.B16, V5.B16, V5.B16
+	VTBL    V18.B16, [V26.B16], V6.B16
+	WORD    $0x6ee64686 // USHL.2D V6, V20, V6
+	VORR    V2.B16, V6.B16, V6.B16
+	VTBL    V19.B16, [V26.B16], V7.B16
+	WORD    $0x6ee74687 // USHL.2D V7, V20, V7
+	VORR    V3.B16, V7.B16, V7.B16
+	VST1    [V4.B16, V5.B16, V6.B16, V7.B16], 0(R19)
+	VLD1    0(R20), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VDUP    V26.D[1], V26.D2
+	VTBL    V16.B16, [V26.B16], V4.B16
+	WORD    $0x6ee44684 // USHL.2D V4, V20, V4
+	VORR    V0.B16, V4.B16, V4.B16
+	VTBL    V17.B16, [V26.B16], V5.B16
+	WORD    $0x6ee54685 // USHL.2D V5, V20, V5
+	VORR    V1.B16, V5.B16, V5.B16
+	VTBL    V18.B16, [V26.B16], V6.B16
+	WORD    $0x6ee64686 // USHL.2D V6, V20, V6
+	VORR    V2.B16, V6.B16, V6.B16
+	VTBL    V19.B16, [V26.B16], V7.B16
+	WORD    $0x6ee74687 // USHL.2D V7, V20, V7
+	VORR    V3.B16, V7.B16, V7.B16
+	VST1    [V4.B16, V5.B16, V6.B16, V7.B16], 0(R20)
+	LDP     (addrWords__size)(R2), (R12, R13)
+	EOR     $0xffff00000000, R13, R19
+	ORR     R19>>32, R12, R19
+	CBNZ    R19, ipv630
+	REVW    R13, R13
+	EOR     R13, R6, R9
+	EOR     R13<<32, R9
+	EOR     R9@>15, R9, R19
+	EOR     R9@>40, R19, R9
+	MUL     R5, R9
+	ADD     R9>>35, R26, R19
+	EOR     R19, R9
+	MUL     R5, R9
+	EOR     R9>>28, R9
+
+hashed29:
+	LDP.P   (2*addrWords__size)(R2), (R12, R13)
+	EOR     $0xffff00000000, R13, R19
+	ORR     R19>>32, R12, R19
+	CBNZ    R19, ipv632
+	REVW    R13, R13
+	EOR     R13, R6, R8
+	EOR     R13<<32, R8
+	EOR     R8@>15, R8, R19
+	EOR     R8@>40, R19, R8
+	MUL     R5, R8
+	ADD     R8>>35, R26, R19
+	EOR     R19, R8
+	MUL     R5, R8
+	EOR     R8>>28, R8
+
+hashed31:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 32(R10)
+	STP     (R19, R20), 96(R10)
+	LDP     96(R23), (R19, R20)
+	VAND    V23.B16, V10.B16, V26.B16
+	VLD1    0(R19), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V16.B16, [V26.B16], V4.B16
+	WORD    $0x6ee44684 // USHL.2D V4, V20, V4
+	VORR    V0.B16, V4.B16, V4.B16
+	VTBL    V17.B16, [V26.B16], V5.B16
+	WORD    $0x6ee54685 // USHL.2D V5, V20, V5
+	VORR    V1.B16, V5.B16, V5.B16
+	VTBL    V18.B16, [V26.B16], V6.B16
+	WORD    $0x6ee64686 // USHL.2D V6, V20, V6
+	VORR    V2.B16, V6.B16, V6.B16
+	VTBL    V19.B16, [V26.B16], V7.B16
+	WORD    $0x6ee74687 // USHL.2D V7, V20, V7
+	VORR    V3.B16, V7.B16, V7.B16
+	VST1    [V4.B16, V5.B16, V6.B16, V7.B16], 0(R19)
+	VLD1    0(R20), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VDUP    V26.D[1], V26.D2
+	VTBL    V16.B16, [V26.B16], V4.B16
+	WORD    $0x6ee44684 // USHL.2D V4, V20, V4
+	VORR    V0.B16, V4.B16, V4.B16
+	VTBL    V17.B16, [V26.B16], V5.B16
+	WORD    $0x6ee54685 // USHL.2D V5, V20, V5
+	VORR    V1.B16, V5.B16, V5.B16
+	VTBL    V18.B16, [V26.B16], V6.B16
+	WORD    $0x6ee64686 // USHL.2D V6, V20, V6
+	VORR    V2.B16, V6.B16, V6.B16
+	VTBL    V19.B16, [V26.B16], V7.B16
+	WORD    $0x6ee74687 // USHL.2D V7, V20, V7
+	VORR    V3.B16, V7.B16, V7.B16
+	VST1    [V4.B16, V5.B16, V6.B16, V7.B16], 0(R20)
+	LDP     (addrWords__size)(R2), (R12, R13)
+	EOR     $0xffff00000000, R13, R19
+	ORR     R19>>32, R12, R19
+	CBNZ    R19, ipv634
+	REVW    R13, R13
+	EOR     R13, R6, R9
+	EOR     R13<<32, R9
+	EOR     R9@>15, R9, R19
+	EOR     R9@>40, R19, R9
+	MUL     R5, R9
+	ADD     R9>>35, R26, R19
+	EOR     R19, R9
+	MUL     R5, R9
+	EOR     R9>>28, R9
+
+hashed33:
+	LDP.P   (2*addrWords__size)(R2), (R12, R13)
+	EOR     $0xffff00000000, R13, R19
+	ORR     R19>>32, R12, R19
+	CBNZ    R19, ipv636
+	REVW    R13, R13
+	EOR     R13, R6, R8
+	EOR     R13<<32, R8
+	EOR     R8@>15, R8, R19
+	EOR     R8@>40, R19, R8
+	MUL     R5, R8
+	ADD     R8>>35, R26, R19
+	EOR     R19, R8
+	MUL     R5, R8
+	EOR     R8>>28, R8
+
+hashed35:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 48(R10)
+	STP     (R19, R20), 112(R10)
+	LDP     112(R23), (R19, R20)
+	VAND    V23.B16, V11.B16, V26.B16
+	VLD1    0(R19), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V16.B16, [V26.B16], V4.B16
+	WORD    $0x6ee44684 // USHL.2D V4, V20, V4
+	VORR    V0.B16, V4.B16, V4.B16
+	VTBL    V17.B16, [V26.B16], V5.B16
+	WORD    $0x6ee54685 // USHL.2D V5, V20, V5
+	VORR    V1.B16, V5.B16, V5.B16
+	VTBL    V18.B16, [V26.B16], V6.B16
+	WORD    $0x6ee64686 // USHL.2D V6, V20, V6
+	VORR    V2.B16, V6.B16, V6.B16
+	VTBL    V19.B16, [V26.B16], V7.B16
+	WORD    $0x6ee74687 // USHL.2D V7, V20, V7
+	VORR    V3.B16, V7.B16, V7.B16
+	VST1    [V4.B16, V5.B16, V6.B16, V7.B16], 0(R19)
+	VLD1    0(R20), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VDUP    V26.D[1], V26.D2
+	VTBL    V16.B16, [V26.B16], V4.B16
+	WORD    $0x6ee44684 // USHL.2D V4, V20, V4
+	VORR    V0.B16, V4.B16, V4.B16
+	VTBL    V17.B16, [V26.B16], V5.B16
+	WORD    $0x6ee54685 // USHL.2D V5, V20, V5
+	VORR    V1.B16, V5.B16, V5.B16
+	VTBL    V18.B16, [V26.B16], V6.B16
+	WORD    $0x6ee64686 // USHL.2D V6, V20, V6
+	VORR    V2.B16, V6.B16, V6.B16
+	VTBL    V19.B16, [V26.B16], V7.B16
+	WORD    $0x6ee74687 // USHL.2D V7, V20, V7
+	VORR    V3.B16, V7.B16, V7.B16
+	VST1    [V4.B16, V5.B16, V6.B16, V7.B16], 0(R20)
+	MOVD    R23, R10
+	SUB     R22, R23
+	ADD     $128, R23
+	AND     $1023, R23
+	ADD     R22, R23
+	SUB     $1, R25
+	CBNZ    R25, steady2
+
+drain3:
+	VLD1    0(R23), [V8.B16, V9.B16, V10.B16, V11.B16]
+	LDP     64(R23), (R19, R20)
+	VAND    V23.B16, V8.B16, V26.B16
+	VLD1    0(R19), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V16.B16, [V26.B16], V4.B16
+	WORD    $0x6ee44684 // USHL.2D V4, V20, V4
+	VORR    V0.B16, V4.B16, V4.B16
+	VTBL    V17.B16, [V26.B16], V5.B16
+	WORD    $0x6ee54685 // USHL.2D V5, V20, V5
+	VORR    V1.B16, V5.B16, V5.B16
+	VTBL    V18.B16, [V26.B16], V6.B16
+	WORD    $0x6ee64686 // USHL.2D V6, V20, V6
+	VORR    V2.B16, V6.B16, V6.B16
+	VTBL    V19.B16, [V26.B16], V7.B16
+	WORD    $0x6ee74687 // USHL.2D V7, V20, V7
+	VORR    V3.B16, V7.B16, V7.B16
+	VST1    [V4.B16, V5.B16, V6.B16, V7.B16], 0(R19)
+	VLD1    0(R20), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VDUP    V26.D[1], V26.D2
+	VTBL    V16.B16, [V26.B16], V4.B16
+	WORD    $0x6ee44684 // USHL.2D V4, V20, V4
+	VORR    V0.B16, V4.B16, V4.B16
+	VTBL    V17.B16, [V26.B16], V5.B16
+	WORD    $0x6ee54685 // USHL.2D V5, V20, V5
+	VORR    V1.B16, V5.B16, V5.B16
+	VTBL    V18.B16, [V26.B16], V6.B16
+	WORD    $0x6ee64686 // USHL.2D V6, V20, V6
+	VORR    V2.B16, V6.B16, V6.B16
+	VTBL    V19.B16, [V26.B16], V7.B16
+	WORD    $0x6ee74687 // USHL.2D V7, V20, V7
+	VORR    V3.B16, V7.B16, V7.B16
+	VST1    [V4.B16, V5.B16, V6.B16, V7.B16], 0(R20)
+	LDP     80(R23), (R19, R20)
+	VAND    V23.B16, V9.B16, V26.B16
+	VLD1    0(R19), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V16.B16, [V26.B16], V4.B16
+	WORD    $0x6ee44684 // USHL.2D V4, V20, V4
+	VORR    V0.B16, V4.B16, V4.B16
+	VTBL    V17.B16, [V26.B16], V5.B16
+	WORD    $0x6ee54685 // USHL.2D V5, V20, V5
+	VORR    V1.B16, V5.B16, V5.B16
+	VTBL    V18.B16, [V26.B16], V6.B16
+	WORD    $0x6ee64686 // USHL.2D V6, V20, V6
+	VORR    V2.B16, V6.B16, V6.B16
+	VTBL    V19.B16, [V26.B16], V7.B16
+	WORD    $0x6ee74687 // USHL.2D V7, V20, V7
+	VORR    V3.B16, V7.B16, V7.B16
+	VST1    [V4.B16, V5.B16, V6.B16, V7.B16], 0(R19)
+	VLD1    0(R20), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VDUP    V26.D[1], V26.D2
+	VTBL    V16.B16, [V26.B16], V4.B16
+	WORD    $0x6ee44684 // USHL.2D V4, V20, V4
+	VORR    V0.B16, V4.B16, V4.B16
+	VTBL    V17.B16, [V26.B16], V5.B16
+	WORD    $0x6ee54685 // USHL.2D V5, V20, V5
+	VORR    V1.B16, V5.B16, V5.B16
+	VTBL    V18.B16, [V26.B16], V6.B16
+	WORD    $0x6ee64686 // USHL.2D V6, V20, V6
+	VORR    V2.B16, V6.B16, V6.B16
+	VTBL    V19.B16, [V26.B16], V7.B16
+	WORD    $0x6ee74687 // USHL.2D V7, V20, V7
+	VORR    V3.B16, V7.B16, V7.B16
+	VST1    [V4.B16, V5.B16, V6.B16, V7.B16], 0(R20)
+	LDP     96(R23), (R19, R20)
+	VAND    V23.B16, V10.B16, V26.B16
+	VLD1    0(R19), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V16.B16, [V26.B16], V4.B16
+	WORD    $0x6ee44684 // USHL.2D V4, V20, V4
+	VORR    V0.B16, V4.B16, V4.B16
+	VTBL    V17.B16, [V26.B16], V5.B16
+	WORD    $0x6ee54685 // USHL.2D V5, V20, V5
+	VORR    V1.B16, V5.B16, V5.B16
+	VTBL    V18.B16, [V26.B16], V6.B16
+	WORD    $0x6ee64686 // USHL.2D V6, V20, V6
+	VORR    V2.B16, V6.B16, V6.B16
+	VTBL    V19.B16, [V26.B16], V7.B16
+	WORD    $0x6ee74687 // USHL.2D V7, V20, V7
+	VORR    V3.B16, V7.B16, V7.B16
+	VST1    [V4.B16, V5.B16, V6.B16, V7.B16], 0(R19)
+	VLD1    0(R20), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VDUP    V26.D[1], V26.D2
+	VTBL    V16.B16, [V26.B16], V4.B16
+	WORD    $0x6ee44684 // USHL.2D V4, V20, V4
+	VORR    V0.B16, V4.B16, V4.B16
+	VTBL    V17.B16, [V26.B16], V5.B16
+	WORD    $0x6ee54685 // USHL.2D V5, V20, V5
+	VORR    V1.B16, V5.B16, V5.B16
+	VTBL    V18.B16, [V26.B16], V6.B16
+	WORD    $0x6ee64686 // USHL.2D V6, V20, V6
+	VORR    V2.B16, V6.B16, V6.B16
+	VTBL    V19.B16, [V26.B16], V7.B16
+	WORD    $0x6ee74687 // USHL.2D V7, V20, V7
+	VORR    V3.B16, V7.B16, V7.B16
+	VST1    [V4.B16, V5.B16, V6.B16, V7.B16], 0(R20)
+	LDP     112(R23), (R19, R20)
+	VAND    V23.B16, V11.B16, V26.B16
+	VLD1    0(R19), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V16.B16, [V26.B16], V4.B16
+	WORD    $0x6ee44684 // USHL.2D V4, V20, V4
+	VORR    V0.B16, V4.B16, V4.B16
+	VTBL    V17.B16, [V26.B16], V5.B16
+	WORD    $0x6ee54685 // USHL.2D V5, V20, V5
+	VORR    V1.B16, V5.B16, V5.B16
+	VTBL    V18.B16, [V26.B16], V6.B16
+	WORD    $0x6ee64686 // USHL.2D V6, V20, V6
+	VORR    V2.B16, V6.B16, V6.B16
+	VTBL    V19.B16, [V26.B16], V7.B16
+	WORD    $0x6ee74687 // USHL.2D V7, V20, V7
+	VORR    V3.B16, V7.B16, V7.B16
+	VST1    [V4.B16, V5.B16, V6.B16, V7.B16], 0(R19)
+	VLD1    0(R20), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VDUP    V26.D[1], V26.D2
+	VTBL    V16.B16, [V26.B16], V4.B16
+	WORD    $0x6ee44684 // USHL.2D V4, V20, V4
+	VORR    V0.B16, V4.B16, V4.B16
+	VTBL    V17.B16, [V26.B16], V5.B16
+	WORD    $0x6ee54685 // USHL.2D V5, V20, V5
+	VORR    V1.B16, V5.B16, V5.B16
+	VTBL    V18.B16, [V26.B16], V6.B16
+	WORD    $0x6ee64686 // USHL.2D V6, V20, V6
+	VORR    V2.B16, V6.B16, V6.B16
+	VTBL    V19.B16, [V26.B16], V7.B16
+	WORD    $0x6ee74687 // USHL.2D V7, V20, V7
+	VORR    V3.B16, V7.B16, V7.B16
+	VST1    [V4.B16, V5.B16, V6.B16, V7.B16], 0(R20)
+	SUB     R22, R23
+	ADD     $128, R23
+	AND     $1023, R23
+	ADD     R22, R23
+	SUB     $1, R24
+	CBNZ    R24, drain3
+
+grouped4:
+	MOVD    keys_len+32(FP), R25
+	AND     $7, R25
+	CBZ     R25, done38
+
+key37:
+	LDP.P   (addrWords__size)(R2), (R12, R13)
+	EOR     $0xffff00000000, R13, R19
+	ORR     R19>>32, R12, R19
+	CBNZ    R19, ipv640
+	REVW    R13, R13
+	EOR     R13, R6, R8
+	EOR     R13<<32, R8
+	EOR     R8@>15, R8, R19
+	EOR     R8@>40, R19, R8
+	MUL     R5, R8
+	ADD     R8>>35, R26, R19
+	EOR     R19, R8
+	MUL     R5, R8
+	EOR     R8>>28, R8
+
+hashed39:
+	UMULH   R1, R8, R16
+	ADD     R16<<6, R0, R16
+	MUL     R4, R8, R17
+	FMOVD   R17, F8
+	VAND    V23.B16, V8.B16, V26.B16
+	VLD1    0(R16), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V16.B16, [V26.B16], V4.B16
+	WORD    $0x6ee44684 // USHL.2D V4, V20, V4
+	VORR    V0.B16, V4.B16, V4.B16
+	VTBL    V17.B16, [V26.B16], V5.B16
+	WORD    $0x6ee54685 // USHL.2D V5, V20, V5
+	VORR    V1.B16, V5.B16, V5.B16
+	VTBL    V18.B16, [V26.B16], V6.B16
+	WORD    $0x6ee64686 // USHL.2D V6, V20, V6
+	VORR    V2.B16, V6.B16, V6.B16
+	VTBL    V19.B16, [V26.B16], V7.B16
+	WORD    $0x6ee74687 // USHL.2D V7, V20, V7
+	VORR    V3.B16, V7.B16, V7.B16
+	VST1    [V4.B16, V5.B16, V6.B16, V7.B16], 0(R16)
+	SUB     $1, R25
+	CBNZ    R25, key37
+
+done38:
+	RET
+
+ipv66:
+	LDP     16(R3), (R14, R15)
+	REV     R12, R12
+	REV     R13, R13
+	LDP     (hasher_secret+secret_medium+0)(R7), (R19, R20)
+	EOR     R19, R12
+	EOR     R20, R13
+	REV     R12, R8
+	ADD     $16, R8
+	ADD     R13, R8
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	EOR     R8>>37, R8
+	MUL     R15, R8
+	EOR     R8>>32, R8
+	MOVD    R8, R9
+	B       hashed5
+
+ipv68:
+	LDP     16(R3), (R14, R15)
+	REV     R12, R12
+	REV     R13, R13
+	LDP     (hasher_secret+secret_medium+0)(R7), (R19, R20)
+	EOR     R19, R12
+	EOR     R20, R13
+	REV     R12, R8
+	ADD     $16, R8
+	ADD     R13, R8
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	EOR     R8>>37, R8
+	MUL     R15, R8
+	EOR     R8>>32, R8
+	B       hashed7
+
+ipv610:
+	LDP     16(R3), (R14, R15)
+	REV     R12, R12
+	REV     R13, R13
+	LDP     (hasher_secret+secret_medium+0)(R7), (R19, R20)
+	EOR     R19, R12
+	EOR     R20, R13
+	REV     R12, R8
+	ADD     $16, R8
+	ADD     R13, R8
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	EOR     R8>>37, R8
+	MUL     R15, R8
+	EOR     R8>>32, R8
+	MOVD    R8, R9
+	B       hashed9
+
+ipv612:
+	LDP     16(R3), (R14, R15)
+	REV     R12, R12
+	REV     R13, R13
+	LDP     (hasher_secret+secret_medium+0)(R7), (R19, R20)
+	EOR     R19, R12
+	EOR     R20, R13
+	REV     R12, R8
+	ADD     $16, R8
+	ADD     R13, R8
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	EOR     R8>>37, R8
+	MUL     R15, R8
+	EOR     R8>>32, R8
+	B       hashed11
+
+ipv614:
+	LDP     16(R3), (R14, R15)
+	REV     R12, R12
+	REV     R13, R13
+	LDP     (hasher_secret+secret_medium+0)(R7), (R19, R20)
+	EOR     R19, R12
+	EOR     R20, R13
+	REV     R12, R8
+	ADD     $16, R8
+	ADD     R13, R8
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	EOR     R8>>37, R8
+	MUL     R15, R8
+	EOR     R8>>32, R8
+	MOVD    R8, R9
+	B       hashed13
+
+ipv616:
+	LDP     16(R3), (R14, R15)
+	REV     R12, R12
+	REV     R13, R13
+	LDP     (hasher_secret+secret_medium+0)(R7), (R19, R20)
+	EOR     R19, R12
+	EOR     R20, R13
+	REV     R12, R8
+	ADD     $16, R8
+	ADD     R13, R8
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	EOR     R8>>37, R8
+	MUL     R15, R8
+	EOR     R8>>32, R8
+	B       hashed15
+
+ipv618:
+	LDP     16(R3), (R14, R15)
+	REV     R12, R12
+	REV     R13, R13
+	LDP     (hasher_secret+secret_medium+0)(R7), (R19, R20)
+	EOR     R19, R12
+	EOR     R20, R13
+	REV     R12, R8
+	ADD     $16, R8
+	ADD     R13, R8
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	EOR     R8>>37, R8
+	MUL     R15, R8
+	EOR     R8>>32, R8
+	MOVD    R8, R9
+	B       hashed17
+
+ipv620:
+	LDP     16(R3), (R14, R15)
+	REV     R12, R12
+	REV     R13, R13
+	LDP     (hasher_secret+secret_medium+0)(R7), (R19, R20)
+	EOR     R19, R12
+	EOR     R20, R13
+	REV     R12, R8
+	ADD     $16, R8
+	ADD     R13, R8
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	EOR     R8>>37, R8
+	MUL     R15, R8
+	EOR     R8>>32, R8
+	B       hashed19
+
+ipv622:
+	LDP     16(R3), (R14, R15)
+	REV     R12, R12
+	REV     R13, R13
+	LDP     (hasher_secret+secret_medium+0)(R7), (R19, R20)
+	EOR     R19, R12
+	EOR     R20, R13
+	REV     R12, R8
+	ADD     $16, R8
+	ADD     R13, R8
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	EOR     R8>>37, R8
+	MUL     R15, R8
+	EOR     R8>>32, R8
+	MOVD    R8, R9
+	B       hashed21
+
+ipv624:
+	LDP     16(R3), (R14, R15)
+	REV     R12, R12
+	REV     R13, R13
+	LDP     (hasher_secret+secret_medium+0)(R7), (R19, R20)
+	EOR     R19, R12
+	EOR     R20, R13
+	REV     R12, R8
+	ADD     $16, R8
+	ADD     R13, R8
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	EOR     R8>>37, R8
+	MUL     R15, R8
+	EOR     R8>>32, R8
+	B       hashed23
+
+ipv626:
+	LDP     16(R3), (R14, R15)
+	REV     R12, R12
+	REV     R13, R13
+	LDP     (hasher_secret+secret_medium+0)(R7), (R19, R20)
+	EOR     R19, R12
+	EOR     R20, R13
+	REV     R12, R8
+	ADD     $16, R8
+	ADD     R13, R8
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	EOR     R8>>37, R8
+	MUL     R15, R8
+	EOR     R8>>32, R8
+	MOVD    R8, R9
+	B       hashed25
+
+ipv628:
+	LDP     16(R3), (R14, R15)
+	REV     R12, R12
+	REV     R13, R13
+	LDP     (hasher_secret+secret_medium+0)(R7), (R19, R20)
+	EOR     R19, R12
+	EOR     R20, R13
+	REV     R12, R8
+	ADD     $16, R8
+	ADD     R13, R8
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	EOR     R8>>37, R8
+	MUL     R15, R8
+	EOR     R8>>32, R8
+	B       hashed27
+
+ipv630:
+	LDP     16(R3), (R14, R15)
+	REV     R12, R12
+	REV     R13, R13
+	LDP     (hasher_secret+secret_medium+0)(R7), (R19, R20)
+	EOR     R19, R12
+	EOR     R20, R13
+	REV     R12, R8
+	ADD     $16, R8
+	ADD     R13, R8
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	EOR     R8>>37, R8
+	MUL     R15, R8
+	EOR     R8>>32, R8
+	MOVD    R8, R9
+	B       hashed29
+
+ipv632:
+	LDP     16(R3), (R14, R15)
+	REV     R12, R12
+	REV     R13, R13
+	LDP     (hasher_secret+secret_medium+0)(R7), (R19, R20)
+	EOR     R19, R12
+	EOR     R20, R13
+	REV     R12, R8
+	ADD     $16, R8
+	ADD     R13, R8
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	EOR     R8>>37, R8
+	MUL     R15, R8
+	EOR     R8>>32, R8
+	B       hashed31
+
+ipv634:
+	LDP     16(R3), (R14, R15)
+	REV     R12, R12
+	REV     R13, R13
+	LDP     (hasher_secret+secret_medium+0)(R7), (R19, R20)
+	EOR     R19, R12
+	EOR     R20, R13
+	REV     R12, R8
+	ADD     $16, R8
+	ADD     R13, R8
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	EOR     R8>>37, R8
+	MUL     R15, R8
+	EOR     R8>>32, R8
+	MOVD    R8, R9
+	B       hashed33
+
+ipv636:
+	LDP     16(R3), (R14, R15)
+	REV     R12, R12
+	REV     R13, R13
+	LDP     (hasher_secret+secret_medium+0)(R7), (R19, R20)
+	EOR     R19, R12
+	EOR     R20, R13
+	REV     R12, R8
+	ADD     $16, R8
+	ADD     R13, R8
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	EOR     R8>>37, R8
+	MUL     R15, R8
+	EOR     R8>>32, R8
+	B       hashed35
+
+ipv640:
+	LDP     16(R3), (R14, R15)
+	REV     R12, R12
+	REV     R13, R13
+	LDP     (hasher_secret+secret_medium+0)(R7), (R19, R20)
+	EOR     R19, R12
+	EOR     R20, R13
+	REV     R12, R8
+	ADD     $16, R8
+	ADD     R13, R8
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	EOR     R8>>37, R8
+	MUL     R15, R8
+	EOR     R8>>32, R8
+	B       hashed39
+
+TEXT ·addAddressesAtomic(SB), 0, $1024-56
+	LDP     blocks_base+0(FP), (R0, R1)
+	LDP     keys_base+24(FP), (R2, R25)
+	MOVD    h+48(FP), R7
+	MOVD    $constants<>(SB), R3
+	LDP     0(R3), (R4, R5)
+	MOVD    (hasher_secret+secret_ints+0)(R7), R6
+	MOVD    $4, R26
+	FLDPQ   48(R3), (F21, F22)
+	LSR     $3, R25
+	CBZ     R25, grouped4
+	MOVD    $ring-1024(SP), R22
+	MOVD    R22, R23
+	MOVD    R22, R10
+	MOVD    $0, R24
+
+fill1:
+	LDP     (addrWords__size)(R2), (R12, R13)
+	EOR     $0xffff00000000, R13, R19
+	ORR     R19>>32, R12, R19
+	CBNZ    R19, ipv66
+	REVW    R13, R13
+	EOR     R13, R6, R9
+	EOR     R13<<32, R9
+	EOR     R9@>15, R9, R19
+	EOR     R9@>40, R19, R9
+	MUL     R5, R9
+	ADD     R9>>35, R26, R19
+	EOR     R19, R9
+	MUL     R5, R9
+	EOR     R9>>28, R9
+
+hashed5:
+	LDP.P   (2*addrWords__size)(R2), (R12, R13)
+	EOR     $0xffff00000000, R13, R19
+	ORR     R19>>32, R12, R19
+	CBNZ    R19, ipv68
+	REVW    R13, R13
+	EOR     R13, R6, R8
+	EOR     R13<<32, R8
+	EOR     R8@>15, R8, R19
+	EOR     R8@>40, R19, R8
+	MUL     R5, R8
+	ADD     R8>>35, R26, R19
+	EOR     R19, R8
+	MUL     R5, R8
+	EOR     R8>>28, R8
+
+hashed7:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 0(R10)
+	STP     (R19, R20), 64(R10)
+	LDP     (addrWords__size)(R2), (R12, R13)
+	EOR     $0xffff00000000, R13, R19
+	ORR     R19>>32, R12, R19
+	CBNZ    R19, ipv610
+	REVW    R13, R13
+	EOR     R13, R6, R9
+	EOR     R13<<32, R9
+	EOR     R9@>15, R9, R19
+	EOR     R9@>40, R19, R9
+	MUL     R5, R9
+	ADD     R9>>35, R26, R19
+	EOR     R19, R9
+	MUL     R5, R9
+	EOR     R9>>28, R9
+
+hashed9:
+	LDP.P   (2*addrWords__size)(R2), (R12, R13)
+	EOR     $0xffff00000000, R13, R19
+	ORR     R19>>32, R12, R19
+	CBNZ    R19, ipv612
+	REVW    R13, R13
+	EOR     R13, R6, R8
+	EOR     R13<<32, R8
+	EOR     R8@>15, R8, R19
+	EOR     R8@>40, R19, R8
+	MUL     R5, R8
+	ADD     R8>>35, R26, R19
+	EOR     R19, R8
+	MUL     R5, R8
+	EOR     R8>>28, R8
+
+hashed11:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 16(R10)
+	STP     (R19, R20), 80(R10)
+	LDP     (addrWords__size)(R2), (R12, R13)
+	EOR     $0xffff00000000, R13, R19
+	ORR     R19>>32, R12, R19
+	CBNZ    R19, ipv614
+	REVW    R13, R13
+	EOR     R13, R6, R9
+	EOR     R13<<32, R9
+	EOR     R9@>15, R9, R19
+	EOR     R9@>40, R19, R9
+	MUL     R5, R9
+	ADD     R9>>35, R26, R19
+	EOR     R19, R9
+	MUL     R5, R9
+	EOR     R9>>28, R9
+
+hashed13:
+	LDP.P   (2*addrWords__size)(R2), (R12, R13)
+	EOR     $0xffff00000000, R13, R19
+	ORR     R19>>32, R12, R19
+	CBNZ    R19, ipv616
+	REVW    R13, R13
+	EOR     R13, R6, R8
+	EOR     R13<<32, R8
+	EOR     R8@>15, R8, R19
+	EOR     R8@>40, R19, R8
+	MUL     R5, R8
+	ADD     R8>>35, R26, R19
+	EOR     R19, R8
+	MUL     R5, R8
+	EOR     R8>>28, R8
+
+hashed15:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 32(R10)
+	STP     (R19, R20), 96(R10)
+	LDP     (addrWords__size)(R2), (R12, R13)
+	EOR     $0xffff00000000, R13, R19
+	ORR     R19>>32, R12, R19
+	CBNZ    R19, ipv618
+	REVW    R13, R13
+	EOR     R13, R6, R9
+	EOR     R13<<32, R9
+	EOR     R9@>15, R9, R19
+	EOR     R9@>40, R19, R9
+	MUL     R5, R9
+	ADD     R9>>35, R26, R19
+	EOR     R19, R9
+	MUL     R5, R9
+	EOR     R9>>28, R9
+
+hashed17:
+	LDP.P   (2*addrWords__size)(R2), (R12, R13)
+	EOR     $0xffff00000000, R13, R19
+	ORR     R19>>32, R12, R19
+	CBNZ    R19, ipv620
+	REVW    R13, R13
+	EOR     R13, R6, R8
+	EOR     R13<<32, R8
+	EOR     R8@>15, R8, R19
+	EOR     R8@>40, R19, R8
+	MUL     R5, R8
+	ADD     R8>>35, R26, R19
+	EOR     R19, R8
+	MUL     R5, R8
+	EOR     R8>>28, R8
+
+hashed19:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 48(R10)
+	STP     (R19, R20), 112(R10)
+	ADD     $128, R10
+	ADD     $1, R24
+	SUB     $1, R25
+	CBZ     R25, drain3
+	CMP     $7, R24
+	BNE     fill1
+
+steady2:
+	VLD1    0(R23), [V8.B16, V9.B16, V10.B16, V11.B16]
+	LDP     (addrWords__size)(R2), (R12, R13)
+	EOR     $0xffff00000000, R13, R19
+	ORR     R19>>32, R12, R19
+	CBNZ    R19, ipv622
+	REVW    R13, R13
+	EOR     R13, R6, R9
+	EOR     R13<<32, R9
+	EOR     R9@>15, R9, R19
+	EOR     R9@>40, R19, R9
+	MUL     R5, R9
+	ADD     R9>>35, R26, R19
+	EOR     R19, R9
+	MUL     R5, R9
+	EOR     R9>>28, R9
+
+hashed21:
+	LDP.P   (2*addrWords__size)(R2), (R12, R13)
+	EOR     $0xffff00000000, R13, R19
+	ORR     R19>>32, R12, R19
+	CBNZ    R19, ipv624
+	REVW    R13, R13
+	EOR     R13, R6, R8
+	EOR     R13<<32, R8
+	EOR     R8@>15, R8, R19
+	EOR     R8@>40, R19, R8
+	MUL     R5, R8
+	ADD     R8>>35, R26, R19
+	EOR     R19, R8
+	MUL     R5, R8
+	EOR     R8>>28, R8
+
+hashed23:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 0(R10)
+	STP     (R19, R20), 64(R10)
+	LDP     64(R23), (R19, R20)
+	VUSHR   $3, V8.B16, V24.B16
+	VBIF    V22.B16, V21.B16, V24.B16
+	VLD1    0(R19), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B8, [V0.B16, V1.B16, V2.B16, V3.B16], V12.B8
+	VLD1    0(R20), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B16, [V0.B16, V1.B16, V2.B16, V3.B16], V25.B16
+	VMOV    V25.D[1], V12.D[1]
+	WORD    $0x4e681eda // BIC.16B V8, V22, V26
+	WORD    $0x6e3a458c // USHL.16B V26, V12, V12
+	LDP     (addrWords__size)(R2), (R12, R13)
+	EOR     $0xffff00000000, R13, R19
+	ORR     R19>>32, R12, R19
+	CBNZ    R19, ipv626
+	REVW    R13, R13
+	EOR     R13, R6, R9
+	EOR     R13<<32, R9
+	EOR     R9@>15, R9, R19
+	EOR     R9@>40, R19, R9
+	MUL     R5, R9
+	ADD     R9>>35, R26, R19
+	EOR     R19, R9
+	MUL     R5, R9
+	EOR     R9>>28, R9
+
+hashed25:
+	LDP.P   (2*addrWords__size)(R2), (R12, R13)
+	EOR     $0xffff00000000, R13, R19
+	ORR     R19>>32, R12, R19
+	CBNZ    R19, ipv628
+	REVW    R13, R13
+	EOR     R13, R6, R8
+	EOR     R13<<32, R8
+	EOR     R8@>15, R8, R19
+	EOR     R8@>40, R19, R8
+	MUL     R5, R8
+	ADD     R8>>35, R26, R19
+	EOR     R19, R8
+	MUL     R5, R8
+	EOR     R8>>28, R8
+
+hashed27:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 16(R10)
+	STP     (R19, R20), 80(R10)
+	LDP     80(R23), (R19, R20)
+	VUSHR   $3, V9.B16, V24.B16
+	VBIF    V22.B16, V21.B16, V24.B16
+	VLD1    0(R19), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B8, [V0.B16, V1.B16, V2.B16, V3.B16], V13.B8
+	VLD1    0(R20), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B16, [V0.B16, V1.B16, V2.B16, V3.B16], V25.B16
+	VMOV    V25.D[1], V13.D[1]
+	WORD    $0x4e691eda // BIC.16B V9, V22, V26
+	WORD    $0x6e3a45ad // USHL.16B V26, V13, V13
+	LDP     (addrWords__size)(R2), (R12, R13)
+	EOR     $0xffff00000000, R13, R19
+	ORR     R19>>32, R12, R19
+	CBNZ    R19, ipv630
+	REVW    R13, R13
+	EOR     R13, R6, R9
+	EOR     R13<<32, R9
+	EOR     R9@>15, R9, R19
+	EOR     R9@>40, R19, R9
+	MUL     R5, R9
+	ADD     R9>>35, R26, R19
+	EOR     R19, R9
+	MUL     R5, R9
+	EOR     R9>>28, R9
+
+hashed29:
+	LDP.P   (2*addrWords__size)(R2), (R12, R13)
+	EOR     $0xffff00000000, R13, R19
+	ORR     R19>>32, R12, R19
+	CBNZ    R19, ipv632
+	REVW    R13, R13
+	EOR     R13, R6, R8
+	EOR     R13<<32, R8
+	EOR     R8@>15, R8, R19
+	EOR     R8@>40, R19, R8
+	MUL     R5, R8
+	ADD     R8>>35, R26, R19
+	EOR     R19, R8
+	MUL     R5, R8
+	EOR     R8>>28, R8
+
+hashed31:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 32(R10)
+	STP     (R19, R20), 96(R10)
+	LDP     96(R23), (R19, R20)
+	VUSHR   $3, V10.B16, V24.B16
+	VBIF    V22.B16, V21.B16, V24.B16
+	VLD1    0(R19), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B8, [V0.B16, V1.B16, V2.B16, V3.B16], V14.B8
+	VLD1    0(R20), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B16, [V0.B16, V1.B16, V2.B16, V3.B16], V25.B16
+	VMOV    V25.D[1], V14.D[1]
+	WORD    $0x4e6a1eda // BIC.16B V10, V22, V26
+	WORD    $0x6e3a45ce // USHL.16B V26, V14, V14
+	LDP     (addrWords__size)(R2), (R12, R13)
+	EOR     $0xffff00000000, R13, R19
+	ORR     R19>>32, R12, R19
+	CBNZ    R19, ipv634
+	REVW    R13, R13
+	EOR     R13, R6, R9
+	EOR     R13<<32, R9
+	EOR     R9@>15, R9, R19
+	EOR     R9@>40, R19, R9
+	MUL     R5, R9
+	ADD     R9>>35, R26, R19
+	EOR     R19, R9
+	MUL     R5, R9
+	EOR     R9>>28, R9
+
+hashed33:
+	LDP.P   (2*addrWords__size)(R2), (R12, R13)
+	EOR     $0xffff00000000, R13, R19
+	ORR     R19>>32, R12, R19
+	CBNZ    R19, ipv636
+	REVW    R13, R13
+	EOR     R13, R6, R8
+	EOR     R13<<32, R8
+	EOR     R8@>15, R8, R19
+	EOR     R8@>40, R19, R8
+	MUL     R5, R8
+	ADD     R8>>35, R26, R19
+	EOR     R19, R8
+	MUL     R5, R8
+	EOR     R8>>28, R8
+
+hashed35:
+	UMULH   R1, R8, R19
+	ADD     R19<<6, R0, R19
+	PRFM    0(R19), PLDL1KEEP
+	MUL     R4, R8
+	UMULH   R1, R9, R20
+	ADD     R20<<6, R0, R20
+	PRFM    0(R20), PLDL1KEEP
+	MUL     R4, R9
+	STP     (R8, R9), 48(R10)
+	STP     (R19, R20), 112(R10)
+	LDP     112(R23), (R19, R20)
+	VUSHR   $3, V11.B16, V24.B16
+	VBIF    V22.B16, V21.B16, V24.B16
+	VLD1    0(R19), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B8, [V0.B16, V1.B16, V2.B16, V3.B16], V15.B8
+	VLD1    0(R20), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B16, [V0.B16, V1.B16, V2.B16, V3.B16], V25.B16
+	VMOV    V25.D[1], V15.D[1]
+	WORD    $0x4e6b1eda // BIC.16B V11, V22, V26
+	WORD    $0x6e3a45ef // USHL.16B V26, V15, V15
+	WORD    $0x6e2dad8c // UMINP.16B V13, V12, V12
+	WORD    $0x6e2fadce // UMINP.16B V15, V14, V14
+	WORD    $0x6e2ead8c // UMINP.16B V14, V12, V12
+	WORD    $0x6e2cad8c // UMINP.16B V12, V12, V12
+	WORD    $0x6e20598c // MVN.16B V12, V12
+	VUSHR   $7, V12.B8, V12.B8
+	FMOVD   F12, R14
+	MOVD    R23, R15
+	MOVD    $1, R11
+	MOVBU   ·useLSE(SB), R13
+
+missing37:
+	MOVD.P  8(R15), R17
+	TBZ     $0, R14, nextMissing38
+	MOVD    56(R15), R16
+	CBZ     R13, exclusive40
+	LSL     R17, R11, R19
+	LDORD   R19, 0(R16), ZR
+	LSR     $8, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+	LDORD   R19, 0(R16), ZR
+	LSR     $16, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+	LDORD   R19, 0(R16), ZR
+	LSR     $24, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+	LDORD   R19, 0(R16), ZR
+	LSR     $32, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+	LDORD   R19, 0(R16), ZR
+	LSR     $40, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+	LDORD   R19, 0(R16), ZR
+	LSR     $48, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+	LDORD   R19, 0(R16), ZR
+	LSR     $56, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+	LDORD   R19, 0(R16), ZR
+
+set39:
+
+nextMissing38:
+	LSR     $8, R14
+	CBNZ    R14, missing37
+	MOVD    R23, R10
+	SUB     R22, R23
+	ADD     $128, R23
+	AND     $1023, R23
+	ADD     R22, R23
+	SUB     $1, R25
+	CBNZ    R25, steady2
+
+drain3:
+	VLD1    0(R23), [V8.B16, V9.B16, V10.B16, V11.B16]
+	LDP     64(R23), (R19, R20)
+	VUSHR   $3, V8.B16, V24.B16
+	VBIF    V22.B16, V21.B16, V24.B16
+	VLD1    0(R19), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B8, [V0.B16, V1.B16, V2.B16, V3.B16], V12.B8
+	VLD1    0(R20), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B16, [V0.B16, V1.B16, V2.B16, V3.B16], V25.B16
+	VMOV    V25.D[1], V12.D[1]
+	WORD    $0x4e681eda // BIC.16B V8, V22, V26
+	WORD    $0x6e3a458c // USHL.16B V26, V12, V12
+	LDP     80(R23), (R19, R20)
+	VUSHR   $3, V9.B16, V24.B16
+	VBIF    V22.B16, V21.B16, V24.B16
+	VLD1    0(R19), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B8, [V0.B16, V1.B16, V2.B16, V3.B16], V13.B8
+	VLD1    0(R20), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B16, [V0.B16, V1.B16, V2.B16, V3.B16], V25.B16
+	VMOV    V25.D[1], V13.D[1]
+	WORD    $0x4e691eda // BIC.16B V9, V22, V26
+	WORD    $0x6e3a45ad // USHL.16B V26, V13, V13
+	LDP     96(R23), (R19, R20)
+	VUSHR   $3, V10.B16, V24.B16
+	VBIF    V22.B16, V21.B16, V24.B16
+	VLD1    0(R19), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B8, [V0.B16, V1.B16, V2.B16, V3.B16], V14.B8
+	VLD1    0(R20), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B16, [V0.B16, V1.B16, V2.B16, V3.B16], V25.B16
+	VMOV    V25.D[1], V14.D[1]
+	WORD    $0x4e6a1eda // BIC.16B V10, V22, V26
+	WORD    $0x6e3a45ce // USHL.16B V26, V14, V14
+	LDP     112(R23), (R19, R20)
+	VUSHR   $3, V11.B16, V24.B16
+	VBIF    V22.B16, V21.B16, V24.B16
+	VLD1    0(R19), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B8, [V0.B16, V1.B16, V2.B16, V3.B16], V15.B8
+	VLD1    0(R20), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B16, [V0.B16, V1.B16, V2.B16, V3.B16], V25.B16
+	VMOV    V25.D[1], V15.D[1]
+	WORD    $0x4e6b1eda // BIC.16B V11, V22, V26
+	WORD    $0x6e3a45ef // USHL.16B V26, V15, V15
+	WORD    $0x6e2dad8c // UMINP.16B V13, V12, V12
+	WORD    $0x6e2fadce // UMINP.16B V15, V14, V14
+	WORD    $0x6e2ead8c // UMINP.16B V14, V12, V12
+	WORD    $0x6e2cad8c // UMINP.16B V12, V12, V12
+	WORD    $0x6e20598c // MVN.16B V12, V12
+	VUSHR   $7, V12.B8, V12.B8
+	FMOVD   F12, R14
+	MOVD    R23, R15
+	MOVD    $1, R11
+	MOVBU   ·useLSE(SB), R13
+
+missing41:
+	MOVD.P  8(R15), R17
+	TBZ     $0, R14, nextMissing42
+	MOVD    56(R15), R16
+	CBZ     R13, exclusive44
+	LSL     R17, R11, R19
+	LDORD   R19, 0(R16), ZR
+	LSR     $8, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+	LDORD   R19, 0(R16), ZR
+	LSR     $16, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+	LDORD   R19, 0(R16), ZR
+	LSR     $24, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+	LDORD   R19, 0(R16), ZR
+	LSR     $32, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+	LDORD   R19, 0(R16), ZR
+	LSR     $40, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+	LDORD   R19, 0(R16), ZR
+	LSR     $48, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+	LDORD   R19, 0(R16), ZR
+	LSR     $56, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+	LDORD   R19, 0(R16), ZR
+
+set43:
+
+nextMissing42:
+	LSR     $8, R14
+	CBNZ    R14, missing41
+	SUB     R22, R23
+	ADD     $128, R23
+	AND     $1023, R23
+	ADD     R22, R23
+	SUB     $1, R24
+	CBNZ    R24, drain3
+
+grouped4:
+	MOVD    keys_len+32(FP), R25
+	AND     $7, R25
+	CBZ     R25, done46
+
+key45:
+	LDP.P   (addrWords__size)(R2), (R12, R13)
+	EOR     $0xffff00000000, R13, R19
+	ORR     R19>>32, R12, R19
+	CBNZ    R19, ipv648
+	REVW    R13, R13
+	EOR     R13, R6, R8
+	EOR     R13<<32, R8
+	EOR     R8@>15, R8, R19
+	EOR     R8@>40, R19, R8
+	MUL     R5, R8
+	ADD     R8>>35, R26, R19
+	EOR     R19, R8
+	MUL     R5, R8
+	EOR     R8>>28, R8
+
+hashed47:
+	UMULH   R1, R8, R16
+	ADD     R16<<6, R0, R16
+	MUL     R4, R8, R17
+	FMOVD   R17, F8
+	VUSHR   $3, V8.B16, V24.B16
+	VBIF    V22.B16, V21.B16, V24.B16
+	VLD1    0(R16), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V24.B8, [V0.B16, V1.B16, V2.B16, V3.B16], V12.B8
+	WORD    $0x4e681eda // BIC.16B V8, V22, V26
+	WORD    $0x6e3a458c // USHL.16B V26, V12, V12
+	WORD    $0x2e31a98c // UMINV.8B V12, V12
+	FMOVS   F12, R9
+	LSR     $7, R9
+	CBNZ    R9, present49
+	MOVD    $1, R11
+	MOVBU   ·useLSE(SB), R13
+	CBZ     R13, exclusive51
+	LSL     R17, R11, R19
+	LDORD   R19, 0(R16), ZR
+	LSR     $8, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+	LDORD   R19, 0(R16), ZR
+	LSR     $16, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+	LDORD   R19, 0(R16), ZR
+	LSR     $24, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+	LDORD   R19, 0(R16), ZR
+	LSR     $32, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+	LDORD   R19, 0(R16), ZR
+	LSR     $40, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+	LDORD   R19, 0(R16), ZR
+	LSR     $48, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+	LDORD   R19, 0(R16), ZR
+	LSR     $56, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+	LDORD   R19, 0(R16), ZR
+
+set50:
+
+present49:
+	SUB     $1, R25
+	CBNZ    R25, key45
+
+done46:
+	DMB     $0xb
+	RET
+
+ipv66:
+	LDP     16(R3), (R14, R15)
+	REV     R12, R12
+	REV     R13, R13
+	LDP     (hasher_secret+secret_medium+0)(R7), (R19, R20)
+	EOR     R19, R12
+	EOR     R20, R13
+	REV     R12, R8
+	ADD     $16, R8
+	ADD     R13, R8
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	EOR     R8>>37, R8
+	MUL     R15, R8
+	EOR     R8>>32, R8
+	MOVD    R8, R9
+	B       hashed5
+
+ipv68:
+	LDP     16(R3), (R14, R15)
+	REV     R12, R12
+	REV     R13, R13
+	LDP     (hasher_secret+secret_medium+0)(R7), (R19, R20)
+	EOR     R19, R12
+	EOR     R20, R13
+	REV     R12, R8
+	ADD     $16, R8
+	ADD     R13, R8
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	EOR     R8>>37, R8
+	MUL     R15, R8
+	EOR     R8>>32, R8
+	B       hashed7
+
+ipv610:
+	LDP     16(R3), (R14, R15)
+	REV     R12, R12
+	REV     R13, R13
+	LDP     (hasher_secret+secret_medium+0)(R7), (R19, R20)
+	EOR     R19, R12
+	EOR     R20, R13
+	REV     R12, R8
+	ADD     $16, R8
+	ADD     R13, R8
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	EOR     R8>>37, R8
+	MUL     R15, R8
+	EOR     R8>>32, R8
+	MOVD    R8, R9
+	B       hashed9
+
+ipv612:
+	LDP     16(R3), (R14, R15)
+	REV     R12, R12
+	REV     R13, R13
+	LDP     (hasher_secret+secret_medium+0)(R7), (R19, R20)
+	EOR     R19, R12
+	EOR     R20, R13
+	REV     R12, R8
+	ADD     $16, R8
+	ADD     R13, R8
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	EOR     R8>>37, R8
+	MUL     R15, R8
+	EOR     R8>>32, R8
+	B       hashed11
+
+ipv614:
+	LDP     16(R3), (R14, R15)
+	REV     R12, R12
+	REV     R13, R13
+	LDP     (hasher_secret+secret_medium+0)(R7), (R19, R20)
+	EOR     R19, R12
+	EOR     R20, R13
+	REV     R12, R8
+	ADD     $16, R8
+	ADD     R13, R8
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	EOR     R8>>37, R8
+	MUL     R15, R8
+	EOR     R8>>32, R8
+	MOVD    R8, R9
+	B       hashed13
+
+ipv616:
+	LDP     16(R3), (R14, R15)
+	REV     R12, R12
+	REV     R13, R13
+	LDP     (hasher_secret+secret_medium+0)(R7), (R19, R20)
+	EOR     R19, R12
+	EOR     R20, R13
+	REV     R12, R8
+	ADD     $16, R8
+	ADD     R13, R8
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	EOR     R8>>37, R8
+	MUL     R15, R8
+	EOR     R8>>32, R8
+	B       hashed15
+
+ipv618:
+	LDP     16(R3), (R14, R15)
+	REV     R12, R12
+	REV     R13, R13
+	LDP     (hasher_secret+secret_medium+0)(R7), (R19, R20)
+	EOR     R19, R12
+	EOR     R20, R13
+	REV     R12, R8
+	ADD     $16, R8
+	ADD     R13, R8
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	EOR     R8>>37, R8
+	MUL     R15, R8
+	EOR     R8>>32, R8
+	MOVD    R8, R9
+	B       hashed17
+
+ipv620:
+	LDP     16(R3), (R14, R15)
+	REV     R12, R12
+	REV     R13, R13
+	LDP     (hasher_secret+secret_medium+0)(R7), (R19, R20)
+	EOR     R19, R12
+	EOR     R20, R13
+	REV     R12, R8
+	ADD     $16, R8
+	ADD     R13, R8
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	EOR     R8>>37, R8
+	MUL     R15, R8
+	EOR     R8>>32, R8
+	B       hashed19
+
+ipv622:
+	LDP     16(R3), (R14, R15)
+	REV     R12, R12
+	REV     R13, R13
+	LDP     (hasher_secret+secret_medium+0)(R7), (R19, R20)
+	EOR     R19, R12
+	EOR     R20, R13
+	REV     R12, R8
+	ADD     $16, R8
+	ADD     R13, R8
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	EOR     R8>>37, R8
+	MUL     R15, R8
+	EOR     R8>>32, R8
+	MOVD    R8, R9
+	B       hashed21
+
+ipv624:
+	LDP     16(R3), (R14, R15)
+	REV     R12, R12
+	REV     R13, R13
+	LDP     (hasher_secret+secret_medium+0)(R7), (R19, R20)
+	EOR     R19, R12
+	EOR     R20, R13
+	REV     R12, R8
+	ADD     $16, R8
+	ADD     R13, R8
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	EOR     R8>>37, R8
+	MUL     R15, R8
+	EOR     R8>>32, R8
+	B       hashed23
+
+ipv626:
+	LDP     16(R3), (R14, R15)
+	REV     R12, R12
+	REV     R13, R13
+	LDP     (hasher_secret+secret_medium+0)(R7), (R19, R20)
+	EOR     R19, R12
+	EOR     R20, R13
+	REV     R12, R8
+	ADD     $16, R8
+	ADD     R13, R8
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	EOR     R8>>37, R8
+	MUL     R15, R8
+	EOR     R8>>32, R8
+	MOVD    R8, R9
+	B       hashed25
+
+ipv628:
+	LDP     16(R3), (R14, R15)
+	REV     R12, R12
+	REV     R13, R13
+	LDP     (hasher_secret+secret_medium+0)(R7), (R19, R20)
+	EOR     R19, R12
+	EOR     R20, R13
+	REV     R12, R8
+	ADD     $16, R8
+	ADD     R13, R8
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	EOR     R8>>37, R8
+	MUL     R15, R8
+	EOR     R8>>32, R8
+	B       hashed27
+
+ipv630:
+	LDP     16(R3), (R14, R15)
+	REV     R12, R12
+	REV     R13, R13
+	LDP     (hasher_secret+secret_medium+0)(R7), (R19, R20)
+	EOR     R19, R12
+	EOR     R20, R13
+	REV     R12, R8
+	ADD     $16, R8
+	ADD     R13, R8
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	EOR     R8>>37, R8
+	MUL     R15, R8
+	EOR     R8>>32, R8
+	MOVD    R8, R9
+	B       hashed29
+
+ipv632:
+	LDP     16(R3), (R14, R15)
+	REV     R12, R12
+	REV     R13, R13
+	LDP     (hasher_secret+secret_medium+0)(R7), (R19, R20)
+	EOR     R19, R12
+	EOR     R20, R13
+	REV     R12, R8
+	ADD     $16, R8
+	ADD     R13, R8
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	EOR     R8>>37, R8
+	MUL     R15, R8
+	EOR     R8>>32, R8
+	B       hashed31
+
+ipv634:
+	LDP     16(R3), (R14, R15)
+	REV     R12, R12
+	REV     R13, R13
+	LDP     (hasher_secret+secret_medium+0)(R7), (R19, R20)
+	EOR     R19, R12
+	EOR     R20, R13
+	REV     R12, R8
+	ADD     $16, R8
+	ADD     R13, R8
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	EOR     R8>>37, R8
+	MUL     R15, R8
+	EOR     R8>>32, R8
+	MOVD    R8, R9
+	B       hashed33
+
+ipv636:
+	LDP     16(R3), (R14, R15)
+	REV     R12, R12
+	REV     R13, R13
+	LDP     (hasher_secret+secret_medium+0)(R7), (R19, R20)
+	EOR     R19, R12
+	EOR     R20, R13
+	REV     R12, R8
+	ADD     $16, R8
+	ADD     R13, R8
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	EOR     R8>>37, R8
+	MUL     R15, R8
+	EOR     R8>>32, R8
+	B       hashed35
+
+exclusive40:
+	LSL     R17, R11, R19
+
+retry52:
+	LDXR    0(R16), R20
+	ORR     R19, R20
+	STXR    R20, 0(R16), R12
+	CBNZ    R12, retry52
+	LSR     $8, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+
+retry53:
+	LDXR    0(R16), R20
+	ORR     R19, R20
+	STXR    R20, 0(R16), R12
+	CBNZ    R12, retry53
+	LSR     $16, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+
+retry54:
+	LDXR    0(R16), R20
+	ORR     R19, R20
+	STXR    R20, 0(R16), R12
+	CBNZ    R12, retry54
+	LSR     $24, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+
+retry55:
+	LDXR    0(R16), R20
+	ORR     R19, R20
+	STXR    R20, 0(R16), R12
+	CBNZ    R12, retry55
+	LSR     $32, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+
+retry56:
+	LDXR    0(R16), R20
+	ORR     R19, R20
+	STXR    R20, 0(R16), R12
+	CBNZ    R12, retry56
+	LSR     $40, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+
+retry57:
+	LDXR    0(R16), R20
+	ORR     R19, R20
+	STXR    R20, 0(R16), R12
+	CBNZ    R12, retry57
+	LSR     $48, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+
+retry58:
+	LDXR    0(R16), R20
+	ORR     R19, R20
+	STXR    R20, 0(R16), R12
+	CBNZ    R12, retry58
+	LSR     $56, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+
+retry59:
+	LDXR    0(R16), R20
+	ORR     R19, R20
+	STXR    R20, 0(R16), R12
+	CBNZ    R12, retry59
+	B       set39
+
+exclusive44:
+	LSL     R17, R11, R19
+
+retry60:
+	LDXR    0(R16), R20
+	ORR     R19, R20
+	STXR    R20, 0(R16), R12
+	CBNZ    R12, retry60
+	LSR     $8, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+
+retry61:
+	LDXR    0(R16), R20
+	ORR     R19, R20
+	STXR    R20, 0(R16), R12
+	CBNZ    R12, retry61
+	LSR     $16, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+
+retry62:
+	LDXR    0(R16), R20
+	ORR     R19, R20
+	STXR    R20, 0(R16), R12
+	CBNZ    R12, retry62
+	LSR     $24, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+
+retry63:
+	LDXR    0(R16), R20
+	ORR     R19, R20
+	STXR    R20, 0(R16), R12
+	CBNZ    R12, retry63
+	LSR     $32, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+
+retry64:
+	LDXR    0(R16), R20
+	ORR     R19, R20
+	STXR    R20, 0(R16), R12
+	CBNZ    R12, retry64
+	LSR     $40, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+
+retry65:
+	LDXR    0(R16), R20
+	ORR     R19, R20
+	STXR    R20, 0(R16), R12
+	CBNZ    R12, retry65
+	LSR     $48, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+
+retry66:
+	LDXR    0(R16), R20
+	ORR     R19, R20
+	STXR    R20, 0(R16), R12
+	CBNZ    R12, retry66
+	LSR     $56, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+
+retry67:
+	LDXR    0(R16), R20
+	ORR     R19, R20
+	STXR    R20, 0(R16), R12
+	CBNZ    R12, retry67
+	B       set43
+
+ipv648:
+	LDP     16(R3), (R14, R15)
+	REV     R12, R12
+	REV     R13, R13
+	LDP     (hasher_secret+secret_medium+0)(R7), (R19, R20)
+	EOR     R19, R12
+	EOR     R20, R13
+	REV     R12, R8
+	ADD     $16, R8
+	ADD     R13, R8
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	EOR     R8>>37, R8
+	MUL     R15, R8
+	EOR     R8>>32, R8
+	B       hashed47
+
+exclusive51:
+	LSL     R17, R11, R19
+
+retry68:
+	LDXR    0(R16), R20
+	ORR     R19, R20
+	STXR    R20, 0(R16), R12
+	CBNZ    R12, retry68
+	LSR     $8, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+
+retry69:
+	LDXR    0(R16), R20
+	ORR     R19, R20
+	STXR    R20, 0(R16), R12
+	CBNZ    R12, retry69
+	LSR     $16, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+
+retry70:
+	LDXR    0(R16), R20
+	ORR     R19, R20
+	STXR    R20, 0(R16), R12
+	CBNZ    R12, retry70
+	LSR     $24, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+
+retry71:
+	LDXR    0(R16), R20
+	ORR     R19, R20
+	STXR    R20, 0(R16), R12
+	CBNZ    R12, retry71
+	LSR     $32, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+
+retry72:
+	LDXR    0(R16), R20
+	ORR     R19, R20
+	STXR    R20, 0(R16), R12
+	CBNZ    R12, retry72
+	LSR     $40, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+
+retry73:
+	LDXR    0(R16), R20
+	ORR     R19, R20
+	STXR    R20, 0(R16), R12
+	CBNZ    R12, retry73
+	LSR     $48, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+
+retry74:
+	LDXR    0(R16), R20
+	ORR     R19, R20
+	STXR    R20, 0(R16), R12
+	CBNZ    R12, retry74
+	LSR     $56, R17, R19
+	ADD     $8, R16
+	LSL     R19, R11, R19
+
+retry75:
+	LDXR    0(R16), R20
+	ORR     R19, R20
+	STXR    R20, 0(R16), R12
+	CBNZ    R12, retry75
+	B       set50
+
+TEXT ·hashAddresses(SB), NOSPLIT|NOFRAME, $0-40
+	MOVD    h+0(FP), R7
+	MOVD    keys+8(FP), R2
+	LDP     hashes_base+16(FP), (R21, R25)
+	MOVD    (hasher_size)(R7), R22
+	MOVD    $constants<>(SB), R3
+	LDP     0(R3), (R4, R5)
+	MOVD    (hasher_secret+secret_ints+0)(R7), R6
 	MOVD    $4, R26
 
 key1:
 	LDP.P   (addrWords__size)(R2), (R12, R13)
-	CBNZ    R12, ipv63
-	CMP     R13>>32, R24
-	BNE     ipv63
+	EOR     $0xffff00000000, R13, R19
+	ORR     R19>>32, R12, R19
+	CBNZ    R19, ipv63
 	REVW    R13, R13
 	EOR     R13, R6, R8
 	EOR     R13<<32, R8
@@ -2479,7 +5528,7 @@ ipv63:
 	LDP     16(R3), (R14, R15)
 	REV     R12, R12
 	REV     R13, R13
-	LDP     (hasher_secret+secret_medium+0)(R23), (R19, R20)
+	LDP     (hasher_secret+secret_medium+0)(R7), (R19, R20)
 	EOR     R19, R12
 	EOR     R20, R13
 	REV     R12, R8
@@ -2495,13 +5544,13 @@ ipv63:
 	B       hashed2
 
 TEXT ·hashArrays(SB), NOSPLIT|NOFRAME, $0-40
-	MOVD    h+0(FP), R23
+	MOVD    h+0(FP), R7
 	MOVD    keys+8(FP), R2
 	LDP     hashes_base+16(FP), (R21, R25)
-	MOVD    (hasher_size)(R23), R22
+	MOVD    (hasher_size)(R7), R22
 	MOVD    $constants<>(SB), R3
 	LDP     0(R3), (R4, R5)
-	MOVD    (hasher_secret+secret_ints+0)(R23), R6
+	MOVD    (hasher_secret+secret_ints+0)(R7), R6
 	LDP     16(R3), (R14, R15)
 
 key2:
@@ -2517,7 +5566,7 @@ key2:
 
 outermost3:
 	LDP     0(R9), (R12, R13)
-	LDP     (hasher_secret+secret_stripes+0)(R23), (R19, R20)
+	LDP     (hasher_secret+secret_stripes+0)(R7), (R19, R20)
 	EOR     R19, R12
 	EOR     R20, R13
 	UMULH   R12, R13, R19
@@ -2525,7 +5574,7 @@ outermost3:
 	EOR     R19, R13
 	ADD     R13, R8
 	LDP     -16(R11), (R12, R13)
-	LDP     (hasher_secret+secret_stripes+16)(R23), (R19, R20)
+	LDP     (hasher_secret+secret_stripes+16)(R7), (R19, R20)
 	EOR     R19, R12
 	EOR     R20, R13
 	UMULH   R12, R13, R19
@@ -2551,7 +5600,7 @@ upTo166:
 	BLS     upTo88
 	MOVD    -8(R11), R13
 	MOVD    0(R9), R12
-	LDP     (hasher_secret+secret_medium+0)(R23), (R19, R20)
+	LDP     (hasher_secret+secret_medium+0)(R7), (R19, R20)
 	EOR     R19, R12
 	EOR     R20, R13
 	REV     R12, R8
@@ -2586,7 +5635,7 @@ over327:
 	CMP     $128, R10
 	BHI     over1289
 	LDP     16(R9), (R12, R13)
-	LDP     (hasher_secret+secret_stripes+32)(R23), (R19, R20)
+	LDP     (hasher_secret+secret_stripes+32)(R7), (R19, R20)
 	EOR     R19, R12
 	EOR     R20, R13
 	UMULH   R12, R13, R19
@@ -2594,7 +5643,7 @@ over327:
 	EOR     R19, R13
 	ADD     R13, R8
 	LDP     -32(R11), (R12, R13)
-	LDP     (hasher_secret+secret_stripes+48)(R23), (R19, R20)
+	LDP     (hasher_secret+secret_stripes+48)(R7), (R19, R20)
 	EOR     R19, R12
 	EOR     R20, R13
 	UMULH   R12, R13, R19
@@ -2604,7 +5653,7 @@ over327:
 	CMP     $64, R10
 	BLS     outermost3
 	LDP     32(R9), (R12, R13)
-	LDP     (hasher_secret+secret_stripes+64)(R23), (R19, R20)
+	LDP     (hasher_secret+secret_stripes+64)(R7), (R19, R20)
 	EOR     R19, R12
 	EOR     R20, R13
 	UMULH   R12, R13, R19
@@ -2612,7 +5661,7 @@ over327:
 	EOR     R19, R13
 	ADD     R13, R8
 	LDP     -48(R11), (R12, R13)
-	LDP     (hasher_secret+secret_stripes+80)(R23), (R19, R20)
+	LDP     (hasher_secret+secret_stripes+80)(R7), (R19, R20)
 	EOR     R19, R12
 	EOR     R20, R13
 	UMULH   R12, R13, R19
@@ -2622,7 +5671,7 @@ over327:
 	CMP     $96, R10
 	BLS     outermost3
 	LDP     48(R9), (R12, R13)
-	LDP     (hasher_secret+secret_stripes+96)(R23), (R19, R20)
+	LDP     (hasher_secret+secret_stripes+96)(R7), (R19, R20)
 	EOR     R19, R12
 	EOR     R20, R13
 	UMULH   R12, R13, R19
@@ -2630,7 +5679,7 @@ over327:
 	EOR     R19, R13
 	ADD     R13, R8
 	LDP     -64(R11), (R12, R13)
-	LDP     (hasher_secret+secret_stripes+112)(R23), (R19, R20)
+	LDP     (hasher_secret+secret_stripes+112)(R7), (R19, R20)
 	EOR     R19, R12
 	EOR     R20, R13
 	UMULH   R12, R13, R19
@@ -2643,7 +5692,7 @@ over1289:
 	CMP     $240, R10
 	BHI     hashed1
 	MOVD    $8, R17
-	ADD     $(hasher_secret+secret_stripes), R23, R16
+	ADD     $(hasher_secret+secret_stripes), R7, R16
 
 stripe10:
 	LDP     0(R9), (R12, R13)
@@ -2662,7 +5711,7 @@ stripe10:
 	MUL     R15, R8
 	EOR     R8>>32, R8
 	LDP     -16(R11), (R12, R13)
-	LDP     (hasher_secret+secret_tail+112)(R23), (R19, R20)
+	LDP     (hasher_secret+secret_tail+112)(R7), (R19, R20)
 	EOR     R19, R12
 	EOR     R20, R13
 	UMULH   R12, R13, R19
@@ -2672,7 +5721,7 @@ stripe10:
 	LSR     $4, R10, R17
 	SUB     $8, R17
 	CBZ     R17, summed4
-	ADD     $(hasher_secret+secret_tail), R23, R16
+	ADD     $(hasher_secret+secret_tail), R7, R16
 
 stripe11:
 	LDP     0(R9), (R12, R13)
@@ -2690,13 +5739,13 @@ stripe11:
 	B       summed4
 
 TEXT ·hashTexts(SB), NOSPLIT|NOFRAME, $0-80
-	MOVD    h+0(FP), R23
+	MOVD    h+0(FP), R7
 	MOVD    keys+8(FP), R2
 	LDP     hashes_base+16(FP), (R21, R25)
-	MOVD    (hasher_size)(R23), R22
+	MOVD    (hasher_size)(R7), R22
 	MOVD    $constants<>(SB), R3
 	LDP     0(R3), (R4, R5)
-	MOVD    (hasher_secret+secret_ints+0)(R23), R6
+	MOVD    (hasher_secret+secret_ints+0)(R7), R6
 	LDP     16(R3), (R14, R15)
 	MOVD    later+40(FP), R24
 	SUB     R2, R24
@@ -2723,7 +5772,7 @@ key3:
 
 outermost4:
 	LDP     0(R9), (R12, R13)
-	LDP     (hasher_secret+secret_stripes+0)(R23), (R19, R20)
+	LDP     (hasher_secret+secret_stripes+0)(R7), (R19, R20)
 	EOR     R19, R12
 	EOR     R20, R13
 	UMULH   R12, R13, R19
@@ -2731,7 +5780,7 @@ outermost4:
 	EOR     R19, R13
 	ADD     R13, R8
 	LDP     -16(R11), (R12, R13)
-	LDP     (hasher_secret+secret_stripes+16)(R23), (R19, R20)
+	LDP     (hasher_secret+secret_stripes+16)(R7), (R19, R20)
 	EOR     R19, R12
 	EOR     R20, R13
 	UMULH   R12, R13, R19
@@ -2770,7 +5819,7 @@ upTo167:
 	BLS     upTo89
 	MOVD    -8(R11), R13
 	MOVD    0(R9), R12
-	LDP     (hasher_secret+secret_medium+0)(R23), (R19, R20)
+	LDP     (hasher_secret+secret_medium+0)(R7), (R19, R20)
 	EOR     R19, R12
 	EOR     R20, R13
 	REV     R12, R8
@@ -2805,7 +5854,7 @@ over328:
 	CMP     $128, R10
 	BHI     over12810
 	LDP     16(R9), (R12, R13)
-	LDP     (hasher_secret+secret_stripes+32)(R23), (R19, R20)
+	LDP     (hasher_secret+secret_stripes+32)(R7), (R19, R20)
 	EOR     R19, R12
 	EOR     R20, R13
 	UMULH   R12, R13, R19
@@ -2813,7 +5862,7 @@ over328:
 	EOR     R19, R13
 	ADD     R13, R8
 	LDP     -32(R11), (R12, R13)
-	LDP     (hasher_secret+secret_stripes+48)(R23), (R19, R20)
+	LDP     (hasher_secret+secret_stripes+48)(R7), (R19, R20)
 	EOR     R19, R12
 	EOR     R20, R13
 	UMULH   R12, R13, R19
@@ -2823,7 +5872,7 @@ over328:
 	CMP     $64, R10
 	BLS     outermost4
 	LDP     32(R9), (R12, R13)
-	LDP     (hasher_secret+secret_stripes+64)(R23), (R19, R20)
+	LDP     (hasher_secret+secret_stripes+64)(R7), (R19, R20)
 	EOR     R19, R12
 	EOR     R20, R13
 	UMULH   R12, R13, R19
@@ -2831,7 +5880,7 @@ over328:
 	EOR     R19, R13
 	ADD     R13, R8
 	LDP     -48(R11), (R12, R13)
-	LDP     (hasher_secret+secret_stripes+80)(R23), (R19, R20)
+	LDP     (hasher_secret+secret_stripes+80)(R7), (R19, R20)
 	EOR     R19, R12
 	EOR     R20, R13
 	UMULH   R12, R13, R19
@@ -2841,7 +5890,7 @@ over328:
 	CMP     $96, R10
 	BLS     outermost4
 	LDP     48(R9), (R12, R13)
-	LDP     (hasher_secret+secret_stripes+96)(R23), (R19, R20)
+	LDP     (hasher_secret+secret_stripes+96)(R7), (R19, R20)
 	EOR     R19, R12
 	EOR     R20, R13
 	UMULH   R12, R13, R19
@@ -2849,7 +5898,7 @@ over328:
 	EOR     R19, R13
 	ADD     R13, R8
 	LDP     -64(R11), (R12, R13)
-	LDP     (hasher_secret+secret_stripes+112)(R23), (R19, R20)
+	LDP     (hasher_secret+secret_stripes+112)(R7), (R19, R20)
 	EOR     R19, R12
 	EOR     R20, R13
 	UMULH   R12, R13, R19
@@ -2862,7 +5911,7 @@ over12810:
 	CMP     $240, R10
 	BHI     other2
 	MOVD    $8, R17
-	ADD     $(hasher_secret+secret_stripes), R23, R16
+	ADD     $(hasher_secret+secret_stripes), R7, R16
 
 stripe11:
 	LDP     0(R9), (R12, R13)
@@ -2881,7 +5930,7 @@ stripe11:
 	MUL     R15, R8
 	EOR     R8>>32, R8
 	LDP     -16(R11), (R12, R13)
-	LDP     (hasher_secret+secret_tail+112)(R23), (R19, R20)
+	LDP     (hasher_secret+secret_tail+112)(R7), (R19, R20)
 	EOR     R19, R12
 	EOR     R20, R13
 	UMULH   R12, R13, R19
@@ -2891,7 +5940,7 @@ stripe11:
 	LSR     $4, R10, R17
 	SUB     $8, R17
 	CBZ     R17, summed5
-	ADD     $(hasher_secret+secret_tail), R23, R16
+	ADD     $(hasher_secret+secret_tail), R7, R16
 
 stripe12:
 	LDP     0(R9), (R12, R13)
@@ -2909,13 +5958,13 @@ stripe12:
 	B       summed5
 
 TEXT ·hashTextsFolded(SB), NOSPLIT|NOFRAME, $0-80
-	MOVD    h+0(FP), R23
+	MOVD    h+0(FP), R7
 	MOVD    keys+8(FP), R2
 	LDP     hashes_base+16(FP), (R21, R25)
-	MOVD    (hasher_size)(R23), R22
+	MOVD    (hasher_size)(R7), R22
 	MOVD    $constants<>(SB), R3
 	LDP     0(R3), (R4, R5)
-	MOVD    (hasher_secret+secret_ints+0)(R23), R6
+	MOVD    (hasher_secret+secret_ints+0)(R7), R6
 	LDP     16(R3), (R14, R15)
 	FLDPQ   144(R3), (F28, F29)
 	VMOVI   $65, V30.B16
@@ -2948,7 +5997,7 @@ outermost4:
 	VORR    V25.B16, V31.B16, V31.B16
 	VSUB    V30.B16, V25.B16, V24.B16
 	VTBX    V24.B16, [V28.B16, V29.B16], V25.B16
-	FMOVQ   (hasher_secret+secret_stripes+0)(R23), F26
+	FMOVQ   (hasher_secret+secret_stripes+0)(R7), F26
 	VEOR    V26.B16, V25.B16, V25.B16
 	FMOVD   F25, R12
 	VMOV    V25.D[1], R13
@@ -2960,7 +6009,7 @@ outermost4:
 	VORR    V25.B16, V31.B16, V31.B16
 	VSUB    V30.B16, V25.B16, V24.B16
 	VTBX    V24.B16, [V28.B16, V29.B16], V25.B16
-	FMOVQ   (hasher_secret+secret_stripes+16)(R23), F26
+	FMOVQ   (hasher_secret+secret_stripes+16)(R7), F26
 	VEOR    V26.B16, V25.B16, V25.B16
 	FMOVD   F25, R12
 	VMOV    V25.D[1], R13
@@ -3007,7 +6056,7 @@ upTo167:
 	VORR    V25.B16, V31.B16, V31.B16
 	VSUB    V30.B16, V25.B16, V24.B16
 	VTBX    V24.B16, [V28.B16, V29.B16], V25.B16
-	FMOVQ   (hasher_secret+secret_medium+0)(R23), F26
+	FMOVQ   (hasher_secret+secret_medium+0)(R7), F26
 	VEOR    V26.B16, V25.B16, V25.B16
 	FMOVD   F25, R12
 	VMOV    V25.D[1], R13
@@ -3051,7 +6100,7 @@ over328:
 	VORR    V25.B16, V31.B16, V31.B16
 	VSUB    V30.B16, V25.B16, V24.B16
 	VTBX    V24.B16, [V28.B16, V29.B16], V25.B16
-	FMOVQ   (hasher_secret+secret_stripes+32)(R23), F26
+	FMOVQ   (hasher_secret+secret_stripes+32)(R7), F26
 	VEOR    V26.B16, V25.B16, V25.B16
 	FMOVD   F25, R12
 	VMOV    V25.D[1], R13
@@ -3063,7 +6112,7 @@ over328:
 	VORR    V25.B16, V31.B16, V31.B16
 	VSUB    V30.B16, V25.B16, V24.B16
 	VTBX    V24.B16, [V28.B16, V29.B16], V25.B16
-	FMOVQ   (hasher_secret+secret_stripes+48)(R23), F26
+	FMOVQ   (hasher_secret+secret_stripes+48)(R7), F26
 	VEOR    V26.B16, V25.B16, V25.B16
 	FMOVD   F25, R12
 	VMOV    V25.D[1], R13
@@ -3077,7 +6126,7 @@ over328:
 	VORR    V25.B16, V31.B16, V31.B16
 	VSUB    V30.B16, V25.B16, V24.B16
 	VTBX    V24.B16, [V28.B16, V29.B16], V25.B16
-	FMOVQ   (hasher_secret+secret_stripes+64)(R23), F26
+	FMOVQ   (hasher_secret+secret_stripes+64)(R7), F26
 	VEOR    V26.B16, V25.B16, V25.B16
 	FMOVD   F25, R12
 	VMOV    V25.D[1], R13
@@ -3089,7 +6138,7 @@ over328:
 	VORR    V25.B16, V31.B16, V31.B16
 	VSUB    V30.B16, V25.B16, V24.B16
 	VTBX    V24.B16, [V28.B16, V29.B16], V25.B16
-	FMOVQ   (hasher_secret+secret_stripes+80)(R23), F26
+	FMOVQ   (hasher_secret+secret_stripes+80)(R7), F26
 	VEOR    V26.B16, V25.B16, V25.B16
 	FMOVD   F25, R12
 	VMOV    V25.D[1], R13
@@ -3103,7 +6152,7 @@ over328:
 	VORR    V25.B16, V31.B16, V31.B16
 	VSUB    V30.B16, V25.B16, V24.B16
 	VTBX    V24.B16, [V28.B16, V29.B16], V25.B16
-	FMOVQ   (hasher_secret+secret_stripes+96)(R23), F26
+	FMOVQ   (hasher_secret+secret_stripes+96)(R7), F26
 	VEOR    V26.B16, V25.B16, V25.B16
 	FMOVD   F25, R12
 	VMOV    V25.D[1], R13
@@ -3115,7 +6164,7 @@ over328:
 	VORR    V25.B16, V31.B16, V31.B16
 	VSUB    V30.B16, V25.B16, V24.B16
 	VTBX    V24.B16, [V28.B16, V29.B16], V25.B16
-	FMOVQ   (hasher_secret+secret_stripes+112)(R23), F26
+	FMOVQ   (hasher_secret+secret_stripes+112)(R7), F26
 	VEOR    V26.B16, V25.B16, V25.B16
 	FMOVD   F25, R12
 	VMOV    V25.D[1], R13
@@ -3129,7 +6178,7 @@ over12810:
 	CMP     $240, R10
 	BHI     other2
 	MOVD    $8, R17
-	ADD     $(hasher_secret+secret_stripes), R23, R16
+	ADD     $(hasher_secret+secret_stripes), R7, R16
 
 stripe11:
 	FMOVQ   0(R9), F25
@@ -3155,7 +6204,7 @@ stripe11:
 	VORR    V25.B16, V31.B16, V31.B16
 	VSUB    V30.B16, V25.B16, V24.B16
 	VTBX    V24.B16, [V28.B16, V29.B16], V25.B16
-	FMOVQ   (hasher_secret+secret_tail+112)(R23), F26
+	FMOVQ   (hasher_secret+secret_tail+112)(R7), F26
 	VEOR    V26.B16, V25.B16, V25.B16
 	FMOVD   F25, R12
 	VMOV    V25.D[1], R13
@@ -3166,7 +6215,7 @@ stripe11:
 	LSR     $4, R10, R17
 	SUB     $8, R17
 	CBZ     R17, summed5
-	ADD     $(hasher_secret+secret_tail), R23, R16
+	ADD     $(hasher_secret+secret_tail), R7, R16
 
 stripe12:
 	FMOVQ   0(R9), F25
