@@ -46,6 +46,7 @@ func blockKernels() {
 func keyKernels() {
 	singleKey("containsKey", lookUp)
 	singleKey("addKey", addPlainly)
+	singleKey("insertKey", addSilently)
 	singleKey("addKeyAtomic", addAtomically)
 	hashKey()
 	batch("contains%s", addresses, lookUp)

@@ -4,16 +4,18 @@ package main
 
 // allBlocks does an operation on every block of the register hash. It returns the register
 // that holds the answer: whether the key may be present, or for an add whether it was new.
+// A silent add has none.
 func (o operation) allBlocks() (answer operand) {
 	loop, done := newLabel("block"), newLabel("answered")
+	tellsIfNew := o == addPlainly || o == addAtomically
 	o.prepare()
-	if o != lookUp {
+	if tellsIfNew {
 		op("MOVD", number(1), allPresent)
 	}
 
 	label(loop)
 	o.oneBlock()
-	if o != lookUp {
+	if tellsIfNew {
 		op("AND", present, allPresent)
 	}
 	op("CMP", number(1), lines)
@@ -27,7 +29,7 @@ func (o operation) allBlocks() (answer operand) {
 	}))
 
 	label(done)
-	if o == lookUp {
+	if !tellsIfNew {
 		return present
 	}
 	if o == addAtomically {
@@ -49,10 +51,14 @@ func singleHash(name string, o operation) {
 	})
 }
 
-// singleKey emits func(f *anyFilter, key unsafe.Pointer) bool.
+// singleKey emits func(f *anyFilter, key unsafe.Pointer), which returns a bool unless it is silent.
 func singleKey(name string, o operation) {
 	const filter, table operand = "R21", "R22"
-	kernel(name, 0, 17, func() {
+	argumentBytes := 17
+	if o == addSilently {
+		argumentBytes = 16
+	}
+	kernel(name, 0, argumentBytes, func() {
 		op("MOVD", "f+0(FP)", filter)
 		op("MOVD", field(filter, "filterLayout_Hasher"), hasher)
 		op("MOVD", field(filter, "filterLayout_Table"), table)
@@ -60,7 +66,12 @@ func singleKey(name string, o operation) {
 		op("MOVD", field(table, "Table_first"), blocks)
 		op("MOVD", field(table, "Table_Shape+Shape_Blocks"), blockCount)
 		op("MOVD", field(table, "Table_Shape+Shape_Lines"), lines)
-		returnUnlessClosed(o, table, o.allBlocks(), "ret+16(FP)")
+		answer := o.allBlocks()
+		if o == addSilently {
+			op("RET")
+			return
+		}
+		returnUnlessClosed(o, table, answer, "ret+16(FP)")
 	})
 }
 

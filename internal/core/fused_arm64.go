@@ -9,8 +9,8 @@ import (
 	"github.com/bloomline/bloomline/asm"
 )
 
-// A call into assembly cannot be preempted, so these keep it to tens of microseconds.
-const fusedKeysPerCall, atomicKeysPerCall = 4096, 512
+// atomicKeysPerCall is fusedKeysPerCall for atomic adds, which are slower.
+const atomicKeysPerCall = 512
 
 // fused does the first of count addresses in a kernel that hashes and probes in one loop.
 // It returns how many it did, and how many of those a lookup found. Text needs no such

@@ -27,9 +27,9 @@ type (
 
 // Only assembly uses these.
 var (
-	_, _, _, _ = hashKeyGo, containsKeyGo, addKeyGo, addKeyAtomicGo
-	_, _, _, _ = (*filterLayout)(nil), (*regionLayout)(nil), (*watchLayout)(nil), (*tailLayout)(nil)
-	_          = useLSE
+	_, _, _, _, _ = hashKeyGo, containsKeyGo, addKeyGo, insertKeyGo, addKeyAtomicGo
+	_, _, _, _    = (*filterLayout)(nil), (*regionLayout)(nil), (*watchLayout)(nil), (*tailLayout)(nil)
+	_             = useLSE
 )
 
 // hashGroups hashes the first keys of a fixed size, and returns how many it did.
@@ -82,7 +82,8 @@ func containsKey(f *anyFilter, key unsafe.Pointer) bool
 //go:noescape
 func addKey(f *anyFilter, key unsafe.Pointer) bool
 
-func insertKey(f *anyFilter, key unsafe.Pointer) { addKey(f, key) }
+//go:noescape
+func insertKey(f *anyFilter, key unsafe.Pointer)
 
 //go:noescape
 func addKeyAtomic(f *anyFilter, key unsafe.Pointer) bool

@@ -1216,6 +1216,574 @@ stripe38:
 	CBNZ    R17, stripe38
 	B       summed27
 
+TEXT ·insertKey(SB), NOSPLIT|NOFRAME, $0-16
+	MOVD    f+0(FP), R21
+	MOVD    (filterLayout_Hasher)(R21), R7
+	MOVD    (filterLayout_Table)(R21), R22
+	CBZ     R7, fallback1
+	MOVD    key+8(FP), R2
+	MOVBU   (hasher_kernelForm)(R7), R20
+	MOVD    $constants<>(SB), R3
+	LDP     0(R3), (R4, R5)
+	MOVD    (hasher_secret+secret_ints+0)(R7), R6
+	CMP     $const_word, R20
+	BNE     otherForms4
+	MOVD    0(R2), R8
+
+integer2:
+	EOR     R8@>32, R6, R8
+	EOR     R8@>15, R8, R19
+	EOR     R8@>40, R19, R8
+	MUL     R5, R8
+	LSR     $35, R8, R19
+	ADD     $8, R19
+	EOR     R19, R8
+	MUL     R5, R8
+	EOR     R8>>28, R8
+
+hashed3:
+	MOVD    (Table_first)(R22), R0
+	MOVD    (Table_Shape+Shape_Blocks)(R22), R1
+	MOVD    (Table_Shape+Shape_Lines)(R22), R7
+	FLDPQ   80(R3), (F16, F17)
+	FLDPQ   112(R3), (F18, F19)
+	MOVD    $1, R19
+	VDUP    R19, V20.D2
+	VMOVI   $63, V23.B16
+
+block5:
+	UMULH   R1, R8, R16
+	ADD     R16<<6, R0, R16
+	MUL     R4, R8, R17
+	FMOVD   R17, F8
+	VAND    V23.B16, V8.B16, V26.B16
+	VLD1    0(R16), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VTBL    V16.B16, [V26.B16], V4.B16
+	WORD    $0x6ee44684 // USHL.2D V4, V20, V4
+	VORR    V0.B16, V4.B16, V4.B16
+	VTBL    V17.B16, [V26.B16], V5.B16
+	WORD    $0x6ee54685 // USHL.2D V5, V20, V5
+	VORR    V1.B16, V5.B16, V5.B16
+	VTBL    V18.B16, [V26.B16], V6.B16
+	WORD    $0x6ee64686 // USHL.2D V6, V20, V6
+	VORR    V2.B16, V6.B16, V6.B16
+	VTBL    V19.B16, [V26.B16], V7.B16
+	WORD    $0x6ee74687 // USHL.2D V7, V20, V7
+	VORR    V3.B16, V7.B16, V7.B16
+	VST1    [V4.B16, V5.B16, V6.B16, V7.B16], 0(R16)
+	CMP     $1, R7
+	BGT     nextBlock7
+
+answered6:
+	RET
+
+fallback1:
+	B       ·insertKeyGo(SB)
+
+otherForms4:
+	CMP     $const_text, R20
+	BEQ     text9
+	CMP     $const_address, R20
+	BEQ     address10
+	CMP     $const_foldedText, R20
+	BEQ     foldedText12
+	CMP     $const_unsignedHalf, R20
+	BEQ     unsignedHalf13
+	CMP     $const_array, R20
+	BEQ     array14
+	CMP     $const_signedHalf, R20
+	BEQ     signedHalf15
+	CMP     $const_foldedArray, R20
+	BEQ     foldedArray16
+	B       fallback1
+
+nextBlock7:
+	SUB     $1, R7
+	MOVD    32(R3), R19
+	EOR     R8>>32, R8
+	MUL     R19, R8
+	EOR     R8>>32, R8
+	B       block5
+
+text9:
+	LDP     0(R2), (R9, R10)
+
+bytes8:
+	LDP     16(R3), (R14, R15)
+	ADD     R10, R9, R11
+	CMP     $16, R10
+	BLS     upTo1620
+	MUL     R14, R10, R8
+	CMP     $32, R10
+	BHI     over3221
+
+outermost17:
+	LDP     0(R9), (R12, R13)
+	LDP     (hasher_secret+secret_stripes+0)(R7), (R19, R20)
+	EOR     R19, R12
+	EOR     R20, R13
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	LDP     -16(R11), (R12, R13)
+	LDP     (hasher_secret+secret_stripes+16)(R7), (R19, R20)
+	EOR     R19, R12
+	EOR     R20, R13
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+
+summed18:
+	EOR     R8>>37, R8
+	MUL     R15, R8
+	EOR     R8>>32, R8
+
+textHashed19:
+	B       hashed3
+
+address10:
+	LDP     0(R2), (R12, R13)
+	EOR     $0xffff00000000, R13, R19
+	ORR     R19>>32, R12, R19
+	CBNZ    R19, ipv623
+	REVW    R13, R13
+	EOR     R13, R6, R8
+	EOR     R13<<32, R8
+	EOR     R8@>15, R8, R19
+	EOR     R8@>40, R19, R8
+	MUL     R5, R8
+	LSR     $35, R8, R19
+	ADD     $4, R19
+	EOR     R19, R8
+	MUL     R5, R8
+	EOR     R8>>28, R8
+
+hashed22:
+	B       hashed3
+
+foldedText12:
+	LDP     0(R2), (R9, R10)
+
+bytes11:
+	LDP     16(R3), (R14, R15)
+	FLDPQ   144(R3), (F28, F29)
+	VMOVI   $65, V30.B16
+	VMOVI   $0, V31.B16
+	ADD     R10, R9, R11
+	CMP     $16, R10
+	BLS     upTo1627
+	MUL     R14, R10, R8
+	CMP     $32, R10
+	BHI     over3228
+
+outermost24:
+	FMOVQ   0(R9), F25
+	VORR    V25.B16, V31.B16, V31.B16
+	VSUB    V30.B16, V25.B16, V24.B16
+	VTBX    V24.B16, [V28.B16, V29.B16], V25.B16
+	FMOVQ   (hasher_secret+secret_stripes+0)(R7), F26
+	VEOR    V26.B16, V25.B16, V25.B16
+	FMOVD   F25, R12
+	VMOV    V25.D[1], R13
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	FMOVQ   -16(R11), F25
+	VORR    V25.B16, V31.B16, V31.B16
+	VSUB    V30.B16, V25.B16, V24.B16
+	VTBX    V24.B16, [V28.B16, V29.B16], V25.B16
+	FMOVQ   (hasher_secret+secret_stripes+16)(R7), F26
+	VEOR    V26.B16, V25.B16, V25.B16
+	FMOVD   F25, R12
+	VMOV    V25.D[1], R13
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+
+summed25:
+	EOR     R8>>37, R8
+	MUL     R15, R8
+	EOR     R8>>32, R8
+
+textHashed26:
+	WORD    $0x6e30abff // UMAXV.16B V31, V31
+	FMOVS   F31, R19
+	TBNZ    $7, R19, fallback1
+	B       hashed3
+
+unsignedHalf13:
+	MOVWU   0(R2), R8
+	B       integer2
+
+array14:
+	MOVD    R2, R9
+	MOVD    (hasher_size)(R7), R10
+	B       bytes8
+
+signedHalf15:
+	MOVW    0(R2), R8
+	B       integer2
+
+foldedArray16:
+	MOVD    R2, R9
+	MOVD    (hasher_size)(R7), R10
+	B       bytes11
+
+upTo1620:
+	CMP     $8, R10
+	BLS     upTo829
+	MOVD    -8(R11), R13
+	MOVD    0(R9), R12
+	LDP     (hasher_secret+secret_medium+0)(R7), (R19, R20)
+	EOR     R19, R12
+	EOR     R20, R13
+	REV     R12, R8
+	ADD     R10, R8
+	ADD     R13, R8
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	EOR     R8>>37, R8
+	MUL     R15, R8
+	EOR     R8>>32, R8
+	B       textHashed19
+
+upTo829:
+	CMP     $4, R10
+	BLO     fallback1
+	MOVWU   0(R9), R12
+	MOVWU   -4(R11), R13
+	ORR     R12<<32, R13, R8
+	EOR     R6, R8
+	EOR     R8@>15, R8, R19
+	EOR     R8@>40, R19, R8
+	MUL     R5, R8
+	ADD     R8>>35, R10, R19
+	EOR     R19, R8
+	MUL     R5, R8
+	EOR     R8>>28, R8
+	B       textHashed19
+
+over3221:
+	CMP     $128, R10
+	BHI     over12830
+	LDP     16(R9), (R12, R13)
+	LDP     (hasher_secret+secret_stripes+32)(R7), (R19, R20)
+	EOR     R19, R12
+	EOR     R20, R13
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	LDP     -32(R11), (R12, R13)
+	LDP     (hasher_secret+secret_stripes+48)(R7), (R19, R20)
+	EOR     R19, R12
+	EOR     R20, R13
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	CMP     $64, R10
+	BLS     outermost17
+	LDP     32(R9), (R12, R13)
+	LDP     (hasher_secret+secret_stripes+64)(R7), (R19, R20)
+	EOR     R19, R12
+	EOR     R20, R13
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	LDP     -48(R11), (R12, R13)
+	LDP     (hasher_secret+secret_stripes+80)(R7), (R19, R20)
+	EOR     R19, R12
+	EOR     R20, R13
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	CMP     $96, R10
+	BLS     outermost17
+	LDP     48(R9), (R12, R13)
+	LDP     (hasher_secret+secret_stripes+96)(R7), (R19, R20)
+	EOR     R19, R12
+	EOR     R20, R13
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	LDP     -64(R11), (R12, R13)
+	LDP     (hasher_secret+secret_stripes+112)(R7), (R19, R20)
+	EOR     R19, R12
+	EOR     R20, R13
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	B       outermost17
+
+ipv623:
+	LDP     16(R3), (R14, R15)
+	REV     R12, R12
+	REV     R13, R13
+	LDP     (hasher_secret+secret_medium+0)(R7), (R19, R20)
+	EOR     R19, R12
+	EOR     R20, R13
+	REV     R12, R8
+	ADD     $16, R8
+	ADD     R13, R8
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	EOR     R8>>37, R8
+	MUL     R15, R8
+	EOR     R8>>32, R8
+	B       hashed22
+
+upTo1627:
+	CMP     $8, R10
+	BLS     upTo831
+	MOVD    -8(R11), R13
+	FMOVD   0(R9), F25
+	VMOV    R13, V25.D[1]
+	VORR    V25.B16, V31.B16, V31.B16
+	VSUB    V30.B16, V25.B16, V24.B16
+	VTBX    V24.B16, [V28.B16, V29.B16], V25.B16
+	FMOVQ   (hasher_secret+secret_medium+0)(R7), F26
+	VEOR    V26.B16, V25.B16, V25.B16
+	FMOVD   F25, R12
+	VMOV    V25.D[1], R13
+	REV     R12, R8
+	ADD     R10, R8
+	ADD     R13, R8
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	EOR     R8>>37, R8
+	MUL     R15, R8
+	EOR     R8>>32, R8
+	B       textHashed26
+
+upTo831:
+	CMP     $4, R10
+	BLO     fallback1
+	MOVWU   0(R9), R12
+	MOVWU   -4(R11), R13
+	ORR     R12<<32, R13, R8
+	FMOVD   R8, F25
+	VORR    V25.B16, V31.B16, V31.B16
+	VSUB    V30.B16, V25.B16, V24.B16
+	VTBX    V24.B16, [V28.B16, V29.B16], V25.B16
+	FMOVD   F25, R8
+	EOR     R6, R8
+	EOR     R8@>15, R8, R19
+	EOR     R8@>40, R19, R8
+	MUL     R5, R8
+	ADD     R8>>35, R10, R19
+	EOR     R19, R8
+	MUL     R5, R8
+	EOR     R8>>28, R8
+	B       textHashed26
+
+over3228:
+	CMP     $128, R10
+	BHI     over12832
+	FMOVQ   16(R9), F25
+	VORR    V25.B16, V31.B16, V31.B16
+	VSUB    V30.B16, V25.B16, V24.B16
+	VTBX    V24.B16, [V28.B16, V29.B16], V25.B16
+	FMOVQ   (hasher_secret+secret_stripes+32)(R7), F26
+	VEOR    V26.B16, V25.B16, V25.B16
+	FMOVD   F25, R12
+	VMOV    V25.D[1], R13
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	FMOVQ   -32(R11), F25
+	VORR    V25.B16, V31.B16, V31.B16
+	VSUB    V30.B16, V25.B16, V24.B16
+	VTBX    V24.B16, [V28.B16, V29.B16], V25.B16
+	FMOVQ   (hasher_secret+secret_stripes+48)(R7), F26
+	VEOR    V26.B16, V25.B16, V25.B16
+	FMOVD   F25, R12
+	VMOV    V25.D[1], R13
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	CMP     $64, R10
+	BLS     outermost24
+	FMOVQ   32(R9), F25
+	VORR    V25.B16, V31.B16, V31.B16
+	VSUB    V30.B16, V25.B16, V24.B16
+	VTBX    V24.B16, [V28.B16, V29.B16], V25.B16
+	FMOVQ   (hasher_secret+secret_stripes+64)(R7), F26
+	VEOR    V26.B16, V25.B16, V25.B16
+	FMOVD   F25, R12
+	VMOV    V25.D[1], R13
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	FMOVQ   -48(R11), F25
+	VORR    V25.B16, V31.B16, V31.B16
+	VSUB    V30.B16, V25.B16, V24.B16
+	VTBX    V24.B16, [V28.B16, V29.B16], V25.B16
+	FMOVQ   (hasher_secret+secret_stripes+80)(R7), F26
+	VEOR    V26.B16, V25.B16, V25.B16
+	FMOVD   F25, R12
+	VMOV    V25.D[1], R13
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	CMP     $96, R10
+	BLS     outermost24
+	FMOVQ   48(R9), F25
+	VORR    V25.B16, V31.B16, V31.B16
+	VSUB    V30.B16, V25.B16, V24.B16
+	VTBX    V24.B16, [V28.B16, V29.B16], V25.B16
+	FMOVQ   (hasher_secret+secret_stripes+96)(R7), F26
+	VEOR    V26.B16, V25.B16, V25.B16
+	FMOVD   F25, R12
+	VMOV    V25.D[1], R13
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	FMOVQ   -64(R11), F25
+	VORR    V25.B16, V31.B16, V31.B16
+	VSUB    V30.B16, V25.B16, V24.B16
+	VTBX    V24.B16, [V28.B16, V29.B16], V25.B16
+	FMOVQ   (hasher_secret+secret_stripes+112)(R7), F26
+	VEOR    V26.B16, V25.B16, V25.B16
+	FMOVD   F25, R12
+	VMOV    V25.D[1], R13
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	B       outermost24
+
+over12830:
+	CMP     $240, R10
+	BHI     fallback1
+	MOVD    $8, R17
+	ADD     $(hasher_secret+secret_stripes), R7, R16
+
+stripe33:
+	LDP     0(R9), (R12, R13)
+	LDP     0(R16), (R19, R20)
+	EOR     R19, R12
+	EOR     R20, R13
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	ADD     $16, R9
+	ADD     $16, R16
+	SUB     $1, R17
+	CBNZ    R17, stripe33
+	EOR     R8>>37, R8
+	MUL     R15, R8
+	EOR     R8>>32, R8
+	LDP     -16(R11), (R12, R13)
+	LDP     (hasher_secret+secret_tail+112)(R7), (R19, R20)
+	EOR     R19, R12
+	EOR     R20, R13
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	LSR     $4, R10, R17
+	SUB     $8, R17
+	CBZ     R17, summed18
+	ADD     $(hasher_secret+secret_tail), R7, R16
+
+stripe34:
+	LDP     0(R9), (R12, R13)
+	LDP     0(R16), (R19, R20)
+	EOR     R19, R12
+	EOR     R20, R13
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	ADD     $16, R9
+	ADD     $16, R16
+	SUB     $1, R17
+	CBNZ    R17, stripe34
+	B       summed18
+
+over12832:
+	CMP     $240, R10
+	BHI     fallback1
+	MOVD    $8, R17
+	ADD     $(hasher_secret+secret_stripes), R7, R16
+
+stripe35:
+	FMOVQ   0(R9), F25
+	VORR    V25.B16, V31.B16, V31.B16
+	VSUB    V30.B16, V25.B16, V24.B16
+	VTBX    V24.B16, [V28.B16, V29.B16], V25.B16
+	FMOVQ   0(R16), F26
+	VEOR    V26.B16, V25.B16, V25.B16
+	FMOVD   F25, R12
+	VMOV    V25.D[1], R13
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	ADD     $16, R9
+	ADD     $16, R16
+	SUB     $1, R17
+	CBNZ    R17, stripe35
+	EOR     R8>>37, R8
+	MUL     R15, R8
+	EOR     R8>>32, R8
+	FMOVQ   -16(R11), F25
+	VORR    V25.B16, V31.B16, V31.B16
+	VSUB    V30.B16, V25.B16, V24.B16
+	VTBX    V24.B16, [V28.B16, V29.B16], V25.B16
+	FMOVQ   (hasher_secret+secret_tail+112)(R7), F26
+	VEOR    V26.B16, V25.B16, V25.B16
+	FMOVD   F25, R12
+	VMOV    V25.D[1], R13
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	LSR     $4, R10, R17
+	SUB     $8, R17
+	CBZ     R17, summed25
+	ADD     $(hasher_secret+secret_tail), R7, R16
+
+stripe36:
+	FMOVQ   0(R9), F25
+	VORR    V25.B16, V31.B16, V31.B16
+	VSUB    V30.B16, V25.B16, V24.B16
+	VTBX    V24.B16, [V28.B16, V29.B16], V25.B16
+	FMOVQ   0(R16), F26
+	VEOR    V26.B16, V25.B16, V25.B16
+	FMOVD   F25, R12
+	VMOV    V25.D[1], R13
+	UMULH   R12, R13, R19
+	MUL     R12, R13
+	EOR     R19, R13
+	ADD     R13, R8
+	ADD     $16, R9
+	ADD     $16, R16
+	SUB     $1, R17
+	CBNZ    R17, stripe36
+	B       summed25
+
 TEXT ·addKeyAtomic(SB), NOSPLIT|NOFRAME, $0-17
 	MOVD    f+0(FP), R21
 	MOVD    (filterLayout_Hasher)(R21), R7
