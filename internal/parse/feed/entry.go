@@ -46,6 +46,9 @@ func kindOf(text string) kind {
 	} else if !strings.ContainsAny(text, ".:[") {
 		return nothing
 	}
+	if strings.IndexByte(text, ' ') > 0 && !mayBeAddress(text) && !strings.Contains(text, "://") {
+		return nothing // a sentence, or a date and a time
+	}
 	switch e, err := parseEntry(text); {
 	case err == nil:
 		return e.kind()
@@ -53,6 +56,20 @@ func kindOf(text string) kind {
 		return indicator
 	}
 	return nothing
+}
+
+// mayBeAddress is a quick test that spares most cells the parser.
+func mayBeAddress(text string) bool {
+	dots, colons := 0, 0
+	for i := range len(text) {
+		switch text[i] {
+		case '.':
+			dots++
+		case ':':
+			colons++
+		}
+	}
+	return dots >= 3 || colons >= 7 || colons >= 2 && strings.Contains(text, "::")
 }
 
 // isDigests reports whether text is a digest, or several with separators.

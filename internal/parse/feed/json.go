@@ -181,7 +181,7 @@ func (j *jsonReader) addChild(parent *column, key string) *column {
 	c.isDeleted = parent.isDeleted || c.role == flagsDeleted
 	if parent.role == flagsAllowed {
 		c.role = flagsAllowed
-	} else if c.role == describes && roleOf(parent.key+"."+key) == sizes { // nftables' prefix.len
+	} else if parent.role == sizes && isAny(strings.ToLower(key), "len length bits") { // nftables' prefix.len
 		c.role = sizes
 	}
 	for _, asked := range j.Options.Columns {

@@ -13,7 +13,7 @@ import (
 //  2. Options.Where picks records, before any other rule (where.go).
 //  3. A type column leaves out the records of other types (types.go).
 //  4. Verdicts and true-or-false columns decide (verdicts.go).
-//  5. One column holds the entries (columns.go).
+//  5. One column holds the entries (choose.go).
 //
 // The first records wait as a sample, which shows the type column and the column
 // of entries. Later ones are read as they come. One that would have changed those
@@ -21,8 +21,8 @@ import (
 
 // The sample ends at either limit.
 const (
-	sampleRecords = 10_000
-	sampleCells   = 500_000
+	sampleRecords = 1000
+	sampleCells   = 100_000
 )
 
 // record is a table's row, or an object of JSON.
@@ -34,6 +34,8 @@ type record struct {
 	parent      *record // the object that holds it in an array
 	hasChildren bool
 	instead     func(*record) error // reads a line that is no ordinary row
+
+	contents contents // worked out on first use
 
 	// A record inherits these from its parent, unless its own cells say otherwise.
 	matches  []match // one for each condition
@@ -59,6 +61,29 @@ func (r *record) under(c *column) string {
 	return ""
 }
 
+// contents says what stands anywhere in a record.
+type contents struct {
+	isKnown                           bool
+	hasAddress, hasDomain, hasMailbox bool
+	hasTitledCell                     bool // under a title such as "domain" or "indicator"
+}
+
+func (r *record) holds() contents {
+	if r.contents.isKnown {
+		return r.contents
+	}
+	found := contents{isKnown: true}
+	for _, c := range r.cells {
+		k, isMail := kindOf(c.text), strings.Contains(c.text, "@")
+		found.hasAddress = found.hasAddress || k == address
+		found.hasDomain = found.hasDomain || k == name && !isMail
+		found.hasMailbox = found.hasMailbox || k == name && isMail
+		found.hasTitledCell = found.hasTitledCell || c.role == holdsDomains && c.text != ""
+	}
+	r.contents = found
+	return found
+}
+
 // recordReader applies the rules to one feed.
 type recordReader struct {
 	*parser
@@ -68,10 +93,11 @@ type recordReader struct {
 	found     []bool // for each condition, whether the feed has its column
 
 	sample    []*record
-	cells     int  // in the sample
-	isDecided bool // the entries' column is known, and the sample has been read
-	isAsked   bool // Options.Columns chose it
-	hasRows   bool // some record was left after rules 2 and 3
+	cells     int     // in the sample
+	isDecided bool    // the entries' column is known, and the sample has been read
+	first     *column // the first that was chosen
+	isAsked   bool    // Options.Columns chose it
+	hasRows   bool    // some record was left after rules 2 and 3
 
 	// refusal is set when a record breaks a rule. The rest of the feed is then
 	// only counted, so that the message has the totals.
@@ -84,6 +110,7 @@ func newRecordReader(p *parser) *recordReader {
 
 // take reads a record, or keeps a copy of it in the sample.
 func (rr *recordReader) take(r *record) error {
+	r.contents = contents{}
 	if r.instead == nil {
 		rr.match(r)
 		if !r.hasChildren && !rr.picks(r) {
@@ -199,8 +226,8 @@ func (rr *recordReader) addEntries(r *record) error {
 		}
 	}
 	switch {
-	case !hasEntry && (hasColumn || !rr.isJSON && rr.isDecided):
-		reason := fmt.Errorf("column %s is empty", strings.Join(rr.describeChoice(), " and "))
+	case !hasEntry && (hasColumn || !rr.isJSON && rr.first != nil):
+		reason := fmt.Errorf("column %s is empty", rr.first.label())
 		return rr.judge(r.line, cmp.Or(r.text, "{…}"), reason)
 	case !hasEntry && !rr.isJSON:
 		return rr.other()

@@ -1,7 +1,6 @@
 package feed
 
 import (
-	"slices"
 	"strings"
 	"unicode"
 )
@@ -24,7 +23,7 @@ const (
 	typeSuffix = `(?:s|es|v[46]|ip|addr|address|name|src|dst|source|destination|sender|port|range|cidr|net|network)*$`
 	typeWords  = typePrefix + `(?:(ip[46]?|cidr|subnet|network|netblock|range|addr|address)|` +
 		`(domain|subdomain|host|fqdn)|(e?mail))` + typeSuffix
-	artefactWords = `^(file|url|md5|sha\d|hash)`
+	artefactWords = `^(file|filename|filepath|url|md5|sha\d+|hash)+s?$`
 )
 
 func typeOf(text string) entryType {
@@ -60,17 +59,19 @@ func (r *record) showsType(c *cell) bool {
 	if claimed <= artefactType {
 		return claimed == artefactType && c.role == namesTypes
 	}
-	return r.hasChildren || slices.ContainsFunc(r.cells, func(other cell) bool {
-		k := kindOf(other.text)
-		return k == address && claimed == addressType ||
-			k == name && strings.Contains(other.text, "@") == (claimed == mailboxType) && claimed != addressType
-	})
+	if r.hasChildren {
+		return true
+	}
+	holds := r.holds()
+	return claimed == addressType && holds.hasAddress ||
+		claimed == domainType && holds.hasDomain ||
+		claimed == mailboxType && holds.hasMailbox
 }
 
 func findTypeColumns(records []*record) {
 	for _, r := range records {
 		for i := range r.cells {
-			if c := &r.cells[i]; r.showsType(c) {
+			if c := &r.cells[i]; c.typeWords < convincing && r.showsType(c) {
 				c.typeWords++
 			}
 		}
@@ -92,7 +93,7 @@ func (r *record) findType() {
 }
 
 func (r *record) isOtherType() bool {
-	return r.typeCell != nil && r.typeCell.valueOf(r.typeCell.text).typeOf <= artefactType
+	return r.typeCell != nil && !r.typeCell.valueOf(r.typeCell.text).isEntryType()
 }
 
 // leaveOut counts a record of another type. It refuses to lose what looks like an
@@ -109,14 +110,24 @@ func (rr *recordReader) leaveOut(r *record) {
 		if !c.isChosen && (rr.isDecided || c.role == holdsNothing) {
 			continue
 		}
-		if k := kindOf(c.text); k == address || k == name && matches(`(?i)^$|domain|host|fqdn`, v.text) {
-			rr.refuse(func() error {
-				suggested := types.sortedValues(func(each *value) bool { return each == v || each.typeOf > artefactType })
-				return types.refuseRows("has entries under a type that is not known", false, suggested)
-			})
+		const namesDomains = `(?i)domain|host|fqdn`
+		k := kindOf(c.text)
+		if k == address || k == name && (v.text == "" || matches(namesDomains, v.text) || matches(namesDomains, c.key)) {
+			rr.refuse(func() error { return types.refuseType(v) })
 		}
 	}
 }
+
+func (c *column) refuseType(unknown *value) error {
+	known := c.sortedValues((*value).isEntryType)
+	refusal := c.refuseRows("has entries under a type that is not known", false, append([]*value{unknown}, known...))
+	if len(known) > 0 {
+		refusal.Choices = append(refusal.Choices, c.condition(false, known))
+	}
+	return refusal
+}
+
+func (v *value) isEntryType() bool { return v.typeOf > artefactType }
 
 // watchTypes refuses a type column that the sample did not show, if rows of other types have been read.
 func (rr *recordReader) watchTypes(r *record) {
@@ -130,9 +141,9 @@ func (rr *recordReader) watchTypes(r *record) {
 		}
 		c.typeWords++
 		types := c.column
-		if len(types.sortedValues(func(v *value) bool { return v.typeOf <= artefactType })) > 0 {
+		if len(types.sortedValues(func(v *value) bool { return !v.isEntryType() })) > 0 {
 			rr.refuse(func() error {
-				suggested := types.sortedValues(func(v *value) bool { return v.typeOf > artefactType })
+				suggested := types.sortedValues((*value).isEntryType)
 				return types.refuseRows("turns out to hold types, after rows were read without them", false, suggested)
 			})
 		}

@@ -73,16 +73,20 @@ func listValues(values []*value, others uint64) string {
 }
 
 // refuseRows lists a column's values, and suggests a condition on some of them.
-func (c *column) refuseRows(problem string, negated bool, suggested []*value) error {
-	var texts []string
-	for _, v := range suggested[:min(len(suggested), maxListed)] {
-		texts = append(texts, v.text)
-	}
+func (c *column) refuseRows(problem string, negated bool, suggested []*value) *ChoiceError {
 	values := listValues(c.sortedValues(anyValue), c.rest.rows)
 	return &ChoiceError{
 		Err:     fmt.Errorf("column %s %s; its values are %s: %w", c.label(), problem, values, ErrRows),
-		Choices: []string{table.FormatCondition(c.name(), negated, texts)},
+		Choices: []string{c.condition(negated, suggested)},
 	}
+}
+
+func (c *column) condition(negated bool, values []*value) string {
+	var texts []string
+	for _, v := range values[:min(len(values), maxListed)] {
+		texts = append(texts, v.text)
+	}
+	return table.FormatCondition(c.name(), negated, texts)
 }
 
 // ChoiceError is a refusal that knows some options which would settle it.
