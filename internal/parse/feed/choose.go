@@ -13,7 +13,7 @@ func (rr *recordReader) candidates() []*column {
 	hasCompany := slices.ContainsFunc(rr.columns, func(c *column) bool {
 		return c.mayHoldEntries() && (c.addresses > 0 || c.role == holdsDomains && c.hasSureNames)
 	})
-	hasArtefacts := slices.ContainsFunc(rr.columns, func(c *column) bool { return c.artefacts > 0 && c.mayHoldEntries() })
+	hasArtefacts := slices.ContainsFunc(rr.columns, (*column).holdsArtefacts)
 	return rr.filter(func(c *column) bool {
 		hasNames := c.names > 0 && c.mayHoldEntries() && !hasCompany && (!hasArtefacts || c.role == holdsMail)
 		return hasNames || c.competes()
@@ -88,7 +88,7 @@ func (rr *recordReader) chooseRange(asked string, dash int) {
 func (rr *recordReader) chooseOne(remaining []*record, isLast bool) error {
 	found := rr.candidates()
 	if len(found) == 0 && isLast { // a column of URLs or digests, whose first row will say what is wrong
-		found = rr.filter(func(c *column) bool { return c.artefacts > 0 && c.mayHoldEntries() })
+		found = rr.filter((*column).holdsArtefacts)
 		found = found[:min(len(found), 1)]
 	}
 	if len(found) == 0 {

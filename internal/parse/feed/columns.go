@@ -131,6 +131,8 @@ func (c *column) mayHoldEntries() bool {
 	return c.role != holdsNothing && c.role != flagsAllowed && !c.isLength() && !c.isEnd
 }
 
+func (c *column) holdsArtefacts() bool { return c.artefacts > 0 && c.mayHoldEntries() }
+
 // competes reports whether a column could be the list, whatever stands beside it.
 func (c *column) competes() bool {
 	leadsUntitled := c.place == 0 && c.title == ""

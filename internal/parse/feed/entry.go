@@ -251,11 +251,6 @@ func maskLength(text string) (int, bool) {
 	return length, length == bits.OnesCount32(mask)
 }
 
-func isMask(text string) bool {
-	_, ok := maskLength(text)
-	return ok
-}
-
 // Column names such as tshark's ip.src, which end in no top-level domain.
 var fieldSuffixes = map[string]bool{"ip": true, "src": true, "dst": true, "addr": true, "address": true, "port": true, "domain": true}
 

@@ -233,7 +233,8 @@ func (p *parser) check() error {
 	case p.Exceptions > 0:
 		return fmt.Errorf("%w, only exceptions, which let through or redirect", ErrNoEntries)
 	case p.OtherTypes != "":
-		return fmt.Errorf("%w: URLs, digests and files cannot be listed, and the rows' types are %s", ErrNoEntries, p.OtherTypes)
+		const problem = "%w: URLs, digests and files cannot be listed, and the rows' types are %s"
+		return fmt.Errorf(problem, ErrNoEntries, p.OtherTypes)
 	case p.Unpicked > 0:
 		return ErrNonePicked
 	case p.Others > 0:

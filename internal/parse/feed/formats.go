@@ -37,30 +37,49 @@ func init() {
 		{name: "list", open: openList, live: `^![\pL\d*._-]*\.\pL[\pL\d-]+\.?(\s+[#;:].*)?$`}, // rbldnsd's !name
 		{name: "table"},
 		{name: "json", object: openRecords},
-		{name: "hosts", weak: true, open: openHosts, sign: `^0 +[\w-]+\.[\w.-]*\pL(\s|$)|^(0\.0\.0\.0|127\.0\.0\.\d+|::1?|255\.255\.255\.255|f[ef]\w\w::\S*)\s+(0\.0\.0\.0|[\w.-]*\pL[^\s,;|]*)(\s|#|$)`},
+		{name: "hosts", weak: true, open: openHosts,
+			sign: `^0 +[\w-]+\.[\w.-]*\pL(\s|$)|^(0\.0\.0\.0|127\.0\.0\.\d+|::1?|255\.255\.255\.255|` +
+				`f[ef]\w\w::\S*)\s+(0\.0\.0\.0|[\w.-]*\pL[^\s,;|]*)(\s|#|$)`},
 		{name: "sinkhole", open: openHosts},
-		{name: "adblock", holds: true, open: openAdblock, live: `^!#(if|endif)\b`, sign: `^(\[(Adblock|uBlock|AdGuard)|! (Title|Expires):|(@@)?\|\|[\w*.-]+[\^/$]|@@[|/]|[\w.,~*-]+#[@?$%]?#[^\s#])`},
+		{name: "adblock", holds: true, open: openAdblock, live: `^!#(if|endif)\b`,
+			sign: `^(\[(Adblock|uBlock|AdGuard)|! (Title|Expires):|(@@)?\|\|[\w*.-]+[\^/$]|@@[|/]|` +
+				`[\w.,~*-]+#[@?$%]?#[^\s#])`},
 		{name: "dnsmasq", holds: true, open: openDnsmasq, sign: `^(address|local|server) ?= ?/`},
 		{name: "unbound", holds: true, open: openUnbound, sign: `^(server:\s*$|local-(zone|data):)`},
-		{name: "rpz", holds: true, open: openRPZ, sign: `^(\$(TTL|ORIGIN)\s|[\w@*.-]+\s+(\w+\s+){0,2}(SOA|CNAME)\s+(\*?\.|[\w@.-]+\s+[\w@(]|rpz-))`},
+		{name: "rpz", holds: true, open: openRPZ,
+			sign: `^(\$(TTL|ORIGIN)\s|[\w@*.-]+\s+(\w+\s+){0,2}(SOA|CNAME)\s+(\*?\.|[\w@.-]+\s+[\w@(]|rpz-))`},
 		{name: "delegated", open: openDelegated, sign: `^[a-z-]+\|[A-Z*]{0,2}\|(ipv4|ipv6|asn)\|[^|]+\|\d+\|`},
 		{name: "tor", open: openTor, sign: `^Exit(Node|Address) `},
 		{name: "nginx", holds: true, open: openNginx, sign: `^(deny|allow)\s+[^\s;]+\s*;`},
-		{name: "apache", holds: true, open: openApache, sign: `(?i)^((deny|allow)\s+from\s|order\s+(allow|deny)\s*,|require\s+(not\s+)?(ip|host|all)\s|` +
-			`<(Require|Limit|IfModule)|(Rewrite(Engine|Cond|Rule)|SetEnvIf\w*)\s)`},
-		{name: "mikrotik", holds: true, open: openMikroTik, sign: `^(:do *\{ *)?(/ip(v6)?[ /]f\w*[ /](address-l|filter|nat|mangle|raw)|add .*\baddress=)`},
-		{name: "nftables", holds: true, open: openNftables, sign: `^(define \w+ *= *(\{|$)|((add|create) )?(table|set) [\w. -]+\{|(nft )?(add|create) element |elements *= *\{|flush (set \w+ \w|ruleset))`},
-		{name: "ipset", holds: true, open: openIpset, sign: `^Type: (hash|bitmap):\S+$|^(ipset )?((-exist|-!) )?((create|-N) \S+ \w+(:|hash|map)|(add|-A) ((-exist|-!) )?[^\s=]+ [\da-fA-F]*[.:])`},
-		{name: "peerguardian", weak: true, open: openPeerGuardian, live: `^[!;].*:` + quad + `-` + quad + `$`, sign: `^[^#]*:\s*` + quad + `\s*-\s*` + quad + `$`},
-		{name: "emule", weak: true, holds: true, open: openEMule, sign: `^(` + quad + `\s*-\s*` + quad + `|[\d.]{15} , [\d.]{15})\s*,\s*\d{1,3}\s*(,|$)`},
-		{name: "postfix", weak: true, holds: true, open: openPostfix, sign: `^[^\s#;]*[.:][^\s;]*\s+(OK|RELAY|DUNNO|REJECT|DISCARD|DEFER\w*|reject|dunno|permit\w*)(\s|$)`},
+		{name: "apache", holds: true, open: openApache,
+			sign: `(?i)^((deny|allow)\s+from\s|order\s+(allow|deny)\s*,|require\s+(not\s+)?(ip|host|all)\s|` +
+				`<(Require|Limit|IfModule)|(Rewrite(Engine|Cond|Rule)|SetEnvIf\w*)\s)`},
+		{name: "mikrotik", holds: true, open: openMikroTik,
+			sign: `^(:do *\{ *)?(/ip(v6)?[ /]f\w*[ /](address-l|filter|nat|mangle|raw)|add .*\baddress=)`},
+		{name: "nftables", holds: true, open: openNftables,
+			sign: `^(define \w+ *= *(\{|$)|((add|create) )?(table|set) [\w. -]+\{|(nft )?(add|create) element |` +
+				`elements *= *\{|flush (set \w+ \w|ruleset))`},
+		{name: "ipset", holds: true, open: openIpset,
+			sign: `^Type: (hash|bitmap):\S+$|^(ipset )?((-exist|-!) )?((create|-N) \S+ \w+(:|hash|map)|(add|` +
+				`-A) ((-exist|-!) )?[^\s=]+ [\da-fA-F]*[.:])`},
+		{name: "peerguardian", weak: true, open: openPeerGuardian, live: `^[!;].*:` + quad + `-` + quad + `$`,
+			sign: `^[^#]*:\s*` + quad + `\s*-\s*` + quad + `$`},
+		{name: "emule", weak: true, holds: true, open: openEMule,
+			sign: `^(` + quad + `\s*-\s*` + quad + `|[\d.]{15} , [\d.]{15})\s*,\s*\d{1,3}\s*(,|$)`},
+		{name: "postfix", weak: true, holds: true, open: openPostfix,
+			sign: `^[^\s#;]*[.:][^\s;]*\s+(OK|RELAY|DUNNO|REJECT|DISCARD|DEFER\w*|reject|dunno|permit\w*)(\s|$)`},
 		{name: "zeek", holds: true, open: openZeek, live: `^#fields\t`, sign: `^#fields(\t.*)?\tindicator(\t|$)`},
 		{name: "misp", holds: true, object: openMISP, sign: `"(to_ids|Attribute|Event)"\s*:`},
-		{name: "stix", holds: true, object: openSTIX, sign: `"type"\s*:\s*"bundle"|"pattern_type"\s*:|"id"\s*:\s*"indicator--`},
+		{name: "stix", holds: true, object: openSTIX,
+			sign: `"type"\s*:\s*"bundle"|"pattern_type"\s*:|"id"\s*:\s*"indicator--`},
 
-		{name: "Snort or Suricata", refused: true, sign: `^(alert|drop|reject|pass|sdrop|block|log)\s+[\w-]+\s.*(->|<>)`},
-		{name: "Cisco", refused: true, sign: `^((no )?(ip |ipv6 )?(access|prefix)-list\s|ip route\s|object-group\s|(\d+\s+)?(permit|deny)\s+(ip|ipv6|tcp|udp|host|any|` + quad + `\s+\d))`},
-		{name: "iptables", refused: true, sign: `^((\S*/)?ip6?tables\s|\*(filter|raw|nat|mangle)$|-[AI] \S+ (\d+ )?[-!][a-z -])`},
+		{name: "Snort or Suricata", refused: true,
+			sign: `^(alert|drop|reject|pass|sdrop|block|log)\s+[\w-]+\s.*(->|<>)`},
+		{name: "Cisco", refused: true,
+			sign: `^((no )?(ip |ipv6 )?(access|prefix)-list\s|ip route\s|object-group\s|(\d+\s+)?(permit|deny)\s+(ip|` +
+				`ipv6|tcp|udp|host|any|` + quad + `\s+\d))`},
+		{name: "iptables", refused: true,
+			sign: `^((\S*/)?ip6?tables\s|\*(filter|raw|nat|mangle)$|-[AI] \S+ (\d+ )?[-!][a-z -])`},
 	}
 }
 

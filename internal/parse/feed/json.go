@@ -78,7 +78,8 @@ func (j *jsonReader) gather(r *record, m member, nested []member) (_ []member, e
 	}
 	for key, value := range m.ForEach {
 		if len(j.Options.Columns) == 0 && mayBeAddress(key.Str) && kindOf(key.Str) == address {
-			return nil, fmt.Errorf("line %d: %.60q is a key, and only values can be listed", j.walker.lineAt(key.Index), key.Str)
+			const problem = "line %d: %.60q is a key, and only values can be listed"
+			return nil, fmt.Errorf(problem, j.walker.lineAt(key.Index), key.Str)
 		}
 		if value.IsObject() && isID(key.Str) {
 			nested = append(nested, member{value, m.column, m.depth + 1})
@@ -122,8 +123,8 @@ func (j *jsonReader) gatherArray(r *record, m member, nested []member, mayBeRang
 		}
 	}
 	if pair := r.cells[before:]; mayBeRange && len(pair) == 2 && isAddr(pair[0].text) && isAddr(pair[1].text) {
-		const problem = `line %d: a pair of addresses could be a range or two hosts: write "FIRST-LAST", or one flat array`
-		return nil, fmt.Errorf(problem, pair[0].line)
+		return nil, fmt.Errorf(`line %d: a pair of addresses could be a range or two hosts: `+
+			`write "FIRST-LAST", or one flat array`, pair[0].line)
 	}
 	if hasObjects {
 		nested = append(nested, m)

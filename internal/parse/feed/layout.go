@@ -33,11 +33,20 @@ func shapeOf(sample []string) (shape listShape) {
 		if err == nil && note == "" && !strings.Contains(beforeHash(line), ";") {
 			shape.bare++
 		}
-		if err != nil && len(slices.DeleteFunc(strings.Fields(line), func(word string) bool { return !isAddr(word) })) > 1 {
+		if err != nil && countAddresses(line) > 1 {
 			shape.pairs++
 		}
 	}
 	return shape
+}
+
+func countAddresses(line string) (n int) {
+	for word := range strings.FieldsSeq(line) {
+		if isAddr(word) {
+			n++
+		}
+	}
+	return n
 }
 
 func (s listShape) isMost(lines int) bool { return 2*lines > s.rows }
@@ -105,7 +114,8 @@ func hasMeaningfulCells(t *table.Table, rows [][]string) bool {
 		r := roleOf(title)
 		return r.isVerdict() || r == sizes || r == holdsDomains && title != t.Names[0]
 	}
-	hasTypes := len(rows) > 0 && slices.ContainsFunc(rows[0], func(text string) bool { return typeOf(text) == addressType })
+	isType := func(text string) bool { return typeOf(text) == addressType }
+	hasTypes := len(rows) > 0 && slices.ContainsFunc(rows[0], isType)
 	return hasTypes || slices.ContainsFunc(t.Names, isMeaningful)
 }
 

@@ -20,11 +20,16 @@ func openList(p *parser) func(string) error {
 			return err
 		} else if note != "" && (e.first.IsUnspecified() || e.first.IsLoopback()) && kindOf(firstWord(note)) == name {
 			return errSyntax // a line of a hosts file, whose entry is the name
-		} else if len(e.text) < len(line) && !p.Allow && isAllowWord(strings.TrimSpace(line[strings.LastIndexAny(line, "#;/")+1:])) {
+		}
+		if len(e.text) < len(line) && !p.Allow && isAllowWord(lastComment(line)) {
 			v = allows
 		}
 		return p.addEntry(v, e)
 	}
+}
+
+func lastComment(line string) string {
+	return strings.TrimSpace(line[strings.LastIndexAny(line, "#;/")+1:])
 }
 
 // parseListLine refuses a note that would change the line's meaning if it were read.

@@ -121,7 +121,7 @@ func (rr *recordReader) take(r *record) error {
 	if rr.isDecided {
 		return rr.read(r)
 	}
-	if !r.hasChildren { // a reader may reuse it
+	if !rr.isJSON { // a table reuses its record
 		r = new(*r)
 		r.cells, r.matches = slices.Clone(r.cells), slices.Clone(r.matches)
 	}

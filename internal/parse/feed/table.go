@@ -100,7 +100,8 @@ func (t *tableReader) hasSlipped(r *record) bool {
 	}
 	decides := func(c *column) bool { return len(c.conditions) > 0 || c.role.isVerdict() }
 	isFilled := func(c cell) bool { return c.text != "" }
-	return slices.ContainsFunc(r.cells[len(t.Names):], isFilled) && slices.ContainsFunc(t.columns[:len(t.Names)], decides)
+	return slices.ContainsFunc(r.cells[len(t.Names):], isFilled) &&
+		slices.ContainsFunc(t.columns[:len(t.Names)], decides)
 }
 
 func (r *record) hasChosenEntry() bool {

@@ -54,5 +54,6 @@ func areRangeTitles(first, last string) bool {
 // mayBeBlockSize reports whether a column after one of networks could give their sizes.
 // Some publishers count addresses there, some bits, and some hits.
 func mayBeBlockSize(networks, next string) bool {
-	return matches(`(?i)net(work)?($|[^a-z])|start|first|begin`, networks) && matches(`(?i)^(len|length|size|count)$`, next)
+	return matches(`(?i)net(work)?($|[^a-z])|start|first|begin`, networks) &&
+		matches(`(?i)^(len|length|size|count)$`, next)
 }

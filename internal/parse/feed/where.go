@@ -21,7 +21,7 @@ func (rr *recordReader) watch(c *column, condition int) {
 	c.conditions = append(c.conditions, condition)
 	if !rr.found[condition] && rr.Entries+uint64(len(rr.rules)) > 0 && !rr.Where[condition].Picks("") {
 		rr.refuse(func() error {
-			return fmt.Errorf("the first records lack %s and later ones have it, so no condition can pick by it", c.label())
+			return fmt.Errorf("the first records lack %s, and were read before a condition could pick by it", c.label())
 		})
 	}
 	rr.found[condition] = true

@@ -170,7 +170,8 @@ func (c *Column) notFound(rows [][]byte) error {
 		return errors.New("this is not JSON Lines; give a record a line, as `jq -c` does, with '.[]' for an array")
 	}
 	at := slices.IndexFunc(rows, func(row []byte) bool { return bytes.ContainsAny(bytes.Trim(lines.Trim(row), delimiters), delimiters) })
-	return fmt.Errorf("no column is named %q; the header seems to be %.200q", c.Columns[c.lead], lines.Trim(rows[max(at, 0)]))
+	header := lines.Trim(rows[max(at, 0)])
+	return fmt.Errorf("no column is named %q; the header seems to be %.200q", c.Columns[c.lead], header)
 }
 
 func (c *Column) isRow(row *Row) bool {
