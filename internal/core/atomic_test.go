@@ -1,6 +1,9 @@
 package core
 
 import (
+	"bytes"
+	"math/rand/v2"
+	"net/netip"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -89,6 +92,27 @@ func keysWithNoCommonBit(f Filter[uint64]) [2]uint64 {
 		}
 		if common == 0 {
 			return [2]uint64{0, other}
+		}
+	}
+}
+
+// A call into a kernel takes only so many atomic adds, and these batches span several.
+func TestLongAtomicBatchesOfAddressesSetEveryBit(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	for _, n := range []int{511, 512, 513, 1300} {
+		keys := keysOf(n, func() netip.Addr {
+			addr, _ := netip.AddrFromSlice(randomText(random, 4+12*random.IntN(2)))
+			return addr
+		})
+		got, err := New[netip.Addr](10_000, 0.01, []Option{WithSeed(testSeed)})
+		testenv.Check(t, err)
+		want, err := got.Empty()
+		testenv.Check(t, err)
+		for _, key := range keys {
+			want.Add(key)
+		}
+		if got.AddBatchAtomic(keys); !bytes.Equal(got.Table.Bytes(), want.Table.Bytes()) {
+			t.Errorf("%d addresses: AddBatchAtomic differs from Add", n)
 		}
 	}
 }
