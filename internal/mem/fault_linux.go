@@ -10,57 +10,81 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// SurvivesCuts reports whether an access to a part of a mapped file that is gone
-// reads zeros, and ends the region. Elsewhere it is a fault, unless under Guard.
+// SurvivesCuts reports whether reading the lost part of a truncated file gives zeros
+// and trips the watch. Where it is false, such a read is fatal except under Guard.
 //
-// Guard would cost more than a lookup does, so a handler of SIGBUS blanks the
-// mapping and lets the access run again. It passes every other SIGBUS on.
+// Linux answers such a read with SIGBUS. Guard could catch that, but costs more than
+// a lookup does. So this package installs a signal handler, written in assembly, that
+// looks for the faulting address in a list of our mapped files. If it is there, the
+// handler maps zeros over that whole file and returns. The read then runs again and
+// succeeds, and the zeros trip the [Watch]. Any other SIGBUS goes to the previous handler.
 const SurvivesCuts = true
 
-// mapping is what the handler knows of a mapped file: the arguments of the mmap
-// that blanks it.
+// mapping is an entry in the handler's list. The handler's assembly reads its fields.
 type mapping struct {
-	next                           atomic.Pointer[mapping]
+	next atomic.Pointer[mapping]
+	// These are the arguments of the mmap call that blanks the file.
 	start, size, protection, flags uintptr
-	link                           *atomic.Pointer[mapping] // what points to this one
+	// link is the pointer that leads to this entry. mappingsMu guards it.
+	link *atomic.Pointer[mapping]
 }
 
 var (
-	// The handler walks the list with no lock. One that is taken out meanwhile
-	// still leads on, and stays valid, since no collection ends during a handler.
+	// mappings is the head of the list, which the handler walks with no lock. An entry that
+	// is removed meanwhile still points to the rest, and is not freed, because a garbage
+	// collection cannot finish while a handler runs.
 	mappings   atomic.Pointer[mapping]
-	mappingsMu sync.Mutex // for changes
+	mappingsMu sync.Mutex // held to change the list
 
 	previousHandler uintptr //nolint:unused // the handler reads it
 )
 
+// busHandlerAddress returns the entry point of the handler.
 func busHandlerAddress() uintptr
 
 // action is the kernel's struct sigaction.
 type action struct{ handler, flags, restorer, mask uintptr }
 
 func sigaction(signal unix.Signal, next, old *action) error {
-	_, _, errno := unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(signal), uintptr(unsafe.Pointer(next)), uintptr(unsafe.Pointer(old)), unsafe.Sizeof(old.mask), 0, 0)
+	_, _, errno := unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(signal),
+		uintptr(unsafe.Pointer(next)), uintptr(unsafe.Pointer(old)), unsafe.Sizeof(old.mask), 0, 0)
 	if errno != 0 {
 		return errno
 	}
 	return nil
 }
 
-// The runtime installs its own handler before any package starts, and never again.
+// installHandler puts our handler in front of the Go runtime's. Once is enough, since
+// the runtime installs its own before any package starts, and never again.
 var installHandler = sync.OnceFunc(func() {
-	const defaultAction, ignore, withInfo = 0, 1, 4 // SIG_DFL, SIG_IGN, SA_SIGINFO
+	const (
+		defaultAction = 0 // SIG_DFL
+		ignore        = 1 // SIG_IGN
+		withInfo      = 4 // SA_SIGINFO
+	)
 	var a action
-	if sigaction(unix.SIGBUS, nil, &a) == nil && a.handler != defaultAction && a.handler != ignore {
-		previousHandler, a.handler, a.flags = a.handler, busHandlerAddress(), a.flags|withInfo
-		_ = sigaction(unix.SIGBUS, &a, nil) // cannot fail where reading it did not
+	if err := sigaction(unix.SIGBUS, nil, &a); err != nil {
+		return
 	}
+	if a.handler == defaultAction || a.handler == ignore {
+		return // there is no handler to pass other faults to
+	}
+	previousHandler = a.handler
+	a.handler = busHandlerAddress()
+	a.flags |= withInfo
+	_ = sigaction(unix.SIGBUS, &a, nil) // cannot fail where reading it did not
 })
 
-// catchFaults has a fault in b blank it, until stop is called.
+// catchFaults lists b with the handler, so that a fault in b blanks it, until stop is called.
 func catchFaults(b []byte, z zeros) (stop func()) {
 	installHandler()
-	m := &mapping{start: uintptr(unsafe.Pointer(&b[0])), size: uintptr(len(b)), protection: uintptr(z.protection), flags: uintptr(z.flags), link: &mappings}
+	m := &mapping{
+		start:      uintptr(unsafe.Pointer(&b[0])),
+		size:       uintptr(len(b)),
+		protection: uintptr(z.protection),
+		flags:      uintptr(z.flags),
+		link:       &mappings,
+	}
 	mappingsMu.Lock()
 	defer mappingsMu.Unlock()
 	if first := mappings.Load(); first != nil {
@@ -72,7 +96,8 @@ func catchFaults(b []byte, z zeros) (stop func()) {
 		mappingsMu.Lock()
 		defer mappingsMu.Unlock()
 		next := m.next.Load()
-		if m.link.Store(next); next != nil {
+		m.link.Store(next)
+		if next != nil {
 			next.link = m.link
 		}
 	}

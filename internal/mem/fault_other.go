@@ -2,8 +2,8 @@
 
 package mem
 
-// SurvivesCuts is false: an access to a part of a mapped file that is gone is a
-// fault, unless under Guard.
+// SurvivesCuts is false here: reading the lost part of a truncated file is fatal,
+// except under Guard.
 const SurvivesCuts = false
 
 func catchFaults([]byte, zeros) (stop func()) { return func() {} }

@@ -28,12 +28,18 @@ func TestCgroupLimit(t *testing.T) {
 		limits map[string]string
 		want   uint64
 	}{
-		"none":               {"0::/a\n", map[string]string{"a/memory.max": "max"}, math.MaxUint64},
-		"a container":        {"0::/\n", map[string]string{"memory.max": "500"}, 500},
-		"a parent's":         {"0::/a/b:c/d\n", map[string]string{"a/b:c/d/memory.max": "900", "a/b:c/memory.max": "700", "a/memory.max": "max"}, 700},
-		"version 1":          {version1, map[string]string{"memory/docker/1f/memory.limit_in_bytes": "300", "x/memory.max": "1"}, 300},
+		"none":        {"0::/a\n", map[string]string{"a/memory.max": "max"}, math.MaxUint64},
+		"a container": {"0::/\n", map[string]string{"memory.max": "500"}, 500},
+		"a parent's": {"0::/a/b:c/d\n", map[string]string{
+			"a/b:c/d/memory.max": "900", "a/b:c/memory.max": "700", "a/memory.max": "max",
+		}, 700},
+		"version 1": {version1, map[string]string{
+			"memory/docker/1f/memory.limit_in_bytes": "300", "x/memory.max": "1",
+		}, 300},
 		"its own at the top": {version1, map[string]string{"memory/memory.limit_in_bytes": "400"}, 400},
-		"none in version 1":  {version1, map[string]string{"memory/memory.limit_in_bytes": "9223372036854771712"}, math.MaxUint64},
+		"none in version 1": {version1, map[string]string{
+			"memory/memory.limit_in_bytes": "9223372036854771712",
+		}, math.MaxUint64},
 	} {
 		if pretend(t, c.groups, c.limits); cgroupLimit() != c.want {
 			t.Errorf("%s: %d, want %d", name, cgroupLimit(), c.want)

@@ -16,54 +16,66 @@ import (
 // CanMap reports whether Map works on this system.
 const CanMap = true
 
-// Map maps the start of a file, shared with every other process that maps it.
-// The file may be closed afterwards. The region ends by itself if the word at the
-// offset watched changes, or if the file is cut. The size must be a multiple of 8,
+// Map maps the first size bytes of a file, shared with every other process that maps it.
+// The file may be closed afterwards. The region's [Watch] trips if the word at the
+// offset watched changes, or if the file is truncated. The size must be a multiple of 8,
 // and the file's last word must never be zero.
 func Map(f *os.File, size uint64, writable bool, watched int) (*Region, error) {
 	if size > math.MaxInt-HugePage {
 		return nil, fmt.Errorf("%w to map %d bytes", ErrTooLarge, size)
 	}
-	protection, z := unix.PROT_READ, readOnlyZeros
-	if writable {
-		protection, z = readWrite, privateZeros
-		if dataLimit() != math.MaxUint64 {
-			z = sharedZeros // not always, since even reading them takes memory
-		}
-	}
-	page := os.Getpagesize()
-	lastPage := wholePages(int(size)) - page
-	canaryPage := lastPage + largestPage
-	p, err := obtain(func() (*pages, error) {
-		defer runtime.KeepAlive(f)
-		all, err := mmap(int(f.Fd()), canaryPage+page, protection, unix.MAP_SHARED)
-		if err != nil {
-			return nil, err
-		}
-		// The canary's page lies behind the rest, so that all is blanked at once.
-		const private = unix.MAP_PRIVATE | unix.MAP_FIXED
-		address := unsafe.Pointer(&all[canaryPage])
-		if _, err := unix.MmapPtr(int(f.Fd()), int64(lastPage), address, uintptr(page), readWrite, private); err != nil {
-			release(all)
-			return nil, err
-		}
-		return &pages{all: all, zeros: z, isFile: true, stopCatching: catchFaults(all, z)}, nil
-	})
+	p, err := obtain(func() (*pages, error) { return mapWithCanary(f, int(size), writable) })
 	if err != nil {
 		return nil, os.NewSyscallError("mmap", err)
 	}
-	r := own(p, int(size))
+	r := newRegion(p, int(size))
 	w := &r.watch
 	w.Word = &View[uint64](p.all[watched:])[0]
 	w.Tail = (*Tail)(unsafe.Pointer(&p.all[size-8]))
-	// Both words are zero once blanked, and Want is neither that nor closedMark.
+	// With bit 0 set, want differs from what a blanked mapping gives. With bit 1 clear,
+	// it differs from closedMark.
 	want := rand.Uint64()&^2 | 1
 	w.Want.Store(want)
-	if Guard(func() error { w.Tail.Canary = *w.Word ^ want; return nil }) != nil {
+	err = Guard(func() error {
+		w.Tail.Canary = *w.Word ^ want
+		return nil
+	})
+	if err != nil {
 		r.Close()
 		return nil, ErrFault
 	}
 	return r, nil
+}
+
+// mapWithCanary maps the file, and then its last page once more, privately, for the
+// canary. Both lie in one range of addresses, so that one call blanks them together:
+//
+//	| the file ... last page | unused | private copy of the last page |
+//	               |<-- largestPage ->|
+func mapWithCanary(f *os.File, size int, writable bool) (*pages, error) {
+	defer runtime.KeepAlive(f)
+	protection, z := unix.PROT_READ, readOnlyZeros
+	if writable {
+		protection, z = readWrite, privateZeros
+		if dataLimit() != math.MaxUint64 {
+			z = sharedZeros // only when needed, since even reading shared zeros takes memory
+		}
+	}
+	fd := int(f.Fd())
+	page := os.Getpagesize()
+	lastPage := wholePages(size) - page
+	canaryPage := lastPage + largestPage
+	all, err := mmap(fd, canaryPage+page, protection, unix.MAP_SHARED)
+	if err != nil {
+		return nil, err
+	}
+	const private = unix.MAP_PRIVATE | unix.MAP_FIXED
+	address := unsafe.Pointer(&all[canaryPage])
+	if _, err := unix.MmapPtr(fd, int64(lastPage), address, uintptr(page), readWrite, private); err != nil {
+		release(all)
+		return nil, err
+	}
+	return &pages{all: all, zeros: z, isFile: true, stopCatching: catchFaults(all, z)}, nil
 }
 
 // Flush writes the changed pages of a mapping to its file.

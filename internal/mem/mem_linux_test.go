@@ -20,7 +20,8 @@ func held() uint64 {
 }
 
 func TestAllocIsAlignedAndCloseBlanks(t *testing.T) {
-	for size, alignment := range map[uint64]uintptr{1: 64, 100: 64, HugePage - 1: 64, HugePage: HugePage, 3*HugePage + 1: HugePage} {
+	alignments := map[uint64]uintptr{1: 64, 100: 64, HugePage - 1: 64, HugePage: HugePage, 3*HugePage + 1: HugePage}
+	for size, alignment := range alignments {
 		r, err := Alloc(size)
 		testenv.Check(t, err)
 		b := r.Bytes()

@@ -15,16 +15,16 @@ const (
 	readWrite = unix.PROT_READ | unix.PROT_WRITE
 	anonymous = unix.MAP_PRIVATE | unix.MAP_ANON
 
-	// A closed region holds only addresses. They count in full with 32 bits, and
-	// for 1/256 with 64.
+	// closedDiscount divides the weight of a closed region, which holds only addresses.
+	// It is 1 on 32-bit systems, where addresses are scarce, and 256 on 64-bit ones.
 	closedDiscount = 1 << (bits.UintSize / 64 * 8)
 )
 
-// zeros says how to map what takes the place of a region's pages.
+// zeros holds the mmap arguments with which a region is blanked.
 type zeros struct{ protection, flags int }
 
-// `ulimit -d` counts what is both private and writable, so a mapped file, which
-// it does not count, must not turn into that.
+// `ulimit -d` counts memory that is both private and writable. It does not count a mapped
+// file, so under that limit a file must be blanked with read-only or shared zeros.
 var (
 	privateZeros  = zeros{readWrite, anonymous | unix.MAP_FIXED | noReserve}
 	readOnlyZeros = zeros{unix.PROT_READ, privateZeros.flags}
@@ -41,8 +41,8 @@ func mmap(fd, size, protection, flags int) ([]byte, error) {
 	return unsafe.Slice((*byte)(start), size), nil
 }
 
-// reserve returns pages that start on a huge page. It asks for headroom as well,
-// and gives that back.
+// reserve returns pages that start on a huge page. It asks for headroom as well and
+// gives that back, which shows that the Go runtime can still get that much.
 func reserve(size int, writable bool) (*pages, error) {
 	z := readOnlyZeros
 	if writable {
@@ -53,12 +53,13 @@ func reserve(size int, writable bool) (*pages, error) {
 	if err != nil {
 		return nil, err
 	}
-	skip := skipTo(all, HugePage)
+	skip := alignmentGap(all, HugePage)
 	release(all[:skip])
 	release(all[skip+size:])
 	return &pages{all: all[skip : skip+size], zeros: z}, nil
 }
 
+// blank replaces the pages with zeros at the same addresses.
 func (p *pages) blank() error {
 	_, err := unix.MmapPtr(-1, 0, unsafe.Pointer(&p.all[0]), uintptr(len(p.all)), p.zeros.protection, p.zeros.flags)
 	return os.NewSyscallError("mmap", err)

@@ -8,25 +8,29 @@ import (
 	"weak"
 )
 
-// pages is what the system gave. It must not keep its Region alive.
+// pages is memory from the system. It must not keep its Region alive, because it is
+// released when that Region is collected.
 type pages struct {
 	all       []byte
 	zeros     zeros
 	isFile    bool
 	abandoned atomic.Bool
 	owner     weak.Pointer[Region]
-	// A file's faults are caught until its addresses go, since the signal of one
-	// that came before Close may arrive after it.
+	// stopCatching takes a file off the SIGBUS handler's list. That waits until release,
+	// since the signal of a fault that came before Close may arrive after it.
 	stopCatching func()
 
-	// pressure guards the rest.
+	// The mutex of pressure guards these two.
 	charge uint64   // what a cgroup will count once every page is written
-	undo   []func() // to be called when the pages are blanked or released
+	undo   []func() // to be called when the region is closed or released
 }
 
-// The collector cannot feel memory outside its heap, yet it alone frees the
-// regions that nobody closes, and the addresses of those that are closed. So a
-// collection starts each time they double, or when many are known to be dead.
+// pressure decides when to start a garbage collection. Its mutex guards its fields.
+//
+// The collector does not count memory outside its heap. Yet only a collection frees
+// the regions that nobody closes, and the addresses of those that are closed. So each
+// region has a weight, about its size, and we start a collection when the total weight
+// has doubled, or when much of it is known to be garbage.
 var pressure = struct {
 	sync.Mutex
 	weights map[*pages]uint64 // of all that is not yet released
@@ -42,28 +46,29 @@ const (
 	leastWeight = 1 << 20
 )
 
-// worthCollecting reports whether so many bytes repay a collection, whose cost
-// goes with the part of the heap that has pointers.
+// worthCollecting reports whether freeing so many bytes is worth a collection. The cost
+// of one grows with the part of the heap that holds pointers.
 func worthCollecting(bytes uint64) bool {
 	return bytes > pressureSlack && bytes > heapBytes("/gc/scan/heap:bytes")
 }
 
-// Dropped says that a region of this size is no longer wanted, though it may not
-// be closed. An idle program might not collect it for minutes.
+// Dropped notes that a region of this size is no longer wanted, but cannot be closed
+// because readers may still use it. An idle program might not collect it for minutes.
 func Dropped(size uint64) {
 	if size < HugePage {
 		return
 	}
 	pressure.Lock()
 	defer pressure.Unlock()
-	if pressure.dropped += size; worthCollecting(pressure.dropped) {
+	pressure.dropped += size
+	if worthCollecting(pressure.dropped) {
 		pressure.dropped = 0
 		go runtime.GC()
 	}
 }
 
-// obtain asks the system for pages. What a refusal lacks may be held by regions
-// that are dead but not yet collected.
+// obtain asks the system for pages. If that fails, it releases the unreachable
+// regions and asks once more.
 func obtain(ask func() (*pages, error)) (*pages, error) {
 	if p, err := ask(); err == nil {
 		return p, nil
@@ -72,24 +77,27 @@ func obtain(ask func() (*pages, error)) (*pages, error) {
 	return ask()
 }
 
-// reserveCharged is reserve for memory that will be written. The system grants
-// more than the cgroup allows, and kills the process when it comes to use it.
+// reserveCharged is reserve for memory that will be written. It checks the cgroup's limit
+// itself, since Linux would grant the memory and then kill the process for using it.
 func reserveCharged(size int) (*pages, error) {
 	limit := cgroupLimit()
 	pressure.Lock()
 	defer pressure.Unlock()
-	if taken := pressure.charged + heapBytes("/gc/heap/live:bytes") + headroom; taken+uint64(size) > limit {
+	taken := pressure.charged + heapBytes("/gc/heap/live:bytes") + headroom
+	if taken+uint64(size) > limit {
 		return nil, fmt.Errorf("the cgroup allows %d, and %d are spoken for", limit, taken)
 	}
 	p, err := reserve(size, true)
-	if err == nil {
-		p.charge = uint64(size)
-		pressure.charged += p.charge
+	if err != nil {
+		return nil, err
 	}
-	return p, err
+	p.charge = uint64(size)
+	pressure.charged += p.charge
+	return p, nil
 }
 
-// Collect releases every dead region before it returns, which cleanups may not.
+// Collect releases every unreachable region before it returns. A collection alone
+// would only queue their cleanups.
 func Collect() {
 	runtime.GC()
 	pressure.Lock()
@@ -101,7 +109,7 @@ func Collect() {
 	}
 }
 
-// track has p released when owner dies.
+// track adds p to the pressure, and has it released when owner is collected.
 func track(owner *Region, p *pages) {
 	p.owner = weak.Make(owner)
 	runtime.AddCleanup(owner, (*pages).release, p)
@@ -115,14 +123,14 @@ func track(owner *Region, p *pages) {
 	pressure.held += pressure.weights[p]
 }
 
-// markClosed leaves p the weight of its addresses.
+// markClosed lowers the weight of p, which now holds only addresses.
 func (p *pages) markClosed() {
 	pressure.Lock()
 	defer pressure.Unlock()
-	p.letGo()
+	p.dischargeLocked()
 	weight := pressure.weights[p]
 	pressure.weights[p] = weight / closedDiscount
-	lighten(weight - pressure.weights[p])
+	lightenLocked(weight - pressure.weights[p])
 }
 
 func (p *pages) release() {
@@ -132,19 +140,22 @@ func (p *pages) release() {
 }
 
 func (p *pages) releaseLocked() {
-	if weight, held := pressure.weights[p]; held {
-		delete(pressure.weights, p)
-		p.letGo()
-		if p.isFile {
-			p.stopCatching()
-		}
-		release(p.all)
-		lighten(weight)
-		pressure.dropped -= min(pressure.dropped, weight)
+	weight, held := pressure.weights[p]
+	if !held {
+		return // both Collect and the cleanup may get here
 	}
+	delete(pressure.weights, p)
+	p.dischargeLocked()
+	if p.isFile {
+		p.stopCatching()
+	}
+	release(p.all)
+	lightenLocked(weight)
+	pressure.dropped -= min(pressure.dropped, weight)
 }
 
-func (p *pages) letGo() {
+// dischargeLocked closes what Keep was given, and takes back the pages' charge.
+func (p *pages) dischargeLocked() {
 	for _, undo := range p.undo {
 		undo()
 	}
@@ -152,7 +163,7 @@ func (p *pages) letGo() {
 	p.undo, p.charge = nil, 0
 }
 
-func lighten(by uint64) {
+func lightenLocked(by uint64) {
 	pressure.held -= by
 	pressure.floor = min(pressure.floor, pressure.held)
 }

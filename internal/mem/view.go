@@ -30,7 +30,9 @@ func Bytes[T Word](s []T) []byte {
 // Snapshot is copy from words in which other goroutines may be setting bits
 // atomically. Every bit that was set before the call is copied.
 func Snapshot(dst, src []byte) int {
-	n, done := min(len(dst), len(src)), 0
+	n := min(len(dst), len(src))
+	done := 0
+	// The race detector would report a plain copy, so under it each word is loaded atomically.
 	if RaceEnabled && n >= 8 && uintptr(unsafe.Pointer(&src[0]))%8 == 0 {
 		words := View[uint64](src[:n])
 		for i := range words {
@@ -45,5 +47,7 @@ func Snapshot(dst, src []byte) int {
 	return n
 }
 
+// copyPiece is not inlined, so that each call gives the scheduler a chance to preempt.
+//
 //go:noinline
 func copyPiece(dst, src []byte) int { return copy(dst[:min(len(dst), HugePage/8)], src) }
