@@ -9,36 +9,37 @@ import (
 )
 
 const (
-	// Run is how many hashes are put in order together, within the second-level cache.
+	// Run is how many hashes are ordered together. They fit in the second-level cache.
 	Run = 64 << 10
 
 	partBits = 8
 	parts    = 1 << partBits
 )
 
-// runs holds hashes in runs, each ordered by one byte of the hash: its part.
+// runs holds hashes in runs. Each run is ordered by one byte of the hash, which is
+// the number of the hash's part.
 type runs struct {
 	limit Limit
-	shift uint8 // of that byte
+	shift uint8 // the position of that byte, in bits
 
+	// mu guards the rest until seal. After that it is only read.
 	mu      sync.Mutex
-	total   uint64
-	pending []uint64 // too few for a run as yet
-	held    []*heldRun
-	free    [][]uint64
-	regions []*mem.Region
-
-	file    *Scratch
-	spilled []*spilledRun
+	total   uint64        // the number of hashes added
+	pending []uint64      // hashes that do not yet fill a run
+	held    []*heldRun    // the runs in memory
+	free    [][]uint64    // unused buffers, each for one run
+	regions []*mem.Region // the memory behind the buffers
+	file    *Scratch      // nil until the first spill
+	spilled []*spilledRun // the runs in file
 }
 
-// heldRun is in memory. Part p lies from starts[p] to starts[p+1].
+// heldRun is a run in memory. Part p lies from starts[p] to starts[p+1].
 type heldRun struct {
 	hashes []uint64
 	starts [parts + 1]uint32
 }
 
-// spilledRun is where each part starts in the file, in bytes.
+// spilledRun is a run on disk. It holds the offset in bytes at which each part starts.
 type spilledRun [parts + 1]int64
 
 func (r *runs) add(hashes []uint64) (err error) {
@@ -47,11 +48,13 @@ func (r *runs) add(hashes []uint64) (err error) {
 	r.total += uint64(len(hashes))
 	for len(hashes) > 0 && err == nil {
 		if len(hashes) >= Run {
-			err, hashes = r.order(hashes[:Run]), hashes[Run:]
+			err = r.order(hashes[:Run])
+			hashes = hashes[Run:]
 			continue
 		}
 		n := min(len(hashes), Run-len(r.pending))
-		r.pending, hashes = append(r.pending, hashes[:n]...), hashes[n:]
+		r.pending = append(r.pending, hashes[:n]...)
+		hashes = hashes[n:]
 		if len(r.pending) == Run {
 			err = r.orderPending()
 		}
@@ -59,6 +62,8 @@ func (r *runs) add(hashes []uint64) (err error) {
 	return err
 }
 
+// orderPending makes a run of the pending hashes. It first gives other goroutines a new
+// buffer to add to, since order releases the lock.
 func (r *runs) orderPending() error {
 	full := r.pending
 	next, err := r.buffer()
@@ -71,7 +76,7 @@ func (r *runs) orderPending() error {
 	return err
 }
 
-// order makes a run of hashes. It lets go of the lock meanwhile.
+// order makes a run of hashes. It is called with mu held, and releases it while it sorts.
 func (r *runs) order(hashes []uint64) error {
 	into, err := r.buffer()
 	if err != nil {
@@ -84,15 +89,17 @@ func (r *runs) order(hashes []uint64) error {
 	return nil
 }
 
+// newRun copies hashes to into, ordered by the byte at shift. It is a counting sort.
 func newRun(into, hashes []uint64, shift uint8) *heldRun {
 	var next [parts]uint32
 	run := &heldRun{hashes: into}
-	shift &= 63
+	shift &= 63 // spares the loops a check for long shifts
 	for _, hash := range hashes {
 		next[uint8(hash>>shift)]++
 	}
 	for part, count := range next {
-		next[part], run.starts[part+1] = run.starts[part], run.starts[part]+count
+		next[part] = run.starts[part]
+		run.starts[part+1] = run.starts[part] + count
 	}
 	for _, hash := range hashes {
 		at := &next[uint8(hash>>shift)]
@@ -102,7 +109,7 @@ func newRun(into, hashes []uint64, shift uint8) *heldRun {
 	return run
 }
 
-// buffer returns space for a run, which at the limit it gets by spilling.
+// buffer returns space for a run. At the memory limit it frees some by spilling.
 func (r *runs) buffer() ([]uint64, error) {
 	if len(r.free) == 0 && !r.limit.Allows(uint64(len(r.regions)+1)*mem.HugePage) {
 		if err := r.spill(); err != nil {
@@ -124,7 +131,8 @@ func (r *runs) buffer() ([]uint64, error) {
 	return last, nil
 }
 
-// spill joins the runs in memory into one on disk, so that reads there are long.
+// spill merges the runs in memory into one on disk, so that each part can be read back
+// with one long read.
 func (r *runs) spill() (err error) {
 	if len(r.held) == 0 {
 		return nil
@@ -142,7 +150,8 @@ func (r *runs) spill() (err error) {
 	for part := range parts {
 		joined[part+1] = joined[part]
 		for _, run := range r.held {
-			n, _ := out.Write(mem.Bytes(run.hashes[run.starts[part]:run.starts[part+1]])) // Flush has the error
+			hashes := run.hashes[run.starts[part]:run.starts[part+1]]
+			n, _ := out.Write(mem.Bytes(hashes)) // Flush returns the error
 			joined[part+1] += int64(n)
 		}
 	}
@@ -154,6 +163,7 @@ func (r *runs) spill() (err error) {
 	return nil
 }
 
+// recycle drops the runs in memory, and keeps their buffers for reuse.
 func (r *runs) recycle() {
 	for _, run := range r.held {
 		if len(run.hashes) == Run {
@@ -176,12 +186,14 @@ func (r *runs) seal() (err error) {
 		err = r.order(r.pending)
 	}
 	r.pending = r.pending[:0]
-	if err == nil && r.file != nil {
-		if err = r.spill(); err == nil {
-			r.release()
-		}
+	if err != nil || r.file == nil {
+		return err
 	}
-	return err
+	if err := r.spill(); err != nil {
+		return err
+	}
+	r.release()
+	return nil
 }
 
 // reset empties r, and keeps its memory.

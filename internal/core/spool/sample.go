@@ -4,16 +4,21 @@ import "math/rand/v2"
 
 const sampleSize = 1 << 16
 
-// sample is the set of the hashes that have depth leading zeros, for the least
-// depth that leaves at most sampleSize. Unlike a HyperLogLog it is exact for
-// few, and needs no logarithm, which CPUs round differently.
+// sample estimates the number of different hashes, by adaptive sampling.
+//
+// It is the set of those hashes that start with depth zero bits, which is about one
+// hash in 2^depth. Whenever it outgrows sampleSize, depth goes up by one, and about
+// half of it is dropped. So 40,000 hashes at depth 3 stand for 320,000.
+//
+// Unlike a HyperLogLog it is exact for small sets, and needs no logarithm, which
+// different CPUs round differently.
 type sample struct {
 	depth   uint8
-	count   int
-	hasZero bool
-	slots   []uint64 // open addressing; zero is free
-	spare   []uint64
-	mixer   uint64 // random, so that no input crowds the slots
+	count   int      // the size of the set
+	hasZero bool     // whether the set holds the hash 0, which no slot can
+	slots   []uint64 // a hash table with linear probing, in which 0 is a free slot
+	spare   []uint64 // scratch space for rehash
+	mixer   uint64   // picks a hash's slot; it is random, so that no input can crowd the table
 }
 
 func (s *sample) add(hashes []uint64) {
@@ -25,14 +30,16 @@ func (s *sample) add(hashes []uint64) {
 		if hash > most {
 			continue
 		}
-		for s.insert(hash); s.count > sampleSize; most >>= 1 {
+		s.insert(hash)
+		for s.count > sampleSize {
 			s.depth++
-			s.refill(len(s.slots))
+			most >>= 1
+			s.rehash(len(s.slots))
 		}
 	}
 }
 
-// reserve leaves three quarters of the slots free with so many hashes.
+// reserve grows the table until so many hashes would fill at most a quarter of it.
 func (s *sample) reserve(hashes int) {
 	size := max(len(s.slots), 16)
 	for size < 4*hashes {
@@ -40,21 +47,23 @@ func (s *sample) reserve(hashes int) {
 	}
 	if size > len(s.slots) {
 		s.mixer = rand.Uint64() | 1
-		s.refill(size)
+		s.rehash(size)
 	}
 }
 
-// refill moves the hashes that are deep enough into so many slots.
-func (s *sample) refill(size int) {
-	kept, most := 0, ^uint64(0)>>s.depth
+// rehash rebuilds the table with size slots, from the hashes that have enough leading zeros.
+func (s *sample) rehash(size int) {
+	most := ^uint64(0) >> s.depth
+	kept := 0
 	s.spare = append(s.spare[:0], make([]uint64, s.count+1)...)
 	for _, hash := range s.slots {
 		s.spare[kept] = hash
-		if hash-1 < most {
+		if hash-1 < most { // 0 < hash <= most, in one comparison and so with no branch
 			kept++
 		}
 	}
-	s.slots, s.count = append(s.slots[:0], make([]uint64, size)...), 0
+	s.slots = append(s.slots[:0], make([]uint64, size)...)
+	s.count = 0
 	if s.hasZero {
 		s.count = 1
 	}

@@ -19,7 +19,7 @@ type Scratch struct {
 // NewScratch returns an empty file on the disk that has dir.
 func NewScratch(dir string) (*Scratch, error) {
 	f, err := os.CreateTemp(dir, ".bloomline-scratch-")
-	s := &Scratch{f, dir}
+	s := &Scratch{file: f, dir: dir}
 	if err != nil {
 		return nil, s.failure(err)
 	}
@@ -27,6 +27,7 @@ func NewScratch(dir string) (*Scratch, error) {
 	return s, nil
 }
 
+// failure wraps err in ErrScratch. It names the folder, since the file's name means nothing to the user.
 func (s *Scratch) failure(err error) error {
 	if err == nil {
 		return nil
@@ -37,7 +38,7 @@ func (s *Scratch) failure(err error) error {
 	return fmt.Errorf("%w in %s: %w", ErrScratch, s.dir, err)
 }
 
-// WriteAt is io.WriterAt's.
+// WriteAt implements io.WriterAt.
 func (s *Scratch) WriteAt(b []byte, offset int64) (int, error) {
 	n, err := s.file.WriteAt(b, offset)
 	return n, s.failure(err)

@@ -35,18 +35,9 @@ func TestEveryHashComesBackInItsRange(t *testing.T) {
 	for _, memory := range []uint64{0, 1} {
 		limit := Limit{memory, t.TempDir()}
 		s := New(limit)
-		var adders sync.WaitGroup
-		for i, half := range slices.Collect(slices.Chunk(hashes, len(hashes)/2)) {
-			adders.Go(func() {
-				for some := range slices.Chunk(half, 777+i*Run) {
-					if err := s.Add(some); err != nil {
-						t.Error(err)
-					}
-				}
-			})
-		}
-		adders.Wait()
-		if left, _ := os.ReadDir(limit.Dir); (s.file != nil) != (memory > 0) || len(left) > 0 && os.PathSeparator == '/' {
+		addConcurrently(t, s, hashes)
+		left, _ := os.ReadDir(limit.Dir)
+		if (s.file != nil) != (memory > 0) || len(left) > 0 && os.PathSeparator == '/' {
 			t.Errorf("limit %d: the file is %v, and the folder has %v", memory, s.file, left)
 		}
 		var replayed uint64
@@ -63,6 +54,20 @@ func TestEveryHashComesBackInItsRange(t *testing.T) {
 	}
 }
 
+// addConcurrently adds hashes from several goroutines, in pieces both smaller and larger than a run.
+func addConcurrently(t *testing.T, s *Spool, hashes []uint64) {
+	var adders sync.WaitGroup
+	for i, half := range slices.Collect(slices.Chunk(hashes, len(hashes)/2)) {
+		adders.Go(func() {
+			for some := range slices.Chunk(half, 777+i*Run) {
+				if err := s.Add(some); err != nil {
+					t.Error(err)
+				}
+			}
+		})
+	}
+	adders.Wait()
+}
 func checkWalk(t *testing.T, s *Spool, bits int, limit Limit, want uint64) {
 	var sum, ranges atomic.Uint64
 	testenv.Check(t, s.Walk(bits, limit, 0, func(<-chan struct{}) Visitor {
@@ -108,7 +113,8 @@ func TestTheEstimateIsCloseAndDependsOnlyOnTheSet(t *testing.T) {
 			testenv.Check(t, twice.Add(some))
 		}
 		want, estimate, bound := float64(len(hashes)), float64(twice.Estimate()), float64(twice.Distinct())
-		if once.Estimate() != twice.Estimate() || bound < want || bound > 1.05*want || estimate < 0.98*want || n < sampleSize && estimate != want {
+		isClose := bound >= want && bound <= 1.05*want && estimate >= 0.98*want
+		if once.Estimate() != twice.Estimate() || !isClose || n < sampleSize && estimate != want {
 			t.Errorf("%v hashes: estimates %d and %v, bound %v", want, once.Estimate(), estimate, bound)
 		}
 		once.Close()

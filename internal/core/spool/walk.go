@@ -8,7 +8,7 @@ import (
 	"github.com/bloomline/bloomline/internal/mem"
 )
 
-// leastSplit is the memory without which a worker cannot split a part further.
+// leastSplit is the least memory that a worker needs to split a part by one more byte.
 const leastSplit = 3 * mem.HugePage
 
 // Range is the hashes that begin with the same bits.
@@ -16,7 +16,7 @@ type Range struct {
 	Index uint64 // those bits
 
 	from       *runs
-	first, end int       // its parts there
+	first, end int       // the range is the parts of from in [first, end)
 	buffer     *[]uint64 // for reading from disk
 }
 
@@ -47,36 +47,42 @@ func (r Range) Each(visit func([]uint64) error) error {
 // Visitor does the work for one range after another, in rising order.
 type Visitor func(Range) error
 
-// Walk gives each of the 2^bits ranges to a visitor, on as many cores as the limit
-// allows beside the spool's own memory, if each visitor takes so many bytes. Ranges
-// are begun in order, so a visitor may wait for the one before, unless ended is closed.
-func (s *Spool) Walk(bits int, limit Limit, bytes uint64, newVisitor func(ended <-chan struct{}) Visitor) error {
+// Walk hands each of the 2^bits ranges to a visitor. It calls newVisitor once for each
+// worker, and runs as many workers as there are cores and as the limit allows, given that
+// each visitor takes visitorBytes and that the spool's own memory counts too.
+//
+// Ranges are begun in order, so a visitor may wait for the range before its own. It must
+// stop waiting when ended is closed, which means that another visitor has failed.
+func (s *Spool) Walk(bits int, limit Limit, visitorBytes uint64, newVisitor func(ended <-chan struct{}) Visitor) error {
 	if err := s.seal(); err != nil {
 		return err
 	}
-	top := min(bits, partBits)
-	workers, splits := min(runtime.GOMAXPROCS(0), 1<<top), uint64(max(bits-1, 0)/partBits)
+	topBits := min(bits, partBits) // those by which the runs are ordered already
+	topRanges := int64(1) << topBits
+	splits := uint64(max(bits-1, 0) / partBits) // one for each further byte
+	workers := min(runtime.GOMAXPROCS(0), int(topRanges))
 	if limit.Memory != 0 {
-		bytes += 8 * Run
-		spare := limit.Memory - min(limit.Memory, uint64(len(s.regions))*mem.HugePage)
-		// More than two are worth having only if each can split its part in memory.
-		ample, least := bytes+splits*(leastSplit+9*s.total/parts), bytes+splits*leastSplit
-		workers = int(min(uint64(workers), max(spare/ample, min(spare/least, 2), 1)))
-		each := spare / uint64(workers)
-		limit.Memory = max((each-min(each, bytes))/max(splits, 1), leastSplit) - mem.HugePage/2
+		workers, limit.Memory = s.divideMemory(limit.Memory, visitorBytes, splits, workers)
 	}
 
-	var next atomic.Int64
-	var failure error
+	var next atomic.Int64 // the next top range that no worker has taken
+	var failure error     // set under once
 	var once sync.Once
 	ended := make(chan struct{})
+	fail := func(err error) {
+		once.Do(func() {
+			failure = err
+			close(ended)
+		})
+		next.Store(topRanges)
+	}
 	work := func() {
 		w := walker{visit: newVisitor(ended), splits: make([]runs, splits), limit: limit}
 		defer w.close()
-		for i := next.Add(1) - 1; i < 1<<top; i = next.Add(1) - 1 {
-			if err := w.walk(w.rangeOf(&s.runs, 0, int(i), top), bits-top, 0); err != nil {
-				once.Do(func() { failure = err; close(ended) })
-				next.Store(1 << top)
+		for i := next.Add(1) - 1; i < topRanges; i = next.Add(1) - 1 {
+			r := w.rangeOf(&s.runs, 0, int(i), topBits)
+			if err := w.walk(r, bits-topBits, 0); err != nil {
+				fail(err)
 			}
 		}
 	}
@@ -89,26 +95,51 @@ func (s *Spool) Walk(bits int, limit Limit, bytes uint64, newVisitor func(ended 
 	return failure
 }
 
+// divideMemory returns how many workers fit in memory, and the limit for each of their splits.
+func (s *Spool) divideMemory(memory, visitorBytes, splits uint64, maxWorkers int) (workers int, perSplit uint64) {
+	spare := memory - min(memory, uint64(len(s.regions))*mem.HugePage)
+	fixed := visitorBytes + 8*Run    // a visitor, and a buffer for reading from disk
+	partBytes := 9 * s.total / parts // 8 bytes a hash, and a margin
+
+	// More than two workers are worth having only if each can split its part without spilling.
+	withoutSpills := spare / (fixed + splits*(leastSplit+partBytes))
+	withSpills := spare / (fixed + splits*leastSplit)
+	count := min(uint64(maxWorkers), max(withoutSpills, min(withSpills, 2), 1))
+
+	perWorker := spare / count
+	perSplit = (perWorker - min(perWorker, fixed)) / max(splits, 1)
+	return int(count), max(perSplit, leastSplit) - mem.HugePage/2
+}
+
+// walker is the state of one of Walk's workers.
 type walker struct {
 	visit  Visitor
-	limit  Limit
+	limit  Limit  // for each split
 	splits []runs // for each byte of the hash after the first
 	buffer []uint64
 }
 
-// rangeOf returns the ith of 2^bits ranges of from, which holds the range parent.
+// rangeOf returns the ith of the 2^bits ranges in from, which holds the range numbered parent.
 func (w *walker) rangeOf(from *runs, parent uint64, i, bits int) Range {
-	return Range{parent<<bits | uint64(i), from, i << (partBits - bits), (i + 1) << (partBits - bits), &w.buffer}
+	partsEach := parts >> bits
+	return Range{
+		Index:  parent<<bits | uint64(i),
+		from:   from,
+		first:  i * partsEach,
+		end:    (i + 1) * partsEach,
+		buffer: &w.buffer,
+	}
 }
 
-// walk visits the ranges that so many more bits cut r into.
+// walk splits r by so many more bits of the hash, a byte at a time, and visits the results.
 func (w *walker) walk(r Range, bits, depth int) error {
 	if bits == 0 {
 		return w.visit(r)
 	}
 	split := &w.splits[depth]
 	split.reset()
-	split.limit, split.shift = w.limit, r.from.shift-partBits
+	split.limit = w.limit
+	split.shift = r.from.shift - partBits
 	if err := r.Each(split.add); err != nil {
 		return err
 	}
