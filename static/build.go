@@ -13,24 +13,26 @@ import (
 	"github.com/bloomline/bloomline/internal/kinds/static"
 )
 
-// Build returns a filter of keys that says yes to at most rate of all others.
+// Build returns a filter of keys, with a false-positive rate of at most rate.
 // Keys may repeat, and there may be none. Rates above 0.4% save no space.
 //
-// It works on every core, and meanwhile takes about 11 bytes of memory a key.
-// The command's build --static needs none for each key.
+// It works on every core, and meanwhile takes about 11 bytes of memory for each key.
+// The command's build --static needs no memory for each key.
 //
 // It returns [blocked.ErrInvalid] or [blocked.ErrTooLarge].
 func Build[K blocked.Key](keys []K, rate float64, opts ...blocked.Option) (*Filter[K], error) {
 	return build(rate, opts, func(hasher *core.Hasher[K], b *static.Builder) error {
-		failures := make([]error, min(runtime.GOMAXPROCS(0), len(keys)/spool.Run+1))
+		workers := min(runtime.GOMAXPROCS(0), len(keys)/spool.Run+1)
+		failures := make([]error, workers)
+		// The workers take turns at the runs of keys.
 		work := func(w int) {
 			run := make([]uint64, min(len(keys), spool.Run))
-			for at := w * spool.Run; at < len(keys) && failures[w] == nil; at += len(failures) * spool.Run {
+			for at := w * spool.Run; at < len(keys) && failures[w] == nil; at += workers * spool.Run {
 				failures[w] = b.Add(hasher.HashInto(run, keys[at:], nil))
 			}
 		}
 		var others sync.WaitGroup
-		for w := 1; w < len(failures); w++ {
+		for w := 1; w < workers; w++ {
 			others.Go(func() { work(w) })
 		}
 		work(0)
@@ -45,7 +47,8 @@ func BuildSeq[K blocked.Key](keys iter.Seq[K], rate float64, opts ...blocked.Opt
 	return build(rate, opts, func(hasher *core.Hasher[K], b *static.Builder) error {
 		var hashes []uint64
 		for key := range keys {
-			if hashes = append(hashes, hasher.Hash(key)); len(hashes) == spool.Run {
+			hashes = append(hashes, hasher.Hash(key))
+			if len(hashes) == spool.Run {
 				if err := b.Add(hashes); err != nil {
 					return err
 				}
@@ -56,7 +59,10 @@ func BuildSeq[K blocked.Key](keys iter.Seq[K], rate float64, opts ...blocked.Opt
 	})
 }
 
-func build[K blocked.Key](rate float64, opts []blocked.Option, fill func(*core.Hasher[K], *static.Builder) error) (*Filter[K], error) {
+// build returns the filter of the hashes that fill adds to a new builder.
+func build[K blocked.Key](
+	rate float64, opts []blocked.Option, fill func(*core.Hasher[K], *static.Builder) error,
+) (*Filter[K], error) {
 	hashing, err := core.NewHashing[K](opts)
 	if err != nil {
 		return nil, err

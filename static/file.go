@@ -27,6 +27,6 @@ func FromBytes[K blocked.Key](data []byte, opts ...mmap.Option) (*Filter[K], err
 	return wrap(kinds.BorrowTyped[K](data, opts, static.Of))
 }
 
-// Intact vouches for the answers so far. It returns [mmap.ErrClosed], or [mmap.ErrOverwritten]
-// if the filter's file has been cut or written over in place.
+// Intact returns nil if all answers so far came from the filter's own bits. Otherwise it returns
+// [mmap.ErrClosed], or [mmap.ErrOverwritten] if the file was truncated or overwritten in place.
 func (f *Filter[K]) Intact() error { return f.body.Intact() }

@@ -75,14 +75,14 @@ func edges() (sizes []int) {
 func checkEdges[K blocked.Key](t *testing.T, key func(int) K) {
 	const rate = 0.0039
 	sizes := edges()
-	members, strangers := keys(key, 0, slices.Max(sizes)), keys(key, 1<<20, 1000)
-	passed, asked := 0, float64(len(sizes)*len(strangers))
+	members, absent := keys(key, 0, slices.Max(sizes)), keys(key, 1<<20, 1000)
+	passed, asked := 0, float64(len(sizes)*len(absent))
 	for _, n := range sizes {
 		f := build(t, members[:n], rate, n)
 		if found := hits(t, f, members[:n]); found != n || f.Info().Capacity != uint64(n) {
 			t.Errorf("found %d of %d, and counted %d", found, n, f.Info().Capacity)
 		}
-		passed += hits(t, f, strangers)
+		passed += hits(t, f, absent)
 	}
 	checkRate(t, passed, asked, rate)
 }
@@ -91,8 +91,9 @@ func checkEdges[K blocked.Key](t *testing.T, key func(int) K) {
 // rounds its words up, so its rate may be as low as half.
 func checkRate(t *testing.T, passed int, asked, rate float64) {
 	t.Helper()
-	if most, slack := asked*rate, 3*math.Sqrt(asked*rate); float64(passed) > most+slack || float64(passed) < most/2-slack {
-		t.Errorf("%d of %v strangers passed at a rate of %g", passed, asked, rate)
+	most, slack := asked*rate, 3*math.Sqrt(asked*rate)
+	if float64(passed) > most+slack || float64(passed) < most/2-slack {
+		t.Errorf("%d of %v absent keys passed at a rate of %g", passed, asked, rate)
 	}
 }
 
@@ -104,15 +105,15 @@ func TestSizesAroundEveryEdge(t *testing.T) {
 
 func TestTheRateHolds(t *testing.T) {
 	testenv.SkipIfShort(t)
-	members, strangers := keys(integer, 0, 100_000), keys(integer, 1<<20, 1<<20)
-	found := make([]bool, len(strangers))
+	members, absent := keys(integer, 0, 100_000), keys(integer, 1<<20, 1<<20)
+	found := make([]bool, len(absent))
 	for _, rate := range []float64{0.0039, 0.003, 0.001, 0.0001, 1e-6, 1e-13} {
 		passed := 0
 		for seed := range 8 {
 			f := build(t, members[:len(members)>>(2*seed)], rate, seed)
-			passed += f.ContainsBatch(strangers, found)
+			passed += f.ContainsBatch(absent, found)
 		}
-		checkRate(t, passed, 8*float64(len(strangers)), rate)
+		checkRate(t, passed, 8*float64(len(absent)), rate)
 	}
 }
 
@@ -181,7 +182,7 @@ func TestGoldenFile(t *testing.T) {
 }
 
 func TestEveryWayToStoreIt(t *testing.T) {
-	members, strangers := keys(url, 0, 1000), keys(url, 1000, 2000)
+	members, absent := keys(url, 0, 1000), keys(url, 1000, 2000)
 	built := build(t, members, 0.002, 1)
 	data, path := testenv.Bytes(t, built), filepath.Join(t.TempDir(), "f.blf")
 	testenv.Check(t, mmap.Save(path, built))
@@ -193,13 +194,14 @@ func TestEveryWayToStoreIt(t *testing.T) {
 	unaligned, err := static.FromBytes[string](append([]byte{0}, data...)[1:])
 	testenv.Check(t, err)
 	for i, f := range append(testenv.RoundTrips(t, built), follower.Current(), read, unaligned) {
-		if hits(t, f, members) != len(members) || hits(t, f, strangers) != hits(t, built, strangers) || !bytes.Equal(testenv.Bytes(t, f), data) {
+		if hits(t, f, members) != len(members) || hits(t, f, absent) != hits(t, built, absent) ||
+			!bytes.Equal(testenv.Bytes(t, f), data) {
 			t.Errorf("copy %d differs", i)
 		}
 	}
-	testenv.Check(t, mmap.Save(path, build(t, strangers, 0.002, 2)))
+	testenv.Check(t, mmap.Save(path, build(t, absent, 0.002, 2)))
 	testenv.Check(t, follower.Reload())
-	if hits(t, follower.Current(), strangers) != len(strangers) {
+	if hits(t, follower.Current(), absent) != len(absent) {
 		t.Error("the new file is not followed")
 	}
 	if _, err := static.Open[int](path); !errors.Is(err, mmap.ErrKeyKind) {

@@ -164,8 +164,11 @@ func TestThePagesFiles(t *testing.T) {
 		passes []int
 		words  string
 	}{
-		{testenv.Bytes(t, plain), 4_000_000, append(keys(integer, 1, 30), 3_352_924, 3_763_637), "31 to 4,000,000, only 3,352,924 and 3,763,637 pass"},
-		{testenv.Bytes(t, build(t, keys(integer, 1, 69), 0.0015, 1)), 600, append(keys(integer, 1, 69), 416, 417, 455, 460, 591), "70 to 600, only 416, 417, 455, 460 and 591 pass"},
+		{testenv.Bytes(t, plain), 4_000_000, append(keys(integer, 1, 30), 3_352_924, 3_763_637),
+			"31 to 4,000,000, only 3,352,924 and 3,763,637 pass"},
+		{testenv.Bytes(t, build(t, keys(integer, 1, 69), 0.0015, 1)), 600,
+			append(keys(integer, 1, 69), 416, 417, 455, 460, 591),
+			"70 to 600, only 416, 417, 455, 460 and 591 pass"},
 	} {
 		expectOnPage(t, "%s", c.words)
 		data, err := hex.DecodeString(strings.ReplaceAll(dumps[i][1], " ", ""))

@@ -1,6 +1,7 @@
 package static
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"runtime"
@@ -14,8 +15,12 @@ import (
 
 // Builder makes one filter. Its bits depend only on the set of hashes and the rate.
 //
-// Of its limit, half goes to the hashes as they arrive. While a level is solved,
-// an eighth goes to those that it bumps, an eighth to the words of all levels,
+// Add collects the hashes in a spool. Solve then builds one level after another. It walks
+// the spool a unit at a time, on every core, and collects the bumped hashes in a new spool
+// for the next level, until none is left. WriteTo or File then joins the levels.
+//
+// Half of the memory limit goes to the hashes as they arrive. While a level is solved,
+// an eighth goes to the hashes that it bumps, an eighth to the words of all levels,
 // and the rest to the level's own hashes and their solvers.
 type Builder struct {
 	header file.Header
@@ -47,7 +52,7 @@ func (b *Builder) Solve(progress io.Writer) (err error) {
 	b.shape.Width, err = widthFor(b.hashes.Estimate(), b.header.Rate)
 	for err == nil && b.hashes.Len() > 0 {
 		if len(b.levels) == maxLevels {
-			// Each level that keys are chosen to pass costs a byte of their eight.
+			// This takes chosen hashes, and each level that they must pass fixes one of their eight bytes.
 			return errors.New("the keys were bumped from every level")
 		}
 		next := spool.New(b.limit.Share(1, 8))
@@ -62,69 +67,74 @@ func (b *Builder) Solve(progress io.Writer) (err error) {
 // Plan returns the shape that Solve is likely to give.
 func (b *Builder) Plan() (Shape, error) { return Plan(b.hashes.Estimate(), b.header.Rate) }
 
+// solveLevel adds a level for b.hashes, and puts the hashes that it bumps in next.
 func (b *Builder) solveLevel(next *spool.Spool, progress io.Writer) error {
 	unit, splits := levelFor(b.hashes.Estimate())
-	width, before, level := b.shape.Width, b.shape.Blocks(), unit<<splits
+	levelBlocks := unit << splits
+	earlierBlocks := b.shape.Blocks()
+	// extraAt returns the offset in the level's storage of a block's extra words.
 	extraAt := func(block uint64) int64 {
-		return int64(level*core.BlockSize + 8*(width.Before(before+block)-width.Before(before)))
+		return int64(levelBlocks*core.BlockSize + b.shape.extraBytes(earlierBlocks, block))
 	}
-	words, err := newStorage(uint64(extraAt(level)), b.limit.Share(1, 10))
+	words, err := newStorage(uint64(extraAt(levelBlocks)), b.limit.Share(1, 10))
 	if err != nil {
 		return err
 	}
-	b.shape.Levels, b.levels = append(b.shape.Levels, level), append(b.levels, words)
+	b.shape.Levels = append(b.shape.Levels, levelBlocks)
+	b.levels = append(b.levels, words)
 
 	var kept atomic.Uint64
-	err = b.hashes.Walk(splits, b.limit.Share(3, 4), solverBytes, func(<-chan struct{}) spool.Visitor {
-		s := newSolver(width, before, level, unit, b.hashes.Len())
-		return func(r spool.Range) error {
-			if err := s.gather(r, next); err != nil {
-				return err
-			}
-			s.kept = 0
-			extra, blocks := mem.Bytes(s.solve()), mem.Bytes(s.blocks)
-			kept.Add(s.kept)
-			if progress != nil {
-				_, _ = progress.Write(blocks)
-				_, _ = progress.Write(extra)
-			}
-			if _, err := words.WriteAt(blocks, int64(s.first*core.BlockSize)); err != nil {
-				return err
-			}
-			if _, err := words.WriteAt(extra, extraAt(s.first)); err != nil {
-				return err
-			}
-			return s.flush(next)
+	solveUnit := func(s *solver, r spool.Range) error {
+		if err := s.gather(r, next); err != nil {
+			return err
 		}
+		s.kept = 0
+		extra := mem.Bytes(s.solve())
+		blocks := mem.Bytes(s.blocks)
+		kept.Add(s.kept)
+		if progress != nil {
+			_, _ = progress.Write(blocks)
+			_, _ = progress.Write(extra)
+		}
+		if _, err := words.WriteAt(blocks, int64(s.firstBlock*core.BlockSize)); err != nil {
+			return err
+		}
+		if _, err := words.WriteAt(extra, extraAt(s.firstBlock)); err != nil {
+			return err
+		}
+		return s.flush(next)
+	}
+	err = b.hashes.Walk(splits, b.limit.Share(3, 4), solverBytes, func(<-chan struct{}) spool.Visitor {
+		s := newSolver(b.shape.Width, earlierBlocks, levelBlocks, unit, b.hashes.Len())
+		return func(r spool.Range) error { return solveUnit(s, r) }
 	})
 	b.header.Count += kept.Load()
 	return err
 }
 
-// section returns the solved blocks of all levels, or their extra words.
-func (b *Builder) section(extra bool) io.Reader {
-	readers, before := make([]io.Reader, len(b.levels)), uint64(0)
-	for i, level := range b.shape.Levels {
-		at, size := uint64(0), level*core.BlockSize
-		if extra {
-			at, size = size, 8*(b.shape.Width.Before(before+level)-b.shape.Width.Before(before))
-		}
-		readers[i] = io.NewSectionReader(b.levels[i], int64(at), int64(size))
-		before += level
+// solution returns readers of the blocks of all levels, and of their extra words.
+func (b *Builder) solution() (blocks, extra io.Reader) {
+	var blockParts, extraParts []io.Reader
+	earlierBlocks := uint64(0)
+	for i, levelBlocks := range b.shape.Levels {
+		blockBytes := int64(levelBlocks * core.BlockSize)
+		extraBytes := int64(b.shape.extraBytes(earlierBlocks, levelBlocks))
+		blockParts = append(blockParts, io.NewSectionReader(b.levels[i], 0, blockBytes))
+		extraParts = append(extraParts, io.NewSectionReader(b.levels[i], blockBytes, extraBytes))
+		earlierBlocks += levelBlocks
 	}
-	return io.MultiReader(readers...)
+	return io.MultiReader(blockParts...), io.MultiReader(extraParts...)
 }
 
 // WriteTo writes the solved filter's file, within the limit.
 func (b *Builder) WriteTo(w io.Writer) (int64, error) {
 	shape := b.shape.encode()
-	blocks, extra := b.shape.sections()
-	return file.Stream(w, b.header, []uint64{uint64(len(shape)), blocks, extra}, func(section int, w io.Writer) (err error) {
-		if section == 0 {
-			_, err = w.Write(shape)
-		} else {
-			_, err = io.Copy(w, b.section(section == 2))
-		}
+	blocks, extra := b.solution()
+	blockBytes, extraBytes := b.shape.sections()
+	sections := []io.Reader{bytes.NewReader(shape), blocks, extra}
+	sizes := []uint64{uint64(len(shape)), blockBytes, extraBytes}
+	return file.Stream(w, b.header, sizes, func(section int, w io.Writer) error {
+		_, err := io.Copy(w, sections[section])
 		return err
 	})
 }
@@ -136,7 +146,7 @@ func (b *Builder) File() (*file.File, error) {
 		return nil, err
 	}
 	words := region.Bytes()
-	if _, err := io.ReadFull(io.MultiReader(b.section(false), b.section(true)), words); err != nil {
+	if _, err := io.ReadFull(io.MultiReader(b.solution()), words); err != nil {
 		return nil, err
 	}
 	blocks, _ := b.shape.sections()
@@ -152,7 +162,8 @@ func (b *Builder) Close() {
 	}
 }
 
-// storage holds a level's words until the sizes of all levels, with which a file begins, are known.
+// storage holds a level's words, in memory or on disk. They cannot go straight to the
+// filter's file, because that begins with the sizes of all levels.
 type storage interface {
 	io.ReaderAt
 	io.WriterAt

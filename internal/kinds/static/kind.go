@@ -20,7 +20,7 @@ func (t *Table) Facts() kind.Facts {
 	return kind.Facts{Capacity: h.Capacity, Rate: h.Rate, Count: h.Count, Bytes: t.Bytes(), Levels: t.Levels}
 }
 
-// Fill needs no bit: the count is exact, and the rate follows from the shape.
+// Fill reads none of the bits: the count is exact, and the rate follows from the shape.
 func (t *Table) Fill() core.Fill {
 	if t.Region().Closed() {
 		return core.Fill{Rate: 1}

@@ -52,7 +52,8 @@ func TestTheFileDependsOnlyOnTheSet(t *testing.T) {
 	}
 	// One of these is kept and another bumped, nearly surely.
 	repeated := slices.Repeat(hashes, 2)
-	for _, hash := range slices.SortedFunc(slices.Values(hashes[:200]), func(a, b uint64) int { return int(uint8(a)) - int(uint8(b)) }) {
+	byRank := func(a, b uint64) int { return int(uint8(a)) - int(uint8(b)) }
+	for _, hash := range slices.SortedFunc(slices.Values(hashes[:200]), byRank) {
 		if uint8(hash) < 3 || uint8(hash) > 252 {
 			repeated = append(repeated, slices.Repeat([]uint64{hash}, 40_000)...)
 		}
@@ -97,7 +98,9 @@ func TestSizesMatchThePlan(t *testing.T) {
 		plan, err := Plan(uint64(len(hashes)), rate)
 		testenv.Check(t, err)
 		size := float64(table.Bytes())
-		if bits := 8 * size / float64(len(hashes)); bits > most || math.Abs(float64(plan.Bytes())/size-1) > 0.005 || table.Rate(table.Header.Count) > rate {
+		bits := 8 * size / float64(len(hashes))
+		planError := math.Abs(float64(plan.Bytes())/size - 1)
+		if bits > most || planError > 0.005 || table.Rate(table.Header.Count) > rate {
 			t.Errorf("rate %g: %.3f bits a key, and %v bytes against the plan's %d", rate, bits, size, plan.Bytes())
 		}
 	}
@@ -105,7 +108,9 @@ func TestSizesMatchThePlan(t *testing.T) {
 
 // FuzzOf gives files with right checksums any shape. One that opens must answer without a fault.
 func FuzzOf(f *testing.F) {
-	for _, shape := range []Shape{{}, {0, []uint64{2, 1}}, {300, []uint64{3}}, {0, []uint64{1 << 63, 1<<63 + 3}}, {1 << 60, []uint64{3}}} {
+	for _, shape := range []Shape{
+		{}, {0, []uint64{2, 1}}, {300, []uint64{3}}, {0, []uint64{1 << 63, 1<<63 + 3}}, {1 << 60, []uint64{3}},
+	} {
 		f.Add(shape.encode(), uint16(192), uint16(0))
 		f.Add(shape.encode(), uint16(192), uint16(32))
 	}
