@@ -12,14 +12,17 @@ import (
 	"github.com/bloomline/bloomline/internal/core"
 )
 
-// Redis cannot OR a part of a string. BITFIELD takes 32 arguments for a probe, and
-// parsing them is most of its cost. A mask takes two, but BITOP then passes over
-// the whole shard, which pays only when many probes share it.
+// There are two ways to set a probe's bits, since Redis cannot OR a part of a string.
+//
+// BITFIELD sets them one by one. That takes 32 arguments for each probe, and parsing them
+// is most of the cost. The other way is a script that writes whole blocks into a temporary
+// key, the mask, and ORs that into the shard with BITOP. It takes two arguments for each
+// probe, but BITOP passes over the whole shard, which pays only when many probes share it.
 const (
-	// Sharing a BITFIELD saves time up to about here, and then costs more.
+	// Putting more probes in one BITFIELD saves time up to about here, and then costs more.
 	probesPerCommand = 8
 
-	blocksPerProbe = 128  // that BITOP covers in the time that a mask saves on a probe
+	blocksPerProbe = 128  // the blocks that BITOP covers in the time that a mask saves on one probe
 	maxMaskProbes  = 4096 // keeps a script to a few milliseconds
 	masksAtOnce    = 16
 )
@@ -34,6 +37,7 @@ func (s *store) addProbes(ctx context.Context, h *history, probes []probe) error
 	return inParallel(len(rounds), func(i int) error { return s.setBits(ctx, h, rounds[i]) })
 }
 
+// setMasks sets the bits of each shard's probes through masks of about equal size.
 func (s *store) setMasks(ctx context.Context, h *history, dense map[int][]probe) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(masksAtOnce)
@@ -44,8 +48,8 @@ func (s *store) setMasks(ctx context.Context, h *history, dense map[int][]probe)
 			group.Go(func() error {
 				err := s.writeCounted(ctx, h, mask)
 				if _, refused := errors.AsType[redis.Error](err); refused {
-					// A slot on the move takes no second key, and a user may be denied
-					// scripts. Whatever else is wrong, BITFIELD will meet it too.
+					// A slot that is migrating refuses the second key, and an ACL may forbid
+					// scripts. If anything else is wrong, BITFIELD will fail too.
 					return s.setBits(ctx, h, part)
 				}
 				return err
@@ -68,19 +72,20 @@ func (g *generation) splitDense(probes []probe) (dense map[int][]probe, sparse [
 	}
 	dense = map[int][]probe{}
 	for _, p := range probes {
-		if count := counts[p.shard]; count < enough {
+		count := counts[p.shard]
+		if count < enough {
 			sparse = append(sparse, p)
-		} else {
-			part := dense[p.shard]
-			dense[p.shard] = append(slices.Grow(part, count-len(part)), p)
+			continue
 		}
+		part := dense[p.shard]
+		dense[p.shard] = append(slices.Grow(part, count-len(part)), p)
 	}
 	return dense, sparse
 }
 
-// The second key exists only while the script runs: the first DEL shows that we
-// may remove it, and pcall lets us get that far. The first countArgs arguments
-// are for BITFIELD.
+// maskScript ORs blocks into a shard. Its first countArgs arguments are for BITFIELD, and
+// the rest are pairs of an offset and a block. The mask's key never outlives the script:
+// the first DEL shows that we may remove it, and pcall reaches the second even if BITOP fails.
 const maskScript = `
 local call, shard, mask = redis.call, KEYS[1], KEYS[2]
 if call('GETBIT', shard, 0) == 0 then return {0} end
@@ -92,13 +97,13 @@ if type(result) == 'table' then return result end
 return call('BITFIELD', shard, unpack(ARGV, 1, 11))`
 
 // mask returns a command that sets probes, which it reorders.
-func (s *store) mask(ctx context.Context, h *history, shard int, probes []probe) counted {
+func (s *store) mask(ctx context.Context, h *history, shard int, probes []probe) countedWrite {
 	key := s.shardKey(h.ID, shard)
 	// Highest first, so that Redis allocates the mask once.
 	slices.SortFunc(probes, func(a, b probe) int { return cmp.Compare(b.block, a.block) })
 	sameSlot := s.name + keyInfix + "{" + key + "}"
 	args := append(make([]any, 0, 5+countArgs+2*len(probes)), "eval", maskScript, 2, key, sameSlot)
-	cmd, args := h.count(args, shard, h.lane)
+	cmd, args := h.startWrite(args, shard, h.lane)
 	blocks := make([][core.BlockSize]byte, len(probes))
 	var block []byte
 	for i, p := range probes {
@@ -118,7 +123,7 @@ func (s *store) mask(ctx context.Context, h *history, shard int, probes []probe)
 // setBits sets the bits of probes, which it reorders, in one pipeline.
 func (s *store) setBits(ctx context.Context, h *history, probes []probe) error {
 	slices.SortFunc(probes, func(a, b probe) int { return cmp.Compare(a.shard, b.shard) })
-	var cmds []counted
+	var cmds []countedWrite
 	for len(probes) > 0 {
 		n := 1
 		for n < min(len(probes), probesPerCommand) && probes[n].shard == probes[0].shard {
@@ -131,20 +136,21 @@ func (s *store) setBits(ctx context.Context, h *history, probes []probe) error {
 }
 
 // bitfield returns a command that sets probes, all of one shard.
-func (s *store) bitfield(ctx context.Context, h *history, shard, lane int, probes []probe) counted {
+func (s *store) bitfield(ctx context.Context, h *history, shard, lane int, probes []probe) countedWrite {
 	args := append(make([]any, 0, 2+countArgs+4*8*len(probes)), "bitfield", s.shardKey(h.ID, shard))
-	cmd, args := h.count(args, shard, lane)
+	cmd, args := h.startWrite(args, shard, lane)
 	for _, p := range probes {
+		blockAt := 8 * (p.block*recordSize + 1) // in bits, after the marker
 		for word, bit := range p.bits {
 			// Redis counts the bits of a byte from the top.
-			args = append(args, "set", "u1", 8*(p.block*recordSize+1)+64*word+int(bit^7), "1")
+			args = append(args, "set", "u1", blockAt+64*word+int(bit^7), "1")
 		}
 	}
 	cmd.IntSliceCmd = redis.NewIntSliceCmd(ctx, args...)
 	return cmd
 }
 
-// readMarker starts a BITFIELD that is not counted, with the shard's first marker.
+// readMarker starts the arguments of an uncounted BITFIELD. They read the shard's first marker.
 func (s *store) readMarker(key string) []any {
 	args := []any{"bitfield", key, "get", "u8", "0"}
 	if s.wait {
@@ -155,7 +161,8 @@ func (s *store) readMarker(key string) []any {
 	return args
 }
 
-// writeMarked sends commands whose replies start with their shard's first marker.
+// writeMarked sends commands whose replies start with their shard's first marker. It fails
+// with ErrLost if a shard has no marker, or if g has been replaced.
 func (s *store) writeMarked(ctx context.Context, g *generation, cmds []redis.Cmder) error {
 	err := s.write(ctx, cmds...)
 	var strays []redis.Cmder
@@ -165,7 +172,8 @@ func (s *store) writeMarked(ctx context.Context, g *generation, cmds []redis.Cmd
 		if cmd.Err() != nil || len(reply) == 0 {
 			continue
 		}
-		if markers |= byte(reply[0]); reply[0]&marker == 0 {
+		markers |= byte(reply[0])
+		if reply[0]&marker == 0 {
 			err = lostShard(keyOf(cmd))
 			strays = append(strays, redis.NewIntCmd(ctx, "unlink", keyOf(cmd)))
 		}

@@ -32,7 +32,8 @@ func TestLargeBatches(t *testing.T) {
 			wantTidy(t, server)
 		}
 		wantPulled(t, server.Client, "f", local)
-		if stats := server.InfoMap(ctx, "commandstats").Item("Commandstats", "cmdstat_bitop"); !strings.HasPrefix(stats, "calls=2,") {
+		stats := server.InfoMap(ctx, "commandstats").Item("Commandstats", "cmdstat_bitop")
+		if !strings.HasPrefix(stats, "calls=2,") {
 			t.Errorf("BITOP: %q, want the first batch's two calls", stats)
 		}
 	})

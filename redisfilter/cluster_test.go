@@ -151,7 +151,8 @@ func TestCluster(t *testing.T) {
 
 // waiting returns a handle that waits for a replica, on a filter of 61 shards.
 func waiting(t *testing.T, cluster *testredis.Cluster, name string) *Filter[int] {
-	f, err := New[int](t.Context(), cluster.ClusterClient, name, 1_000_000, 0.001, patient, func(s *settings) { s.shardBlocks = 512 })
+	f, err := New[int](t.Context(), cluster.ClusterClient, name, 1_000_000, 0.001, patient,
+		func(s *settings) { s.shardBlocks = 512 })
 	testenv.Check(t, err)
 	for _, primary := range cluster.Primaries {
 		if len(keysOn(t, primary, name+":*")) == 0 {
@@ -163,7 +164,9 @@ func waiting(t *testing.T, cluster *testredis.Cluster, name string) *Filter[int]
 
 // preferringReplicas wraps its client, as a user's instrumentation might.
 func preferringReplicas(t *testing.T, cluster *testredis.Cluster) redis.UniversalClient {
-	client := redis.NewClusterClient(&redis.ClusterOptions{Addrs: []string{cluster.Nodes[0].Addr}, ReadOnly: true, ReadTimeout: testredis.Patience})
+	client := redis.NewClusterClient(&redis.ClusterOptions{
+		Addrs: []string{cluster.Nodes[0].Addr}, ReadOnly: true, ReadTimeout: testredis.Patience,
+	})
 	t.Cleanup(func() { client.Close() })
 	return struct{ *redis.ClusterClient }{client}
 }
@@ -207,7 +210,8 @@ func TestClientWithItsOwnSlotMap(t *testing.T) {
 	client := redis.NewClusterClient(&redis.ClusterOptions{
 		RouteRandomly: true,
 		ClusterSlots: func(context.Context) ([]redis.ClusterSlot, error) {
-			return []redis.ClusterSlot{{End: 16383, Nodes: []redis.ClusterNode{{Addr: primary.Addr}, {Addr: primary.Replica.Addr}}}}, nil
+			nodes := []redis.ClusterNode{{Addr: primary.Addr}, {Addr: primary.Replica.Addr}}
+			return []redis.ClusterSlot{{End: 16383, Nodes: nodes}}, nil
 		},
 	})
 	defer client.Close()

@@ -45,7 +45,7 @@ type shardSet struct {
 	Count int    `json:"shards"`
 }
 
-// generation is the filter of one creation or push. Its ID is never used again.
+// generation is the filter that one creation or push made. Its ID is never used again.
 type generation struct {
 	ID          string  `json:"id"`
 	Pushed      bool    `json:"pushed"`
@@ -60,8 +60,8 @@ type generation struct {
 	Rate        float64 `json:"rate"`
 	Count       uint64  `json:"count"` // as in the pushed file; adds leave it alone
 
-	// Serial orders generations. It is the time in microseconds, so that it rises
-	// even where the descriptor was lost, or else one more than the last.
+	// Serial orders generations. It is the time in microseconds, so that it rises even if
+	// the descriptor was lost. If the clock is behind, it is the last Serial plus one.
 	Serial int64 `json:"serial,string"`
 }
 
@@ -73,9 +73,15 @@ func randomID() string {
 
 func (s *store) newGeneration(shape core.Shape, hashing file.Hashing) *generation {
 	g := &generation{
-		ID: randomID(), IgnoreCase: hashing.IgnoreCase, Seed: hashing.Seed, ShardBlocks: s.shardBlocks,
-		Lines: shape.Lines, Blocks: shape.Blocks, Capacity: shape.Capacity, Rate: shape.Rate,
-		Serial: time.Now().UnixMicro(),
+		ID:          randomID(),
+		IgnoreCase:  hashing.IgnoreCase,
+		Seed:        hashing.Seed,
+		ShardBlocks: s.shardBlocks,
+		Lines:       shape.Lines,
+		Blocks:      shape.Blocks,
+		Capacity:    shape.Capacity,
+		Rate:        shape.Rate,
+		Serial:      time.Now().UnixMicro(),
 		// Any handle may add a digest of any length.
 		Lengths: uint8(hashing.Lengths.With(file.AnyLength)),
 	}
@@ -88,10 +94,17 @@ func (s *store) newGeneration(shape core.Shape, hashing file.Hashing) *generatio
 }
 
 func (g *generation) hashing() file.Hashing {
-	return file.Hashing{Keys: keyKinds[g.Keys], IgnoreCase: g.IgnoreCase, Lengths: file.Lengths(g.Lengths), Seed: g.Seed}
+	return file.Hashing{
+		Keys:       keyKinds[g.Keys],
+		IgnoreCase: g.IgnoreCase,
+		Lengths:    file.Lengths(g.Lengths),
+		Seed:       g.Seed,
+	}
 }
 
-func (g *generation) shards() shardSet { return shardSet{g.ID, int((g.Blocks-1)/g.ShardBlocks + 1)} }
+func (g *generation) shards() shardSet {
+	return shardSet{ID: g.ID, Count: int((g.Blocks-1)/g.ShardBlocks + 1)}
+}
 
 // span returns which of the filter's blocks a shard holds.
 func (g *generation) span(shard int) (first, count uint64) {
@@ -99,8 +112,8 @@ func (g *generation) span(shard int) (first, count uint64) {
 	return first, min(g.ShardBlocks, g.Blocks-first)
 }
 
-// satisfies compares what callers choose. Lines and blocks follow from that, but
-// may be planned otherwise by another release.
+// satisfies fails unless g has the settings that the caller of New chose. It does not compare
+// Lines and Blocks, which another release may plan differently from the same settings.
 func (g *generation) satisfies(wanted *generation, seeded bool) error {
 	switch {
 	case keyKinds[g.Keys].Hashed() != keyKinds[wanted.Keys].Hashed():
@@ -130,7 +143,17 @@ func (set shardSet) invalid() bool {
 	return !validID.MatchString(set.ID) || set.Count < 1 || set.Count > maxShards
 }
 
-// parseDescriptor takes "" for a key that does not exist.
+func (d *descriptor) valid() bool {
+	if d.Current != nil && !d.Current.valid() {
+		return false
+	}
+	if d.Pending != nil && d.Pending.invalid() {
+		return false
+	}
+	return !slices.ContainsFunc(d.Retired, shardSet.invalid)
+}
+
+// parseDescriptor decodes a descriptor. An empty text stands for a key that does not exist.
 func parseDescriptor(text string) (d descriptor, err error) {
 	if text == "" {
 		return descriptor{Version: layoutVersion}, nil
@@ -138,16 +161,17 @@ func parseDescriptor(text string) (d descriptor, err error) {
 	err = json.Unmarshal([]byte(text), &d)
 	switch {
 	case d.Version > layoutVersion:
-		return d, fmt.Errorf("%w: it has layout %d, and this release knows only %d", ErrForeign, d.Version, layoutVersion)
+		return d, fmt.Errorf("%w: it has layout %d, and this release knows only %d",
+			ErrForeign, d.Version, layoutVersion)
 	case d.Version != layoutVersion:
 		return d, ErrForeign
-	case err != nil, d.Current != nil && !d.Current.valid(), d.Pending != nil && d.Pending.invalid(),
-		slices.ContainsFunc(d.Retired, shardSet.invalid):
+	case err != nil || !d.valid():
 		return d, fmt.Errorf("%w: its descriptor is damaged", ErrForeign)
 	}
 	return d, nil
 }
 
+// text is the reverse of parseDescriptor.
 func (d *descriptor) text() (string, error) {
 	if d.Current == nil && d.Pending == nil && len(d.Retired) == 0 {
 		return "", nil
@@ -166,7 +190,8 @@ func (d *descriptor) retire(sets ...shardSet) {
 
 func (d *descriptor) retirePending() {
 	if d.Pending != nil {
-		d.Retired, d.Pending = append(d.Retired, *d.Pending), nil
+		d.Retired = append(d.Retired, *d.Pending)
+		d.Pending = nil
 	}
 }
 
@@ -178,21 +203,23 @@ func (d *descriptor) withCurrent(sets []shardSet) []shardSet {
 	return append(sets, d.Current.shards())
 }
 
+// read returns the descriptor, and the text that Redis holds for it.
 func (s *store) read(ctx context.Context) (d descriptor, text string, err error) {
 	get := redis.NewStringCmd(ctx, "get", s.name)
 	err = s.query(ctx, get)
 	text = get.Val()
 	if redis.HasErrorPrefix(err, "WRONGTYPE") || err == nil && text == "" {
 		return d, "", ErrForeign
-	} else if err != nil && !errors.Is(err, redis.Nil) {
+	}
+	if err != nil && !errors.Is(err, redis.Nil) {
 		return d, "", err
 	}
 	d, err = parseDescriptor(text)
 	return d, text, err
 }
 
-// update changes the descriptor atomically. change may see its own result, when
-// the client has repeated a command whose reply was lost.
+// update changes the descriptor atomically, by compare-and-swap, and retries until it wins.
+// change may see its own result, if the client has repeated a command whose reply was lost.
 func (s *store) update(ctx context.Context, change func(*descriptor) error) (descriptor, error) {
 	for {
 		d, before, err := s.read(ctx)
@@ -213,8 +240,8 @@ func (s *store) update(ctx context.Context, change func(*descriptor) error) (des
 	}
 }
 
-// The DEL comes first because a full Redis lets a script go on once it has
-// written, and a filter must be deletable then.
+// swapScript is a compare-and-swap. Its DEL comes first because Redis, when out of memory,
+// lets a script go on once it has written, and a filter must be deletable then.
 const swapScript = `
 local now = redis.call('GET', KEYS[1]) or ''
 if now ~= ARGV[1] and now ~= ARGV[2] then return 0 end
@@ -223,8 +250,8 @@ if ARGV[2] ~= '' then redis.call('SET', KEYS[1], ARGV[2]) end
 if ARGV[3] ~= '0' then redis.call('PEXPIRE', KEYS[1], ARGV[3]) end
 return 1`
 
-// swap returns a command that sets key to after if it holds before, or after
-// already. "" stands for no key, and a life of 0 for no expiry.
+// swap returns a command that sets key to after if it holds before, or already holds
+// after. An empty string stands for no key, and a life of 0 for no expiry.
 func swap(ctx context.Context, key, before, after string, life time.Duration) *redis.BoolCmd {
 	cmd := redis.NewBoolCmd(ctx, "eval", swapScript, 1, key, before, after, life.Milliseconds())
 	cmd.SetFirstKeyPos(3)

@@ -1,9 +1,12 @@
 // Package redisfilter keeps a Bloom filter in stock Redis, Valkey or Redis
-// Cluster, for a fleet to share. It needs no module.
+// Cluster, for many machines to share. It needs no module.
 //
 // A filter is a small descriptor under its name, and shards of 4 MiB that spread
 // over the cluster. When a shard is lost, or a handle finds that Redis has gone
 // back to an earlier state, lookups return [ErrLost] and not "no".
+//
+// Besides the errors that it names, every call may return an error of the Redis
+// client or of its context.
 package redisfilter
 
 import (
@@ -20,8 +23,7 @@ import (
 	"github.com/bloomline/bloomline/internal/core"
 )
 
-// The errors that callers can act on. Test for them with errors.Is. A bad argument
-// is blocked.ErrInvalid, and a bad file given to Push one of package mmap's errors.
+// The errors that callers can act on. Test for them with errors.Is.
 var (
 	ErrNotFound      = errors.New("no such filter")
 	ErrMismatch      = errors.New("it exists with other settings")
@@ -36,7 +38,7 @@ var (
 type Filter[K blocked.Key] struct {
 	store   *store
 	created bool
-	view    atomic.Pointer[view[K]]
+	view    atomic.Pointer[view[K]] // replaced when another filter is pushed over this one
 }
 
 // view is one generation, with the hasher for its seed.
@@ -48,7 +50,12 @@ type view[K blocked.Key] struct {
 // New opens the named filter, and creates it if there is none. Of many racing
 // calls one creates. The rest get its filter, or [ErrMismatch] if they asked for
 // another capacity, rate, kind of key, letter case or seed.
-func New[K blocked.Key](ctx context.Context, client redis.UniversalClient, name string, capacity uint64, rate float64, opts ...Option) (_ *Filter[K], err error) {
+//
+// It also returns [blocked.ErrInvalid] for a bad argument, [ErrForeign], [ErrNotReplicated],
+// and [ErrLost] if shards remain without their descriptor, or are evicted as it creates them.
+func New[K blocked.Key](
+	ctx context.Context, client redis.UniversalClient, name string, capacity uint64, rate float64, opts ...Option,
+) (_ *Filter[K], err error) {
 	defer nameError(&err, name)
 	s, err := newStore(client, name, opts)
 	if err != nil {
@@ -74,7 +81,12 @@ func New[K blocked.Key](ctx context.Context, client redis.UniversalClient, name 
 }
 
 // Open opens a filter that was created or pushed, whatever its size and seed.
-func Open[K blocked.Key](ctx context.Context, client redis.UniversalClient, name string, opts ...Option) (_ *Filter[K], err error) {
+//
+// It returns [ErrNotFound], [ErrForeign], [ErrMismatch] if K does not suit the filter,
+// or [blocked.ErrInvalid] for a bad argument.
+func Open[K blocked.Key](
+	ctx context.Context, client redis.UniversalClient, name string, opts ...Option,
+) (_ *Filter[K], err error) {
 	defer nameError(&err, name)
 	s, err := existingStore(client, name, opts)
 	if err != nil {
@@ -92,7 +104,7 @@ func newFilter[K blocked.Key](ctx context.Context, s *store, g *generation, crea
 	if err != nil {
 		return nil, err
 	}
-	// So that the handle notices a return to a state from before it was opened.
+	// Read the tallies now, so that the handle notices if Redis goes back to before this moment.
 	if _, _, err := s.auditAll(ctx, v.history); err != nil {
 		return nil, err
 	}
@@ -106,7 +118,7 @@ func newView[K blocked.Key](g *generation) (*view[K], error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrMismatch, err)
 	}
-	return &view[K]{newHistory(g), hasher}, nil
+	return &view[K]{history: newHistory(g), hasher: hasher}, nil
 }
 
 func (v *view[K]) probesOf(keys []K) []probe {
@@ -121,11 +133,11 @@ func (v *view[K]) probesOf(keys []K) []probe {
 func (f *Filter[K]) Created() bool { return f.created }
 
 // Add adds a key. After an error the key may or may not be in the filter, and
-// adding it again is harmless.
+// adding it again is harmless. Its errors are those of [Filter.AddBatch].
 func (f *Filter[K]) Add(ctx context.Context, key K) error { return f.AddBatch(ctx, []K{key}) }
 
-// Contains reports whether the key may have been added. With an error it returns
-// true, so that no failure can pass for a "no".
+// Contains reports whether the key may have been added. With an error it returns true,
+// so that no failure can pass for a "no". Its errors are those of [Filter.ContainsBatch].
 func (f *Filter[K]) Contains(ctx context.Context, key K) (bool, error) {
 	var found [1]bool
 	_, err := f.ContainsBatch(ctx, []K{key}, found[:])
@@ -133,6 +145,9 @@ func (f *Filter[K]) Contains(ctx context.Context, key K) (bool, error) {
 }
 
 // AddBatch adds the keys, in pipelines to all nodes at once.
+//
+// It returns [ErrLost], [ErrNotReplicated], [ErrForeign], or [ErrMismatch] if the
+// filter was replaced by one that does not suit this handle.
 func (f *Filter[K]) AddBatch(ctx context.Context, keys []K) error {
 	return f.onCurrent(ctx, func(v *view[K]) error {
 		for part := range slices.Chunk(keys, addWindow/v.Lines) {
@@ -149,6 +164,9 @@ const addWindow = 1 << 18
 
 // ContainsBatch sets found[i] to Contains(keys[i]), and returns how many are
 // true: all of them, with an error. It panics if found is shorter than keys.
+//
+// It returns [ErrLost], [ErrForeign], or [ErrMismatch] if the filter was replaced by
+// one that does not suit this handle.
 func (f *Filter[K]) ContainsBatch(ctx context.Context, keys []K, found []bool) (count int, err error) {
 	found = found[:len(keys):len(found)]
 	err = f.onCurrent(ctx, func(v *view[K]) error {
@@ -159,21 +177,24 @@ func (f *Filter[K]) ContainsBatch(ctx context.Context, keys []K, found []bool) (
 		})
 	})
 	for i := range found {
-		if found[i] = found[i] || err != nil; found[i] {
+		found[i] = found[i] || err != nil
+		if found[i] {
 			count++
 		}
 	}
 	return count, err
 }
 
-// test looks up one round of keys.
+// test looks up one pipeline's worth of keys. An older hex filter may hold keys as
+// undecoded text, so there it looks for both forms.
 func (f *Filter[K]) test(ctx context.Context, v *view[K], keys []K, found []bool) error {
 	err := f.store.testProbes(ctx, v.history, v.probesOf(keys), found)
 	second := v.hasher.Undecoded()
 	if err != nil || second == nil {
 		return err
 	}
-	undecoded, again := &view[K]{v.history, *second}, make([]bool, len(keys))
+	undecoded := &view[K]{history: v.history, hasher: *second}
+	again := make([]bool, len(keys))
 	err = f.store.testProbes(ctx, v.history, undecoded.probesOf(keys), again)
 	for i := range keys {
 		found[i] = found[i] || again[i]
@@ -185,15 +206,19 @@ func (f *Filter[K]) test(ctx context.Context, v *view[K], keys []K, found []bool
 // an earlier state. fill must add again every key that was added before Refill was
 // called. If it succeeds, lookups resume on every handle. With nothing to repair,
 // Refill only calls fill. A guard's Fill goes through it.
+//
+// It returns fill's error, one of [Filter.AddBatch], or [ErrLost] if Redis went back
+// again during the fill.
 func (f *Filter[K]) Refill(ctx context.Context, fill func(context.Context) error) error {
 	var fillErr error
 	filled := false
 	err := f.onCurrent(ctx, func(v *view[K]) error {
-		if filled { // and then pushed over: the new filter is not ours to vouch for
+		if filled { // another filter was pushed meanwhile, and this fill says nothing about it
 			return nil
 		}
 		return f.store.refill(ctx, v.history, func() error {
-			fillErr, filled = fill(ctx), true
+			fillErr = fill(ctx)
+			filled = true
 			return fillErr
 		})
 	})
@@ -221,6 +246,7 @@ func (f *Filter[K]) onCurrent(ctx context.Context, work func(*view[K]) error) (e
 	}
 }
 
+// nameError puts the filter's name in front of *err, unless that is nil.
 func nameError(err *error, name string) {
 	if *err != nil {
 		*err = fmt.Errorf("redis filter %q: %w", name, *err)

@@ -28,7 +28,9 @@ func TestSameBitsAndAnswersAsALocalFilter(t *testing.T) {
 		compareWithLocal(t, server.Client, 0.01, func(i int) string { return fmt.Sprint("key", i) })
 		resp2 := redis.NewClient(&redis.Options{Addr: server.Addr, Protocol: 2})
 		defer resp2.Close()
-		compareWithLocal(t, resp2, 0.01, func(i int) netip.Addr { return netip.AddrFrom4([4]byte{10, 0, byte(i >> 8), byte(i)}) })
+		compareWithLocal(t, resp2, 0.01, func(i int) netip.Addr {
+			return netip.AddrFrom4([4]byte{10, 0, byte(i >> 8), byte(i)})
+		})
 	})
 }
 
@@ -44,7 +46,9 @@ func compareWithLocal[K blocked.Key](t *testing.T, client redis.UniversalClient,
 	}
 	const added = 3000 // overfull, so that some of a key's blocks hit and others miss
 	local.AddBatch(keys[:added])
-	testenv.Check(t, errors.Join(remote.Add(ctx, keys[0]), remote.AddBatch(ctx, nil), remote.AddBatch(ctx, keys[1:added])))
+	testenv.Check(t, remote.Add(ctx, keys[0]))
+	testenv.Check(t, remote.AddBatch(ctx, nil))
+	testenv.Check(t, remote.AddBatch(ctx, keys[1:added]))
 	wantPulled(t, client, name, local)
 
 	got, want := make([]bool, len(keys)), make([]bool, len(keys))

@@ -16,9 +16,14 @@ import (
 	"github.com/bloomline/bloomline/internal/core"
 )
 
-// No transaction spans a cluster's slots, so a filter changes in steps that are
-// each safe to stop after: list the new shards as pending, upload them, doom the
-// old ones, make the new ones current while retiring the old, and delete those.
+// No transaction spans a cluster's slots, so a filter is replaced in steps. A crash
+// after any of them leaves a filter that works, and the next change cleans up.
+//
+//  1. List the new shards in the descriptor as pending.
+//  2. Upload them.
+//  3. Doom the old shards: set a bit that makes their handles check the descriptor.
+//  4. In one update, make the new shards current and list the old ones as retired.
+//  5. Delete the retired shards, and then their entries.
 
 const (
 	leaseLife   = 10 * time.Second
@@ -38,8 +43,8 @@ func (s *store) current(ctx context.Context) (*generation, error) {
 	return d.Current, nil
 }
 
-// confirm fails if g has been replaced, which only a doomed marker leaves in doubt.
-// It must follow the commands that it vouches for.
+// confirm fails if g has been replaced. It asks Redis only if the marker is doomed, since
+// otherwise no push has got that far. Call it after the commands whose results depend on it.
 func (s *store) confirm(ctx context.Context, g *generation, firstMarker byte) error {
 	if firstMarker&doomed == 0 {
 		return nil
@@ -51,9 +56,8 @@ func (s *store) confirm(ctx context.Context, g *generation, firstMarker byte) er
 	return err
 }
 
-// successor returns what was pushed over g, which has lost a shard. An empty
-// filter made in its place will not do, nor one from before g: it would deny the
-// keys that g held.
+// successor returns the generation that was pushed over g, after a call on g has failed with
+// lost. It refuses a newly created filter, and one older than g: they would say "no" to g's keys.
 func (s *store) successor(ctx context.Context, g *generation, lost error) (*generation, error) {
 	next, err := s.current(ctx)
 	switch {
@@ -64,7 +68,8 @@ func (s *store) successor(ctx context.Context, g *generation, lost error) (*gene
 	case next.ID == g.ID:
 		return nil, lost
 	case next.Serial < g.Serial:
-		return nil, fmt.Errorf("%w: Redis went back to an older filter, as after a restart or a failover; push again", ErrLost)
+		return nil, fmt.Errorf("%w: Redis went back to an older filter, as after a restart or a failover; "+
+			"push again", ErrLost)
 	case !next.Pushed:
 		return nil, fmt.Errorf("%w: an empty filter was created in its place; open that once it is filled", ErrLost)
 	case g.IgnoreCase && !next.IgnoreCase:
@@ -81,11 +86,11 @@ func (s *store) create(ctx context.Context, g *generation) (*generation, error) 
 		}
 		installed := false
 		leased, err := s.tryLease(ctx, func() error {
-			d, old, err := s.survey(ctx)
+			d, old, err := s.findLiveShards(ctx)
 			if err != nil || d.Current != nil {
 				return err
 			}
-			if err := s.refuseRemains(ctx, old); err != nil {
+			if err := s.refuseOrphans(ctx, old); err != nil {
 				return err
 			}
 			installed = true
@@ -93,7 +98,8 @@ func (s *store) create(ctx context.Context, g *generation) (*generation, error) 
 		})
 		if errors.Is(err, ErrOvertaken) {
 			continue
-		} else if err != nil || installed {
+		}
+		if err != nil || installed {
 			return g, err
 		}
 		if !leased {
@@ -104,15 +110,17 @@ func (s *store) create(ctx context.Context, g *generation) (*generation, error) 
 	}
 }
 
-// refuseRemains fails if old handles can still use any of the shards. One without
-// markers is only what their adds leave of a deleted filter.
-func (s *store) refuseRemains(ctx context.Context, old []shardSet) error {
+// refuseOrphans fails if old handles can still use any of the shards. A shard without
+// markers does not count: an add through an old handle made it, after the filter was deleted.
+func (s *store) refuseOrphans(ctx context.Context, old []shardSet) error {
+	getFirst := func(key string, _ int) redis.Cmder { return getRecords(ctx, key, 0, 1) }
+	hasMarker := func(cmd redis.Cmder) bool { return isRecord(cmd.(*redis.StringCmd).Val()) }
 	for _, shards := range old {
-		for cmds := range s.forShards(shards, func(key string, _ int) redis.Cmder { return getRecords(ctx, key, 0, 1) }) {
+		for cmds := range s.forShards(shards, getFirst) {
 			if err := s.query(ctx, cmds...); err != nil {
 				return err
 			}
-			if slices.ContainsFunc(cmds, func(cmd redis.Cmder) bool { return isRecord(cmd.(*redis.StringCmd).Val()) }) {
+			if slices.ContainsFunc(cmds, hasMarker) {
 				return fmt.Errorf("%w: shards remain, but not their descriptor; push or delete the filter", ErrLost)
 			}
 		}
@@ -124,7 +132,7 @@ func (s *store) refuseRemains(ctx context.Context, old []shardSet) error {
 func (s *store) replace(ctx context.Context, work func(old []shardSet) error) error {
 	for {
 		leased, err := s.tryLease(ctx, func() error {
-			_, old, err := s.survey(ctx)
+			_, old, err := s.findLiveShards(ctx)
 			if err != nil {
 				return err
 			}
@@ -172,19 +180,39 @@ var (
 	shardSuffix = regexp.MustCompile(`^(` + idPattern + `):(\d{1,7})$`)
 )
 
-// survey returns the current shards, or else searches for any that the descriptor
-// does not list. Being seldom read, it is the first key that Redis evicts, at any
-// moment, and old handles outlive it.
-func (s *store) survey(ctx context.Context) (d descriptor, old []shardSet, err error) {
-	if d, _, err = s.read(ctx); err != nil {
+// findLiveShards returns the descriptor, and the shards that handles may be using.
+//
+// Without a current generation it scans for shards that the descriptor does not list. The
+// descriptor is seldom read, so it is the first key that Redis evicts, and handles keep
+// working without it.
+func (s *store) findLiveShards(ctx context.Context) (d descriptor, old []shardSet, err error) {
+	d, _, err = s.read(ctx)
+	if err != nil {
 		return d, nil, err
-	} else if d.Current != nil {
+	}
+	if d.Current != nil {
 		return d, d.withCurrent(nil), nil
 	}
+	counts, err := s.scanShards(ctx)
+	if d.Pending != nil {
+		delete(counts, d.Pending.ID)
+	}
+	for _, shards := range d.Retired {
+		delete(counts, shards.ID)
+	}
+	for id, count := range counts {
+		old = append(old, shardSet{ID: id, Count: count})
+	}
+	return d, old, err
+}
+
+// scanShards searches every primary for the filter's shards. For each generation's ID it
+// returns one more than the highest shard number.
+func (s *store) scanShards(ctx context.Context) (map[string]int, error) {
 	prefix := s.name + keyInfix
-	var mu sync.Mutex
+	var mu sync.Mutex // guards counts
 	counts := map[string]int{}
-	err = s.forEachPrimary(ctx, func(ctx context.Context, node redis.Cmdable) error {
+	err := s.forEachPrimary(ctx, func(ctx context.Context, node redis.Cmdable) error {
 		keys := node.Scan(ctx, 0, globEscaper.Replace(prefix)+"*", 5000).Iterator()
 		for key := range keys.Vals(ctx) {
 			if match := shardSuffix.FindStringSubmatch(strings.TrimPrefix(key, prefix)); match != nil {
@@ -196,23 +224,15 @@ func (s *store) survey(ctx context.Context) (d descriptor, old []shardSet, err e
 		}
 		return keys.Err()
 	})
-	if d.Pending != nil {
-		delete(counts, d.Pending.ID)
-	}
-	for _, shards := range d.Retired {
-		delete(counts, shards.ID)
-	}
-	for id, count := range counts {
-		old = append(old, shardSet{id, count})
-	}
-	return d, old, err
+	return counts, err
 }
 
-// install uploads g, and makes it current as it retires old. Only a pushed one
-// replaces another.
+// install takes the five steps above, to put g in the place of old. Only a generation that
+// was pushed may replace a current one.
 func (s *store) install(ctx context.Context, g *generation, bits []byte, old []shardSet) (err error) {
 	if !g.valid() {
-		return fmt.Errorf("%w: a filter of %d blocks is past the limit of %d", core.ErrInvalid, g.Blocks, maxShards*g.ShardBlocks)
+		return fmt.Errorf("%w: a filter of %d blocks is past the limit of %d",
+			core.ErrInvalid, g.Blocks, maxShards*g.ShardBlocks)
 	}
 	mine := g.shards()
 	defer func() {

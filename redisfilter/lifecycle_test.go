@@ -3,6 +3,7 @@ package redisfilter
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -182,9 +183,8 @@ func TestDescriptorEvictedDuringPush(t *testing.T) {
 				err = Push(ctx, unlucky, "f", next, smallShards)
 				server.Must(t, "del", leaseKey) // as time would
 				if err != nil {
-					if f, err := New[int](ctx, server.Client, "f", 1000, 0.001); err == nil && f.Created() {
-						t.Fatalf("evicted at step %d, and dead %d later: an empty filter took its place", evictAt.Load(), stepsLeft)
-					}
+					when := fmt.Sprintf("evicted at step %d, and dead %d later", evictAt.Load(), stepsLeft)
+					wantNoCreation(t, server, when)
 					testenv.Check(t, Push(ctx, server.Client, "f", next, smallShards))
 				}
 				if err := allPresent(ctx, old, newKeys); err != nil && !errors.Is(err, ErrLost) {
@@ -193,6 +193,14 @@ func TestDescriptorEvictedDuringPush(t *testing.T) {
 			}
 		}
 	})
+}
+
+// wantNoCreation fails the test if New makes an empty filter.
+func wantNoCreation(t *testing.T, server *testredis.Node, when string) {
+	t.Helper()
+	if f, err := New[int](t.Context(), server.Client, "f", 1000, 0.001); err == nil && f.Created() {
+		t.Fatalf("%s: an empty filter took its place", when)
+	}
 }
 
 // An add through an old handle makes its shard again for a moment, without markers.

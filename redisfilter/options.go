@@ -14,14 +14,17 @@ type settings struct {
 	seeded      bool
 	wait        bool
 	replicas    int
-	patience    time.Duration
+	waitTimeout time.Duration
 	shardBlocks uint64
 }
 
 // WithSeed makes New demand this seed, where it would take the existing
 // filter's or choose one at random.
 func WithSeed(seed uint64) Option {
-	return func(s *settings) { s.hashing, s.seeded = append(s.hashing, blocked.WithSeed(seed)), true }
+	return func(s *settings) {
+		s.hashing = append(s.hashing, blocked.WithSeed(seed))
+		s.seeded = true
+	}
 }
 
 // IgnoreCase makes New demand a filter that ignores letter case.
@@ -33,5 +36,9 @@ func IgnoreCase() Option {
 // unless that many replicas have the write within the timeout. Keep the timeout
 // below the client's ReadTimeout.
 func WithWait(replicas int, timeout time.Duration) Option {
-	return func(s *settings) { s.wait, s.replicas, s.patience = true, replicas, timeout }
+	return func(s *settings) {
+		s.wait = true
+		s.replicas = replicas
+		s.waitTimeout = timeout
+	}
 }

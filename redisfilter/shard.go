@@ -13,21 +13,23 @@ import (
 	"github.com/bloomline/bloomline/internal/core"
 )
 
-// A shard is a string of records: a marker byte, then one block as a file has
-// it. Its tally follows them.
+// A shard is a Redis string of records, followed by a tally (see tally.go). A record is
+// a marker byte, and then one block as a filter's file has it.
 //
-// A missing key reads as zeros and the next write makes it again, but only an
-// upload sets markers. With one beside each block, a lookup can be a GETRANGE,
-// which costs Redis half as much as a BITFIELD_RO of the block's eight bits.
+// Markers detect an evicted shard. A missing key reads as zeros, and the next add would
+// create it again, nearly empty. But only an upload sets markers, so such a shard has none.
+// With a marker beside each block, a lookup can be one GETRANGE, which costs Redis half as
+// much as a BITFIELD_RO of the block's eight bits.
 const (
 	recordSize = 1 + core.BlockSize
 	marker     = 0x80
 
-	// A shard's first marker also has this bit once a push is about to replace it.
-	// The six below give WAIT a change to wait for, in writes that are not adds.
+	// A shard's first marker also has this bit once a push is about to replace the shard.
+	// Its six lower bits mean nothing. Writes other than adds change them, so that WAIT
+	// has something to wait for.
 	doomed = 0x40
 
-	// Just under 4 MiB with the tally, since the allocator would give a byte more 5 MiB.
+	// With its tally a shard is just under 4 MiB. For one byte over, Redis would allocate 5 MiB.
 	maxShardBlocks = 63 << 10
 )
 
@@ -37,10 +39,21 @@ type probe struct {
 	bits         [8]uint8 // one for each word
 }
 
+// isIn reports whether all the probe's bits are set in a record.
+func (p *probe) isIn(record string) bool {
+	for word, bit := range p.bits {
+		if record[1+8*word+int(bit/8)]>>(bit%8)&1 == 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// appendProbes appends the g.Lines probes of one key.
 func (g *generation) appendProbes(probes []probe, hash uint64) []probe {
 	for range g.Lines {
 		block, bits := asm.Locate(g.Blocks, hash)
-		probes = append(probes, probe{int(block / g.ShardBlocks), int(block % g.ShardBlocks), bits})
+		probes = append(probes, probe{shard: int(block / g.ShardBlocks), block: int(block % g.ShardBlocks), bits: bits})
 		hash = asm.NextLine(hash)
 	}
 	return probes
@@ -63,7 +76,8 @@ func getRecords(ctx context.Context, key string, first, count int) *redis.String
 	return redis.NewStringCmd(ctx, "getrange", key, first*recordSize, (first+count)*recordSize-1)
 }
 
-// testProbes writes an answer to found for each key's worth of probes.
+// testProbes looks up keys, which have h.Lines probes each, and writes the answers to found.
+// One pipeline reads the tallies of their shards, then their blocks, then one first marker.
 func (s *store) testProbes(ctx context.Context, h *history, probes []probe, found []bool) error {
 	var audits []audit
 	var auditCmds []redis.Cmder
@@ -74,7 +88,9 @@ func (s *store) testProbes(ctx context.Context, h *history, probes []probe, foun
 		if !audited {
 			a := s.audit(ctx, h, p.shard)
 			key = keyOf(a)
-			audits, auditCmds, keys[p.shard] = append(audits, a), append(auditCmds, a.StringCmd), key
+			keys[p.shard] = key
+			audits = append(audits, a)
+			auditCmds = append(auditCmds, a.StringCmd)
 		}
 		cmds[i] = getRecords(ctx, key, p.block, 1)
 	}
@@ -91,14 +107,11 @@ func (s *store) testProbes(ctx context.Context, h *history, probes []probe, foun
 		if !isRecord(record) {
 			return lostShard(keyOf(cmds[i]))
 		}
-		hit := i%h.Lines == 0 || found[i/h.Lines]
-		for word, bit := range p.bits {
-			hit = hit && record[1+8*word+int(bit/8)]>>(bit%8)&1 == 1
-		}
-		found[i/h.Lines] = hit
+		passedSoFar := i%h.Lines == 0 || found[i/h.Lines]
+		found[i/h.Lines] = passedSoFar && p.isIn(record)
 	}
 	for _, a := range audits {
-		if _, err := s.judge(ctx, h, a); err != nil {
+		if _, err := s.checkAudit(ctx, h, a); err != nil {
 			return err
 		}
 	}
@@ -167,10 +180,15 @@ func (s *store) doom(ctx context.Context, sets []shardSet) error {
 }
 
 func (s *store) unlink(ctx context.Context, sets []shardSet) error {
-	return s.writeToShards(ctx, sets, func(key string, _ int) redis.Cmder { return redis.NewIntCmd(ctx, "unlink", key) })
+	return s.writeToShards(ctx, sets, func(key string, _ int) redis.Cmder {
+		return redis.NewIntCmd(ctx, "unlink", key)
+	})
 }
 
-func (s *store) writeToShards(ctx context.Context, sets []shardSet, command func(key string, shard int) redis.Cmder) error {
+// A shardCommand returns the command to send to one shard.
+type shardCommand func(key string, shard int) redis.Cmder
+
+func (s *store) writeToShards(ctx context.Context, sets []shardSet, command shardCommand) error {
 	for _, shards := range sets {
 		for cmds := range s.forShards(shards, command) {
 			if err := s.write(ctx, cmds...); err != nil {
@@ -183,9 +201,10 @@ func (s *store) writeToShards(ctx context.Context, sets []shardSet, command func
 
 // writeEach sends a BITFIELD to each shard of g, and fails if one is lost.
 func (s *store) writeEach(ctx context.Context, g *generation, appendArgs func(args []any, shard int) []any) error {
-	for cmds := range s.forShards(g.shards(), func(key string, shard int) redis.Cmder {
+	bitfield := func(key string, shard int) redis.Cmder {
 		return redis.NewIntSliceCmd(ctx, appendArgs(s.readMarker(key), shard)...)
-	}) {
+	}
+	for cmds := range s.forShards(g.shards(), bitfield) {
 		if err := s.writeMarked(ctx, g, cmds); err != nil {
 			return err
 		}
@@ -194,7 +213,7 @@ func (s *store) writeEach(ctx context.Context, g *generation, appendArgs func(ar
 }
 
 // forShards yields a command for each shard, a pipeline's worth at a time.
-func (s *store) forShards(shards shardSet, command func(key string, shard int) redis.Cmder) iter.Seq[[]redis.Cmder] {
+func (s *store) forShards(shards shardSet, command shardCommand) iter.Seq[[]redis.Cmder] {
 	return func(yield func([]redis.Cmder) bool) {
 		for first := 0; first < shards.Count; first += roundProbes {
 			cmds := make([]redis.Cmder, min(roundProbes, shards.Count-first))

@@ -43,8 +43,9 @@ func newStore(client redis.UniversalClient, name string, opts []Option) (*store,
 		return nil, core.Invalid("the name is empty")
 	case strings.ContainsAny(name, "{}"):
 		return nil, core.Invalid("a name takes no braces, which would put every shard on one node")
-	case s.wait && (s.replicas < 1 || s.patience < time.Millisecond):
-		return nil, core.Invalid(fmt.Sprintf("waiting takes at least 1 replica and 1ms, not %d and %v", s.replicas, s.patience))
+	case s.wait && (s.replicas < 1 || s.waitTimeout < time.Millisecond):
+		return nil, core.Invalid(fmt.Sprintf("waiting takes at least 1 replica and 1ms, not %d and %v",
+			s.replicas, s.waitTimeout))
 	}
 	switch client.(type) {
 	case *redis.Client, clusterClient:
@@ -53,7 +54,8 @@ func newStore(client redis.UniversalClient, name string, opts []Option) (*store,
 			"and a second, empty filter would be made there; use one server, Sentinel or a cluster", client))
 	default:
 		if s.wait {
-			return nil, core.Invalid(fmt.Sprintf("waiting takes a *redis.Client or a *redis.ClusterClient, not a %T", client))
+			const wanted = "waiting takes a *redis.Client or a *redis.ClusterClient"
+			return nil, core.Invalid(fmt.Sprintf("%s, not a %T", wanted, client))
 		}
 	}
 	return s, nil
@@ -99,7 +101,7 @@ func pause(ctx context.Context, d time.Duration) error {
 	}
 }
 
-// pipeline sends cmds at once, and returns the first error. A nil reply is one.
+// pipeline sends cmds at once, and returns the first error. A nil reply counts as an error.
 func pipeline(ctx context.Context, client redis.UniversalClient, cmds []redis.Cmder) error {
 	_, err := client.Pipelined(ctx, func(p redis.Pipeliner) error { return p.BatchProcess(ctx, cmds...) })
 	return err
@@ -143,7 +145,8 @@ func (s *store) write(ctx context.Context, cmds ...redis.Cmder) error {
 	return s.writeAndWait(ctx, s.client, cmds)
 }
 
-// route gives each primary its commands, in place of the client's own routing.
+// route sends each primary its commands, in place of the client's own routing. It retries
+// while a slot is migrating.
 func route(ctx context.Context, cluster clusterClient, cmds []redis.Cmder, send sender) error {
 	for delay := 5 * time.Millisecond; ; delay *= 2 {
 		err := sendToPrimaries(ctx, cluster, cmds, send)
@@ -187,33 +190,33 @@ func keyOf(cmd redis.Cmder) string {
 }
 
 func (s *store) writeAndWait(ctx context.Context, node redis.UniversalClient, cmds []redis.Cmder) error {
-	wait := redis.NewIntCmd(ctx, "wait", s.replicas, s.patience.Milliseconds())
+	wait := redis.NewIntCmd(ctx, "wait", s.replicas, s.waitTimeout.Milliseconds())
 	if err := pipeline(ctx, node, append(cmds[:len(cmds):len(cmds)], wait)); err != nil {
 		return err
 	}
 	if wait.Val() < int64(s.replicas) {
-		return fmt.Errorf("%w: %d of %d within %v", ErrNotReplicated, wait.Val(), s.replicas, s.patience)
+		return fmt.Errorf("%w: %d of %d within %v", ErrNotReplicated, wait.Val(), s.replicas, s.waitTimeout)
 	}
 	return nil
 }
 
 // forEachPrimary visits the nodes at the same time.
 func (s *store) forEachPrimary(ctx context.Context, visit func(context.Context, redis.Cmdable) error) error {
-	switch client := s.client.(type) {
-	case clusterClient:
-		return client.ForEachMaster(ctx, func(ctx context.Context, node *redis.Client) error {
-			// A dead primary stays on the list after its replica has taken over.
-			if err := visit(ctx, node); err != nil && mayOwnSlots(ctx, client, node) {
-				return err
-			}
-			return nil
-		})
-	default:
-		return visit(ctx, client)
+	cluster, ok := s.client.(clusterClient)
+	if !ok {
+		return visit(ctx, s.client)
 	}
+	return cluster.ForEachMaster(ctx, func(ctx context.Context, node *redis.Client) error {
+		// A dead primary stays on the list after its replica has taken over.
+		if err := visit(ctx, node); err != nil && mayOwnSlots(ctx, cluster, node) {
+			return err
+		}
+		return nil
+	})
 }
 
-// mayOwnSlots asks the client's own map, since a node has more than one address.
+// mayOwnSlots reports whether the client would send any key to node. Comparing addresses
+// with the cluster's list would not do, since a node has more than one address.
 func mayOwnSlots(ctx context.Context, cluster clusterClient, node *redis.Client) bool {
 	const everySlot = 109_758 // the numbers below this, as keys, reach all 16,384
 	for key := range everySlot {

@@ -11,20 +11,39 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
-// A restart from a snapshot, or a failover, can put a shard back in time with
-// its markers whole. So a shard ends in a tally of its writes, and a handle
-// remembers the highest counts that it has seen. Each handle counts in a lane of
-// its own, since with one count others' writes would soon make up for lost ones.
+// Tallies detect that Redis has lost writes.
+//
+// A restart from a snapshot, or a failover, can put a shard back in time with all its
+// markers in place. Lookups would then say "no" to keys that were added. So every shard
+// ends in a tally that counts its writes, and a handle remembers the highest counts that
+// it has seen. A count that goes down proves a loss.
+//
+// With a single count, new writes from other handles would soon make up for the lost ones.
+// So a tally has 64 counters, called lanes, and each handle writes in one of them:
+//
+//	lane 0 .. lane 63: | losses, 24 bits | writes, 40 bits |
+//	then:              | refilled, 24 bits |
+//
+// A loss is recorded in the shard itself, for all handles to see. Each add subtracts the
+// count that its handle last saw from the whole 64-bit lane, and then adds that count plus
+// one to the writes alone. Say that the handle saw 10:
+//
+//	Redis has 10:  10 - 10 = 0,                         and then  0 + 11 = 11 writes
+//	Redis has  7:   7 - 10 borrows one from the losses, and then -3 + 11 =  8 writes
+//
+// So the very command that would hide a loss, by raising the count, records it. Lookups fail
+// while the sum of the lanes' losses differs from refilled. A refill notes that sum, has
+// every key added again, and then stores the sum in refilled.
 const (
 	lanes     = 64
 	laneSize  = 8
 	tallySize = lanes*laneSize + lossBits/8
 
-	// A lane's low bits count writes, and its high bits count losses, downwards.
+	// Losses count downwards, since each is a borrow.
 	writeBits = 40
 	lossBits  = 64 - writeBits
 
-	// A refill moves every lane past what any handle saw before the loss.
+	// A refill adds this to every lane's writes, to pass any count that a handle saw before the loss.
 	refillLeap = 1 << 24
 )
 
@@ -33,7 +52,7 @@ var lastLane atomic.Uint32
 
 func init() { lastLane.Store(rand.Uint32()) }
 
-// tally is the end of a shard. One that is not there yet reads as zeros.
+// tally is the decoded end of a shard. Bytes that are missing there read as zeros.
 type tally struct {
 	writes   [lanes]uint64
 	losses   uint64 // the sum over the lanes
@@ -45,7 +64,8 @@ func parseTally(text string) (t tally) {
 	copy(stored[:tallySize], text)
 	for lane := range t.writes {
 		word := binary.BigEndian.Uint64(stored[lane*laneSize:])
-		t.writes[lane], t.losses = word%(1<<writeBits), (t.losses+word>>writeBits)%(1<<lossBits)
+		t.writes[lane] = word % (1 << writeBits)
+		t.losses = (t.losses + word>>writeBits) % (1 << lossBits)
 	}
 	t.refilled = binary.BigEndian.Uint64(stored[lanes*laneSize:]) >> writeBits
 	return t
@@ -59,19 +79,24 @@ func (g *generation) tallyAt(shard int) int {
 	return int(blocks) * recordSize
 }
 
-// laneAt is the offset in bits of a lane. After the last comes the refills' field.
+// laneAt is the offset in bits of a lane. The field refilled lies where lane 64 would.
 func (g *generation) laneAt(shard, lane int) int { return 8 * (g.tallyAt(shard) + lane*laneSize) }
 
-// history is a generation, and the latest state of it that a handle has seen.
+// history is a generation, and the latest state of it that a handle has seen. Goroutines
+// share it with no lock.
 type history struct {
 	*generation
-	lane   int
-	seen   []atomic.Pointer[[lanes]uint64] // by shard; an array never changes
-	toldAt atomic.Int64                    // the second in which every shard was last told of a loss
+	lane         int                             // the lane in which this handle counts its writes
+	seen         []atomic.Pointer[[lanes]uint64] // each shard's highest counts; arrays are replaced, never changed
+	lossSpreadAt atomic.Int64                    // the Unix time at which a loss was last recorded in every shard
 }
 
 func newHistory(g *generation) *history {
-	h := &history{generation: g, lane: int(lastLane.Add(1) % lanes), seen: make([]atomic.Pointer[[lanes]uint64], g.shards().Count)}
+	h := &history{
+		generation: g,
+		lane:       int(lastLane.Add(1) % lanes),
+		seen:       make([]atomic.Pointer[[lanes]uint64], g.shards().Count),
+	}
 	nothing := new([lanes]uint64)
 	for shard := range h.seen {
 		h.seen[shard].Store(nothing)
@@ -79,8 +104,8 @@ func newHistory(g *generation) *history {
 	return h
 }
 
-// see raises a shard's counts, from the given lane on.
-func (h *history) see(shard, lane int, writes ...uint64) {
+// observe raises the counts that were seen of a shard, from the given lane on.
+func (h *history) observe(shard, lane int, writes ...uint64) {
 	for {
 		old := h.seen[shard].Load()
 		raised := *old
@@ -93,31 +118,33 @@ func (h *history) see(shard, lane int, writes ...uint64) {
 	}
 }
 
-// counted is a write that also counts itself. Its reply starts with the shard's
-// first marker, and has the lane's new count third.
-type counted struct {
+// countedWrite is a write that also counts itself. The first value of its reply is the
+// shard's first marker, and the third is the lane's new count.
+type countedWrite struct {
 	*redis.IntSliceCmd
 	shard, lane int
 	floor       uint64 // the lane's count as seen before the write was sent
 }
 
-// count starts a write, with the BITFIELD arguments that it must begin with.
-//
-// They take the floor from the whole lane, and give it back with 1 to the writes
-// alone. If writes were lost, the first step borrows from the losses. So the very
-// command that would hide a loss, by making up the count, records it.
-func (h *history) count(args []any, shard, lane int) (counted, []any) {
-	floor, at := h.seen[shard].Load()[lane], h.laneAt(shard, lane)
-	return counted{nil, shard, lane, floor},
-		append(args, "get", "u8", "0", "incrby", "i64", at, -int64(floor), "incrby", "u40", at+lossBits, floor+1)
+// startWrite begins a counted write, and appends the BITFIELD arguments that must come
+// first in it. The caller sets the write's command.
+func (h *history) startWrite(args []any, shard, lane int) (countedWrite, []any) {
+	floor := h.seen[shard].Load()[lane]
+	at := h.laneAt(shard, lane)
+	args = append(args,
+		"get", "u8", "0", // the first marker
+		"incrby", "i64", at, -int64(floor), // borrows from the losses if writes were lost
+		"incrby", "u40", at+lossBits, floor+1, // wraps within the writes
+	)
+	return countedWrite{shard: shard, lane: lane, floor: floor}, args
 }
 
-// countArgs is how many arguments count appends.
+// countArgs is how many arguments startWrite appends.
 const countArgs = 11
 
-// writeCounted sends writes, and passes on to every shard a loss that they meet.
-// They still stand, so that a refill is possible.
-func (s *store) writeCounted(ctx context.Context, h *history, writes ...counted) error {
+// writeCounted sends writes. If they meet a loss, it records that in every shard. The
+// writes still succeed, since otherwise no refill would be possible.
+func (s *store) writeCounted(ctx context.Context, h *history, writes ...countedWrite) error {
 	cmds := make([]redis.Cmder, len(writes))
 	for i, w := range writes {
 		cmds[i] = w.IntSliceCmd
@@ -129,22 +156,31 @@ func (s *store) writeCounted(ctx context.Context, h *history, writes ...counted)
 	for _, w := range writes {
 		count := uint64(w.Val()[2])
 		metLoss = metLoss || count <= w.floor
-		h.see(w.shard, w.lane, count)
+		h.observe(w.shard, w.lane, count)
 	}
-	// A server that has gone back in time has also lost writes that no open handle
-	// saw, in its other shards. Telling them is costly, and once is enough.
-	if now, last := time.Now().Unix(), h.toldAt.Load(); metLoss && now != last && h.toldAt.CompareAndSwap(last, now) {
-		_ = s.writeEach(ctx, h.generation, h.appendLoss) // this shard has it on record
+	if metLoss {
+		s.spreadLoss(ctx, h)
 	}
 	return nil
 }
 
+// spreadLoss records a loss in every shard. A server that has gone back in time has lost
+// writes in its other shards too, which perhaps no open handle saw. This is costly, and
+// once is enough, so a handle does it at most once a second.
+func (s *store) spreadLoss(ctx context.Context, h *history) {
+	now, last := time.Now().Unix(), h.lossSpreadAt.Load()
+	if now != last && h.lossSpreadAt.CompareAndSwap(last, now) {
+		_ = s.writeEach(ctx, h.generation, h.appendLoss) // if this fails, one shard still has the record
+	}
+}
+
+// appendLoss appends the BITFIELD arguments that record a loss in a shard.
 func (g *generation) appendLoss(args []any, shard int) []any {
 	return append(args, "incrby", "u24", g.laneAt(shard, 0), "-1")
 }
 
-// audit is a read of a shard's tally. It vouches for the reads that follow it in
-// its pipeline.
+// audit is a read of a shard's tally. If it finds no loss, the reads that follow it in
+// its pipeline can be trusted.
 type audit struct {
 	*redis.StringCmd
 	shard int
@@ -154,22 +190,23 @@ type audit struct {
 func (s *store) audit(ctx context.Context, h *history, shard int) audit {
 	at := h.tallyAt(shard)
 	get := redis.NewStringCmd(ctx, "getrange", s.shardKey(h.ID, shard), at, at+tallySize-1)
-	return audit{get, shard, h.seen[shard].Load()}
+	return audit{StringCmd: get, shard: shard, floor: h.seen[shard].Load()}
 }
 
-var errWentBack = fmt.Errorf("%w: Redis went back to an earlier state, as after a restart or a failover; refill or push the filter", ErrLost)
+var errWentBack = fmt.Errorf("%w: Redis went back to an earlier state, as after a restart or a failover; "+
+	"refill or push the filter", ErrLost)
 
-// judge returns the tally that a has read, and fails if the shard has lost writes.
-func (s *store) judge(ctx context.Context, h *history, a audit) (tally, error) {
+// checkAudit returns the tally that a has read, and fails if the shard has lost writes.
+func (s *store) checkAudit(ctx context.Context, h *history, a audit) (tally, error) {
 	t := parseTally(a.Val())
-	h.see(a.shard, 0, t.writes[:]...)
+	h.observe(a.shard, 0, t.writes[:]...)
 	if t.awaitsRefill() {
 		return t, errWentBack
 	}
 	for lane, count := range t.writes {
 		if count < a.floor[lane] {
-			// Tell the other handles, if we may write. An empty write does it, and
-			// only if the primary too is behind.
+			// Record the loss for other handles, if we may write. A write of no bits does
+			// that, and records nothing unless the primary too is behind.
 			_ = s.writeCounted(ctx, h, s.bitfield(ctx, h, a.shard, lane, nil))
 			return t, errWentBack
 		}
@@ -180,29 +217,34 @@ func (s *store) judge(ctx context.Context, h *history, a audit) (tally, error) {
 // auditAll returns each shard's tally, and whether any shard has lost writes.
 func (s *store) auditAll(ctx context.Context, h *history) (tallies []tally, wentBack bool, err error) {
 	var audits []audit
-	for cmds := range s.forShards(h.shards(), func(_ string, shard int) redis.Cmder {
+	startAudit := func(_ string, shard int) redis.Cmder {
 		audits = append(audits, s.audit(ctx, h, shard))
 		return audits[shard].StringCmd
-	}) {
+	}
+	for cmds := range s.forShards(h.shards(), startAudit) {
 		if err := s.query(ctx, cmds...); err != nil {
 			return nil, false, err
 		}
 	}
 	for _, a := range audits {
-		t, err := s.judge(ctx, h, a)
-		tallies, wentBack = append(tallies, t), wentBack || err != nil
+		t, err := s.checkAudit(ctx, h, a)
+		tallies = append(tallies, t)
+		wentBack = wentBack || err != nil
 	}
 	return tallies, wentBack, nil
 }
 
-// refill runs fill, and if writes had been lost marks the shards whole after it.
+// refill runs fill. If writes had been lost, it then marks the shards as complete again.
 func (s *store) refill(ctx context.Context, h *history, fill func() error) error {
 	tallies, wentBack, err := s.auditAll(ctx, h)
 	if err != nil {
 		return err
-	} else if !wentBack {
+	}
+	if !wentBack {
 		return fill()
 	}
+	// Move every count past what handles remember, and make every shard show a loss
+	// until the fill is done.
 	err = s.writeEach(ctx, h.generation, func(args []any, shard int) []any {
 		for lane := range lanes {
 			args = append(args, "incrby", "u40", h.laneAt(shard, lane)+lossBits, refillLeap)
@@ -215,6 +257,7 @@ func (s *store) refill(ctx context.Context, h *history, fill func() error) error
 	if err != nil {
 		return err
 	}
+	// These are the losses that the fill repairs. Any later one needs another refill.
 	if tallies, _, err = s.auditAll(ctx, h); err != nil {
 		return err
 	}
@@ -227,7 +270,8 @@ func (s *store) refill(ctx context.Context, h *history, fill func() error) error
 	if err != nil {
 		return err
 	}
-	if _, wentBack, err = s.auditAll(ctx, h); wentBack {
+	_, wentBack, err = s.auditAll(ctx, h)
+	if wentBack {
 		return errWentBack // again, during the fill
 	}
 	return err

@@ -47,7 +47,10 @@ func TestHandleNeverMovesToAnOlderFilter(t *testing.T) {
 
 func TestPushFromASlowClockIsStillNewer(t *testing.T) {
 	onLoneServer(t, func(ctx context.Context, server *testredis.Node) {
-		_, err := filled(t, server.Client).store.update(ctx, func(d *descriptor) error { d.Current.Serial = 1 << 62; return nil })
+		_, err := filled(t, server.Client).store.update(ctx, func(d *descriptor) error {
+			d.Current.Serial = 1 << 62
+			return nil
+		})
 		testenv.Check(t, err)
 		f := opened(t, server)
 		testenv.Check(t, Push(ctx, server.Client, "f", localFilter(t, 100, 1, span(-9, 0))))
@@ -63,10 +66,18 @@ func TestRestartFromASnapshot(t *testing.T) {
 		lost   []int
 		notice func(*testing.T, scene, []int)
 	}{
-		"writer's lookup":       {span(5000, 5001), func(t *testing.T, s scene, lost []int) { wantWentBack(t, s.writer, lost) }},
-		"after masks":           {span(5000, 7000), func(t *testing.T, s scene, lost []int) { wantWentBack(t, s.writer, lost[:1]) }},
-		"reader's lookup":       {span(5000, 5001), func(t *testing.T, s scene, lost []int) { wantWentBack(t, s.reader, lost) }},
-		"handle opened between": {span(5000, 5001), func(t *testing.T, s scene, lost []int) { wantWentBack(t, s.latecomer, lost) }},
+		"writer's lookup": {span(5000, 5001), func(t *testing.T, s scene, lost []int) {
+			wantWentBack(t, s.writer, lost)
+		}},
+		"after masks": {span(5000, 7000), func(t *testing.T, s scene, lost []int) {
+			wantWentBack(t, s.writer, lost[:1])
+		}},
+		"reader's lookup": {span(5000, 5001), func(t *testing.T, s scene, lost []int) {
+			wantWentBack(t, s.reader, lost)
+		}},
+		"handle opened between": {span(5000, 5001), func(t *testing.T, s scene, lost []int) {
+			wantWentBack(t, s.latecomer, lost)
+		}},
 		"writer's next add": {span(5000, 5001), func(t *testing.T, s scene, _ []int) {
 			testenv.Check(t, s.writer.AddBatch(t.Context(), span(0, 2000)))
 		}},
@@ -74,7 +85,11 @@ func TestRestartFromASnapshot(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			onLoneServer(t, func(ctx context.Context, server *testredis.Node) {
 				filled(t, server.Client)
-				s := scene{writer: inLane(t, server.Client, 1), reader: opened(t, server), idle: inLane(t, server.Client, 2)}
+				s := scene{
+					writer: inLane(t, server.Client, 1),
+					reader: opened(t, server),
+					idle:   inLane(t, server.Client, 2),
+				}
 				server.Must(t, "save")
 				testenv.Check(t, s.writer.AddBatch(ctx, c.lost))
 				wantAll(t, s.reader, c.lost)

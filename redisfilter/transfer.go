@@ -17,6 +17,10 @@ import (
 //
 // src is a filter of package blocked, concurrent or mmap, or an open filter file.
 // It is copied and verified before Redis is touched.
+//
+// It returns src's error, one of mmap.FromBytes if src is not a sound plain filter,
+// blocked.ErrInvalid for a bad argument, [ErrForeign], [ErrOvertaken], [ErrNotReplicated],
+// or [ErrLost] if a shard is evicted during the upload.
 func Push(ctx context.Context, client redis.UniversalClient, name string, src io.WriterTo, opts ...Option) (err error) {
 	defer nameError(&err, name)
 	s, err := existingStore(client, name, opts)
@@ -49,19 +53,30 @@ func readFilter(src io.WriterTo) (*file.File, error) {
 
 // Pull downloads a filter, with every key that was added before the call. The
 // result writes a filter file: pass it to mmap.Save.
+//
+// It returns [ErrNotFound], [ErrForeign], [ErrLost], blocked.ErrTooLarge, or [ErrMismatch]
+// if a filter that treats letter case differently is pushed meanwhile.
 func Pull(ctx context.Context, client redis.UniversalClient, name string) (_ io.WriterTo, err error) {
 	defer nameError(&err, name)
 	s := &store{client: client, name: name} // any client will do, since nothing is made
 	g, err := s.current(ctx)
-	for err == nil {
-		var local *snapshot
-		if local, err = s.pull(ctx, g); err == nil {
+	if err != nil {
+		return nil, err
+	}
+	for {
+		local, err := s.pull(ctx, g)
+		if err == nil {
 			return local, nil
-		} else if errors.Is(err, ErrLost) {
-			g, err = s.successor(ctx, g, err)
+		}
+		if !errors.Is(err, ErrLost) {
+			return nil, err
+		}
+		// A push may have replaced the filter during the download.
+		g, err = s.successor(ctx, g, err)
+		if err != nil {
+			return nil, err
 		}
 	}
-	return nil, err
 }
 
 func (s *store) pull(ctx context.Context, g *generation) (*snapshot, error) {
@@ -77,6 +92,7 @@ func (s *store) pull(ctx context.Context, g *generation) (*snapshot, error) {
 	return &snapshot{header, table}, nil
 }
 
+// snapshot is a downloaded filter.
 type snapshot struct {
 	header file.Header
 	table  *core.Table
@@ -88,6 +104,8 @@ func (s *snapshot) WriteTo(w io.Writer) (int64, error) {
 
 // Delete removes all that is left of a filter, if anything is. Its handles then
 // return [ErrLost].
+//
+// It returns blocked.ErrInvalid for a bad argument, [ErrForeign], [ErrOvertaken] or [ErrNotReplicated].
 func Delete(ctx context.Context, client redis.UniversalClient, name string, opts ...Option) (err error) {
 	defer nameError(&err, name)
 	s, err := existingStore(client, name, opts)
