@@ -18,7 +18,8 @@
 //
 // Built on those:
 //
-//   - [github.com/bloomline/bloomline/blocklist]: exact sets of addresses, networks and names, with no false positive.
+//   - [github.com/bloomline/bloomline/blocklist]: exact sets of addresses, networks and names,
+//     with no false positives.
 //   - [github.com/bloomline/bloomline/firewall]: a blocklist in the Linux kernel's packet path.
 //   - [github.com/bloomline/bloomline/guard]: keeps lookups of absent keys away from a database.
 package bloomline

@@ -15,7 +15,9 @@ const module = "github.com/bloomline/bloomline/"
 // order has the folders of internal. Each may import those before it.
 var order = []string{"mem", "file", "core", "kinds", "exact", "parse", "server", "cli", "test"}
 
-var filterPackages = []string{"./asm", "./blocked", "./concurrent", "./mmap", "./scalable", "./counting", "./static", "./rolling", "./guard"}
+var filterPackages = []string{
+	"./asm", "./blocked", "./concurrent", "./mmap", "./scalable", "./counting", "./static", "./rolling", "./guard",
+}
 
 // list returns the words of each line that `go list` prints for a system.
 func list(t *testing.T, system string, args ...string) (lines [][]string) {
@@ -34,7 +36,9 @@ func list(t *testing.T, system string, args ...string) (lines [][]string) {
 
 // rank is a package's place in order, or -1 outside internal.
 func rank(pkg string) int {
-	return slices.IndexFunc(order, func(folder string) bool { return strings.HasPrefix(pkg+"/", "./internal/"+folder+"/") })
+	return slices.IndexFunc(order, func(folder string) bool {
+		return strings.HasPrefix(pkg+"/", "./internal/"+folder+"/")
+	})
 }
 
 func TestImportsPointOneWay(t *testing.T) {

@@ -1,7 +1,6 @@
 package guard
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,6 +20,8 @@ var ErrBulkLoad = errors.New("it overlapped a bulk load, so the old filter stays
 // unless [Guard.SetTrusted] forbids that. Requests and writes go on meanwhile.
 //
 // It also repairs a redisfilter.Filter that has lost adds, for every instance.
+//
+// It returns an error of the source, the context or the filter, such as [ErrReadOnly].
 func (g *Guard[K, V]) Fill(ctx context.Context, source Source[K]) error {
 	g.filling.Lock()
 	defer g.filling.Unlock()
@@ -31,10 +32,10 @@ func (g *Guard[K, V]) Fill(ctx context.Context, source Source[K]) error {
 			g.mu.Lock()
 			inFlight := g.inFlight()
 			g.mu.Unlock()
-			return pour(ctx, inFlight, source, before.filter)
+			return addAll(ctx, inFlight, source, before.filter)
 		})
 	} else {
-		err = pour(ctx, nil, source, before.filter)
+		err = addAll(ctx, nil, source, before.filter)
 	}
 	if err != nil {
 		return fmt.Errorf("guard: fill: %w", err)
@@ -47,8 +48,8 @@ type refiller interface {
 	Refill(ctx context.Context, fill func(context.Context) error) error
 }
 
-// inFlight returns the keys whose rows may commit after a source has looked. It is
-// called with mu held.
+// inFlight returns the keys of unfinished writes, whose rows a source may miss. The
+// caller holds mu.
 func (g *Guard[K, V]) inFlight() (keys []K) {
 	for key, writes := range g.writing {
 		// Once for each write, since a delete between two takes one add back.
@@ -60,6 +61,8 @@ func (g *Guard[K, V]) inFlight() (keys []K) {
 // Rebuild fills next from the source and puts it in the place of the present
 // filter, which serves until then and stays if Rebuild fails. No key is missed
 // whose [Guard.Write] overlaps the rebuild.
+//
+// It returns [ErrBulkLoad], or an error of the source, the context or next, such as [ErrReadOnly].
 func (g *Guard[K, V]) Rebuild(ctx context.Context, next Filter[K], source Source[K]) error {
 	g.filling.Lock()
 	defer g.filling.Unlock()
@@ -76,13 +79,13 @@ func (g *Guard[K, V]) Rebuild(ctx context.Context, next Filter[K], source Source
 		g.next = nil
 	}()
 
-	if err := pour(ctx, inFlight, source, next); err != nil {
+	if err := addAll(ctx, inFlight, source, next); err != nil {
 		return fmt.Errorf("guard: rebuild: %w", err)
 	}
 	return g.install(before)
 }
 
-// install ends a fill or rebuild that began in the generation before.
+// install ends a fill or rebuild. before is the guard's state at its start.
 func (g *Guard[K, V]) install(before *generation[K]) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -118,25 +121,30 @@ func (g *Guard[K, V]) SetTrusted(trusted bool) {
 	g.current.Store(&now)
 }
 
-// pourBatch makes a remote filter's round trips few.
-const pourBatch = 4096
+// fillBatch is how many keys are added at once. It keeps a remote filter's round trips few.
+const fillBatch = 4096
 
-func pour[K any](ctx context.Context, inFlight []K, source Source[K], filter Filter[K]) error {
+// addAll adds inFlight to filter, and then all the keys of source.
+func addAll[K any](ctx context.Context, inFlight []K, source Source[K], filter Filter[K]) error {
 	if len(inFlight) > 0 {
 		if err := filter.AddBatch(ctx, inFlight); err != nil {
 			return err
 		}
 	}
-	batch := make([]K, 0, pourBatch)
+	batch := make([]K, 0, fillBatch)
 	var failure error // kept, since a source may drop what add returns
 	flush := func() {
-		if failure = cmp.Or(failure, ctx.Err()); failure == nil {
+		if failure == nil {
+			failure = ctx.Err()
+		}
+		if failure == nil {
 			failure = filter.AddBatch(ctx, batch)
 		}
 		batch = batch[:0]
 	}
 	err := source(ctx, func(key K) error {
-		if batch = append(batch, key); len(batch) == pourBatch {
+		batch = append(batch, key)
+		if len(batch) == fillBatch {
 			flush()
 		}
 		return failure

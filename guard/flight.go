@@ -13,10 +13,11 @@ import (
 type flights[K comparable, V any] struct {
 	load Loader[K, V]
 
-	mu   sync.Mutex
+	mu   sync.Mutex       // guards open
 	open map[K]*flight[V] // the loads that a caller may still join
 }
 
+// flight is one load.
 type flight[V any] struct {
 	cancel  context.CancelFunc
 	waiters int // guarded by flights.mu
@@ -26,7 +27,8 @@ type flight[V any] struct {
 	err   error
 }
 
-// get is told whether there are other writers, who cannot call outdate.
+// get loads a key, or joins a load of it. otherWriters says that rows may be written
+// without a call of outdate, as by another process.
 func (fs *flights[K, V]) get(ctx context.Context, key K, otherWriters bool) (V, error) {
 	value, started, err := fs.await(ctx, key)
 	if otherWriters && !started && errors.Is(err, ErrNotFound) {
@@ -44,7 +46,8 @@ func (fs *flights[K, V]) await(ctx context.Context, key K) (value V, started boo
 	}
 	fs.mu.Lock()
 	f := fs.open[key]
-	if started = f == nil; started {
+	started = f == nil
+	if started {
 		loadCtx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 		f = &flight[V]{cancel: cancel, done: make(chan struct{})}
 		fs.open[key] = f
@@ -59,12 +62,13 @@ func (fs *flights[K, V]) await(ctx context.Context, key K) (value V, started boo
 	case <-ctx.Done():
 	}
 	if started {
-		// Or a stream of newcomers would keep a hung load alive for ever.
+		// Otherwise a stream of new callers could keep a hung load alive forever.
 		fs.closeToNewcomers(key, f)
 	}
 	fs.mu.Lock()
 	defer fs.mu.Unlock()
-	if f.waiters--; f.waiters == 0 {
+	f.waiters--
+	if f.waiters == 0 {
 		f.cancel()
 	}
 	return value, started, ctx.Err()
@@ -82,7 +86,7 @@ func (fs *flights[K, V]) run(ctx context.Context, key K, f *flight[V]) {
 		close(f.done)
 		f.cancel()
 	}()
-	f.err = errLoaderExited
+	f.err = errLoaderExited // stays if the loader calls runtime.Goexit
 	f.value, f.err = fs.load(ctx, key)
 }
 

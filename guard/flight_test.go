@@ -30,7 +30,8 @@ func slow(db *table) Loader[int, int] {
 func TestConcurrentLoadsBecomeOne(t *testing.T) {
 	for filter, queriesForNoRow := range map[*Filter[int]]int64{
 		new(Local(must(concurrent.New[int](capacity, rate)))): 1,
-		new(Filter[int](newTable())):                          2, // shared: those who joined the first load share a second
+		// With a shared filter, those who joined the first load share a second.
+		new(Filter[int](newTable())): 2,
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			db := newTable(1)

@@ -1,6 +1,8 @@
-// Package guard puts a Bloom filter before a database, so that requests for
+// Package guard puts a Bloom filter in front of a database, so that requests for
 // keys that do not exist end without a query.
 //
+// Fill the filter once with the keys of the existing rows, read through [Guard.Get], and
+// make every insert inside [Guard.Write], which adds the key before the row is committed.
 // A [Guard] never hides a row, provided that every row is either listed by the
 // [Source] that filled the filter or written inside [Guard.Write].
 package guard
@@ -35,14 +37,16 @@ type Guard[K comparable, V any] struct {
 	current atomic.Pointer[generation[K]] // replaced under mu
 	filling sync.Mutex                    // held through a Fill or Rebuild
 
-	mu      sync.Mutex
-	next    Filter[K] // the filter being rebuilt, or nil
-	writing map[K]int // how many writes may yet commit each key's row
+	mu      sync.Mutex // guards next and writing
+	next    Filter[K]  // the filter being rebuilt, or nil
+	writing map[K]int  // how many writes may yet commit each key's row
 
+	// These are the counters of Stats.
 	stopped, passed, inVain, unfiltered, filterErrors atomic.Uint64
 }
 
-// A generation never changes, so a long call can tell whether it has been overtaken.
+// generation is the guard's state. It is replaced and never changed, so a long call can
+// compare two pointers to tell whether the state changed while it ran.
 type generation[K any] struct {
 	filter  Filter[K]
 	trusted bool // the filter holds the key of every row
@@ -64,6 +68,9 @@ func New[K comparable, V any](filter Filter[K], load Loader[K, V]) *Guard[K, V] 
 
 // Get returns the key's row, or [ErrNotFound]. Callers who ask for one key at
 // the same time share a load, and so share the value that it returns.
+//
+// Its other errors are the loader's and the context's. A panic in the loader becomes an
+// error. If the filter fails, Get asks the loader.
 func (g *Guard[K, V]) Get(ctx context.Context, key K) (V, error) {
 	current := g.current.Load()
 	shared := current.suspended || isShared(current.filter)

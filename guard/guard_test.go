@@ -162,7 +162,7 @@ func TestFailedAddKeepsTheRowUnwritten(t *testing.T) {
 
 func TestIncompleteFillIsNotTrusted(t *testing.T) {
 	db := newTable()
-	for key := range 3 * pourBatch {
+	for key := range 3 * fillBatch {
 		db.keys[key] = true
 	}
 	for name, spoil := range map[string]func(filter *table, cancel func()) error{
@@ -178,7 +178,7 @@ func TestIncompleteFillIsNotTrusted(t *testing.T) {
 					if err := spoil(filter, cancel); err != nil {
 						return err
 					}
-					for key := range pourBatch {
+					for key := range fillBatch {
 						_ = add(key) // a careless source
 					}
 					filter.down.Store(false)
@@ -191,11 +191,11 @@ func TestIncompleteFillIsNotTrusted(t *testing.T) {
 			first, next := newTable(), newTable()
 			g := New(first, db.load)
 			attempt(g.Fill, first)
-			wantRow(t, g, 2*pourBatch)
+			wantRow(t, g, 2*fillBatch)
 
 			testenv.Check(t, g.Fill(t.Context(), db.source))
 			attempt(func(ctx context.Context, s Source[int]) error { return g.Rebuild(ctx, next, s) }, next)
-			wantRow(t, g, 2*pourBatch)
+			wantRow(t, g, 2*fillBatch)
 			next.down.Store(true) // no longer written to
 			testenv.Check(t, g.Write(t.Context(), -1, db.insert(-1)))
 		})

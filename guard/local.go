@@ -26,6 +26,7 @@ func Local[K blocked.Key](filter interface{ Contains(key K) bool }) Filter[K] {
 	l := local[K]{contains: filter.Contains, addBatch: adderOf[K](filter)}
 	switch f := filter.(type) {
 	case *concurrent.Filter[K], *scalable.Filter[K]:
+		// These need no lock, and only this process adds to them.
 	case *counting.Filter[K]:
 		l.remove = f.Remove
 	case *mmap.Shared[K], *mmap.Reader[K], *scalable.Reader[K], *counting.Reader[K], *static.Filter[K]:
@@ -34,7 +35,8 @@ func Local[K blocked.Key](filter interface{ Contains(key K) bool }) Filter[K] {
 		var mu sync.RWMutex
 		return l.locked(mu.RLocker(), &mu)
 	default:
-		// Even its lookups may share a buffer, and its bits may be other processes' too.
+		// Of an unknown type we assume the worst: that even its lookups need a lock,
+		// and that other processes add to it.
 		var mu sync.Mutex
 		l.shared = true
 		return l.locked(&mu, &mu)
@@ -42,6 +44,7 @@ func Local[K blocked.Key](filter interface{ Contains(key K) bool }) Filter[K] {
 	return l
 }
 
+// adderOf returns a function that adds keys through whichever method the filter has.
 func adderOf[K any](filter interface{ Contains(key K) bool }) func([]K) error {
 	switch f := filter.(type) {
 	case interface{ AddBatch([]K) error }:
@@ -78,6 +81,7 @@ func isShared[K any](filter Filter[K]) bool {
 	return !isLocal || l.shared
 }
 
+// locked returns l with each lookup and add under the given lock.
 func (l local[K]) locked(lookups, adds sync.Locker) local[K] {
 	return local[K]{
 		shared: l.shared,

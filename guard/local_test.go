@@ -187,7 +187,11 @@ func TestDeleteRemovesOnlyKeysThatWereAdded(t *testing.T) {
 		fill, rebuild func()
 	}
 	deleteRow := func(s scene, during func(), deleted bool, err error) {
-		wantError(t, s.Delete(t.Context(), "a", func(context.Context) (bool, error) { during(); return deleted, err }), err)
+		del := func(context.Context) (bool, error) {
+			during()
+			return deleted, err
+		}
+		wantError(t, s.Delete(t.Context(), "a", del), err)
 	}
 	for name, play := range map[string]func(scene){
 		"there was no row":      func(s scene) { s.fill(); deleteRow(s, func() {}, false, nil) },

@@ -13,11 +13,13 @@ const doubtPeriod = 5 * time.Minute
 
 // Write adds key to the filter and then calls write, which must store the row
 // and commit it before it returns. If the add fails, write is not called.
+//
+// It returns write's error, or the filter's, such as [ErrReadOnly].
 func (g *Guard[K, V]) Write(ctx context.Context, key K, write func(context.Context) error) error {
 	return g.WriteBatch(ctx, []K{key}, write)
 }
 
-// WriteBatch is [Guard.Write] for a transaction that stores several rows.
+// WriteBatch is [Guard.Write] for a transaction that stores several rows. It has the same errors.
 func (g *Guard[K, V]) WriteBatch(ctx context.Context, keys []K, write func(context.Context) error) error {
 	keys = slices.Clone(keys) // kept past the call when the write fails
 	for _, filter := range g.beginWrite(keys) {
@@ -59,7 +61,8 @@ func (g *Guard[K, V]) endWrite(keys []K) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	for _, key := range keys {
-		if g.writing[key]--; g.writing[key] == 0 {
+		g.writing[key]--
+		if g.writing[key] == 0 {
 			delete(g.writing, key)
 		}
 	}
@@ -67,7 +70,7 @@ func (g *Guard[K, V]) endWrite(keys []K) {
 
 // Delete calls del, which must delete the key's row, commit, and report whether
 // there was one. A counting filter then forgets the key; any other filter keeps
-// it until the next rebuild.
+// it until the next rebuild. The only error is del's.
 func (g *Guard[K, V]) Delete(ctx context.Context, key K, del func(context.Context) (deleted bool, err error)) error {
 	defer g.loads.outdate(key)
 	before := g.current.Load()
