@@ -37,20 +37,9 @@ func (p *pins) withBans(use func(*bpf.Bans) error) error {
 }
 
 func (p *pins) ban(networks []netip.Prefix, d time.Duration, tag string) error {
-	all, err := p.attached()
+	lists, err := p.listsThatApplyBans()
 	if err != nil {
 		return err
-	}
-	if len(all) == 0 {
-		return fmt.Errorf("cannot ban: %w", ErrNotLoaded)
-	}
-	var lists []*readList
-	for _, a := range all {
-		list, err := p.readList(&a.list)
-		if err != nil {
-			return err
-		}
-		lists = append(lists, list)
 	}
 	var useful []netip.Prefix
 	var refusals []error
@@ -65,10 +54,39 @@ func (p *pins) ban(networks []netip.Prefix, d time.Duration, tag string) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(append(refusals, bans.Add(useful, d, tag))...)
+	if err := bans.Add(useful, d, tag); err != nil {
+		return errors.Join(append(refusals, err)...)
+	}
+	if len(lists) == 0 {
+		// Keeping these bans unchecked is safe, since the program itself spares allowed and private addresses.
+		return fmt.Errorf("%w, so bans are kept, but drop nothing until the next load", ErrNotLoaded)
+	}
+	return errors.Join(refusals...)
 }
 
-// sparedEverywhere says why no interface would drop any of a network, or returns nil if one would.
+// listsThatApplyBans opens the list of each interface on which a ban would drop packets now.
+func (p *pins) listsThatApplyBans() ([]*readList, error) {
+	all, err := p.attached()
+	if err != nil {
+		return nil, err
+	}
+	var lists []*readList
+	for _, a := range all {
+		// The dry run of an older version only counts banned packets.
+		onlyCounts := a.isOld && a.Options.DryRun
+		if a.detached || onlyCounts {
+			continue
+		}
+		list, err := p.readList(&a.list)
+		if err != nil {
+			return nil, err
+		}
+		lists = append(lists, list)
+	}
+	return lists, nil
+}
+
+// sparedEverywhere says why every list spares the whole network. It returns nil if one does not, or if there is none.
 func sparedEverywhere(network netip.Prefix, lists []*readList) (cause error) {
 	for _, list := range lists {
 		switch {

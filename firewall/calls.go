@@ -58,7 +58,10 @@ func (f Firewall) Ban(network netip.Prefix, d time.Duration) error {
 // The allowlist wins, and private addresses pass unless [Options.DropPrivate] is in force.
 // A ban that would have no effect for that reason is refused with [blocklist.ErrAllowed] or
 // [ErrPrivate], and the others are still made. With [blocklist.ErrInvalid] for a bad
-// argument, or [ErrNotLoaded], none is made.
+// argument, none is made.
+//
+// If no interface is filtered, all the bans are made and the error is [ErrNotLoaded].
+// They drop nothing until the next load, and their time runs meanwhile.
 func (f Firewall) BanMany(networks []netip.Prefix, d time.Duration, tag string) error {
 	if d < 0 {
 		return fmt.Errorf("%w: cannot ban for %v", blocklist.ErrInvalid, d)
@@ -73,7 +76,7 @@ func (f Firewall) BanMany(networks []netip.Prefix, d time.Duration, tag string) 
 		}
 		canonical[i] = exact.Canonical(network)
 	}
-	return f.with(false, func(p *pins) error { return p.ban(canonical, d, tag) })
+	return f.with(true, func(p *pins) error { return p.ban(canonical, d, tag) })
 }
 
 const maxTag = 64

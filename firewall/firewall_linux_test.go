@@ -240,7 +240,6 @@ func TestSwapsLoseAndLeakNothing(t *testing.T) {
 
 func TestBans(t *testing.T) {
 	s := newSite(t)
-	expectError(t, s.ban("198.51.100.3/32", 0), firewall.ErrNotLoaded)
 	s.Must(func() error { return s.wall.Load(setOf(t, "", friends), firewall.Options{Outbound: true}, cable) })
 	expectError(t, s.ban("198.51.100.2/32", 0), blocklist.ErrAllowed)
 	expectError(t, s.ban("2001:db8::2/128", 0), blocklist.ErrAllowed)

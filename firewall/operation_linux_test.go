@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net"
 	"net/netip"
 	"os"
@@ -68,6 +69,33 @@ func TestBansHaveOwnersAndOutlastTheList(t *testing.T) {
 	for _, tag := range []string{"a\x00b", "a\nb", "\xff", strings.Repeat("x", 65)} {
 		expectError(t, s.wall.BanMany(networks(foes), 0, tag), blocklist.ErrInvalid)
 	}
+}
+
+func TestBansWaitForTheNextLoad(t *testing.T) {
+	s := newSite(t)
+	banWithNoList := func(hosts string) {
+		t.Helper()
+		err := s.Do(func() error { return s.wall.BanMany(networks(hosts), time.Hour, "ssh") })
+		expectError(t, err, firewall.ErrNotLoaded)
+	}
+	load := func() error { return s.wall.Load(setOf(t, "", friends), firewall.Options{}, cable) }
+
+	banWithNoList(foes + " " + friends + " 10.0.0.1")
+	s.expect(foes, true, true)
+	expectError(t, s.tryLoad("", firewall.Options{}, "missing0"), fs.ErrNotExist) // a failed load keeps them
+	s.Must(load)
+	s.expect(foes, false, true)
+	s.expect(friends+" "+others, true, true) // the allowlist still wins
+	if v := s.why("10.0.0.1"); v.Dropped || len(v.Bans) != 1 {
+		t.Errorf("%+v", v)
+	}
+
+	// The list of an interface that is gone drops nothing either.
+	s.Run("ip link delete "+cable, "")
+	banWithNoList(others)
+	s.connect()
+	s.Must(load)
+	s.expect(foes+" "+others, false, true)
 }
 
 func TestATrialLeavesProtectionOn(t *testing.T) {

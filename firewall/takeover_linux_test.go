@@ -28,7 +28,7 @@ import (
 // package. Hosts have such pins until they reboot, so nothing here may follow a later change.
 
 const firstLabel = `{"Name":"cable0","Place":{"Namespace":%d,"Index":%d},` +
-	`"Options":{"file":"/old.blf","outbound":true,"dry_run":false,"drop_private":false,"generic":false},` +
+	`"Options":{"file":"/old.blf","outbound":true,"dry_run":%t,"drop_private":false,"generic":false},` +
 	`"Entries":5,"Loaded":"2026-03-03T10:11:12Z"}`
 
 var native = binary.NativeEndian
@@ -80,7 +80,7 @@ func constantProgram(t *testing.T, kind ebpf.ProgramType, attach ebpf.AttachType
 	return program
 }
 
-func (s *site) pinFirstLayout() {
+func (s *site) pinFirstLayout(dryRun bool) {
 	t := s.t
 	var namespace unix.Stat_t
 	var device *net.Interface
@@ -89,7 +89,8 @@ func (s *site) pinFirstLayout() {
 		return errors.Join(err, unix.Stat("/proc/thread-self/ns/net", &namespace))
 	})
 	in, out := constantProgram(t, ebpf.XDP, ebpf.AttachXDP, 2), constantProgram(t, ebpf.SchedCLS, ebpf.AttachNone, -1)
-	testenv.Check(t, in.BindMap(oneValue(t, "bl_label", 0, fmt.Appendf(nil, firstLabel, namespace.Ino, device.Index))))
+	label := fmt.Appendf(nil, firstLabel, namespace.Ino, device.Index, dryRun)
+	testenv.Check(t, in.BindMap(oneValue(t, "bl_label", 0, label)))
 	allowed := []byte{2, 100, 51, 198, 2, 100, 51, 198} // a range of 198.51.100.2 alone
 	testenv.Check(t, in.BindMap(oneValue(t, "bl_allow4", unix.BPF_F_MMAPABLE, allowed)))
 	trie, screen := firstBans(t)
@@ -124,7 +125,7 @@ func (s *site) pinFirstLayout() {
 
 func TestPinsOfTheFirstLayoutAreTakenOver(t *testing.T) {
 	s := newSite(t)
-	s.pinFirstLayout()
+	s.pinFirstLayout(false)
 
 	// Before the next load, status and bans work, and what needs the list itself is refused.
 	if got := s.status(); got.Interfaces[0].File != "/old.blf" || len(got.Bans) != 2 {
@@ -146,4 +147,13 @@ func TestPinsOfTheFirstLayoutAreTakenOver(t *testing.T) {
 	}
 	s.Must(func() error { return errors.Join(s.wall.UnbanAll(""), s.wall.Unload(cable)) })
 	s.expectNoPins()
+}
+
+// A dry run of that commit applies no bans, and whoever bans must hear of that.
+func TestABanUnderADryRunOfTheFirstLayout(t *testing.T) {
+	s := newSite(t)
+	s.pinFirstLayout(true)
+	expectError(t, s.ban("198.51.100.4/32", 0), firewall.ErrNotLoaded)
+	s.load("", firewall.Options{DryRun: true})
+	s.expect("198.51.100.4", false, true)
 }

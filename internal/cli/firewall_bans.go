@@ -58,7 +58,12 @@ func (c *firewallBanCmd) Run(e *env, parent *firewallCmd) error {
 		}
 	}
 	err = parent.wall().BanMany(networks, time.Duration(c.For), c.Tag)
-	if errors.Is(err, firewall.ErrPrivate) {
+	switch {
+	case errors.Is(err, firewall.ErrNotLoaded):
+		// The bans were made, so fail2ban must not take this for a failure.
+		e.warnf("%v", err)
+		return nil
+	case errors.Is(err, firewall.ErrPrivate):
 		return fmt.Errorf("%w\nprivate addresses can be banned once the list is loaded with --drop-private", err)
 	}
 	return err
@@ -155,7 +160,7 @@ func warnOfStillDropped(e *env, wall firewall.Firewall, networks []netip.Prefix)
 	return err
 }
 
-// readNetworks parses all of its input before anything is changed.
+// readNetworks parses all of its input before anything is changed. It returns each network once.
 func readNetworks(e *env, args []string) (networks []netip.Prefix, err error) {
 	if len(args) == 0 {
 		if input.IsTerminal(e.inputs.Stdin) {
@@ -163,11 +168,17 @@ func readNetworks(e *env, args []string) (networks []netip.Prefix, err error) {
 		}
 		args = []string{"-"}
 	}
+	seen := map[network]bool{}
 	add := func(text []byte) error {
 		var n network
-		err := n.UnmarshalText(text)
-		networks = append(networks, n.Prefix)
-		return err
+		if err := n.UnmarshalText(text); err != nil {
+			return err
+		}
+		if !seen[n] {
+			seen[n] = true
+			networks = append(networks, n.Prefix)
+		}
+		return nil
 	}
 	for _, arg := range args {
 		if arg == "-" {
@@ -178,6 +189,10 @@ func readNetworks(e *env, args []string) (networks []netip.Prefix, err error) {
 		if err != nil {
 			return nil, err
 		}
+	}
+	if len(networks) == 0 {
+		// An empty list is no error, but an unset variable in `ban $ADDRESS` looks just the same.
+		e.warnf("no address was given, as an argument or on standard input")
 	}
 	return networks, nil
 }

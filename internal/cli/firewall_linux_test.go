@@ -61,7 +61,6 @@ func TestFirewallCommands(t *testing.T) {
 	if got := e.attempt("status --json"); got.code != exitNothing || !strings.Contains(got.stdout, `"interfaces": []`) {
 		t.Errorf("%+v", got)
 	}
-	e.attempt("ban 192.0.2.1").expectError(t, "no blocklist is loaded")
 	e.attempt("load bad.blf").expectError(t, "see bloomline firewall load --help")
 	e.succeed("load -i edge0 --outbound bad.blf")
 

@@ -65,7 +65,9 @@ func TestBanAndUnban(t *testing.T) {
 	e.expect("unban 192.0.2.1 --tag mail", exitOK, `192.0.2.1 stays dropped on edge0: banned .*until lifted, tag ssh`)
 	e.expect("unban 198.51.100.7", exitOK, `198.51.100.7 stays dropped on edge0: listed by stdin`)
 	e.expect("unban 192.0.2.0/24", exitError, "such as 192.0.2.1")
-	e.expect("unban 192.0.2.1", exitOK, `\A\z`)
+	e.expect("unban 192.0.2.1 192.0.2.1/32", exitOK, `\A\z`)
+	e.expect("ban", exitOK, "no address was given")
+	e.expect("unban", exitOK, "no address was given")
 
 	e.pipe("192.0.2.1\n\n192.0.2.x\n", "ban").expectError(t, `(standard input):3: "192.0.2.x"`)
 	e.expect("status", exitOK, `Bans: +0\n`)
@@ -81,6 +83,22 @@ func TestBanAndUnban(t *testing.T) {
 	e.expect("unban --all 192.0.2.3", exitError, "no address")
 	e.succeed("unban --all")
 	e.expect("status", exitNothing, `\ANo blocklist is loaded.\n\z`)
+}
+
+func TestBansWhileNothingIsLoaded(t *testing.T) {
+	e := newEdge(t)
+	e.expect("ban 192.0.2.1 192.0.2.2 --tag ssh", exitOK, "bans are kept, but drop nothing until the next load")
+	e.expect("unban 192.0.2.2 --tag ssh", exitOK, `\A\z`)
+	e.expect("status", exitNothing, `Bans: +1\n  192.0.2.1  until lifted, tag ssh`)
+
+	// The operator is guarded as at any other time.
+	t.Setenv("SSH_CLIENT", "192.0.2.1 50000 22")
+	e.expect("ban 192.0.2.0/24", exitError, "your SSH client")
+	e.expect("load -i edge0 other.blf", exitError, "the ban of 192.0.2.1 holds")
+
+	t.Setenv("SSH_CLIENT", "")
+	e.succeed("load -i edge0 other.blf")
+	e.expect("why 192.0.2.1", exitOK, "is dropped on edge0: banned")
 }
 
 func TestFirewallWhy(t *testing.T) {

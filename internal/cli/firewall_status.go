@@ -166,7 +166,7 @@ func modeOf(loaded firewall.Interface) string {
 	}
 	mode = append(mode, settingsOf(loaded.Options)...)
 	if loaded.DryRun {
-		mode = append(mode, "dry run: only bans drop packets")
+		mode = append(mode, "dry run: the list drops nothing")
 	}
 	return strings.Join(mode, "; ")
 }
