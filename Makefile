@@ -5,14 +5,60 @@ DEMO    := build/demo
 # A count, since Go 1.26 sometimes reports the end of a duration as a failure.
 FUZZTIME ?= 100000x
 
+# Where `make install` puts things, each under DESTDIR. fail2ban reads only /etc.
+PREFIX     ?= /usr/local
+BINDIR     ?= $(PREFIX)/bin
+DATADIR    ?= $(PREFIX)/share
+UNITDIR    ?= $(PREFIX)/lib/systemd/system
+ZSHDIR     ?= $(DATADIR)/zsh/site-functions
+SYSCONFDIR ?= $(if $(filter /usr /usr/local,$(PREFIX:%/=%)),/etc,$(PREFIX)/etc)
+# The binary to install. `make package` gives one for each architecture.
+BINARY     ?= bin/bloomline
+
+SOURCES   := go.mod $(shell find . -path ./build -prune -o '(' -name '*.go' -o -name '*.s' ')' -print)
+GENERATED := $(addprefix build/share/,bloomline.1 completion.bash completion.zsh completion.fish copyright)
+
 # each runs a command in every one of some modules.
 each = set -e; for module in $(1); do (cd $$module && $(2)); done
 
+.DELETE_ON_ERROR:
+.PHONY: all install uninstall package
 .PHONY: build demo test test-variants long fuzz lint generate bench bench-full bench-report bench-parts
 .PHONY: bench-arm64 count-arm64 model-arm64
 
+all: bin/bloomline $(GENERATED)
+
 build:
 	go build -o bin/bloomline ./cmd/bloomline
+
+# These are rules for files, so that `sudo make install` after `make` needs no Go.
+bin/bloomline: $(SOURCES)
+	go build -o $@ ./cmd/bloomline
+
+build/share/bloomline.1: $(SOURCES)
+	@mkdir -p $(@D)
+	go run ./internal/cli/manpage >$@
+
+build/share/completion.%: bin/bloomline
+	@mkdir -p $(@D)
+	bin/bloomline completion $* >$@
+
+build/share/copyright: LICENSE go.mod scripts/licences.sh
+	@mkdir -p $(@D)
+	sh scripts/licences.sh >$@
+
+install: $(BINARY) $(GENERATED)
+install uninstall:
+	@DESTDIR="$(DESTDIR)" BINARY="$(BINARY)" BINDIR="$(BINDIR)" DATADIR="$(DATADIR)" UNITDIR="$(UNITDIR)" \
+		ZSHDIR="$(ZSHDIR)" SYSCONFDIR="$(SYSCONFDIR)" sh scripts/install.sh $@
+
+# Writes a .deb and a tarball for each architecture to build/dist.
+ARCHES     ?= amd64 arm64
+BUILDFLAGS ?= -trimpath
+VERSION    ?= 0.0.0+$(shell TZ=UTC git log -1 --date=format-local:%Y%m%d%H%M%S --format=%cd.%h)
+package: $(GENERATED)
+	@set -e; for arch in $(ARCHES); do \
+		BUILDFLAGS="$(BUILDFLAGS)" sh scripts/package.sh "$(VERSION)" $$arch; done
 
 demo: build
 	go run ./internal/test/sample $(DEMO)

@@ -10,6 +10,7 @@ import (
 	"runtime/debug"
 
 	"github.com/alecthomas/kong"
+	"github.com/spf13/cobra"
 
 	"github.com/bloomline/bloomline/internal/cli/input"
 )
@@ -64,6 +65,8 @@ type commands struct {
 	Serve serveCmd `cmd:"" group:"Redis:" help:"Answer RedisBloom's BF.* commands, for Redis clients."`
 	Push  pushCmd  `cmd:"" group:"Redis:" help:"Copy a filter to Redis."`
 	Pull  pullCmd  `cmd:"" group:"Redis:" help:"Copy a filter from Redis."`
+
+	Completion completionCmd `cmd:"" group:"Shell:" help:"Print the completion script for bash, zsh or fish."`
 }
 
 // env is what a command has of the outside world.
@@ -108,20 +111,27 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	}
 }
 
-func run(e *env, args []string) error {
-	answered := false // by --help or --version
-	parser, err := kong.New(&commands{},
+// NewParser returns the parser of the command line. Its model is also the source of the man page.
+func NewParser(options ...kong.Option) (*kong.Kong, error) {
+	common := []kong.Option{
 		kong.Name("bloomline"),
 		kong.Description(description),
-		kong.Writers(e.stdout, e.stderr),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 100}),
-		kong.Exit(func(int) { answered = true }),
-	)
+	}
+	return kong.New(&commands{}, append(common, options...)...)
+}
+
+func run(e *env, args []string) error {
+	answered := false // by --help or --version
+	parser, err := NewParser(kong.Writers(e.stdout, e.stderr), kong.Exit(func(int) { answered = true }))
 	if err != nil {
 		return err
 	}
 	if len(args) == 0 {
 		return errors.New("name a command; see bloomline --help")
+	}
+	if args[0] == cobra.ShellCompRequestCmd || args[0] == cobra.ShellCompNoDescRequestCmd {
+		return complete(e, parser.Model, args)
 	}
 	if args[0] == "help" {
 		args = append(args[1:len(args):len(args)], "--help")
