@@ -106,8 +106,14 @@ func (c *Column) read(chunk *lines.Chunk, isLast bool, visit func(*Row) error) e
 		}
 		return failure
 	}
+	plain := c.plainRowsOf(chunk.Data)
 	for number, line := range chunk.RawLines() {
-		if err := c.table.Read(number, line, pick); err != nil {
+		if row := plain.row(number, line); row != nil {
+			c.take(row)
+			if err := visit(row); err != nil {
+				return err
+			}
+		} else if err := c.table.Read(number, line, pick); err != nil {
 			return cmp.Or(failure, chunk.At(number, err))
 		}
 	}
