@@ -73,6 +73,14 @@ func (t *Table) Contains(hash uint64) bool {
 	return t.orClosed(asm.Contains(t.blocks(), t.Lines, hash))
 }
 
+// HasBits is Contains for a caller that goes on to add the hash if the answer is no. It
+// may say no for a closed table, which that add then notices.
+func (t *Table) HasBits(hash uint64) bool {
+	has := asm.Contains(t.blocks(), t.Lines, hash)
+	runtime.KeepAlive(t)
+	return has
+}
+
 // ContainsBatch is Contains for each hash, and returns how many may be present.
 func (t *Table) ContainsBatch(hashes []uint64, found []bool) int {
 	hits := asm.ContainsBatch(t.blocks(), t.Lines, hashes, found)

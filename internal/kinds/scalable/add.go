@@ -75,32 +75,40 @@ func (f *Filter) AddIfAbsent(hash uint64) (bool, error) {
 // AddPrefetched is AddIfAbsent for a caller that has called Prefetch.
 func (f *Filter) AddPrefetched(hash uint64) (bool, error) {
 	asked := f.list()
-	if contains(asked, hash) {
+	last := len(asked) - 1
+	l := asked[last]
+	if l.HasBits(hash) || last > 0 && contains(asked[:last], hash) {
 		return false, f.Err()
 	}
+
 	f.mu.Lock()
-	isNew, err := f.addOne(hash, len(asked)-1)
+	if f.newest() != l || l.space() == 0 {
+		isNew, err := f.addOne(hash, last)
+		f.mu.Unlock()
+		return isNew, err
+	}
+	// If a racing call has added the hash since, this add finds no bit to set.
+	isNew := l.AddLocked(hash)
+	if isNew {
+		l.count.Add(1)
+	}
 	f.mu.Unlock()
-	return isNew, err
+	if !isNew {
+		return false, f.Err()
+	}
+	return true, nil
 }
 
 // addOne holds the lock, and takes a hash that the layers before the first unsure one lack.
 func (f *Filter) addOne(hash uint64, unsure int) (bool, error) {
-	list := f.list()
-	l := list[len(list)-1]
-	// The add itself tells whether the newest layer had the hash, if that is the only doubt.
-	if unsure < len(list)-1 || l.space() == 0 {
-		if contains(list[unsure:], hash) {
-			return false, f.Err()
-		}
-		if err := f.grow(); err != nil {
-			return false, err
-		}
-		l = f.newest()
-	}
-	if !l.AddLocked(hash) {
+	if contains(f.list()[unsure:], hash) {
 		return false, f.Err()
 	}
+	if err := f.grow(); err != nil {
+		return false, err
+	}
+	l := f.newest()
+	l.AddLocked(hash)
 	l.count.Add(1)
 	return true, nil
 }
