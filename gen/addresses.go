@@ -27,7 +27,7 @@ func lowHalfSwappedTwice() Mem {
 }
 
 func wideAddressHasher(hasher value) groupHasher {
-	hashFour, hashSixteen := avx512.shortHasher(loadFlip(hasher), 0), sixteenHasher(hasher)
+	hashFour, hashSixteen := avx512.shortHasher(loadFlip(hasher), 0), avx512.sixteenHasher(hasher)
 	fours, mapped := avx512.splat(4), avx512.splat(0xffff)
 	twice := avx512.load(lowHalfSwappedTwice())
 	return func(keys, hashes Mem) {
@@ -44,55 +44,62 @@ func wideAddressHasher(hasher value) groupHasher {
 		hashFour(fours, eight)
 		JZ(LabelRef(hashed))
 		Label(ipv6)
-		VMOVDQA64(hashSixteen(swapBytes(high), swapBytes(low)), is6, eight)
+		VMOVDQA64(hashSixteen(avx512.swapBytes(high), avx512.swapBytes(low)), is6, eight)
 		Label(hashed)
 		VMOVDQU64(eight, hashes)
 	}
 }
 
-// narrowAddressHasher hashes IPv4 addresses in vectors. It then hashes each IPv6 address in
-// general registers, since AVX2 has no 128-bit product.
+// narrowAddressHasher takes a group as two vectors. It has registers only for the constants
+// of IPv4, and loads those of IPv6 when it needs them.
 func narrowAddressHasher(hasher value) groupHasher {
 	hashFour, fours := avx2.shortHasher(loadFlip(hasher), 0), avx2.splat(4)
-	size := sizeOf("addrWords")
 	return func(keys, hashes Mem) {
-		first, is4 := fourAddresses(keys)
-		second, secondIs4 := fourAddresses(keys.Offset(4 * size))
-		SHLL(U8(4), secondIs4.As32())
-		ORL(secondIs4.As32(), is4.As32())
+		halfAt := func(half int) Mem { return keys.Offset(4 * half * sizeOf("addrWords")) }
+		ipv4, is4, both := [2]reg.Register{}, GP32(), GP32()
+		XORL(both, both)
+		for half := range ipv4 {
+			highs, lows := fourAddresses(halfAt(half))
+			VMOVMSKPD(areIPv4(highs, lows), is4)
+			SHLL(U8(4), both)
+			ORL(is4, both)
+			ipv4[half] = lows
+		}
 
-		ipv6, each, hashed := newLabel("ipv6"), newLabel("each"), newLabel("hashed")
-		JZ(LabelRef(ipv6))
-		VPSHUFB(lowHalfSwappedTwice(), first, first)
-		VPSHUFB(lowHalfSwappedTwice(), second, second)
-		hashFour(fours, first, second)
-		VMOVDQU(first, hashes)
-		VMOVDQU(second, hashes.Offset(32))
+		onlyIPv6, hashed := newLabel("onlyIPv6"), newLabel("hashed")
+		JZ(LabelRef(onlyIPv6))
+		for _, lows := range ipv4 {
+			VPSHUFB(lowHalfSwappedTwice(), lows, lows)
+		}
+		hashFour(fours, ipv4[:]...)
+		for half, four := range ipv4 {
+			VMOVDQU(four, hashes.Offset(32*half))
+		}
+		CMPL(both, U32(1<<group-1))
+		JE(LabelRef(hashed))
 
-		is6, k, offset, hash := is4, GP64(), GP64(), GP64()
-		XORQ(U32(1<<group-1), is6)
-		JZ(LabelRef(hashed))
-		Label(each)
-		TZCNTQ(is6, k)
-		IMUL3Q(U8(size), k, offset)
-		keyHasher{hasher, keys.Idx(offset, 1), hash}.ipv6()
-		MOVQ(hash, hashes.Idx(k, 8))
-		BLSRQ(is6, is6)
-		JNZ(LabelRef(each))
+		hashIPv6 := func(highs, lows reg.Register) reg.Register {
+			return avx2.sixteenHasher(hasher)(avx2.swapBytes(highs), avx2.swapBytes(lows))
+		}
+		for half := range ipv4 {
+			highs, lows := fourAddresses(halfAt(half))
+			keep := areIPv4(highs, lows)
+			four := hashIPv6(highs, lows)
+			VBLENDVPD(keep, hashes.Offset(32*half), four, four)
+			VMOVDQU(four, hashes.Offset(32*half))
+		}
 		JMP(LabelRef(hashed))
 
-		// With fixed addresses, no load or store waits for the test of the families.
-		Label(ipv6)
-		for k := range group {
-			keyHasher{hasher, keys.Offset(k * size), hash}.ipv6()
-			MOVQ(hash, hashes.Offset(8*k))
+		Label(onlyIPv6)
+		for half := range ipv4 {
+			VMOVDQU(hashIPv6(fourAddresses(halfAt(half))), hashes.Offset(32*half))
 		}
 		Label(hashed)
 	}
 }
 
-// fourAddresses returns the low words of four addresses, and a bit for each that is IPv4.
-func fourAddresses(keys Mem) (lows reg.Register, is4 reg.GPVirtual) {
+// fourAddresses loads the high and the low words of four addresses.
+func fourAddresses(keys Mem) (highs, lows reg.Register) {
 	size := sizeOf("addrWords")
 	pair := func(k int) reg.Register {
 		both := YMM()
@@ -101,13 +108,17 @@ func fourAddresses(keys Mem) (lows reg.Register, is4 reg.GPVirtual) {
 		return both
 	}
 	even, odd := pair(0), pair(1)
-	highs, mapped := YMM(), YMM()
-	lows, is4 = YMM(), GP64()
+	highs, lows = YMM(), YMM()
 	VPUNPCKLQDQ(odd, even, highs)
 	VPUNPCKHQDQ(odd, even, lows)
-	VPCMPEQQ(avx2.inMemory(0), highs, highs)
-	VPCMPEQD(avx2.inMemory(0xffff<<32), lows, mapped) // only the upper half's sign counts
-	VPAND(mapped, highs, highs)
-	VMOVMSKPD(highs, is4.As32())
-	return lows, is4
+	return highs, lows
+}
+
+// areIPv4 returns four lanes, each negative if its address is IPv4.
+func areIPv4(highs, lows reg.Register) reg.Register {
+	zero, mapped := YMM(), YMM()
+	VPCMPEQQ(avx2.inMemory(0), highs, zero)
+	VPCMPEQD(avx2.inMemory(0xffff<<32), lows, mapped)
+	VPAND(zero, mapped, mapped)
+	return mapped
 }

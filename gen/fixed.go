@@ -79,28 +79,28 @@ func columns(records Mem, size int) func(offset int) reg.Register {
 }
 
 // secretOf loads two words of the secret, and returns what XORs them into two vectors.
-func secretOf(secret Mem) func(a, b reg.Register) {
-	first, second := avx512.broadcast(secret), avx512.broadcast(secret.Offset(8))
+func (l level) secretOf(secret Mem) func(a, b reg.Register) {
+	first, second := l.broadcast(secret), l.broadcast(secret.Offset(8))
 	return func(a, b reg.Register) {
-		VPXORQ(first, a, a)
-		VPXORQ(second, b, b)
+		l.xor(first, a)
+		l.xor(second, b)
 	}
 }
 
 // mediumSum is what XXH3 adds to the folded product of 9 to 16 bytes.
-func mediumSum(first, last, lengths reg.Register) reg.Register {
-	sum := swapBytes(first)
+func (l level) mediumSum(first, last reg.Register, lengths Op) reg.Register {
+	sum := l.swapBytes(first)
 	VPADDQ(last, sum, sum)
 	VPADDQ(lengths, sum, sum)
 	return sum
 }
 
-func sixteenHasher(hasher value) func(first, last reg.Register) reg.Register {
-	key, fold, finish := secretOf(hasher.field("medium").Mem), folder(), avalancher()
-	lengths := avx512.splat(16)
+func (l level) sixteenHasher(hasher value) func(first, last reg.Register) reg.Register {
+	key, fold, finish := l.secretOf(hasher.field("medium").Mem), l.folder(), l.avalancher()
+	lengths := l.constant(16)
 	return func(first, last reg.Register) reg.Register {
 		key(first, last)
-		sum := mediumSum(first, last, lengths)
+		sum := l.mediumSum(first, last, lengths)
 		VPADDQ(fold(first, last), sum, sum)
 		finish(sum)
 		return sum
@@ -110,7 +110,7 @@ func sixteenHasher(hasher value) func(first, last reg.Register) reg.Register {
 func hashArrayGroups(size int) {
 	hasher := fixedKernel(fmt.Sprint("hashArrays", size, "AVX512"))
 	if size == 16 {
-		hash := sixteenHasher(hasher)
+		hash := avx512.sixteenHasher(hasher)
 		avx512.mapKeys(size, func(keys Mem) reg.Register {
 			column := columns(keys, size)
 			return hash(column(0), column(8))
@@ -118,8 +118,8 @@ func hashArrayGroups(size int) {
 		return
 	}
 	stripes := hasher.field("stripes").Mem
-	keyed := [2]func(a, b reg.Register){secretOf(stripes), secretOf(stripes.Offset(16))}
-	start, fold, finish := avx512.splat(uint64(size)*lengthPrimeValue), folder(), avalancher()
+	keyed := [2]func(a, b reg.Register){avx512.secretOf(stripes), avx512.secretOf(stripes.Offset(16))}
+	start, fold, finish := avx512.splat(uint64(size)*lengthPrimeValue), avx512.folder(), avx512.avalancher()
 	avx512.mapKeys(size, func(keys Mem) reg.Register {
 		column, sum := columns(keys, size), ZMM()
 		VMOVDQA64(start, sum)

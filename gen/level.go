@@ -82,6 +82,14 @@ func (l level) xor(a Op, x reg.Register) {
 	}
 }
 
+func (l level) and(a Op, x reg.Register) {
+	if l == avx512 {
+		VPANDQ(a, x, x)
+	} else {
+		VPAND(a, x, x)
+	}
+}
+
 func (l level) xorShift(x reg.Register, by uint8) {
 	shifted := l.vector()
 	VPSRLQ(U8(by), x, shifted)
@@ -95,6 +103,14 @@ func (l level) multiplier(factor uint64) func(x reg.Register) {
 }
 
 func (l level) inMemory(word uint64) Op { return repeatedData(word, l.width()) }
+
+// constant returns a word in every lane: in a register, unless the level has too few.
+func (l level) constant(word uint64) Op {
+	if l == avx512 {
+		return l.splat(word)
+	}
+	return l.inMemory(word)
+}
 
 func (l level) multiplierFrom(constant func(word uint64) Op, factor uint64) func(x reg.Register) {
 	straight := constant(factor)

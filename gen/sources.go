@@ -79,6 +79,7 @@ func texts(folded bool) source {
 	}
 	return source{name: name, usesMasks: true, stage: func(l level, b batch) hashStage {
 		hasher := hasherParam()
+		b.prefetchFirstTexts(hasher)
 		hash := textsInTurn(hasher, folded)
 		if l == avx512 {
 			hash = textsAtOnce(hasher, folded)
@@ -92,6 +93,22 @@ func texts(folded bool) source {
 			hash(index, later, hashes, giveUp)
 		}
 	}}
+}
+
+// prefetchFirstTexts fetches the texts that no earlier group fetches.
+func (b batch) prefetchFirstTexts(hasher value) {
+	header, left, loop := GP64(), GP64(), newLabel("first")
+	MOVQ(b.keys, header)
+	MOVL(U32(textsAhead), left.As32())
+	CMPQ(left, b.count)
+	CMOVQGT(b.count, left)
+	Label(loop)
+	bytes := GP64()
+	MOVQ(Mem{Base: header}, bytes)
+	PREFETCHT0(Mem{Base: bytes})
+	ADDQ(hasher.field("size").Mem, header)
+	DECQ(left)
+	JNZ(LabelRef(loop))
 }
 
 // A textsHasher hashes the group of texts whose headers start at keys, and fetches the

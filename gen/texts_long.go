@@ -55,7 +55,7 @@ func hashLongTexts(folded bool) {
 	if folded {
 		toLower = lowerCaser()
 	}
-	fold := folder()
+	fold := avx512.folder()
 	// sumStripes folds stripe i of a in lane 2i, and of b in lane 2i+1.
 	sumStripes := func(a, b, mask reg.Register) reg.Register {
 		first, second := ZMM(), ZMM()

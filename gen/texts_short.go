@@ -138,7 +138,7 @@ func loadLengths(keys, stride reg.Register) reg.Register {
 
 // shortWordsHasher is XXH3 of 4 to 64 bytes, laid out as shortLayouts says.
 func shortWordsHasher(hasher value) func(words [group]reg.Register, lengths reg.Register) reg.Register {
-	hashShort, fold, finish := avx512.shortHasher(loadFlip(hasher), 0), folder(), avalancher()
+	hashShort, fold, finish := avx512.shortHasher(loadFlip(hasher), 0), avx512.folder(), avx512.avalancher()
 	stripes, medium := hasher.field("stripes").Mem, hasher.field("medium").Mem
 	return func(words [group]reg.Register, lengths reg.Register) reg.Register {
 		lanes := func(predicate uint8, length uint64) reg.Register {
@@ -155,7 +155,7 @@ func shortWordsHasher(hasher value) func(words [group]reg.Register, lengths reg.
 			VPXORQ_BCST(medium.Offset(8*i), word, upTo16, word)
 			VPXORQ_BCST(stripes.Offset(8*i), word, over16, word)
 		}
-		sum := mediumSum(words[0], words[1], lengths)
+		sum := avx512.mediumSum(words[0], words[1], lengths)
 		VPMULLQ_BCST(wordData(lengthPrimeValue), lengths, over16, sum)
 		VPADDQ(fold(words[0], words[1]), sum, sum)
 		for i, reach := range []reg.Register{over16, over32, over32} {

@@ -74,16 +74,15 @@ func (l level) intHasher(flip reg.Register) func(vectors ...reg.Register) {
 }
 
 // folder returns the two halves of a 128-bit product, XORed. It keeps a and b.
-// With four lanes it would be no faster than MUL, so it is for AVX-512 alone.
-func folder() func(a, b reg.Register) reg.Register {
-	lowHalves := avx512.splat(1<<32 - 1)
+func (l level) folder() func(a, b reg.Register) reg.Register {
+	lowHalves := l.constant(1<<32 - 1)
 	product := func(a, b reg.Register) reg.Register {
-		p := ZMM()
+		p := l.vector()
 		VPMULUDQ(a, b, p)
 		return p
 	}
 	high := func(x reg.Register) reg.Register {
-		h := ZMM()
+		h := l.vector()
 		VPSRLQ(U8(32), x, h)
 		return h
 	}
@@ -92,28 +91,32 @@ func folder() func(a, b reg.Register) reg.Register {
 		low, first, second, top := product(a, b), product(aHigh, b), product(a, bHigh), product(aHigh, bHigh)
 		VPADDQ(high(low), first, first)
 		VPADDQ(high(first), top, top)
-		VPANDQ(lowHalves, first, first)
+		l.and(lowHalves, first)
 		VPADDQ(first, second, second)
 		VPADDQ(high(second), top, top)
 		VPSLLQ(U8(32), second, second)
-		VPTERNLOGQ(U8(0xf8), lowHalves, low, second) // second | low&lowHalves
-		VPXORQ(second, top, top)
+		if l == avx512 {
+			VPTERNLOGQ(U8(0xf8), lowHalves, low, second) // second | low&lowHalves
+		} else {
+			VPBLENDD(U8(0x55), low, second, second)
+		}
+		l.xor(second, top)
 		return top
 	}
 }
 
-func avalancher() func(x reg.Register) {
-	timesPrime := avx512.multiplier(avalanchePrimeValue)
+func (l level) avalancher() func(x reg.Register) {
+	timesPrime := l.multiplierFrom(l.constant, avalanchePrimeValue)
 	return func(x reg.Register) {
-		avx512.xorShift(x, 37)
+		l.xorShift(x, 37)
 		timesPrime(x)
-		avx512.xorShift(x, 32)
+		l.xorShift(x, 32)
 	}
 }
 
 // swapBytes returns x with the bytes of each lane reversed.
-func swapBytes(x reg.Register) reg.Register {
-	swapped := ZMM()
+func (l level) swapBytes(x reg.Register) reg.Register {
+	swapped := l.vector()
 	VPSHUFB(byteData("swapBytes", 64, func(i int) int { return i&15 ^ 7 }), x, swapped)
 	return swapped
 }

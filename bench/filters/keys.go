@@ -19,9 +19,6 @@ type form[K key] struct {
 	// make gives distinct keys for distinct numbers. It may append up to longest bytes to arena.
 	make    func(i uint64, arena *[]byte) K
 	longest int
-
-	// bytes is for the classic filter, which hashes its keys by itself.
-	bytes func(key *K, scratch *scratch) []byte
 }
 
 type scratch [64]byte
@@ -33,17 +30,17 @@ var intHasher = asm.NewIntHasher(seed)
 
 // boost.cpp makes the same integers, IP addresses and e-mail addresses.
 var integers = form[uint64]{
-	name: "integer", bytes: rawBytes[uint64],
+	name: "integer",
 	make: func(i uint64, _ *[]byte) uint64 { return scramble(i) },
 }
 
 var halfIntegers = form[uint32]{
-	name: "uint32", bytes: rawBytes[uint32],
+	name: "uint32",
 	make: func(i uint64, _ *[]byte) uint32 { return scramble32(i) },
 }
 
 var ipv4 = form[netip.Addr]{
-	name: "ipv4", bytes: addrBytes,
+	name: "ipv4",
 	make: func(i uint64, _ *[]byte) netip.Addr {
 		var b [4]byte
 		binary.BigEndian.PutUint32(b[:], scramble32(i))
@@ -52,21 +49,21 @@ var ipv4 = form[netip.Addr]{
 }
 
 var ipv6 = form[netip.Addr]{
-	name: "ipv6", bytes: addrBytes,
+	name: "ipv6",
 	make: func(i uint64, _ *[]byte) netip.Addr { return netip.AddrFrom16(sixteen(i)) },
 }
 
 var uuids = form[[16]byte]{
-	name: "uuid", bytes: rawBytes[[16]byte],
+	name: "uuid",
 	make: func(i uint64, _ *[]byte) [16]byte { return sixteen(i) },
 }
 
 // emails are 23 to 34 bytes long.
-var emails = form[string]{name: "email", longest: 40, make: email, bytes: textBytes}
+var emails = form[string]{name: "email", longest: 40, make: email}
 
 // mixedCase has capitals in half of its keys. The peers fold only ASCII, with no allocation.
 var mixedCase = form[string]{
-	name: "mixed-case", longest: 40, options: []blocked.Option{blocked.IgnoreCase()}, bytes: lowered,
+	name: "mixed-case", longest: 40, options: []blocked.Option{blocked.IgnoreCase()},
 	make: func(i uint64, arena *[]byte) string {
 		start := len(*arena)
 		key := email(i, arena)
@@ -79,7 +76,7 @@ var mixedCase = form[string]{
 
 // urls are 27 to 210 bytes long, each length as likely as the next.
 var urls = form[string]{
-	name: "url", longest: 210, bytes: textBytes,
+	name: "url", longest: 210,
 	make: func(i uint64, arena *[]byte) string {
 		start := len(*arena)
 		b := appendUnique(append(*arena, "https://a.example/p"...), i)
@@ -133,14 +130,9 @@ func fourOf(addr netip.Addr) uint32 {
 	return binary.BigEndian.Uint32(b[:])
 }
 
-func rawBytes[K key](key *K, _ *scratch) []byte {
+// rawBytes returns the memory of a key.
+func rawBytes[K key](key *K) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(key)), unsafe.Sizeof(*key))
-}
-
-func addrBytes(key *netip.Addr, s *scratch) []byte { return append(s[:0], key.AsSlice()...) }
-
-func textBytes(key *string, _ *scratch) []byte {
-	return unsafe.Slice(unsafe.StringData(*key), len(*key))
 }
 
 func lowered(key *string, s *scratch) []byte {

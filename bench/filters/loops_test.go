@@ -28,7 +28,6 @@ const ourKernel = `internal/core\.(contains|add|insert)Key`
 // allowedCalls has what each contender's loops may call: its own entry points and its hash.
 var allowedCalls = map[string]string{
 	ours:                             ourKernel,
-	"bloomline-mapped":               ourKernel,
 	"bloomline-if-absent":            ourKernel,
 	"bloomline-concurrent":           ourKernel,
 	"bloomline-concurrent-if-absent": `\.AddIfAbsent`,
@@ -40,8 +39,9 @@ var allowedCalls = map[string]string{
 	"parquet-go-if-absent":           `bloom\.filter(Check|Insert)`,
 	"binary-fuse":                    `xorfilter\..*Contains|xxh3\.hashAny`,
 	"map":                            `runtime\.mapaccess`,
-	// One loop serves every form of key, through an indirect call and a buffer that it allocates once.
-	"bits-and-blooms": `bloom/v3\.|runtime\.newobject|` + indirect,
+	// A reader has a second call, on the branch for the other kinds of filter.
+	"bloomline-mapped": ourKernel + `|kinds\.\(\*Typed.*Contains$`,
+	"bits-and-blooms":  `bloom/v3\.`,
 }
 
 // listing holds, for each function of a program, the functions that it calls.

@@ -54,6 +54,9 @@ func main() {
 		}
 	}
 	for _, keys := range all {
+		if keys > largest {
+			continue
+		}
 		s := at(keys, usualRate)
 		raceForm(s, halfIntegers)
 		raceForm(s, ipv4)

@@ -88,18 +88,18 @@ var ipv4Loops = parquetLoops[netip.Addr]{
 var ipv6Loops = parquetLoops[netip.Addr]{
 	check: func(f parquet.SplitBlockFilter, keys []netip.Addr) (hits int) {
 		for i := range keys {
-			hits += count(f.Check(xxh3.HashSeed(rawBytes(&keys[i], nil)[:16], seed)))
+			hits += count(f.Check(xxh3.HashSeed(rawBytes(&keys[i])[:16], seed)))
 		}
 		return hits
 	},
 	insert: func(f parquet.SplitBlockFilter, keys []netip.Addr) {
 		for i := range keys {
-			f.Insert(xxh3.HashSeed(rawBytes(&keys[i], nil)[:16], seed))
+			f.Insert(xxh3.HashSeed(rawBytes(&keys[i])[:16], seed))
 		}
 	},
 	hash: func(keys []netip.Addr, hashes []uint64) {
 		for i := range keys {
-			hashes[i] = xxh3.HashSeed(rawBytes(&keys[i], nil)[:16], seed)
+			hashes[i] = xxh3.HashSeed(rawBytes(&keys[i])[:16], seed)
 		}
 	},
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"runtime"
+	"unsafe"
 
 	"github.com/FastFilter/xorfilter"
 	"github.com/bits-and-blooms/bloom/v3"
@@ -40,22 +41,32 @@ func (f *goFilter[K]) in(region *mem.Region) *goFilter[K] {
 }
 
 //go:noinline
-func classicFilter[K key](s setting, t form[K]) *goFilter[K] {
+func classicFilter[K key](s setting, _ form[K]) *goFilter[K] {
 	bits, hashes := bloom.EstimateParameters(uint(s.keys), s.rate)
 	region := must(mem.Alloc((uint64(bits) + 63) / 64 * 8))
 	f := bloom.FromWithM(mem.View[uint64](region.Bytes()), bits, hashes)
-	return (&goFilter[K]{
-		lookupEach: func(keys []K, _ []bool) (hits int) {
-			var s scratch
+	return byForm[K](&goFilter[uint64]{
+		lookupEach: func(keys []uint64, _ []bool) (hits int) {
 			for i := range keys {
-				hits += count(f.Test(t.bytes(&keys[i], &s)))
+				hits += count(f.Test(rawBytes(&keys[i])))
 			}
 			return hits
 		},
-		addEach: func(keys []K) {
-			var s scratch
+		addEach: func(keys []uint64) {
 			for i := range keys {
-				f.Add(t.bytes(&keys[i], &s))
+				f.Add(rawBytes(&keys[i]))
+			}
+		},
+	}, &goFilter[string]{
+		lookupEach: func(keys []string, _ []bool) (hits int) {
+			for _, key := range keys {
+				hits += count(f.Test(unsafe.Slice(unsafe.StringData(key), len(key))))
+			}
+			return hits
+		},
+		addEach: func(keys []string) {
+			for _, key := range keys {
+				f.Add(unsafe.Slice(unsafe.StringData(key), len(key)))
 			}
 		},
 	}).in(region)

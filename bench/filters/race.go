@@ -28,27 +28,24 @@ func raceEveryone[K key](s setting, t form[K]) {
 	race(s, t, slices.Compact(jobs), slices.Concat([]entrant[K]{plain}, boostEntrants(s, t), goPeers(s, t), ourOthers))
 }
 
-// raceForm times one more form of key, beside the other Bloom filters.
+// raceForm times one more form of key, beside the fastest Bloom filters in Go and in C++.
 func raceForm[K key](s setting, t form[K]) {
 	jobs := []job{
 		{lookup, absent, 1, 1}, {lookup, absent, largeBatch, 1}, {lookup, cached, 1, 1}, {lookup, cached, largeBatch, 1},
 		{add, cached, 1, 1}, {add, cached, largeBatch, 1}, {add, absent, 1, 1}, {add, absent, largeBatch, 1},
 	}
 	entrants := []entrant[K]{
-		repeated(ours, s, t, plainFilter),
-		repeated("parquet-go", s, t, parquetFilter),
-		repeated("bits-and-blooms", s, t, classicFilter),
+		{name: ours, enter: func() contender[K] { return plainFilter(s, t) }},
+		{name: "parquet-go", enter: func() contender[K] { return parquetFilter(s, t) }},
 	}
-	if s.keys <= largest { // Boost is filled key by key
-		entrants = append(entrants, boostEntrants(s, t)...)
-	}
-	race(s, t, jobs, entrants)
+	race(s, t, jobs, append(entrants, boostEntrants(s, t)...))
 }
 
 // raceNewKeys times the adds that cost less for a key that is there already.
 func raceNewKeys(s setting) {
 	cores := runtime.GOMAXPROCS(0)
-	race(s, integers, slices.Compact([]job{{addNew, absent, 1, 1}, {addNew, absent, largeBatch, 1}, {addNew, absent, largeBatch, cores}}), newKeyEntrants(s))
+	jobs := []job{{addNew, absent, 1, 1}, {addNew, absent, largeBatch, 1}, {addNew, absent, largeBatch, cores}}
+	race(s, integers, slices.Compact(jobs), newKeyEntrants(s))
 }
 
 type runner[K key] struct {
@@ -60,7 +57,8 @@ type runner[K key] struct {
 
 func race[K key](s setting, t form[K], jobs []job, entrants []entrant[K]) {
 	nameOf := func(j job) string {
-		return fmt.Sprintf("Benchmark%s/keys=%d/rate=%g/type=%s/probes=%s/batch=%d/cores=%d", j.op, s.keys, s.rate, t.name, j.probes.name, j.batch, j.cores)
+		return fmt.Sprintf("Benchmark%s/keys=%d/rate=%g/type=%s/probes=%s/batch=%d/cores=%d",
+			j.op, s.keys, s.rate, t.name, j.probes.name, j.batch, j.cores)
 	}
 	jobs = slices.DeleteFunc(jobs, func(j job) bool {
 		return !matches(*only, nameOf(j)) || j.probes == cached && !s.fitsCache()

@@ -17,31 +17,47 @@ func main() {
 	log.SetFlags(0)
 	docs := flag.String("docs", "", "`folder` of the docs to rewrite")
 	flag.Parse()
-	r, err := parse(os.Stdin)
+	all, err := parse(os.Stdin)
 	switch {
 	case err != nil:
 	case *docs == "":
-		_, err = fmt.Print(r.ratios(), "\n", r.forms(), "\n", r.newKeys(), "\n", r.losses())
+		for _, s := range all.sections() {
+			fmt.Printf("## %s\n\n%s\n", s.name, s.text)
+		}
 	default:
-		err = r.rewrite(*docs)
+		err = all.rewrite(*docs)
 	}
 	if err != nil {
 		log.Fatal(err)
 	}
 }
 
-func (r *results) rewrite(docs string) error {
+// section is what stands between a pair of markers in performance.md.
+type section struct{ name, text string }
+
+func (all report) sections() []section {
+	return []section{
+		{"summary", all.summary()},
+		{"ratios", all.each((*results).ratios)},
+		{"forms", all.each((*results).forms)},
+		{"new keys", all[0].newKeys()},
+		{"losses", all.each((*results).losses)},
+	}
+}
+
+func (all report) rewrite(docs string) error {
 	old, err := os.ReadFile(filepath.Join(docs, "performance.md"))
 	if err != nil {
 		return err
 	}
 	page := string(old)
-	for name, text := range map[string]string{"ratios": r.ratios(), "forms": r.forms(), "new keys": r.newKeys(), "losses": r.losses()} {
-		if page, err = splice(page, name, text); err != nil {
+	for _, s := range all.sections() {
+		if page, err = splice(page, s.name, s.text); err != nil {
 			return err
 		}
 	}
-	for name, text := range map[string]string{"performance.md": page, "results.md": r.everything(), "lookups.svg": r.chart()} {
+	files := map[string]string{"performance.md": page, "results.md": all.everything(), "lookups.svg": all.chart()}
+	for name, text := range files {
 		err = errors.Join(err, os.WriteFile(filepath.Join(docs, name), []byte(text), 0o666))
 	}
 	return err

@@ -6,6 +6,8 @@ import (
 	"strings"
 )
 
+var kernelNames = map[string]string{"avx512": "AVX-512", "avx2": "AVX2", "neon": "NEON", "purego": "Pure Go"}
+
 var formNames = map[string]string{
 	"integer": "integers", "email": "e-mail addresses", "uint32": "32-bit integers", "ipv4": "IPv4 addresses",
 	"ipv6": "IPv6 addresses", "uuid": "arrays of 16 bytes", "mixed-case": "e-mail addresses, ignoring case", "url": "URLs",
@@ -33,7 +35,9 @@ func (j job) String() string {
 	default:
 		name = fmt.Sprint("batch", name, " of ", j.batch)
 	}
-	if j.probes != "absent" {
+	if j.probes == "cached" {
+		name += ", keys in cache"
+	} else if j.probes != "absent" {
 		name += ", " + j.probes
 	}
 	if j.allCores {

@@ -12,7 +12,7 @@ import (
 )
 
 func TestDocsGetBestTurnsAndEachPeersBest(t *testing.T) {
-	run := "cpu: A & B\n"
+	run := "cpu: A & B\nkernel: avx512\n"
 	for _, line := range []struct {
 		filter      string
 		batch, time int
@@ -23,12 +23,14 @@ func TestDocsGetBestTurnsAndEachPeersBest(t *testing.T) {
 		run += fmt.Sprintf("BenchmarkLookup/keys=200000/rate=0.01/type=integer/probes=absent/batch=%d/cores=1/filter=%s 9 %d ns/op 10.1 bits/key 0.0101 false-positives\n",
 			line.batch, line.filter, line.time)
 	}
+	// A second level's times stay apart from the first's.
+	run += strings.NewReplacer("avx512", "avx2", " 5 ns/op", " 2 ns/op").Replace(run)
 	results, err := parse(strings.NewReader(run))
 	testenv.Check(t, err)
 	docs := t.TempDir()
 	path := filepath.Join(docs, "performance.md")
 	old := "kept\n"
-	for _, name := range []string{"ratios", "forms", "new keys", "losses"} {
+	for _, name := range []string{"summary", "ratios", "forms", "new keys", "losses"} {
 		old += fmt.Sprintf("<!-- %[1]s -->\nstale\n<!-- /%[1]s -->\n", name)
 	}
 	testenv.Check(t, os.WriteFile(path, []byte(old), 0o666))
@@ -39,6 +41,7 @@ func TestDocsGetBestTurnsAndEachPeersBest(t *testing.T) {
 	testenv.Check(t, err)
 	page = append(page, all...)
 	for _, want := range []string{
+		"| integers: batch lookup | boost |  | 0.80 |  |  | 2.0 |  |", "### AVX2",
 		"kept", "| 200 thousand | 5.0 | 0.80 | 4.0 |", "| 200 thousand integers at 1% | batch lookup: boost 0.80 |", "| bloomline | 10.1 | 1.01% | 5.0 |",
 	} {
 		if !strings.Contains(string(page), want) || strings.Contains(string(page), "stale") {
@@ -49,7 +52,7 @@ func TestDocsGetBestTurnsAndEachPeersBest(t *testing.T) {
 		Text []string `xml:"text"`
 	}
 	testenv.Check(t, xml.Unmarshal([]byte(results.chart()), &chart))
-	if got := strings.Join(chart.Text, "|"); !strings.Contains(got, "bloomline|200|10.1, 1.01%") {
+	if got := strings.Join(chart.Text, "|"); !strings.Contains(got, "bloomline, AVX-512|200|10.1, 1.01%") {
 		t.Errorf("the chart says %s", got)
 	}
 	if _, err := parse(strings.NewReader("PASS\n")); err == nil {

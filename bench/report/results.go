@@ -41,8 +41,9 @@ type timing struct {
 
 type quality struct{ bitsPerKey, rate float64 }
 
+// results are those of one kernel level.
 type results struct {
-	hardware string
+	hardware, kernel string
 	// These are in the order of the run.
 	sizes    []string
 	formsRun []string
@@ -54,21 +55,47 @@ type results struct {
 	samples map[timing][]float64 // nanoseconds a key
 }
 
-func parse(in io.Reader) (*results, error) {
-	r := &results{jobs: map[race][]job{}, quality: map[entry]quality{}, samples: map[timing][]float64{}}
+// report has the results of each kernel level, in the order of the run.
+type report []*results
+
+func parse(in io.Reader) (all report, err error) {
 	reader := benchfmt.NewReader(in, "input")
 	for reader.Scan() {
 		switch record := reader.Result().(type) {
 		case *benchfmt.SyntaxError:
 			return nil, record
 		case *benchfmt.Result:
-			r.add(record)
+			all.of(record.GetConfig("kernel")).add(record)
 		}
 	}
-	if len(r.samples) == 0 {
+	if len(all) == 0 {
 		return nil, errors.Join(errors.New("no benchmark results"), reader.Err())
 	}
-	return r, reader.Err()
+	return all, reader.Err()
+}
+
+// of returns a kernel level's results, which it starts if there are none.
+func (all *report) of(kernel string) *results {
+	if name, ok := kernelNames[kernel]; ok {
+		kernel = name
+	}
+	for _, r := range *all {
+		if r.kernel == kernel {
+			return r
+		}
+	}
+	r := &results{kernel: kernel, jobs: map[race][]job{}, quality: map[entry]quality{}, samples: map[timing][]float64{}}
+	*all = append(*all, r)
+	return r
+}
+
+// each joins a table for each kernel level, under headings.
+func (all report) each(tableOf func(*results) string) string {
+	var parts []string
+	for _, r := range all {
+		parts = append(parts, "### "+r.kernel+"\n\n"+tableOf(r))
+	}
+	return strings.Join(parts, "\n")
 }
 
 func (r *results) add(line *benchfmt.Result) {
@@ -89,8 +116,8 @@ func (r *results) add(line *benchfmt.Result) {
 	if r.jobs[e.race] = include(r.jobs[e.race], t.job); !e.newKeys {
 		r.sizes = include(r.sizes, e.keys)
 	}
-	r.hardware = fmt.Sprintf("%s, %s cores, %s/%s, %s, %s kernels", line.GetConfig("cpu"), line.GetConfig("cpus"),
-		line.GetConfig("goos"), line.GetConfig("goarch"), line.GetConfig("go"), line.GetConfig("kernel"))
+	r.hardware = fmt.Sprintf("%s, %s cores, %s/%s, %s", line.GetConfig("cpu"), line.GetConfig("cpus"),
+		line.GetConfig("goos"), line.GetConfig("goarch"), line.GetConfig("go"))
 }
 
 func include[T comparable](list []T, value T) []T {

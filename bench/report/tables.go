@@ -48,8 +48,9 @@ func figure(value float64) string {
 // ratios has our time at the main jobs, and how many times as long each peer takes.
 func (r *results) ratios() string {
 	var t table
-	fmt.Fprintf(&t, "%s.\n\n", r.hardware)
-	against := slices.Concat(peers, []string{bareReads})
+	against := slices.DeleteFunc(slices.Concat(peers, []string{bareReads}), func(peer string) bool {
+		return !slices.ContainsFunc(r.filters, func(filter string) bool { return peerOf(filter) == peer })
+	})
 	t.header(2, slices.Concat([]string{"job", "keys", "our ns"}, against)...)
 	for _, form := range mainForms {
 		for _, j := range []job{batchLookup, batchAdd, singleLookup, singleAdd} {
@@ -126,7 +127,7 @@ func (r *results) newKeys() string {
 	return t.String()
 }
 
-// losses has every race in which another Bloom filter takes under 95% of our time at some job.
+// losses has every race at which another Bloom filter takes under 95% of our time at some job.
 func (r *results) losses() string {
 	var t table
 	t.header(2, "filter", "job: the winner, and its time over ours")
@@ -146,12 +147,21 @@ func (r *results) losses() string {
 }
 
 // everything is a page with a table for each race.
+func (all report) everything() string {
+	page := "# All benchmark results\n\n" +
+		"`make bench-report` writes this page. [Performance](performance.md) has the method.\n" +
+		"Times are nanoseconds a key. Keys are absent, and stream from memory, unless a column says otherwise.\n\n" +
+		all[0].hardware + ".\n"
+	for _, r := range all {
+		page += "\n## " + r.kernel + "\n" + r.everything()
+	}
+	return page
+}
+
 func (r *results) everything() string {
 	var t table
-	fmt.Fprintf(&t, "# All benchmark results\n\n`make bench-report` writes this page. [Performance](performance.md) has the method. "+
-		"Times are nanoseconds a key, and keys are absent unless a column says otherwise.\n\n%s.\n", r.hardware)
 	for _, in := range r.races {
-		fmt.Fprintf(&t, "\n## %s\n\n", in)
+		fmt.Fprintf(&t, "\n### %s\n\n", in)
 		t.header(1, slices.Concat([]string{"filter", "bits a key", "rate"}, namesOf(r.jobs[in]))...)
 		for _, filter := range r.filters {
 			q, ran := r.quality[entry{in, filter}]

@@ -6959,21 +6959,21 @@ group182:
 	RET
 
 // func hashAddresses(h *byte, keys *byte, hashes []uint64)
-// Requires: AVX, AVX2, AVX512BW, AVX512DQ, AVX512F, BMI, BMI2, MMX+
+// Requires: AVX, AVX2, AVX512BW, AVX512DQ, AVX512F, BMI2, MMX+
 TEXT ·hashAddresses(SB), $0-40
-	MOVQ         h+0(FP), CX
+	MOVQ         h+0(FP), AX
 	CMPB         ·useAVX512+0(SB), $0x00
 	JE           avx2
-	MOVQ         16(CX), AX
-	RORXQ        $0x0f, AX, DX
-	RORXQ        $0x28, AX, BX
-	XORQ         DX, AX
-	XORQ         BX, AX
-	VMOVQ        AX, X0
+	MOVQ         16(AX), CX
+	RORXQ        $0x0f, CX, DX
+	RORXQ        $0x28, CX, BX
+	XORQ         DX, CX
+	XORQ         BX, CX
+	VMOVQ        CX, X0
 	VPBROADCASTQ X0, Z0
 	VPBROADCASTQ x9fb21c651e98df25_1<>+0(SB), Z1
-	VPBROADCASTQ 24(CX), Z2
-	VPBROADCASTQ 32(CX), Z3
+	VPBROADCASTQ 24(AX), Z2
+	VPBROADCASTQ 32(AX), Z3
 	VPBROADCASTQ xffffffff_1<>+0(SB), Z4
 	VPBROADCASTQ x165667919e3779f9_1<>+0(SB), Z5
 	VPBROADCASTQ x10_1<>+0(SB), Z6
@@ -7061,305 +7061,297 @@ hashed185:
 	RET
 
 avx2:
-	MOVQ         16(CX), AX
-	RORXQ        $0x0f, AX, DX
-	RORXQ        $0x28, AX, BX
-	XORQ         DX, AX
-	XORQ         BX, AX
-	VMOVQ        AX, X0
+	MOVQ         16(AX), CX
+	RORXQ        $0x0f, CX, DX
+	RORXQ        $0x28, CX, BX
+	XORQ         DX, CX
+	XORQ         BX, CX
+	VMOVQ        CX, X0
 	VPBROADCASTQ X0, Y0
 	VPBROADCASTQ x9fb21c651e98df25_1<>+0(SB), Y1
 	VPBROADCASTQ x1e98df259fb21c65_1<>+0(SB), Y2
 	VPBROADCASTQ xffffffff00000000_1<>+0(SB), Y3
 	VPBROADCASTQ x4_1<>+0(SB), Y4
-	MOVQ         keys+8(FP), BX
-	MOVQ         hashes_base+16(FP), SI
-	MOVQ         hashes_len+24(FP), DI
+	MOVQ         keys+8(FP), CX
+	MOVQ         hashes_base+16(FP), DX
+	MOVQ         hashes_len+24(FP), BX
 
 group186:
-	PREFETCHT0     4096(BX)
-	PREFETCHT0     4160(BX)
-	PREFETCHT0     4224(BX)
-	VBROADCASTI128 (BX), Y5
-	VINSERTI128    $0x01, 48(BX), Y5, Y5
-	VBROADCASTI128 24(BX), Y6
-	VINSERTI128    $0x01, 72(BX), Y6, Y6
+	PREFETCHT0     4096(CX)
+	PREFETCHT0     4160(CX)
+	PREFETCHT0     4224(CX)
+	XORL           DI, DI
+	VBROADCASTI128 (CX), Y5
+	VINSERTI128    $0x01, 48(CX), Y5, Y5
+	VBROADCASTI128 24(CX), Y6
+	VINSERTI128    $0x01, 72(CX), Y6, Y6
 	VPUNPCKLQDQ    Y6, Y5, Y7
-	VPUNPCKHQDQ    Y6, Y5, Y6
-	VPCMPEQQ       x0_4<>+0(SB), Y7, Y7
-	VPCMPEQD       xffff00000000_4<>+0(SB), Y6, Y5
-	VPAND          Y5, Y7, Y7
-	VMOVMSKPD      Y7, R8
-	VBROADCASTI128 96(BX), Y5
-	VINSERTI128    $0x01, 144(BX), Y5, Y5
-	VBROADCASTI128 120(BX), Y7
-	VINSERTI128    $0x01, 168(BX), Y7, Y7
-	VPUNPCKLQDQ    Y7, Y5, Y8
-	VPUNPCKHQDQ    Y7, Y5, Y7
-	VPCMPEQQ       x0_4<>+0(SB), Y8, Y8
-	VPCMPEQD       xffff00000000_4<>+0(SB), Y7, Y5
-	VPAND          Y5, Y8, Y8
-	VMOVMSKPD      Y8, AX
-	SHLL           $0x04, AX
-	ORL            AX, R8
-	JZ             ipv6187
+	VPUNPCKHQDQ    Y6, Y5, Y5
+	VPCMPEQQ       x0_4<>+0(SB), Y7, Y6
+	VPCMPEQD       xffff00000000_4<>+0(SB), Y5, Y7
+	VPAND          Y6, Y7, Y7
+	VMOVMSKPD      Y7, SI
+	SHLL           $0x04, DI
+	ORL            SI, DI
+	VBROADCASTI128 96(CX), Y6
+	VINSERTI128    $0x01, 144(CX), Y6, Y6
+	VBROADCASTI128 120(CX), Y7
+	VINSERTI128    $0x01, 168(CX), Y7, Y7
+	VPUNPCKLQDQ    Y7, Y6, Y8
+	VPUNPCKHQDQ    Y7, Y6, Y6
+	VPCMPEQQ       x0_4<>+0(SB), Y8, Y7
+	VPCMPEQD       xffff00000000_4<>+0(SB), Y6, Y8
+	VPAND          Y7, Y8, Y8
+	VMOVMSKPD      Y8, SI
+	SHLL           $0x04, DI
+	ORL            SI, DI
+	JZ             onlyIPv6187
+	VPSHUFB        lowHalfSwappedTwice<>+0(SB), Y5, Y5
 	VPSHUFB        lowHalfSwappedTwice<>+0(SB), Y6, Y6
-	VPSHUFB        lowHalfSwappedTwice<>+0(SB), Y7, Y7
-	VPSLLQ         $0x31, Y6, Y5
+	VPSLLQ         $0x31, Y5, Y7
+	VPSRLQ         $0x0f, Y5, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        rotate_24<>+0(SB), Y5, Y8
+	VPXOR          Y0, Y8, Y8
+	VPXOR          Y8, Y5, Y5
+	VPXOR          Y7, Y5, Y5
+	VPSLLQ         $0x31, Y6, Y7
 	VPSRLQ         $0x0f, Y6, Y8
-	VPOR           Y8, Y5, Y5
+	VPOR           Y8, Y7, Y7
 	VPSHUFB        rotate_24<>+0(SB), Y6, Y8
 	VPXOR          Y0, Y8, Y8
 	VPXOR          Y8, Y6, Y6
-	VPXOR          Y5, Y6, Y6
-	VPSLLQ         $0x31, Y7, Y5
-	VPSRLQ         $0x0f, Y7, Y8
-	VPOR           Y8, Y5, Y5
-	VPSHUFB        rotate_24<>+0(SB), Y7, Y8
-	VPXOR          Y0, Y8, Y8
-	VPXOR          Y8, Y7, Y7
-	VPXOR          Y5, Y7, Y7
-	VPMULLD        Y2, Y6, Y5
+	VPXOR          Y7, Y6, Y6
+	VPMULLD        Y2, Y5, Y7
+	VPMULUDQ       Y1, Y5, Y5
+	VPSLLQ         $0x20, Y7, Y8
+	VPAND          Y3, Y7, Y7
+	VPADDQ         Y8, Y5, Y5
+	VPADDQ         Y7, Y5, Y5
+	VPMULLD        Y2, Y6, Y7
 	VPMULUDQ       Y1, Y6, Y6
-	VPSLLQ         $0x20, Y5, Y8
-	VPAND          Y3, Y5, Y5
+	VPSLLQ         $0x20, Y7, Y8
+	VPAND          Y3, Y7, Y7
 	VPADDQ         Y8, Y6, Y6
-	VPADDQ         Y5, Y6, Y6
-	VPMULLD        Y2, Y7, Y5
-	VPMULUDQ       Y1, Y7, Y7
-	VPSLLQ         $0x20, Y5, Y8
-	VPAND          Y3, Y5, Y5
-	VPADDQ         Y8, Y7, Y7
-	VPADDQ         Y5, Y7, Y7
-	VPSRLQ         $0x23, Y6, Y5
-	VPADDQ         Y4, Y5, Y5
-	VPXOR          Y5, Y6, Y6
-	VPSRLQ         $0x23, Y7, Y5
-	VPADDQ         Y4, Y5, Y5
-	VPXOR          Y5, Y7, Y7
-	VPMULLD        Y2, Y6, Y5
+	VPADDQ         Y7, Y6, Y6
+	VPSRLQ         $0x23, Y5, Y7
+	VPADDQ         Y4, Y7, Y7
+	VPXOR          Y7, Y5, Y5
+	VPSRLQ         $0x23, Y6, Y7
+	VPADDQ         Y4, Y7, Y7
+	VPXOR          Y7, Y6, Y6
+	VPMULLD        Y2, Y5, Y7
+	VPMULUDQ       Y1, Y5, Y5
+	VPSLLQ         $0x20, Y7, Y8
+	VPAND          Y3, Y7, Y7
+	VPADDQ         Y8, Y5, Y5
+	VPADDQ         Y7, Y5, Y5
+	VPMULLD        Y2, Y6, Y7
 	VPMULUDQ       Y1, Y6, Y6
-	VPSLLQ         $0x20, Y5, Y8
-	VPAND          Y3, Y5, Y5
+	VPSLLQ         $0x20, Y7, Y8
+	VPAND          Y3, Y7, Y7
 	VPADDQ         Y8, Y6, Y6
+	VPADDQ         Y7, Y6, Y6
+	VPSRLQ         $0x1c, Y5, Y7
+	VPXOR          Y7, Y5, Y5
+	VPSRLQ         $0x1c, Y6, Y7
+	VPXOR          Y7, Y6, Y6
+	VMOVDQU        Y5, (DX)
+	VMOVDQU        Y6, 32(DX)
+	CMPL           DI, $0x000000ff
+	JE             hashed188
+	VBROADCASTI128 (CX), Y5
+	VINSERTI128    $0x01, 48(CX), Y5, Y5
+	VBROADCASTI128 24(CX), Y6
+	VINSERTI128    $0x01, 72(CX), Y6, Y6
+	VPUNPCKLQDQ    Y6, Y5, Y7
+	VPUNPCKHQDQ    Y6, Y5, Y5
+	VPCMPEQQ       x0_4<>+0(SB), Y7, Y6
+	VPCMPEQD       xffff00000000_4<>+0(SB), Y5, Y8
+	VPAND          Y6, Y8, Y8
+	VPBROADCASTQ   24(AX), Y6
+	VPBROADCASTQ   32(AX), Y9
+	VPSHUFB        swapBytes<>+0(SB), Y7, Y7
+	VPSHUFB        swapBytes<>+0(SB), Y5, Y5
+	VPXOR          Y6, Y7, Y7
+	VPXOR          Y9, Y5, Y5
+	VPSHUFB        swapBytes<>+0(SB), Y7, Y6
 	VPADDQ         Y5, Y6, Y6
-	VPMULLD        Y2, Y7, Y5
-	VPMULUDQ       Y1, Y7, Y7
-	VPSLLQ         $0x20, Y5, Y8
-	VPAND          Y3, Y5, Y5
-	VPADDQ         Y8, Y7, Y7
+	VPADDQ         x10_4<>+0(SB), Y6, Y6
+	VPSRLQ         $0x20, Y7, Y9
+	VPSRLQ         $0x20, Y5, Y10
+	VPMULUDQ       Y7, Y5, Y11
+	VPMULUDQ       Y9, Y5, Y5
+	VPMULUDQ       Y7, Y10, Y7
+	VPMULUDQ       Y9, Y10, Y9
+	VPSRLQ         $0x20, Y11, Y10
+	VPADDQ         Y10, Y5, Y5
+	VPSRLQ         $0x20, Y5, Y10
+	VPADDQ         Y10, Y9, Y9
+	VPAND          xffffffff_4<>+0(SB), Y5, Y5
 	VPADDQ         Y5, Y7, Y7
-	VPSRLQ         $0x1c, Y6, Y5
+	VPSRLQ         $0x20, Y7, Y5
+	VPADDQ         Y5, Y9, Y9
+	VPSLLQ         $0x20, Y7, Y7
+	VPBLENDD       $0x55, Y11, Y7, Y7
+	VPXOR          Y7, Y9, Y9
+	VPADDQ         Y9, Y6, Y6
+	VPSRLQ         $0x25, Y6, Y5
 	VPXOR          Y5, Y6, Y6
-	VPSRLQ         $0x1c, Y7, Y5
-	VPXOR          Y5, Y7, Y7
-	VMOVDQU        Y6, (SI)
-	VMOVDQU        Y7, 32(SI)
-	XORQ           $0x000000ff, R8
-	JZ             hashed189
+	VPMULLD        x9e3779f916566791_4<>+0(SB), Y6, Y5
+	VPMULUDQ       x165667919e3779f9_4<>+0(SB), Y6, Y6
+	VPSLLQ         $0x20, Y5, Y7
+	VPAND          xffffffff00000000_4<>+0(SB), Y5, Y5
+	VPADDQ         Y7, Y6, Y6
+	VPADDQ         Y5, Y6, Y6
+	VPSRLQ         $0x20, Y6, Y5
+	VPXOR          Y5, Y6, Y6
+	VBLENDVPD      Y8, (DX), Y6, Y6
+	VMOVDQU        Y6, (DX)
+	VBROADCASTI128 96(CX), Y5
+	VINSERTI128    $0x01, 144(CX), Y5, Y5
+	VBROADCASTI128 120(CX), Y6
+	VINSERTI128    $0x01, 168(CX), Y6, Y6
+	VPUNPCKLQDQ    Y6, Y5, Y7
+	VPUNPCKHQDQ    Y6, Y5, Y5
+	VPCMPEQQ       x0_4<>+0(SB), Y7, Y6
+	VPCMPEQD       xffff00000000_4<>+0(SB), Y5, Y8
+	VPAND          Y6, Y8, Y8
+	VPBROADCASTQ   24(AX), Y6
+	VPBROADCASTQ   32(AX), Y9
+	VPSHUFB        swapBytes<>+0(SB), Y7, Y7
+	VPSHUFB        swapBytes<>+0(SB), Y5, Y5
+	VPXOR          Y6, Y7, Y7
+	VPXOR          Y9, Y5, Y5
+	VPSHUFB        swapBytes<>+0(SB), Y7, Y6
+	VPADDQ         Y5, Y6, Y6
+	VPADDQ         x10_4<>+0(SB), Y6, Y6
+	VPSRLQ         $0x20, Y7, Y9
+	VPSRLQ         $0x20, Y5, Y10
+	VPMULUDQ       Y7, Y5, Y11
+	VPMULUDQ       Y9, Y5, Y5
+	VPMULUDQ       Y7, Y10, Y7
+	VPMULUDQ       Y9, Y10, Y9
+	VPSRLQ         $0x20, Y11, Y10
+	VPADDQ         Y10, Y5, Y5
+	VPSRLQ         $0x20, Y5, Y10
+	VPADDQ         Y10, Y9, Y9
+	VPAND          xffffffff_4<>+0(SB), Y5, Y5
+	VPADDQ         Y5, Y7, Y7
+	VPSRLQ         $0x20, Y7, Y5
+	VPADDQ         Y5, Y9, Y9
+	VPSLLQ         $0x20, Y7, Y7
+	VPBLENDD       $0x55, Y11, Y7, Y7
+	VPXOR          Y7, Y9, Y9
+	VPADDQ         Y9, Y6, Y6
+	VPSRLQ         $0x25, Y6, Y5
+	VPXOR          Y5, Y6, Y6
+	VPMULLD        x9e3779f916566791_4<>+0(SB), Y6, Y5
+	VPMULUDQ       x165667919e3779f9_4<>+0(SB), Y6, Y6
+	VPSLLQ         $0x20, Y5, Y7
+	VPAND          xffffffff00000000_4<>+0(SB), Y5, Y5
+	VPADDQ         Y7, Y6, Y6
+	VPADDQ         Y5, Y6, Y6
+	VPSRLQ         $0x20, Y6, Y5
+	VPXOR          Y5, Y6, Y6
+	VBLENDVPD      Y8, 32(DX), Y6, Y6
+	VMOVDQU        Y6, 32(DX)
+	JMP            hashed188
 
-each188:
-	TZCNTQ R8, R9
-	IMUL3Q $0x18, R9, DX
-	MOVQ   (BX)(DX*1), AX
-	MOVQ   8(BX)(DX*1), DX
-	BSWAPQ AX
-	BSWAPQ DX
-	XORQ   24(CX), AX
-	XORQ   32(CX), DX
-	MOVQ   AX, R10
-	BSWAPQ R10
-	ADDQ   $0x10, R10
-	ADDQ   DX, R10
-	MULQ   DX
-	XORQ   DX, AX
-	ADDQ   AX, R10
-	MOVQ   R10, AX
-	SHRQ   $0x25, AX
-	XORQ   AX, R10
-	IMULQ  x165667919e3779f9_1<>+0(SB), R10
-	MOVQ   R10, AX
-	SHRQ   $0x20, AX
-	XORQ   AX, R10
-	MOVQ   R10, (SI)(R9*8)
-	BLSRQ  R8, R8
-	JNZ    each188
-	JMP    hashed189
+onlyIPv6187:
+	VBROADCASTI128 (CX), Y5
+	VINSERTI128    $0x01, 48(CX), Y5, Y5
+	VBROADCASTI128 24(CX), Y6
+	VINSERTI128    $0x01, 72(CX), Y6, Y6
+	VPUNPCKLQDQ    Y6, Y5, Y7
+	VPUNPCKHQDQ    Y6, Y5, Y5
+	VPBROADCASTQ   24(AX), Y6
+	VPBROADCASTQ   32(AX), Y8
+	VPSHUFB        swapBytes<>+0(SB), Y7, Y7
+	VPSHUFB        swapBytes<>+0(SB), Y5, Y5
+	VPXOR          Y6, Y7, Y7
+	VPXOR          Y8, Y5, Y5
+	VPSHUFB        swapBytes<>+0(SB), Y7, Y6
+	VPADDQ         Y5, Y6, Y6
+	VPADDQ         x10_4<>+0(SB), Y6, Y6
+	VPSRLQ         $0x20, Y7, Y8
+	VPSRLQ         $0x20, Y5, Y9
+	VPMULUDQ       Y7, Y5, Y10
+	VPMULUDQ       Y8, Y5, Y5
+	VPMULUDQ       Y7, Y9, Y7
+	VPMULUDQ       Y8, Y9, Y8
+	VPSRLQ         $0x20, Y10, Y9
+	VPADDQ         Y9, Y5, Y5
+	VPSRLQ         $0x20, Y5, Y9
+	VPADDQ         Y9, Y8, Y8
+	VPAND          xffffffff_4<>+0(SB), Y5, Y5
+	VPADDQ         Y5, Y7, Y7
+	VPSRLQ         $0x20, Y7, Y5
+	VPADDQ         Y5, Y8, Y8
+	VPSLLQ         $0x20, Y7, Y7
+	VPBLENDD       $0x55, Y10, Y7, Y7
+	VPXOR          Y7, Y8, Y8
+	VPADDQ         Y8, Y6, Y6
+	VPSRLQ         $0x25, Y6, Y5
+	VPXOR          Y5, Y6, Y6
+	VPMULLD        x9e3779f916566791_4<>+0(SB), Y6, Y5
+	VPMULUDQ       x165667919e3779f9_4<>+0(SB), Y6, Y6
+	VPSLLQ         $0x20, Y5, Y7
+	VPAND          xffffffff00000000_4<>+0(SB), Y5, Y5
+	VPADDQ         Y7, Y6, Y6
+	VPADDQ         Y5, Y6, Y6
+	VPSRLQ         $0x20, Y6, Y5
+	VPXOR          Y5, Y6, Y6
+	VMOVDQU        Y6, (DX)
+	VBROADCASTI128 96(CX), Y5
+	VINSERTI128    $0x01, 144(CX), Y5, Y5
+	VBROADCASTI128 120(CX), Y6
+	VINSERTI128    $0x01, 168(CX), Y6, Y6
+	VPUNPCKLQDQ    Y6, Y5, Y7
+	VPUNPCKHQDQ    Y6, Y5, Y5
+	VPBROADCASTQ   24(AX), Y6
+	VPBROADCASTQ   32(AX), Y8
+	VPSHUFB        swapBytes<>+0(SB), Y7, Y7
+	VPSHUFB        swapBytes<>+0(SB), Y5, Y5
+	VPXOR          Y6, Y7, Y7
+	VPXOR          Y8, Y5, Y5
+	VPSHUFB        swapBytes<>+0(SB), Y7, Y6
+	VPADDQ         Y5, Y6, Y6
+	VPADDQ         x10_4<>+0(SB), Y6, Y6
+	VPSRLQ         $0x20, Y7, Y8
+	VPSRLQ         $0x20, Y5, Y9
+	VPMULUDQ       Y7, Y5, Y10
+	VPMULUDQ       Y8, Y5, Y5
+	VPMULUDQ       Y7, Y9, Y7
+	VPMULUDQ       Y8, Y9, Y8
+	VPSRLQ         $0x20, Y10, Y9
+	VPADDQ         Y9, Y5, Y5
+	VPSRLQ         $0x20, Y5, Y9
+	VPADDQ         Y9, Y8, Y8
+	VPAND          xffffffff_4<>+0(SB), Y5, Y5
+	VPADDQ         Y5, Y7, Y7
+	VPSRLQ         $0x20, Y7, Y5
+	VPADDQ         Y5, Y8, Y8
+	VPSLLQ         $0x20, Y7, Y7
+	VPBLENDD       $0x55, Y10, Y7, Y7
+	VPXOR          Y7, Y8, Y8
+	VPADDQ         Y8, Y6, Y6
+	VPSRLQ         $0x25, Y6, Y5
+	VPXOR          Y5, Y6, Y6
+	VPMULLD        x9e3779f916566791_4<>+0(SB), Y6, Y5
+	VPMULUDQ       x165667919e3779f9_4<>+0(SB), Y6, Y6
+	VPSLLQ         $0x20, Y5, Y7
+	VPAND          xffffffff00000000_4<>+0(SB), Y5, Y5
+	VPADDQ         Y7, Y6, Y6
+	VPADDQ         Y5, Y6, Y6
+	VPSRLQ         $0x20, Y6, Y5
+	VPXOR          Y5, Y6, Y6
+	VMOVDQU        Y6, 32(DX)
 
-ipv6187:
-	MOVQ   (BX), AX
-	MOVQ   8(BX), DX
-	BSWAPQ AX
-	BSWAPQ DX
-	XORQ   24(CX), AX
-	XORQ   32(CX), DX
-	MOVQ   AX, R10
-	BSWAPQ R10
-	ADDQ   $0x10, R10
-	ADDQ   DX, R10
-	MULQ   DX
-	XORQ   DX, AX
-	ADDQ   AX, R10
-	MOVQ   R10, AX
-	SHRQ   $0x25, AX
-	XORQ   AX, R10
-	IMULQ  x165667919e3779f9_1<>+0(SB), R10
-	MOVQ   R10, AX
-	SHRQ   $0x20, AX
-	XORQ   AX, R10
-	MOVQ   R10, (SI)
-	MOVQ   24(BX), AX
-	MOVQ   32(BX), DX
-	BSWAPQ AX
-	BSWAPQ DX
-	XORQ   24(CX), AX
-	XORQ   32(CX), DX
-	MOVQ   AX, R10
-	BSWAPQ R10
-	ADDQ   $0x10, R10
-	ADDQ   DX, R10
-	MULQ   DX
-	XORQ   DX, AX
-	ADDQ   AX, R10
-	MOVQ   R10, AX
-	SHRQ   $0x25, AX
-	XORQ   AX, R10
-	IMULQ  x165667919e3779f9_1<>+0(SB), R10
-	MOVQ   R10, AX
-	SHRQ   $0x20, AX
-	XORQ   AX, R10
-	MOVQ   R10, 8(SI)
-	MOVQ   48(BX), AX
-	MOVQ   56(BX), DX
-	BSWAPQ AX
-	BSWAPQ DX
-	XORQ   24(CX), AX
-	XORQ   32(CX), DX
-	MOVQ   AX, R10
-	BSWAPQ R10
-	ADDQ   $0x10, R10
-	ADDQ   DX, R10
-	MULQ   DX
-	XORQ   DX, AX
-	ADDQ   AX, R10
-	MOVQ   R10, AX
-	SHRQ   $0x25, AX
-	XORQ   AX, R10
-	IMULQ  x165667919e3779f9_1<>+0(SB), R10
-	MOVQ   R10, AX
-	SHRQ   $0x20, AX
-	XORQ   AX, R10
-	MOVQ   R10, 16(SI)
-	MOVQ   72(BX), AX
-	MOVQ   80(BX), DX
-	BSWAPQ AX
-	BSWAPQ DX
-	XORQ   24(CX), AX
-	XORQ   32(CX), DX
-	MOVQ   AX, R10
-	BSWAPQ R10
-	ADDQ   $0x10, R10
-	ADDQ   DX, R10
-	MULQ   DX
-	XORQ   DX, AX
-	ADDQ   AX, R10
-	MOVQ   R10, AX
-	SHRQ   $0x25, AX
-	XORQ   AX, R10
-	IMULQ  x165667919e3779f9_1<>+0(SB), R10
-	MOVQ   R10, AX
-	SHRQ   $0x20, AX
-	XORQ   AX, R10
-	MOVQ   R10, 24(SI)
-	MOVQ   96(BX), AX
-	MOVQ   104(BX), DX
-	BSWAPQ AX
-	BSWAPQ DX
-	XORQ   24(CX), AX
-	XORQ   32(CX), DX
-	MOVQ   AX, R10
-	BSWAPQ R10
-	ADDQ   $0x10, R10
-	ADDQ   DX, R10
-	MULQ   DX
-	XORQ   DX, AX
-	ADDQ   AX, R10
-	MOVQ   R10, AX
-	SHRQ   $0x25, AX
-	XORQ   AX, R10
-	IMULQ  x165667919e3779f9_1<>+0(SB), R10
-	MOVQ   R10, AX
-	SHRQ   $0x20, AX
-	XORQ   AX, R10
-	MOVQ   R10, 32(SI)
-	MOVQ   120(BX), AX
-	MOVQ   128(BX), DX
-	BSWAPQ AX
-	BSWAPQ DX
-	XORQ   24(CX), AX
-	XORQ   32(CX), DX
-	MOVQ   AX, R10
-	BSWAPQ R10
-	ADDQ   $0x10, R10
-	ADDQ   DX, R10
-	MULQ   DX
-	XORQ   DX, AX
-	ADDQ   AX, R10
-	MOVQ   R10, AX
-	SHRQ   $0x25, AX
-	XORQ   AX, R10
-	IMULQ  x165667919e3779f9_1<>+0(SB), R10
-	MOVQ   R10, AX
-	SHRQ   $0x20, AX
-	XORQ   AX, R10
-	MOVQ   R10, 40(SI)
-	MOVQ   144(BX), AX
-	MOVQ   152(BX), DX
-	BSWAPQ AX
-	BSWAPQ DX
-	XORQ   24(CX), AX
-	XORQ   32(CX), DX
-	MOVQ   AX, R10
-	BSWAPQ R10
-	ADDQ   $0x10, R10
-	ADDQ   DX, R10
-	MULQ   DX
-	XORQ   DX, AX
-	ADDQ   AX, R10
-	MOVQ   R10, AX
-	SHRQ   $0x25, AX
-	XORQ   AX, R10
-	IMULQ  x165667919e3779f9_1<>+0(SB), R10
-	MOVQ   R10, AX
-	SHRQ   $0x20, AX
-	XORQ   AX, R10
-	MOVQ   R10, 48(SI)
-	MOVQ   168(BX), AX
-	MOVQ   176(BX), DX
-	BSWAPQ AX
-	BSWAPQ DX
-	XORQ   24(CX), AX
-	XORQ   32(CX), DX
-	MOVQ   AX, R10
-	BSWAPQ R10
-	ADDQ   $0x10, R10
-	ADDQ   DX, R10
-	MULQ   DX
-	XORQ   DX, AX
-	ADDQ   AX, R10
-	MOVQ   R10, AX
-	SHRQ   $0x25, AX
-	XORQ   AX, R10
-	IMULQ  x165667919e3779f9_1<>+0(SB), R10
-	MOVQ   R10, AX
-	SHRQ   $0x20, AX
-	XORQ   AX, R10
-	MOVQ   R10, 56(SI)
-
-hashed189:
-	ADDQ $0x000000c0, BX
-	ADDQ $0x40, SI
-	SUBQ $0x08, DI
+hashed188:
+	ADDQ $0x000000c0, CX
+	ADDQ $0x40, DX
+	SUBQ $0x08, BX
 	JG   group186
 	VZEROUPPER
 	RET
@@ -7441,6 +7433,36 @@ DATA rotate_24<>+16(SB)/8, $0x0403020100070605
 DATA rotate_24<>+24(SB)/8, $0x0c0b0a09080f0e0d
 GLOBL rotate_24<>(SB), RODATA|NOPTR, $32
 
+DATA xffffffff_4<>+0(SB)/8, $0x00000000ffffffff
+DATA xffffffff_4<>+8(SB)/8, $0x00000000ffffffff
+DATA xffffffff_4<>+16(SB)/8, $0x00000000ffffffff
+DATA xffffffff_4<>+24(SB)/8, $0x00000000ffffffff
+GLOBL xffffffff_4<>(SB), RODATA|NOPTR, $32
+
+DATA x165667919e3779f9_4<>+0(SB)/8, $0x165667919e3779f9
+DATA x165667919e3779f9_4<>+8(SB)/8, $0x165667919e3779f9
+DATA x165667919e3779f9_4<>+16(SB)/8, $0x165667919e3779f9
+DATA x165667919e3779f9_4<>+24(SB)/8, $0x165667919e3779f9
+GLOBL x165667919e3779f9_4<>(SB), RODATA|NOPTR, $32
+
+DATA x9e3779f916566791_4<>+0(SB)/8, $0x9e3779f916566791
+DATA x9e3779f916566791_4<>+8(SB)/8, $0x9e3779f916566791
+DATA x9e3779f916566791_4<>+16(SB)/8, $0x9e3779f916566791
+DATA x9e3779f916566791_4<>+24(SB)/8, $0x9e3779f916566791
+GLOBL x9e3779f916566791_4<>(SB), RODATA|NOPTR, $32
+
+DATA xffffffff00000000_4<>+0(SB)/8, $0xffffffff00000000
+DATA xffffffff00000000_4<>+8(SB)/8, $0xffffffff00000000
+DATA xffffffff00000000_4<>+16(SB)/8, $0xffffffff00000000
+DATA xffffffff00000000_4<>+24(SB)/8, $0xffffffff00000000
+GLOBL xffffffff00000000_4<>(SB), RODATA|NOPTR, $32
+
+DATA x10_4<>+0(SB)/8, $0x0000000000000010
+DATA x10_4<>+8(SB)/8, $0x0000000000000010
+DATA x10_4<>+16(SB)/8, $0x0000000000000010
+DATA x10_4<>+24(SB)/8, $0x0000000000000010
+GLOBL x10_4<>(SB), RODATA|NOPTR, $32
+
 // func containsAddresses(blocks [][8]uint64, h *byte, keys *byte, count int, answers *bool) (done int, hits int)
 // Requires: AVX, AVX2, AVX512BW, AVX512DQ, AVX512F, AVX512VBMI, BMI, BMI2, CMOV, MMX+, POPCNT
 TEXT ·containsAddresses(SB), $4224-72
@@ -7478,7 +7500,7 @@ TEXT ·containsAddresses(SB), $4224-72
 	ANDQ         $-64, CX
 	XORL         DX, DX
 
-loop190:
+loop189:
 	MOVQ       count+40(FP), SI
 	SUBQ       $0x08, SI
 	LEAQ       (DX), BX
@@ -7508,7 +7530,7 @@ loop190:
 	VPTESTMQ   Z16, Z16, K1
 	VPSHUFB    Z14, Z15, Z16
 	KORTESTB   K1, K1
-	JC         ipv6196
+	JC         ipv6195
 	VPROLQ     $0x31, Z16, Z17
 	VPROLQ     $0x18, Z16, Z18
 	VPTERNLOGQ $0x96, Z5, Z18, Z17
@@ -7520,9 +7542,9 @@ loop190:
 	VPMULLQ    Z6, Z16, Z16
 	VPSRLQ     $0x1c, Z16, Z17
 	VPXORQ     Z17, Z16, Z16
-	JZ         hashed197
+	JZ         hashed196
 
-ipv6196:
+ipv6195:
 	VPSHUFB    swapBytes<>+0(SB), Z19, Z17
 	VPSHUFB    swapBytes<>+0(SB), Z15, Z15
 	VPXORQ     Z7, Z17, Z17
@@ -7555,16 +7577,16 @@ ipv6196:
 	VPXORQ     Z15, Z18, Z18
 	VMOVDQA64  Z18, K1, Z16
 
-hashed197:
+hashed196:
 	VMOVDQU64 Z16, (SI)
 	CMPQ      DX, $0x78
-	JGE       steady191
+	JGE       steady190
 
 	// The ring is still filling.
 	TESTQ     DX, DX
-	JZ        hashed192
+	JZ        hashed191
 	CMPQ      blocks_len+8(FP), $0x00004000
-	JA        far198
+	JA        far197
 	LEAL      -8(DX), BX
 	ANDL      $0x7f, BX
 	LEAQ      (CX)(BX*8), BX
@@ -7582,10 +7604,10 @@ hashed197:
 	VMOVDQU64 Z15, 1024(BX)
 	ADDQ      $0x08, DX
 	CMPQ      DX, count+40(FP)
-	JL        loop190
-	JMP       finish194
+	JL        loop189
+	JMP       finish193
 
-far198:
+far197:
 	LEAL       -8(DX), BX
 	ANDL       $0x7f, BX
 	LEAQ       (CX)(BX*8), BX
@@ -7619,18 +7641,18 @@ far198:
 	PREFETCHT0 (BX)
 	ADDQ       $0x08, DX
 	CMPQ       DX, count+40(FP)
-	JL         loop190
-	JMP        finish194
+	JL         loop189
+	JMP        finish193
 
-hashed192:
+hashed191:
 	ADDQ $0x08, DX
 	CMPQ DX, count+40(FP)
-	JL   loop190
-	JMP  finish194
+	JL   loop189
+	JMP  finish193
 
-steady191:
+steady190:
 	CMPQ           blocks_len+8(FP), $0x00004000
-	JA             far199
+	JA             far198
 	LEAL           -8(DX), BX
 	ANDL           $0x7f, BX
 	LEAQ           (CX)(BX*8), BX
@@ -7688,10 +7710,10 @@ steady191:
 	ADDQ           BX, AX
 	ADDQ           $0x08, DX
 	CMPQ           DX, count+40(FP)
-	JL             loop190
-	JMP            finish194
+	JL             loop189
+	JMP            finish193
 
-far199:
+far198:
 	LEAL           -8(DX), BX
 	ANDL           $0x7f, BX
 	LEAQ           (CX)(BX*8), BX
@@ -7765,15 +7787,15 @@ far199:
 	ADDQ           BX, AX
 	ADDQ           $0x08, DX
 	CMPQ           DX, count+40(FP)
-	JL             loop190
-	JMP            finish194
+	JL             loop189
+	JMP            finish193
 	MOVQ  DX, count+40(FP)
 	TESTQ DX, DX
-	JZ    done195
+	JZ    done194
 
-finish194:
+finish193:
 	CMPQ      blocks_len+8(FP), $0x00004000
-	JA        far201
+	JA        far200
 	LEAL      -8(DX), BX
 	ANDL      $0x7f, BX
 	LEAQ      (CX)(BX*8), BX
@@ -7789,9 +7811,9 @@ finish194:
 	VMOVDQU64 Z3, (BX)
 	VPMULLQ   Z4, Z5, Z5
 	VMOVDQU64 Z5, 1024(BX)
-	JMP       drain200
+	JMP       drain199
 
-far201:
+far200:
 	LEAL       -8(DX), BX
 	ANDL       $0x7f, BX
 	LEAQ       (CX)(BX*8), BX
@@ -7824,12 +7846,12 @@ far201:
 	MOVQ       56(BX), BX
 	PREFETCHT0 (BX)
 
-drain200:
+drain199:
 	XORL    BX, BX
 	SUBQ    $0x78, DX
 	CMOVQLT BX, DX
 
-drain202:
+drain201:
 	MOVQ           count+40(FP), SI
 	SUBQ           $0x08, SI
 	LEAQ           (DX), BX
@@ -7877,25 +7899,25 @@ drain202:
 
 	// A repeated key keeps its first answer.
 	SHLQ  $0x03, SI
-	JZ    whole203
+	JZ    whole202
 	BZHIQ SI, (BX)(R8*1), R9
 	SHRXQ SI, DI, DI
 	SHLXQ SI, DI, SI
 	ORQ   R9, SI
 	MOVQ  SI, (BX)(R8*1)
-	JMP   stored204
+	JMP   stored203
 
-whole203:
+whole202:
 	MOVQ DI, (BX)(R8*1)
 
-stored204:
+stored203:
 	POPCNTQ DI, DI
 	ADDQ    DI, AX
 	ADDQ    $0x08, DX
 	CMPQ    DX, count+40(FP)
-	JL      drain202
+	JL      drain201
 
-done195:
+done194:
 	VZEROUPPER
 	MOVQ AX, hits+64(FP)
 	MOVQ count+40(FP), AX
@@ -7903,449 +7925,441 @@ done195:
 	RET
 
 avx2:
-	XORL         CX, CX
+	XORL         AX, AX
 	VMOVDQU      spread_0<>+0(SB), Y0
 	VMOVDQU      spread_1<>+0(SB), Y1
-	MOVQ         blocks_base+0(FP), BX
-	MOVQ         h+24(FP), SI
-	MOVQ         16(SI), AX
-	RORXQ        $0x0f, AX, DX
-	RORXQ        $0x28, AX, DI
-	XORQ         DX, AX
-	XORQ         DI, AX
-	VMOVQ        AX, X2
+	MOVQ         blocks_base+0(FP), CX
+	MOVQ         h+24(FP), BX
+	MOVQ         16(BX), DX
+	RORXQ        $0x0f, DX, SI
+	RORXQ        $0x28, DX, DI
+	XORQ         SI, DX
+	XORQ         DI, DX
+	VMOVQ        DX, X2
 	VPBROADCASTQ X2, Y2
 	VPBROADCASTQ x9fb21c651e98df25_1<>+0(SB), Y3
 	VPBROADCASTQ x1e98df259fb21c65_1<>+0(SB), Y4
 	VPBROADCASTQ xffffffff00000000_1<>+0(SB), Y5
 	VPBROADCASTQ x4_1<>+0(SB), Y6
-	LEAQ         2175(SP), DI
-	ANDQ         $-64, DI
-	XORL         R8, R8
+	LEAQ         2175(SP), SI
+	ANDQ         $-64, SI
+	XORL         DI, DI
 
-loop205:
-	MOVQ           count+40(FP), AX
-	SUBQ           $0x08, AX
-	LEAQ           (R8), R9
-	CMPQ           R9, AX
-	CMOVQGT        AX, R9
-	LEAL           (R8), R10
-	ANDL           $0x7f, R10
-	LEAQ           (DI)(R10*8), R10
-	IMUL3Q         $0x18, R9, R9
-	ADDQ           keys+32(FP), R9
-	PREFETCHT0     4096(R9)
-	PREFETCHT0     4160(R9)
-	PREFETCHT0     4224(R9)
-	VBROADCASTI128 (R9), Y7
-	VINSERTI128    $0x01, 48(R9), Y7, Y7
-	VBROADCASTI128 24(R9), Y8
-	VINSERTI128    $0x01, 72(R9), Y8, Y8
+loop204:
+	MOVQ           count+40(FP), R8
+	SUBQ           $0x08, R8
+	LEAQ           (DI), DX
+	CMPQ           DX, R8
+	CMOVQGT        R8, DX
+	LEAL           (DI), R8
+	ANDL           $0x7f, R8
+	LEAQ           (SI)(R8*8), R8
+	IMUL3Q         $0x18, DX, DX
+	ADDQ           keys+32(FP), DX
+	PREFETCHT0     4096(DX)
+	PREFETCHT0     4160(DX)
+	PREFETCHT0     4224(DX)
+	XORL           R10, R10
+	VBROADCASTI128 (DX), Y7
+	VINSERTI128    $0x01, 48(DX), Y7, Y7
+	VBROADCASTI128 24(DX), Y8
+	VINSERTI128    $0x01, 72(DX), Y8, Y8
 	VPUNPCKLQDQ    Y8, Y7, Y9
-	VPUNPCKHQDQ    Y8, Y7, Y8
-	VPCMPEQQ       x0_4<>+0(SB), Y9, Y9
-	VPCMPEQD       xffff00000000_4<>+0(SB), Y8, Y7
-	VPAND          Y7, Y9, Y9
-	VMOVMSKPD      Y9, R11
-	VBROADCASTI128 96(R9), Y7
-	VINSERTI128    $0x01, 144(R9), Y7, Y7
-	VBROADCASTI128 120(R9), Y9
-	VINSERTI128    $0x01, 168(R9), Y9, Y9
-	VPUNPCKLQDQ    Y9, Y7, Y10
-	VPUNPCKHQDQ    Y9, Y7, Y9
-	VPCMPEQQ       x0_4<>+0(SB), Y10, Y10
-	VPCMPEQD       xffff00000000_4<>+0(SB), Y9, Y7
-	VPAND          Y7, Y10, Y10
-	VMOVMSKPD      Y10, AX
-	SHLL           $0x04, AX
-	ORL            AX, R11
-	JZ             ipv6211
+	VPUNPCKHQDQ    Y8, Y7, Y7
+	VPCMPEQQ       x0_4<>+0(SB), Y9, Y8
+	VPCMPEQD       xffff00000000_4<>+0(SB), Y7, Y9
+	VPAND          Y8, Y9, Y9
+	VMOVMSKPD      Y9, R9
+	SHLL           $0x04, R10
+	ORL            R9, R10
+	VBROADCASTI128 96(DX), Y8
+	VINSERTI128    $0x01, 144(DX), Y8, Y8
+	VBROADCASTI128 120(DX), Y9
+	VINSERTI128    $0x01, 168(DX), Y9, Y9
+	VPUNPCKLQDQ    Y9, Y8, Y10
+	VPUNPCKHQDQ    Y9, Y8, Y8
+	VPCMPEQQ       x0_4<>+0(SB), Y10, Y9
+	VPCMPEQD       xffff00000000_4<>+0(SB), Y8, Y10
+	VPAND          Y9, Y10, Y10
+	VMOVMSKPD      Y10, R9
+	SHLL           $0x04, R10
+	ORL            R9, R10
+	JZ             onlyIPv6210
+	VPSHUFB        lowHalfSwappedTwice<>+0(SB), Y7, Y7
 	VPSHUFB        lowHalfSwappedTwice<>+0(SB), Y8, Y8
-	VPSHUFB        lowHalfSwappedTwice<>+0(SB), Y9, Y9
-	VPSLLQ         $0x31, Y8, Y7
+	VPSLLQ         $0x31, Y7, Y9
+	VPSRLQ         $0x0f, Y7, Y10
+	VPOR           Y10, Y9, Y9
+	VPSHUFB        rotate_24<>+0(SB), Y7, Y10
+	VPXOR          Y2, Y10, Y10
+	VPXOR          Y10, Y7, Y7
+	VPXOR          Y9, Y7, Y7
+	VPSLLQ         $0x31, Y8, Y9
 	VPSRLQ         $0x0f, Y8, Y10
-	VPOR           Y10, Y7, Y7
+	VPOR           Y10, Y9, Y9
 	VPSHUFB        rotate_24<>+0(SB), Y8, Y10
 	VPXOR          Y2, Y10, Y10
 	VPXOR          Y10, Y8, Y8
-	VPXOR          Y7, Y8, Y8
-	VPSLLQ         $0x31, Y9, Y7
-	VPSRLQ         $0x0f, Y9, Y10
-	VPOR           Y10, Y7, Y7
-	VPSHUFB        rotate_24<>+0(SB), Y9, Y10
-	VPXOR          Y2, Y10, Y10
-	VPXOR          Y10, Y9, Y9
-	VPXOR          Y7, Y9, Y9
-	VPMULLD        Y4, Y8, Y7
+	VPXOR          Y9, Y8, Y8
+	VPMULLD        Y4, Y7, Y9
+	VPMULUDQ       Y3, Y7, Y7
+	VPSLLQ         $0x20, Y9, Y10
+	VPAND          Y5, Y9, Y9
+	VPADDQ         Y10, Y7, Y7
+	VPADDQ         Y9, Y7, Y7
+	VPMULLD        Y4, Y8, Y9
 	VPMULUDQ       Y3, Y8, Y8
-	VPSLLQ         $0x20, Y7, Y10
-	VPAND          Y5, Y7, Y7
+	VPSLLQ         $0x20, Y9, Y10
+	VPAND          Y5, Y9, Y9
 	VPADDQ         Y10, Y8, Y8
-	VPADDQ         Y7, Y8, Y8
-	VPMULLD        Y4, Y9, Y7
-	VPMULUDQ       Y3, Y9, Y9
-	VPSLLQ         $0x20, Y7, Y10
-	VPAND          Y5, Y7, Y7
-	VPADDQ         Y10, Y9, Y9
-	VPADDQ         Y7, Y9, Y9
-	VPSRLQ         $0x23, Y8, Y7
-	VPADDQ         Y6, Y7, Y7
-	VPXOR          Y7, Y8, Y8
-	VPSRLQ         $0x23, Y9, Y7
-	VPADDQ         Y6, Y7, Y7
-	VPXOR          Y7, Y9, Y9
-	VPMULLD        Y4, Y8, Y7
+	VPADDQ         Y9, Y8, Y8
+	VPSRLQ         $0x23, Y7, Y9
+	VPADDQ         Y6, Y9, Y9
+	VPXOR          Y9, Y7, Y7
+	VPSRLQ         $0x23, Y8, Y9
+	VPADDQ         Y6, Y9, Y9
+	VPXOR          Y9, Y8, Y8
+	VPMULLD        Y4, Y7, Y9
+	VPMULUDQ       Y3, Y7, Y7
+	VPSLLQ         $0x20, Y9, Y10
+	VPAND          Y5, Y9, Y9
+	VPADDQ         Y10, Y7, Y7
+	VPADDQ         Y9, Y7, Y7
+	VPMULLD        Y4, Y8, Y9
 	VPMULUDQ       Y3, Y8, Y8
-	VPSLLQ         $0x20, Y7, Y10
-	VPAND          Y5, Y7, Y7
+	VPSLLQ         $0x20, Y9, Y10
+	VPAND          Y5, Y9, Y9
 	VPADDQ         Y10, Y8, Y8
+	VPADDQ         Y9, Y8, Y8
+	VPSRLQ         $0x1c, Y7, Y9
+	VPXOR          Y9, Y7, Y7
+	VPSRLQ         $0x1c, Y8, Y9
+	VPXOR          Y9, Y8, Y8
+	VMOVDQU        Y7, (R8)
+	VMOVDQU        Y8, 32(R8)
+	CMPL           R10, $0x000000ff
+	JE             hashed211
+	VBROADCASTI128 (DX), Y7
+	VINSERTI128    $0x01, 48(DX), Y7, Y7
+	VBROADCASTI128 24(DX), Y8
+	VINSERTI128    $0x01, 72(DX), Y8, Y8
+	VPUNPCKLQDQ    Y8, Y7, Y9
+	VPUNPCKHQDQ    Y8, Y7, Y7
+	VPCMPEQQ       x0_4<>+0(SB), Y9, Y8
+	VPCMPEQD       xffff00000000_4<>+0(SB), Y7, Y10
+	VPAND          Y8, Y10, Y10
+	VPBROADCASTQ   24(BX), Y8
+	VPBROADCASTQ   32(BX), Y11
+	VPSHUFB        swapBytes<>+0(SB), Y9, Y9
+	VPSHUFB        swapBytes<>+0(SB), Y7, Y7
+	VPXOR          Y8, Y9, Y9
+	VPXOR          Y11, Y7, Y7
+	VPSHUFB        swapBytes<>+0(SB), Y9, Y8
 	VPADDQ         Y7, Y8, Y8
-	VPMULLD        Y4, Y9, Y7
-	VPMULUDQ       Y3, Y9, Y9
-	VPSLLQ         $0x20, Y7, Y10
-	VPAND          Y5, Y7, Y7
-	VPADDQ         Y10, Y9, Y9
+	VPADDQ         x10_4<>+0(SB), Y8, Y8
+	VPSRLQ         $0x20, Y9, Y11
+	VPSRLQ         $0x20, Y7, Y12
+	VPMULUDQ       Y9, Y7, Y13
+	VPMULUDQ       Y11, Y7, Y7
+	VPMULUDQ       Y9, Y12, Y9
+	VPMULUDQ       Y11, Y12, Y11
+	VPSRLQ         $0x20, Y13, Y12
+	VPADDQ         Y12, Y7, Y7
+	VPSRLQ         $0x20, Y7, Y12
+	VPADDQ         Y12, Y11, Y11
+	VPAND          xffffffff_4<>+0(SB), Y7, Y7
 	VPADDQ         Y7, Y9, Y9
-	VPSRLQ         $0x1c, Y8, Y7
+	VPSRLQ         $0x20, Y9, Y7
+	VPADDQ         Y7, Y11, Y11
+	VPSLLQ         $0x20, Y9, Y9
+	VPBLENDD       $0x55, Y13, Y9, Y9
+	VPXOR          Y9, Y11, Y11
+	VPADDQ         Y11, Y8, Y8
+	VPSRLQ         $0x25, Y8, Y7
 	VPXOR          Y7, Y8, Y8
-	VPSRLQ         $0x1c, Y9, Y7
-	VPXOR          Y7, Y9, Y9
-	VMOVDQU        Y8, (R10)
-	VMOVDQU        Y9, 32(R10)
-	XORQ           $0x000000ff, R11
-	JZ             hashed213
+	VPMULLD        x9e3779f916566791_4<>+0(SB), Y8, Y7
+	VPMULUDQ       x165667919e3779f9_4<>+0(SB), Y8, Y8
+	VPSLLQ         $0x20, Y7, Y9
+	VPAND          xffffffff00000000_4<>+0(SB), Y7, Y7
+	VPADDQ         Y9, Y8, Y8
+	VPADDQ         Y7, Y8, Y8
+	VPSRLQ         $0x20, Y8, Y7
+	VPXOR          Y7, Y8, Y8
+	VBLENDVPD      Y10, (R8), Y8, Y8
+	VMOVDQU        Y8, (R8)
+	VBROADCASTI128 96(DX), Y7
+	VINSERTI128    $0x01, 144(DX), Y7, Y7
+	VBROADCASTI128 120(DX), Y8
+	VINSERTI128    $0x01, 168(DX), Y8, Y8
+	VPUNPCKLQDQ    Y8, Y7, Y9
+	VPUNPCKHQDQ    Y8, Y7, Y7
+	VPCMPEQQ       x0_4<>+0(SB), Y9, Y8
+	VPCMPEQD       xffff00000000_4<>+0(SB), Y7, Y10
+	VPAND          Y8, Y10, Y10
+	VPBROADCASTQ   24(BX), Y8
+	VPBROADCASTQ   32(BX), Y11
+	VPSHUFB        swapBytes<>+0(SB), Y9, Y9
+	VPSHUFB        swapBytes<>+0(SB), Y7, Y7
+	VPXOR          Y8, Y9, Y9
+	VPXOR          Y11, Y7, Y7
+	VPSHUFB        swapBytes<>+0(SB), Y9, Y8
+	VPADDQ         Y7, Y8, Y8
+	VPADDQ         x10_4<>+0(SB), Y8, Y8
+	VPSRLQ         $0x20, Y9, Y11
+	VPSRLQ         $0x20, Y7, Y12
+	VPMULUDQ       Y9, Y7, Y13
+	VPMULUDQ       Y11, Y7, Y7
+	VPMULUDQ       Y9, Y12, Y9
+	VPMULUDQ       Y11, Y12, Y11
+	VPSRLQ         $0x20, Y13, Y12
+	VPADDQ         Y12, Y7, Y7
+	VPSRLQ         $0x20, Y7, Y12
+	VPADDQ         Y12, Y11, Y11
+	VPAND          xffffffff_4<>+0(SB), Y7, Y7
+	VPADDQ         Y7, Y9, Y9
+	VPSRLQ         $0x20, Y9, Y7
+	VPADDQ         Y7, Y11, Y11
+	VPSLLQ         $0x20, Y9, Y9
+	VPBLENDD       $0x55, Y13, Y9, Y9
+	VPXOR          Y9, Y11, Y11
+	VPADDQ         Y11, Y8, Y8
+	VPSRLQ         $0x25, Y8, Y7
+	VPXOR          Y7, Y8, Y8
+	VPMULLD        x9e3779f916566791_4<>+0(SB), Y8, Y7
+	VPMULUDQ       x165667919e3779f9_4<>+0(SB), Y8, Y8
+	VPSLLQ         $0x20, Y7, Y9
+	VPAND          xffffffff00000000_4<>+0(SB), Y7, Y7
+	VPADDQ         Y9, Y8, Y8
+	VPADDQ         Y7, Y8, Y8
+	VPSRLQ         $0x20, Y8, Y7
+	VPXOR          Y7, Y8, Y8
+	VBLENDVPD      Y10, 32(R8), Y8, Y8
+	VMOVDQU        Y8, 32(R8)
+	JMP            hashed211
 
-each212:
-	TZCNTQ R11, R12
-	IMUL3Q $0x18, R12, DX
-	MOVQ   (R9)(DX*1), AX
-	MOVQ   8(R9)(DX*1), DX
-	BSWAPQ AX
-	BSWAPQ DX
-	XORQ   24(SI), AX
-	XORQ   32(SI), DX
-	MOVQ   AX, R13
-	BSWAPQ R13
-	ADDQ   $0x10, R13
-	ADDQ   DX, R13
-	MULQ   DX
-	XORQ   DX, AX
-	ADDQ   AX, R13
-	MOVQ   R13, AX
-	SHRQ   $0x25, AX
-	XORQ   AX, R13
-	IMULQ  x165667919e3779f9_1<>+0(SB), R13
-	MOVQ   R13, AX
-	SHRQ   $0x20, AX
-	XORQ   AX, R13
-	MOVQ   R13, (R10)(R12*8)
-	BLSRQ  R11, R11
-	JNZ    each212
-	JMP    hashed213
+onlyIPv6210:
+	VBROADCASTI128 (DX), Y7
+	VINSERTI128    $0x01, 48(DX), Y7, Y7
+	VBROADCASTI128 24(DX), Y8
+	VINSERTI128    $0x01, 72(DX), Y8, Y8
+	VPUNPCKLQDQ    Y8, Y7, Y9
+	VPUNPCKHQDQ    Y8, Y7, Y7
+	VPBROADCASTQ   24(BX), Y8
+	VPBROADCASTQ   32(BX), Y10
+	VPSHUFB        swapBytes<>+0(SB), Y9, Y9
+	VPSHUFB        swapBytes<>+0(SB), Y7, Y7
+	VPXOR          Y8, Y9, Y9
+	VPXOR          Y10, Y7, Y7
+	VPSHUFB        swapBytes<>+0(SB), Y9, Y8
+	VPADDQ         Y7, Y8, Y8
+	VPADDQ         x10_4<>+0(SB), Y8, Y8
+	VPSRLQ         $0x20, Y9, Y10
+	VPSRLQ         $0x20, Y7, Y11
+	VPMULUDQ       Y9, Y7, Y12
+	VPMULUDQ       Y10, Y7, Y7
+	VPMULUDQ       Y9, Y11, Y9
+	VPMULUDQ       Y10, Y11, Y10
+	VPSRLQ         $0x20, Y12, Y11
+	VPADDQ         Y11, Y7, Y7
+	VPSRLQ         $0x20, Y7, Y11
+	VPADDQ         Y11, Y10, Y10
+	VPAND          xffffffff_4<>+0(SB), Y7, Y7
+	VPADDQ         Y7, Y9, Y9
+	VPSRLQ         $0x20, Y9, Y7
+	VPADDQ         Y7, Y10, Y10
+	VPSLLQ         $0x20, Y9, Y9
+	VPBLENDD       $0x55, Y12, Y9, Y9
+	VPXOR          Y9, Y10, Y10
+	VPADDQ         Y10, Y8, Y8
+	VPSRLQ         $0x25, Y8, Y7
+	VPXOR          Y7, Y8, Y8
+	VPMULLD        x9e3779f916566791_4<>+0(SB), Y8, Y7
+	VPMULUDQ       x165667919e3779f9_4<>+0(SB), Y8, Y8
+	VPSLLQ         $0x20, Y7, Y9
+	VPAND          xffffffff00000000_4<>+0(SB), Y7, Y7
+	VPADDQ         Y9, Y8, Y8
+	VPADDQ         Y7, Y8, Y8
+	VPSRLQ         $0x20, Y8, Y7
+	VPXOR          Y7, Y8, Y8
+	VMOVDQU        Y8, (R8)
+	VBROADCASTI128 96(DX), Y7
+	VINSERTI128    $0x01, 144(DX), Y7, Y7
+	VBROADCASTI128 120(DX), Y8
+	VINSERTI128    $0x01, 168(DX), Y8, Y8
+	VPUNPCKLQDQ    Y8, Y7, Y9
+	VPUNPCKHQDQ    Y8, Y7, Y7
+	VPBROADCASTQ   24(BX), Y8
+	VPBROADCASTQ   32(BX), Y10
+	VPSHUFB        swapBytes<>+0(SB), Y9, Y9
+	VPSHUFB        swapBytes<>+0(SB), Y7, Y7
+	VPXOR          Y8, Y9, Y9
+	VPXOR          Y10, Y7, Y7
+	VPSHUFB        swapBytes<>+0(SB), Y9, Y8
+	VPADDQ         Y7, Y8, Y8
+	VPADDQ         x10_4<>+0(SB), Y8, Y8
+	VPSRLQ         $0x20, Y9, Y10
+	VPSRLQ         $0x20, Y7, Y11
+	VPMULUDQ       Y9, Y7, Y12
+	VPMULUDQ       Y10, Y7, Y7
+	VPMULUDQ       Y9, Y11, Y9
+	VPMULUDQ       Y10, Y11, Y10
+	VPSRLQ         $0x20, Y12, Y11
+	VPADDQ         Y11, Y7, Y7
+	VPSRLQ         $0x20, Y7, Y11
+	VPADDQ         Y11, Y10, Y10
+	VPAND          xffffffff_4<>+0(SB), Y7, Y7
+	VPADDQ         Y7, Y9, Y9
+	VPSRLQ         $0x20, Y9, Y7
+	VPADDQ         Y7, Y10, Y10
+	VPSLLQ         $0x20, Y9, Y9
+	VPBLENDD       $0x55, Y12, Y9, Y9
+	VPXOR          Y9, Y10, Y10
+	VPADDQ         Y10, Y8, Y8
+	VPSRLQ         $0x25, Y8, Y7
+	VPXOR          Y7, Y8, Y8
+	VPMULLD        x9e3779f916566791_4<>+0(SB), Y8, Y7
+	VPMULUDQ       x165667919e3779f9_4<>+0(SB), Y8, Y8
+	VPSLLQ         $0x20, Y7, Y9
+	VPAND          xffffffff00000000_4<>+0(SB), Y7, Y7
+	VPADDQ         Y9, Y8, Y8
+	VPADDQ         Y7, Y8, Y8
+	VPSRLQ         $0x20, Y8, Y7
+	VPXOR          Y7, Y8, Y8
+	VMOVDQU        Y8, 32(R8)
 
-ipv6211:
-	MOVQ   (R9), AX
-	MOVQ   8(R9), DX
-	BSWAPQ AX
-	BSWAPQ DX
-	XORQ   24(SI), AX
-	XORQ   32(SI), DX
-	MOVQ   AX, R13
-	BSWAPQ R13
-	ADDQ   $0x10, R13
-	ADDQ   DX, R13
-	MULQ   DX
-	XORQ   DX, AX
-	ADDQ   AX, R13
-	MOVQ   R13, AX
-	SHRQ   $0x25, AX
-	XORQ   AX, R13
-	IMULQ  x165667919e3779f9_1<>+0(SB), R13
-	MOVQ   R13, AX
-	SHRQ   $0x20, AX
-	XORQ   AX, R13
-	MOVQ   R13, (R10)
-	MOVQ   24(R9), AX
-	MOVQ   32(R9), DX
-	BSWAPQ AX
-	BSWAPQ DX
-	XORQ   24(SI), AX
-	XORQ   32(SI), DX
-	MOVQ   AX, R13
-	BSWAPQ R13
-	ADDQ   $0x10, R13
-	ADDQ   DX, R13
-	MULQ   DX
-	XORQ   DX, AX
-	ADDQ   AX, R13
-	MOVQ   R13, AX
-	SHRQ   $0x25, AX
-	XORQ   AX, R13
-	IMULQ  x165667919e3779f9_1<>+0(SB), R13
-	MOVQ   R13, AX
-	SHRQ   $0x20, AX
-	XORQ   AX, R13
-	MOVQ   R13, 8(R10)
-	MOVQ   48(R9), AX
-	MOVQ   56(R9), DX
-	BSWAPQ AX
-	BSWAPQ DX
-	XORQ   24(SI), AX
-	XORQ   32(SI), DX
-	MOVQ   AX, R13
-	BSWAPQ R13
-	ADDQ   $0x10, R13
-	ADDQ   DX, R13
-	MULQ   DX
-	XORQ   DX, AX
-	ADDQ   AX, R13
-	MOVQ   R13, AX
-	SHRQ   $0x25, AX
-	XORQ   AX, R13
-	IMULQ  x165667919e3779f9_1<>+0(SB), R13
-	MOVQ   R13, AX
-	SHRQ   $0x20, AX
-	XORQ   AX, R13
-	MOVQ   R13, 16(R10)
-	MOVQ   72(R9), AX
-	MOVQ   80(R9), DX
-	BSWAPQ AX
-	BSWAPQ DX
-	XORQ   24(SI), AX
-	XORQ   32(SI), DX
-	MOVQ   AX, R13
-	BSWAPQ R13
-	ADDQ   $0x10, R13
-	ADDQ   DX, R13
-	MULQ   DX
-	XORQ   DX, AX
-	ADDQ   AX, R13
-	MOVQ   R13, AX
-	SHRQ   $0x25, AX
-	XORQ   AX, R13
-	IMULQ  x165667919e3779f9_1<>+0(SB), R13
-	MOVQ   R13, AX
-	SHRQ   $0x20, AX
-	XORQ   AX, R13
-	MOVQ   R13, 24(R10)
-	MOVQ   96(R9), AX
-	MOVQ   104(R9), DX
-	BSWAPQ AX
-	BSWAPQ DX
-	XORQ   24(SI), AX
-	XORQ   32(SI), DX
-	MOVQ   AX, R13
-	BSWAPQ R13
-	ADDQ   $0x10, R13
-	ADDQ   DX, R13
-	MULQ   DX
-	XORQ   DX, AX
-	ADDQ   AX, R13
-	MOVQ   R13, AX
-	SHRQ   $0x25, AX
-	XORQ   AX, R13
-	IMULQ  x165667919e3779f9_1<>+0(SB), R13
-	MOVQ   R13, AX
-	SHRQ   $0x20, AX
-	XORQ   AX, R13
-	MOVQ   R13, 32(R10)
-	MOVQ   120(R9), AX
-	MOVQ   128(R9), DX
-	BSWAPQ AX
-	BSWAPQ DX
-	XORQ   24(SI), AX
-	XORQ   32(SI), DX
-	MOVQ   AX, R13
-	BSWAPQ R13
-	ADDQ   $0x10, R13
-	ADDQ   DX, R13
-	MULQ   DX
-	XORQ   DX, AX
-	ADDQ   AX, R13
-	MOVQ   R13, AX
-	SHRQ   $0x25, AX
-	XORQ   AX, R13
-	IMULQ  x165667919e3779f9_1<>+0(SB), R13
-	MOVQ   R13, AX
-	SHRQ   $0x20, AX
-	XORQ   AX, R13
-	MOVQ   R13, 40(R10)
-	MOVQ   144(R9), AX
-	MOVQ   152(R9), DX
-	BSWAPQ AX
-	BSWAPQ DX
-	XORQ   24(SI), AX
-	XORQ   32(SI), DX
-	MOVQ   AX, R13
-	BSWAPQ R13
-	ADDQ   $0x10, R13
-	ADDQ   DX, R13
-	MULQ   DX
-	XORQ   DX, AX
-	ADDQ   AX, R13
-	MOVQ   R13, AX
-	SHRQ   $0x25, AX
-	XORQ   AX, R13
-	IMULQ  x165667919e3779f9_1<>+0(SB), R13
-	MOVQ   R13, AX
-	SHRQ   $0x20, AX
-	XORQ   AX, R13
-	MOVQ   R13, 48(R10)
-	MOVQ   168(R9), AX
-	MOVQ   176(R9), DX
-	BSWAPQ AX
-	BSWAPQ DX
-	XORQ   24(SI), AX
-	XORQ   32(SI), DX
-	MOVQ   AX, R13
-	BSWAPQ R13
-	ADDQ   $0x10, R13
-	ADDQ   DX, R13
-	MULQ   DX
-	XORQ   DX, AX
-	ADDQ   AX, R13
-	MOVQ   R13, AX
-	SHRQ   $0x25, AX
-	XORQ   AX, R13
-	IMULQ  x165667919e3779f9_1<>+0(SB), R13
-	MOVQ   R13, AX
-	SHRQ   $0x20, AX
-	XORQ   AX, R13
-	MOVQ   R13, 56(R10)
-
-hashed213:
-	CMPQ R8, $0x78
-	JGE  steady206
+hashed211:
+	CMPQ DI, $0x78
+	JGE  steady205
 
 	// The ring is still filling.
-	TESTQ R8, R8
-	JZ    hashed207
+	TESTQ DI, DI
+	JZ    hashed206
 	CMPQ  blocks_len+8(FP), $0x00004000
-	JA    far214
-	LEAL  -8(R8), AX
-	ANDL  $0x7f, AX
-	LEAQ  (DI)(AX*8), AX
-	MOVQ  $0x9e3779b97f4a7c15, DX
+	JA    far212
+	LEAL  -8(DI), DX
+	ANDL  $0x7f, DX
+	LEAQ  (SI)(DX*8), DX
+	MOVQ  $0x9e3779b97f4a7c15, R8
 	MOVQ  $0x3f3f3f3f3f3f3f3f, R9
-	MOVQ  (AX), R10
-	IMULQ DX, R10
+	MOVQ  (DX), R10
+	IMULQ R8, R10
 	ANDNQ R9, R10, R10
-	MOVQ  R10, 1024(AX)
-	MOVQ  8(AX), R10
-	IMULQ DX, R10
+	MOVQ  R10, 1024(DX)
+	MOVQ  8(DX), R10
+	IMULQ R8, R10
 	ANDNQ R9, R10, R10
-	MOVQ  R10, 1032(AX)
-	MOVQ  16(AX), R10
-	IMULQ DX, R10
+	MOVQ  R10, 1032(DX)
+	MOVQ  16(DX), R10
+	IMULQ R8, R10
 	ANDNQ R9, R10, R10
-	MOVQ  R10, 1040(AX)
-	MOVQ  24(AX), R10
-	IMULQ DX, R10
+	MOVQ  R10, 1040(DX)
+	MOVQ  24(DX), R10
+	IMULQ R8, R10
 	ANDNQ R9, R10, R10
-	MOVQ  R10, 1048(AX)
-	MOVQ  32(AX), R10
-	IMULQ DX, R10
+	MOVQ  R10, 1048(DX)
+	MOVQ  32(DX), R10
+	IMULQ R8, R10
 	ANDNQ R9, R10, R10
-	MOVQ  R10, 1056(AX)
-	MOVQ  40(AX), R10
-	IMULQ DX, R10
+	MOVQ  R10, 1056(DX)
+	MOVQ  40(DX), R10
+	IMULQ R8, R10
 	ANDNQ R9, R10, R10
-	MOVQ  R10, 1064(AX)
-	MOVQ  48(AX), R10
-	IMULQ DX, R10
+	MOVQ  R10, 1064(DX)
+	MOVQ  48(DX), R10
+	IMULQ R8, R10
 	ANDNQ R9, R10, R10
-	MOVQ  R10, 1072(AX)
-	MOVQ  56(AX), R10
-	IMULQ DX, R10
+	MOVQ  R10, 1072(DX)
+	MOVQ  56(DX), R10
+	IMULQ R8, R10
 	ANDNQ R9, R10, R10
-	MOVQ  R10, 1080(AX)
-	ADDQ  $0x08, R8
-	CMPQ  R8, count+40(FP)
-	JL    loop205
-	JMP   finish209
+	MOVQ  R10, 1080(DX)
+	ADDQ  $0x08, DI
+	CMPQ  DI, count+40(FP)
+	JL    loop204
+	JMP   finish208
 
-far214:
-	LEAL       -8(R8), AX
-	ANDL       $0x7f, AX
-	LEAQ       (DI)(AX*8), AX
+far212:
+	LEAL       -8(DI), R8
+	ANDL       $0x7f, R8
+	LEAQ       (SI)(R8*8), R8
 	MOVQ       $0x9e3779b97f4a7c15, R9
 	MOVQ       $0x3f3f3f3f3f3f3f3f, R10
 	MOVQ       blocks_len+8(FP), DX
 	SHLQ       $0x06, DX
-	MOVQ       (AX), R11
+	MOVQ       (R8), R11
 	MULXQ      R11, R12, R12
-	PREFETCHT0 (BX)(R12*1)
+	PREFETCHT0 (CX)(R12*1)
 	IMULQ      R9, R11
 	ANDNQ      R10, R11, R11
-	MOVQ       R11, 1024(AX)
-	MOVQ       8(AX), R11
+	MOVQ       R11, 1024(R8)
+	MOVQ       8(R8), R11
 	MULXQ      R11, R12, R12
-	PREFETCHT0 (BX)(R12*1)
+	PREFETCHT0 (CX)(R12*1)
 	IMULQ      R9, R11
 	ANDNQ      R10, R11, R11
-	MOVQ       R11, 1032(AX)
-	MOVQ       16(AX), R11
+	MOVQ       R11, 1032(R8)
+	MOVQ       16(R8), R11
 	MULXQ      R11, R12, R12
-	PREFETCHT0 (BX)(R12*1)
+	PREFETCHT0 (CX)(R12*1)
 	IMULQ      R9, R11
 	ANDNQ      R10, R11, R11
-	MOVQ       R11, 1040(AX)
-	MOVQ       24(AX), R11
+	MOVQ       R11, 1040(R8)
+	MOVQ       24(R8), R11
 	MULXQ      R11, R12, R12
-	PREFETCHT0 (BX)(R12*1)
+	PREFETCHT0 (CX)(R12*1)
 	IMULQ      R9, R11
 	ANDNQ      R10, R11, R11
-	MOVQ       R11, 1048(AX)
-	MOVQ       32(AX), R11
+	MOVQ       R11, 1048(R8)
+	MOVQ       32(R8), R11
 	MULXQ      R11, R12, R12
-	PREFETCHT0 (BX)(R12*1)
+	PREFETCHT0 (CX)(R12*1)
 	IMULQ      R9, R11
 	ANDNQ      R10, R11, R11
-	MOVQ       R11, 1056(AX)
-	MOVQ       40(AX), R11
+	MOVQ       R11, 1056(R8)
+	MOVQ       40(R8), R11
 	MULXQ      R11, R12, R12
-	PREFETCHT0 (BX)(R12*1)
+	PREFETCHT0 (CX)(R12*1)
 	IMULQ      R9, R11
 	ANDNQ      R10, R11, R11
-	MOVQ       R11, 1064(AX)
-	MOVQ       48(AX), R11
+	MOVQ       R11, 1064(R8)
+	MOVQ       48(R8), R11
 	MULXQ      R11, R12, R12
-	PREFETCHT0 (BX)(R12*1)
+	PREFETCHT0 (CX)(R12*1)
 	IMULQ      R9, R11
 	ANDNQ      R10, R11, R11
-	MOVQ       R11, 1072(AX)
-	MOVQ       56(AX), R11
+	MOVQ       R11, 1072(R8)
+	MOVQ       56(R8), R11
 	MULXQ      R11, DX, DX
-	PREFETCHT0 (BX)(DX*1)
+	PREFETCHT0 (CX)(DX*1)
 	IMULQ      R9, R11
 	ANDNQ      R10, R11, R11
-	MOVQ       R11, 1080(AX)
-	ADDQ       $0x08, R8
-	CMPQ       R8, count+40(FP)
-	JL         loop205
-	JMP        finish209
+	MOVQ       R11, 1080(R8)
+	ADDQ       $0x08, DI
+	CMPQ       DI, count+40(FP)
+	JL         loop204
+	JMP        finish208
 
-hashed207:
-	ADDQ $0x08, R8
-	CMPQ R8, count+40(FP)
-	JL   loop205
-	JMP  finish209
+hashed206:
+	ADDQ $0x08, DI
+	CMPQ DI, count+40(FP)
+	JL   loop204
+	JMP  finish208
 
-steady206:
+steady205:
 	CMPQ         blocks_len+8(FP), $0x00004000
-	JA           far215
-	LEAL         -8(R8), AX
-	ANDL         $0x7f, AX
-	LEAQ         (DI)(AX*8), AX
+	JA           far213
+	LEAL         -8(DI), R8
+	ANDL         $0x7f, R8
+	LEAQ         (SI)(R8*8), R8
 	MOVQ         $0x9e3779b97f4a7c15, R9
 	MOVQ         $0x3f3f3f3f3f3f3f3f, R10
-	LEAL         -120(R8), R11
+	LEAL         -120(DI), R11
 	ANDL         $0x7f, R11
-	LEAQ         (DI)(R11*8), R11
-	MOVQ         (AX), DX
+	LEAQ         (SI)(R11*8), R11
+	MOVQ         (R8), DX
 	IMULQ        R9, DX
 	ANDNQ        R10, DX, DX
-	MOVQ         DX, 1024(AX)
+	MOVQ         DX, 1024(R8)
 	MOVQ         blocks_len+8(FP), DX
 	SHLQ         $0x06, DX
 	MULXQ        (R11), R12, R12
@@ -8353,111 +8367,111 @@ steady206:
 	VPBROADCASTQ 1024(R11), Y7
 	VPSHUFB      Y0, Y7, Y8
 	VPSHUFB      Y1, Y7, Y7
-	VMOVDQU      (BX)(R12*1), Y9
+	VMOVDQU      (CX)(R12*1), Y9
 	VPSLLVQ      Y8, Y9, Y8
-	VMOVDQU      32(BX)(R12*1), Y9
+	VMOVDQU      32(CX)(R12*1), Y9
 	VPSLLVQ      Y7, Y9, Y7
 	VPAND        Y8, Y7, Y8
-	MOVQ         8(AX), R12
+	MOVQ         8(R8), R12
 	IMULQ        R9, R12
 	ANDNQ        R10, R12, R12
-	MOVQ         R12, 1032(AX)
+	MOVQ         R12, 1032(R8)
 	MULXQ        8(R11), R12, R12
 	ANDQ         $-64, R12
 	VPBROADCASTQ 1032(R11), Y7
 	VPSHUFB      Y0, Y7, Y9
 	VPSHUFB      Y1, Y7, Y7
-	VMOVDQU      (BX)(R12*1), Y10
+	VMOVDQU      (CX)(R12*1), Y10
 	VPSLLVQ      Y9, Y10, Y9
-	VMOVDQU      32(BX)(R12*1), Y10
+	VMOVDQU      32(CX)(R12*1), Y10
 	VPSLLVQ      Y7, Y10, Y7
 	VPAND        Y9, Y7, Y9
 	VSHUFPS      $0xdd, Y9, Y8, Y7
-	MOVQ         16(AX), R12
+	MOVQ         16(R8), R12
 	IMULQ        R9, R12
 	ANDNQ        R10, R12, R12
-	MOVQ         R12, 1040(AX)
+	MOVQ         R12, 1040(R8)
 	MULXQ        16(R11), R12, R12
 	ANDQ         $-64, R12
 	VPBROADCASTQ 1040(R11), Y8
 	VPSHUFB      Y0, Y8, Y9
 	VPSHUFB      Y1, Y8, Y8
-	VMOVDQU      (BX)(R12*1), Y10
+	VMOVDQU      (CX)(R12*1), Y10
 	VPSLLVQ      Y9, Y10, Y9
-	VMOVDQU      32(BX)(R12*1), Y10
+	VMOVDQU      32(CX)(R12*1), Y10
 	VPSLLVQ      Y8, Y10, Y8
 	VPAND        Y9, Y8, Y9
-	MOVQ         24(AX), R12
+	MOVQ         24(R8), R12
 	IMULQ        R9, R12
 	ANDNQ        R10, R12, R12
-	MOVQ         R12, 1048(AX)
+	MOVQ         R12, 1048(R8)
 	MULXQ        24(R11), R12, R12
 	ANDQ         $-64, R12
 	VPBROADCASTQ 1048(R11), Y8
 	VPSHUFB      Y0, Y8, Y10
 	VPSHUFB      Y1, Y8, Y8
-	VMOVDQU      (BX)(R12*1), Y11
+	VMOVDQU      (CX)(R12*1), Y11
 	VPSLLVQ      Y10, Y11, Y10
-	VMOVDQU      32(BX)(R12*1), Y11
+	VMOVDQU      32(CX)(R12*1), Y11
 	VPSLLVQ      Y8, Y11, Y8
 	VPAND        Y10, Y8, Y10
 	VSHUFPS      $0xdd, Y10, Y9, Y8
 	VPACKSSDW    Y8, Y7, Y7
-	MOVQ         32(AX), R12
+	MOVQ         32(R8), R12
 	IMULQ        R9, R12
 	ANDNQ        R10, R12, R12
-	MOVQ         R12, 1056(AX)
+	MOVQ         R12, 1056(R8)
 	MULXQ        32(R11), R12, R12
 	ANDQ         $-64, R12
 	VPBROADCASTQ 1056(R11), Y8
 	VPSHUFB      Y0, Y8, Y9
 	VPSHUFB      Y1, Y8, Y8
-	VMOVDQU      (BX)(R12*1), Y10
+	VMOVDQU      (CX)(R12*1), Y10
 	VPSLLVQ      Y9, Y10, Y9
-	VMOVDQU      32(BX)(R12*1), Y10
+	VMOVDQU      32(CX)(R12*1), Y10
 	VPSLLVQ      Y8, Y10, Y8
 	VPAND        Y9, Y8, Y9
-	MOVQ         40(AX), R12
+	MOVQ         40(R8), R12
 	IMULQ        R9, R12
 	ANDNQ        R10, R12, R12
-	MOVQ         R12, 1064(AX)
+	MOVQ         R12, 1064(R8)
 	MULXQ        40(R11), R12, R12
 	ANDQ         $-64, R12
 	VPBROADCASTQ 1064(R11), Y8
 	VPSHUFB      Y0, Y8, Y10
 	VPSHUFB      Y1, Y8, Y8
-	VMOVDQU      (BX)(R12*1), Y11
+	VMOVDQU      (CX)(R12*1), Y11
 	VPSLLVQ      Y10, Y11, Y10
-	VMOVDQU      32(BX)(R12*1), Y11
+	VMOVDQU      32(CX)(R12*1), Y11
 	VPSLLVQ      Y8, Y11, Y8
 	VPAND        Y10, Y8, Y10
 	VSHUFPS      $0xdd, Y10, Y9, Y8
-	MOVQ         48(AX), R12
+	MOVQ         48(R8), R12
 	IMULQ        R9, R12
 	ANDNQ        R10, R12, R12
-	MOVQ         R12, 1072(AX)
+	MOVQ         R12, 1072(R8)
 	MULXQ        48(R11), R12, R12
 	ANDQ         $-64, R12
 	VPBROADCASTQ 1072(R11), Y9
 	VPSHUFB      Y0, Y9, Y10
 	VPSHUFB      Y1, Y9, Y9
-	VMOVDQU      (BX)(R12*1), Y11
+	VMOVDQU      (CX)(R12*1), Y11
 	VPSLLVQ      Y10, Y11, Y10
-	VMOVDQU      32(BX)(R12*1), Y11
+	VMOVDQU      32(CX)(R12*1), Y11
 	VPSLLVQ      Y9, Y11, Y9
 	VPAND        Y10, Y9, Y10
-	MOVQ         56(AX), R12
+	MOVQ         56(R8), R12
 	IMULQ        R9, R12
 	ANDNQ        R10, R12, R12
-	MOVQ         R12, 1080(AX)
-	MULXQ        56(R11), AX, AX
-	ANDQ         $-64, AX
+	MOVQ         R12, 1080(R8)
+	MULXQ        56(R11), DX, DX
+	ANDQ         $-64, DX
 	VPBROADCASTQ 1080(R11), Y9
 	VPSHUFB      Y0, Y9, Y11
 	VPSHUFB      Y1, Y9, Y9
-	VMOVDQU      (BX)(AX*1), Y12
+	VMOVDQU      (CX)(DX*1), Y12
 	VPSLLVQ      Y11, Y12, Y11
-	VMOVDQU      32(BX)(AX*1), Y12
+	VMOVDQU      32(CX)(DX*1), Y12
 	VPSLLVQ      Y9, Y12, Y9
 	VPAND        Y11, Y9, Y11
 	VSHUFPS      $0xdd, Y11, Y10, Y9
@@ -8469,33 +8483,33 @@ steady206:
 	VPAND        X7, X8, X8
 	VPSRLW       $0x0f, X8, X8
 	VPACKUSWB    X8, X8, X8
-	VMOVQ        X8, AX
-	MOVQ         answers+48(FP), DX
-	MOVQ         AX, -120(R8)(DX*1)
-	POPCNTQ      AX, AX
-	ADDQ         AX, CX
-	ADDQ         $0x08, R8
-	CMPQ         R8, count+40(FP)
-	JL           loop205
-	JMP          finish209
+	VMOVQ        X8, DX
+	MOVQ         answers+48(FP), R8
+	MOVQ         DX, -120(DI)(R8*1)
+	POPCNTQ      DX, DX
+	ADDQ         DX, AX
+	ADDQ         $0x08, DI
+	CMPQ         DI, count+40(FP)
+	JL           loop204
+	JMP          finish208
 
-far215:
-	LEAL         -8(R8), AX
-	ANDL         $0x7f, AX
-	LEAQ         (DI)(AX*8), AX
+far213:
+	LEAL         -8(DI), R8
+	ANDL         $0x7f, R8
+	LEAQ         (SI)(R8*8), R8
 	MOVQ         $0x9e3779b97f4a7c15, R9
 	MOVQ         $0x3f3f3f3f3f3f3f3f, R10
 	MOVQ         blocks_len+8(FP), DX
 	SHLQ         $0x06, DX
-	LEAL         -120(R8), R11
+	LEAL         -120(DI), R11
 	ANDL         $0x7f, R11
-	LEAQ         (DI)(R11*8), R11
-	MOVQ         (AX), R12
+	LEAQ         (SI)(R11*8), R11
+	MOVQ         (R8), R12
 	MULXQ        R12, DX, DX
-	PREFETCHT0   (BX)(DX*1)
+	PREFETCHT0   (CX)(DX*1)
 	IMULQ        R9, R12
 	ANDNQ        R10, R12, R12
-	MOVQ         R12, 1024(AX)
+	MOVQ         R12, 1024(R8)
 	MOVQ         blocks_len+8(FP), DX
 	SHLQ         $0x06, DX
 	MULXQ        (R11), R12, R12
@@ -8503,125 +8517,125 @@ far215:
 	VPBROADCASTQ 1024(R11), Y7
 	VPSHUFB      Y0, Y7, Y8
 	VPSHUFB      Y1, Y7, Y7
-	VMOVDQU      (BX)(R12*1), Y9
+	VMOVDQU      (CX)(R12*1), Y9
 	VPSLLVQ      Y8, Y9, Y8
-	VMOVDQU      32(BX)(R12*1), Y9
+	VMOVDQU      32(CX)(R12*1), Y9
 	VPSLLVQ      Y7, Y9, Y7
 	VPAND        Y8, Y7, Y8
-	MOVQ         8(AX), R12
+	MOVQ         8(R8), R12
 	MULXQ        R12, R13, R13
-	PREFETCHT0   (BX)(R13*1)
+	PREFETCHT0   (CX)(R13*1)
 	IMULQ        R9, R12
 	ANDNQ        R10, R12, R12
-	MOVQ         R12, 1032(AX)
+	MOVQ         R12, 1032(R8)
 	MULXQ        8(R11), R12, R12
 	ANDQ         $-64, R12
 	VPBROADCASTQ 1032(R11), Y7
 	VPSHUFB      Y0, Y7, Y9
 	VPSHUFB      Y1, Y7, Y7
-	VMOVDQU      (BX)(R12*1), Y10
+	VMOVDQU      (CX)(R12*1), Y10
 	VPSLLVQ      Y9, Y10, Y9
-	VMOVDQU      32(BX)(R12*1), Y10
+	VMOVDQU      32(CX)(R12*1), Y10
 	VPSLLVQ      Y7, Y10, Y7
 	VPAND        Y9, Y7, Y9
 	VSHUFPS      $0xdd, Y9, Y8, Y7
-	MOVQ         16(AX), R12
+	MOVQ         16(R8), R12
 	MULXQ        R12, R13, R13
-	PREFETCHT0   (BX)(R13*1)
+	PREFETCHT0   (CX)(R13*1)
 	IMULQ        R9, R12
 	ANDNQ        R10, R12, R12
-	MOVQ         R12, 1040(AX)
+	MOVQ         R12, 1040(R8)
 	MULXQ        16(R11), R12, R12
 	ANDQ         $-64, R12
 	VPBROADCASTQ 1040(R11), Y8
 	VPSHUFB      Y0, Y8, Y9
 	VPSHUFB      Y1, Y8, Y8
-	VMOVDQU      (BX)(R12*1), Y10
+	VMOVDQU      (CX)(R12*1), Y10
 	VPSLLVQ      Y9, Y10, Y9
-	VMOVDQU      32(BX)(R12*1), Y10
+	VMOVDQU      32(CX)(R12*1), Y10
 	VPSLLVQ      Y8, Y10, Y8
 	VPAND        Y9, Y8, Y9
-	MOVQ         24(AX), R12
+	MOVQ         24(R8), R12
 	MULXQ        R12, R13, R13
-	PREFETCHT0   (BX)(R13*1)
+	PREFETCHT0   (CX)(R13*1)
 	IMULQ        R9, R12
 	ANDNQ        R10, R12, R12
-	MOVQ         R12, 1048(AX)
+	MOVQ         R12, 1048(R8)
 	MULXQ        24(R11), R12, R12
 	ANDQ         $-64, R12
 	VPBROADCASTQ 1048(R11), Y8
 	VPSHUFB      Y0, Y8, Y10
 	VPSHUFB      Y1, Y8, Y8
-	VMOVDQU      (BX)(R12*1), Y11
+	VMOVDQU      (CX)(R12*1), Y11
 	VPSLLVQ      Y10, Y11, Y10
-	VMOVDQU      32(BX)(R12*1), Y11
+	VMOVDQU      32(CX)(R12*1), Y11
 	VPSLLVQ      Y8, Y11, Y8
 	VPAND        Y10, Y8, Y10
 	VSHUFPS      $0xdd, Y10, Y9, Y8
 	VPACKSSDW    Y8, Y7, Y7
-	MOVQ         32(AX), R12
+	MOVQ         32(R8), R12
 	MULXQ        R12, R13, R13
-	PREFETCHT0   (BX)(R13*1)
+	PREFETCHT0   (CX)(R13*1)
 	IMULQ        R9, R12
 	ANDNQ        R10, R12, R12
-	MOVQ         R12, 1056(AX)
+	MOVQ         R12, 1056(R8)
 	MULXQ        32(R11), R12, R12
 	ANDQ         $-64, R12
 	VPBROADCASTQ 1056(R11), Y8
 	VPSHUFB      Y0, Y8, Y9
 	VPSHUFB      Y1, Y8, Y8
-	VMOVDQU      (BX)(R12*1), Y10
+	VMOVDQU      (CX)(R12*1), Y10
 	VPSLLVQ      Y9, Y10, Y9
-	VMOVDQU      32(BX)(R12*1), Y10
+	VMOVDQU      32(CX)(R12*1), Y10
 	VPSLLVQ      Y8, Y10, Y8
 	VPAND        Y9, Y8, Y9
-	MOVQ         40(AX), R12
+	MOVQ         40(R8), R12
 	MULXQ        R12, R13, R13
-	PREFETCHT0   (BX)(R13*1)
+	PREFETCHT0   (CX)(R13*1)
 	IMULQ        R9, R12
 	ANDNQ        R10, R12, R12
-	MOVQ         R12, 1064(AX)
+	MOVQ         R12, 1064(R8)
 	MULXQ        40(R11), R12, R12
 	ANDQ         $-64, R12
 	VPBROADCASTQ 1064(R11), Y8
 	VPSHUFB      Y0, Y8, Y10
 	VPSHUFB      Y1, Y8, Y8
-	VMOVDQU      (BX)(R12*1), Y11
+	VMOVDQU      (CX)(R12*1), Y11
 	VPSLLVQ      Y10, Y11, Y10
-	VMOVDQU      32(BX)(R12*1), Y11
+	VMOVDQU      32(CX)(R12*1), Y11
 	VPSLLVQ      Y8, Y11, Y8
 	VPAND        Y10, Y8, Y10
 	VSHUFPS      $0xdd, Y10, Y9, Y8
-	MOVQ         48(AX), R12
+	MOVQ         48(R8), R12
 	MULXQ        R12, R13, R13
-	PREFETCHT0   (BX)(R13*1)
+	PREFETCHT0   (CX)(R13*1)
 	IMULQ        R9, R12
 	ANDNQ        R10, R12, R12
-	MOVQ         R12, 1072(AX)
+	MOVQ         R12, 1072(R8)
 	MULXQ        48(R11), R12, R12
 	ANDQ         $-64, R12
 	VPBROADCASTQ 1072(R11), Y9
 	VPSHUFB      Y0, Y9, Y10
 	VPSHUFB      Y1, Y9, Y9
-	VMOVDQU      (BX)(R12*1), Y11
+	VMOVDQU      (CX)(R12*1), Y11
 	VPSLLVQ      Y10, Y11, Y10
-	VMOVDQU      32(BX)(R12*1), Y11
+	VMOVDQU      32(CX)(R12*1), Y11
 	VPSLLVQ      Y9, Y11, Y9
 	VPAND        Y10, Y9, Y10
-	MOVQ         56(AX), R12
+	MOVQ         56(R8), R12
 	MULXQ        R12, R13, R13
-	PREFETCHT0   (BX)(R13*1)
+	PREFETCHT0   (CX)(R13*1)
 	IMULQ        R9, R12
 	ANDNQ        R10, R12, R12
-	MOVQ         R12, 1080(AX)
-	MULXQ        56(R11), AX, AX
-	ANDQ         $-64, AX
+	MOVQ         R12, 1080(R8)
+	MULXQ        56(R11), DX, DX
+	ANDQ         $-64, DX
 	VPBROADCASTQ 1080(R11), Y9
 	VPSHUFB      Y0, Y9, Y11
 	VPSHUFB      Y1, Y9, Y9
-	VMOVDQU      (BX)(AX*1), Y12
+	VMOVDQU      (CX)(DX*1), Y12
 	VPSLLVQ      Y11, Y12, Y11
-	VMOVDQU      32(BX)(AX*1), Y12
+	VMOVDQU      32(CX)(DX*1), Y12
 	VPSLLVQ      Y9, Y12, Y9
 	VPAND        Y11, Y9, Y11
 	VSHUFPS      $0xdd, Y11, Y10, Y9
@@ -8633,134 +8647,134 @@ far215:
 	VPAND        X7, X8, X8
 	VPSRLW       $0x0f, X8, X8
 	VPACKUSWB    X8, X8, X8
-	VMOVQ        X8, AX
-	MOVQ         answers+48(FP), DX
-	MOVQ         AX, -120(R8)(DX*1)
-	POPCNTQ      AX, AX
-	ADDQ         AX, CX
-	ADDQ         $0x08, R8
-	CMPQ         R8, count+40(FP)
-	JL           loop205
-	JMP          finish209
-	MOVQ  R8, count+40(FP)
-	TESTQ R8, R8
-	JZ    done210
+	VMOVQ        X8, DX
+	MOVQ         answers+48(FP), R8
+	MOVQ         DX, -120(DI)(R8*1)
+	POPCNTQ      DX, DX
+	ADDQ         DX, AX
+	ADDQ         $0x08, DI
+	CMPQ         DI, count+40(FP)
+	JL           loop204
+	JMP          finish208
+	MOVQ  DI, count+40(FP)
+	TESTQ DI, DI
+	JZ    done209
 
-finish209:
+finish208:
 	CMPQ  blocks_len+8(FP), $0x00004000
-	JA    far217
-	LEAL  -8(R8), AX
-	ANDL  $0x7f, AX
-	LEAQ  (DI)(AX*8), AX
-	MOVQ  $0x9e3779b97f4a7c15, DX
-	MOVQ  $0x3f3f3f3f3f3f3f3f, SI
-	MOVQ  (AX), R9
-	IMULQ DX, R9
-	ANDNQ SI, R9, R9
-	MOVQ  R9, 1024(AX)
-	MOVQ  8(AX), R9
-	IMULQ DX, R9
-	ANDNQ SI, R9, R9
-	MOVQ  R9, 1032(AX)
-	MOVQ  16(AX), R9
-	IMULQ DX, R9
-	ANDNQ SI, R9, R9
-	MOVQ  R9, 1040(AX)
-	MOVQ  24(AX), R9
-	IMULQ DX, R9
-	ANDNQ SI, R9, R9
-	MOVQ  R9, 1048(AX)
-	MOVQ  32(AX), R9
-	IMULQ DX, R9
-	ANDNQ SI, R9, R9
-	MOVQ  R9, 1056(AX)
-	MOVQ  40(AX), R9
-	IMULQ DX, R9
-	ANDNQ SI, R9, R9
-	MOVQ  R9, 1064(AX)
-	MOVQ  48(AX), R9
-	IMULQ DX, R9
-	ANDNQ SI, R9, R9
-	MOVQ  R9, 1072(AX)
-	MOVQ  56(AX), R9
-	IMULQ DX, R9
-	ANDNQ SI, R9, R9
-	MOVQ  R9, 1080(AX)
-	JMP   drain216
+	JA    far215
+	LEAL  -8(DI), DX
+	ANDL  $0x7f, DX
+	LEAQ  (SI)(DX*8), DX
+	MOVQ  $0x9e3779b97f4a7c15, BX
+	MOVQ  $0x3f3f3f3f3f3f3f3f, R8
+	MOVQ  (DX), R9
+	IMULQ BX, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1024(DX)
+	MOVQ  8(DX), R9
+	IMULQ BX, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1032(DX)
+	MOVQ  16(DX), R9
+	IMULQ BX, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1040(DX)
+	MOVQ  24(DX), R9
+	IMULQ BX, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1048(DX)
+	MOVQ  32(DX), R9
+	IMULQ BX, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1056(DX)
+	MOVQ  40(DX), R9
+	IMULQ BX, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1064(DX)
+	MOVQ  48(DX), R9
+	IMULQ BX, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1072(DX)
+	MOVQ  56(DX), R9
+	IMULQ BX, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1080(DX)
+	JMP   drain214
 
-far217:
-	LEAL       -8(R8), AX
-	ANDL       $0x7f, AX
-	LEAQ       (DI)(AX*8), AX
-	MOVQ       $0x9e3779b97f4a7c15, SI
+far215:
+	LEAL       -8(DI), BX
+	ANDL       $0x7f, BX
+	LEAQ       (SI)(BX*8), BX
+	MOVQ       $0x9e3779b97f4a7c15, R8
 	MOVQ       $0x3f3f3f3f3f3f3f3f, R9
 	MOVQ       blocks_len+8(FP), DX
 	SHLQ       $0x06, DX
-	MOVQ       (AX), R10
+	MOVQ       (BX), R10
 	MULXQ      R10, R11, R11
-	PREFETCHT0 (BX)(R11*1)
-	IMULQ      SI, R10
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
 	ANDNQ      R9, R10, R10
-	MOVQ       R10, 1024(AX)
-	MOVQ       8(AX), R10
+	MOVQ       R10, 1024(BX)
+	MOVQ       8(BX), R10
 	MULXQ      R10, R11, R11
-	PREFETCHT0 (BX)(R11*1)
-	IMULQ      SI, R10
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
 	ANDNQ      R9, R10, R10
-	MOVQ       R10, 1032(AX)
-	MOVQ       16(AX), R10
+	MOVQ       R10, 1032(BX)
+	MOVQ       16(BX), R10
 	MULXQ      R10, R11, R11
-	PREFETCHT0 (BX)(R11*1)
-	IMULQ      SI, R10
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
 	ANDNQ      R9, R10, R10
-	MOVQ       R10, 1040(AX)
-	MOVQ       24(AX), R10
+	MOVQ       R10, 1040(BX)
+	MOVQ       24(BX), R10
 	MULXQ      R10, R11, R11
-	PREFETCHT0 (BX)(R11*1)
-	IMULQ      SI, R10
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
 	ANDNQ      R9, R10, R10
-	MOVQ       R10, 1048(AX)
-	MOVQ       32(AX), R10
+	MOVQ       R10, 1048(BX)
+	MOVQ       32(BX), R10
 	MULXQ      R10, R11, R11
-	PREFETCHT0 (BX)(R11*1)
-	IMULQ      SI, R10
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
 	ANDNQ      R9, R10, R10
-	MOVQ       R10, 1056(AX)
-	MOVQ       40(AX), R10
+	MOVQ       R10, 1056(BX)
+	MOVQ       40(BX), R10
 	MULXQ      R10, R11, R11
-	PREFETCHT0 (BX)(R11*1)
-	IMULQ      SI, R10
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
 	ANDNQ      R9, R10, R10
-	MOVQ       R10, 1064(AX)
-	MOVQ       48(AX), R10
+	MOVQ       R10, 1064(BX)
+	MOVQ       48(BX), R10
 	MULXQ      R10, R11, R11
-	PREFETCHT0 (BX)(R11*1)
-	IMULQ      SI, R10
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
 	ANDNQ      R9, R10, R10
-	MOVQ       R10, 1072(AX)
-	MOVQ       56(AX), R10
+	MOVQ       R10, 1072(BX)
+	MOVQ       56(BX), R10
 	MULXQ      R10, DX, DX
-	PREFETCHT0 (BX)(DX*1)
-	IMULQ      SI, R10
+	PREFETCHT0 (CX)(DX*1)
+	IMULQ      R8, R10
 	ANDNQ      R9, R10, R10
-	MOVQ       R10, 1080(AX)
+	MOVQ       R10, 1080(BX)
+
+drain214:
+	XORL    DX, DX
+	SUBQ    $0x78, DI
+	CMOVQLT DX, DI
 
 drain216:
-	XORL    AX, AX
-	SUBQ    $0x78, R8
-	CMOVQLT AX, R8
-
-drain218:
 	MOVQ         count+40(FP), DX
 	SUBQ         $0x08, DX
-	LEAQ         (R8), AX
-	CMPQ         AX, DX
-	CMOVQGT      DX, AX
-	MOVQ         R8, SI
-	SUBQ         AX, SI
-	LEAL         (R8), R9
+	LEAQ         (DI), BX
+	CMPQ         BX, DX
+	CMOVQGT      DX, BX
+	MOVQ         DI, R8
+	SUBQ         BX, R8
+	LEAL         (DI), R9
 	ANDL         $0x7f, R9
-	LEAQ         (DI)(R9*8), R9
+	LEAQ         (SI)(R9*8), R9
 	MOVQ         blocks_len+8(FP), DX
 	SHLQ         $0x06, DX
 	MULXQ        (R9), R10, R10
@@ -8768,9 +8782,9 @@ drain218:
 	VPBROADCASTQ 1024(R9), Y2
 	VPSHUFB      Y0, Y2, Y3
 	VPSHUFB      Y1, Y2, Y2
-	VMOVDQU      (BX)(R10*1), Y4
+	VMOVDQU      (CX)(R10*1), Y4
 	VPSLLVQ      Y3, Y4, Y3
-	VMOVDQU      32(BX)(R10*1), Y4
+	VMOVDQU      32(CX)(R10*1), Y4
 	VPSLLVQ      Y2, Y4, Y2
 	VPAND        Y3, Y2, Y3
 	MULXQ        8(R9), R10, R10
@@ -8778,9 +8792,9 @@ drain218:
 	VPBROADCASTQ 1032(R9), Y2
 	VPSHUFB      Y0, Y2, Y4
 	VPSHUFB      Y1, Y2, Y2
-	VMOVDQU      (BX)(R10*1), Y5
+	VMOVDQU      (CX)(R10*1), Y5
 	VPSLLVQ      Y4, Y5, Y4
-	VMOVDQU      32(BX)(R10*1), Y5
+	VMOVDQU      32(CX)(R10*1), Y5
 	VPSLLVQ      Y2, Y5, Y2
 	VPAND        Y4, Y2, Y4
 	VSHUFPS      $0xdd, Y4, Y3, Y2
@@ -8789,9 +8803,9 @@ drain218:
 	VPBROADCASTQ 1040(R9), Y3
 	VPSHUFB      Y0, Y3, Y4
 	VPSHUFB      Y1, Y3, Y3
-	VMOVDQU      (BX)(R10*1), Y5
+	VMOVDQU      (CX)(R10*1), Y5
 	VPSLLVQ      Y4, Y5, Y4
-	VMOVDQU      32(BX)(R10*1), Y5
+	VMOVDQU      32(CX)(R10*1), Y5
 	VPSLLVQ      Y3, Y5, Y3
 	VPAND        Y4, Y3, Y4
 	MULXQ        24(R9), R10, R10
@@ -8799,9 +8813,9 @@ drain218:
 	VPBROADCASTQ 1048(R9), Y3
 	VPSHUFB      Y0, Y3, Y5
 	VPSHUFB      Y1, Y3, Y3
-	VMOVDQU      (BX)(R10*1), Y6
+	VMOVDQU      (CX)(R10*1), Y6
 	VPSLLVQ      Y5, Y6, Y5
-	VMOVDQU      32(BX)(R10*1), Y6
+	VMOVDQU      32(CX)(R10*1), Y6
 	VPSLLVQ      Y3, Y6, Y3
 	VPAND        Y5, Y3, Y5
 	VSHUFPS      $0xdd, Y5, Y4, Y3
@@ -8811,9 +8825,9 @@ drain218:
 	VPBROADCASTQ 1056(R9), Y3
 	VPSHUFB      Y0, Y3, Y4
 	VPSHUFB      Y1, Y3, Y3
-	VMOVDQU      (BX)(R10*1), Y5
+	VMOVDQU      (CX)(R10*1), Y5
 	VPSLLVQ      Y4, Y5, Y4
-	VMOVDQU      32(BX)(R10*1), Y5
+	VMOVDQU      32(CX)(R10*1), Y5
 	VPSLLVQ      Y3, Y5, Y3
 	VPAND        Y4, Y3, Y4
 	MULXQ        40(R9), R10, R10
@@ -8821,9 +8835,9 @@ drain218:
 	VPBROADCASTQ 1064(R9), Y3
 	VPSHUFB      Y0, Y3, Y5
 	VPSHUFB      Y1, Y3, Y3
-	VMOVDQU      (BX)(R10*1), Y6
+	VMOVDQU      (CX)(R10*1), Y6
 	VPSLLVQ      Y5, Y6, Y5
-	VMOVDQU      32(BX)(R10*1), Y6
+	VMOVDQU      32(CX)(R10*1), Y6
 	VPSLLVQ      Y3, Y6, Y3
 	VPAND        Y5, Y3, Y5
 	VSHUFPS      $0xdd, Y5, Y4, Y3
@@ -8832,9 +8846,9 @@ drain218:
 	VPBROADCASTQ 1072(R9), Y4
 	VPSHUFB      Y0, Y4, Y5
 	VPSHUFB      Y1, Y4, Y4
-	VMOVDQU      (BX)(R10*1), Y6
+	VMOVDQU      (CX)(R10*1), Y6
 	VPSLLVQ      Y5, Y6, Y5
-	VMOVDQU      32(BX)(R10*1), Y6
+	VMOVDQU      32(CX)(R10*1), Y6
 	VPSLLVQ      Y4, Y6, Y4
 	VPAND        Y5, Y4, Y5
 	MULXQ        56(R9), DX, DX
@@ -8842,9 +8856,9 @@ drain218:
 	VPBROADCASTQ 1080(R9), Y4
 	VPSHUFB      Y0, Y4, Y6
 	VPSHUFB      Y1, Y4, Y4
-	VMOVDQU      (BX)(DX*1), Y7
+	VMOVDQU      (CX)(DX*1), Y7
 	VPSLLVQ      Y6, Y7, Y6
-	VMOVDQU      32(BX)(DX*1), Y7
+	VMOVDQU      32(CX)(DX*1), Y7
 	VPSLLVQ      Y4, Y7, Y4
 	VPAND        Y6, Y4, Y6
 	VSHUFPS      $0xdd, Y6, Y5, Y4
@@ -8860,28 +8874,28 @@ drain218:
 	MOVQ         answers+48(FP), R9
 
 	// A repeated key keeps its first answer.
-	SHLQ  $0x03, SI
-	JZ    whole219
-	BZHIQ SI, (AX)(R9*1), R10
-	SHRXQ SI, DX, DX
-	SHLXQ SI, DX, SI
-	ORQ   R10, SI
-	MOVQ  SI, (AX)(R9*1)
-	JMP   stored220
+	SHLQ  $0x03, R8
+	JZ    whole217
+	BZHIQ R8, (BX)(R9*1), R10
+	SHRXQ R8, DX, DX
+	SHLXQ R8, DX, R8
+	ORQ   R10, R8
+	MOVQ  R8, (BX)(R9*1)
+	JMP   stored218
 
-whole219:
-	MOVQ DX, (AX)(R9*1)
+whole217:
+	MOVQ DX, (BX)(R9*1)
 
-stored220:
+stored218:
 	POPCNTQ DX, DX
-	ADDQ    DX, CX
-	ADDQ    $0x08, R8
-	CMPQ    R8, count+40(FP)
-	JL      drain218
+	ADDQ    DX, AX
+	ADDQ    $0x08, DI
+	CMPQ    DI, count+40(FP)
+	JL      drain216
 
-done210:
+done209:
 	VZEROUPPER
-	MOVQ CX, hits+64(FP)
+	MOVQ AX, hits+64(FP)
 	MOVQ count+40(FP), AX
 	MOVQ AX, done+56(FP)
 	RET
@@ -8936,7 +8950,7 @@ DATA spread_1<>+24(SB)/8, $0x8080808080808007
 GLOBL spread_1<>(SB), RODATA|NOPTR, $32
 
 // func addAddresses(blocks [][8]uint64, h *byte, keys *byte, count int) (done int)
-// Requires: AVX, AVX2, AVX512BW, AVX512DQ, AVX512F, BMI, BMI2, CMOV, MMX+
+// Requires: AVX, AVX2, AVX512BW, AVX512DQ, AVX512F, BMI2, CMOV, MMX+
 TEXT ·addAddresses(SB), $4224-56
 	CMPB         ·useAVX512+0(SB), $0x00
 	JE           avx2
@@ -8970,7 +8984,7 @@ TEXT ·addAddresses(SB), $4224-56
 	ANDQ         $-64, AX
 	XORL         CX, CX
 
-loop221:
+loop219:
 	MOVQ       count+40(FP), BX
 	SUBQ       $0x08, BX
 	LEAQ       (CX), DX
@@ -9000,7 +9014,7 @@ loop221:
 	VPTESTMQ   Z15, Z15, K1
 	VPSHUFB    Z13, Z14, Z15
 	KORTESTB   K1, K1
-	JC         ipv6227
+	JC         ipv6225
 	VPROLQ     $0x31, Z15, Z16
 	VPROLQ     $0x18, Z15, Z17
 	VPTERNLOGQ $0x96, Z4, Z17, Z16
@@ -9012,9 +9026,9 @@ loop221:
 	VPMULLQ    Z5, Z15, Z15
 	VPSRLQ     $0x1c, Z15, Z16
 	VPXORQ     Z16, Z15, Z15
-	JZ         hashed228
+	JZ         hashed226
 
-ipv6227:
+ipv6225:
 	VPSHUFB    swapBytes<>+0(SB), Z18, Z16
 	VPSHUFB    swapBytes<>+0(SB), Z14, Z14
 	VPXORQ     Z6, Z16, Z16
@@ -9047,16 +9061,16 @@ ipv6227:
 	VPXORQ     Z14, Z17, Z17
 	VMOVDQA64  Z17, K1, Z15
 
-hashed228:
+hashed226:
 	VMOVDQU64 Z15, (BX)
 	CMPQ      CX, $0x78
-	JGE       steady222
+	JGE       steady220
 
 	// The ring is still filling.
 	TESTQ     CX, CX
-	JZ        hashed223
+	JZ        hashed221
 	CMPQ      blocks_len+8(FP), $0x00004000
-	JA        far229
+	JA        far227
 	LEAL      -8(CX), DX
 	ANDL      $0x7f, DX
 	LEAQ      (AX)(DX*8), DX
@@ -9074,10 +9088,10 @@ hashed228:
 	VMOVDQU64 Z14, 1024(DX)
 	ADDQ      $0x08, CX
 	CMPQ      CX, count+40(FP)
-	JL        loop221
-	JMP       finish225
+	JL        loop219
+	JMP       finish223
 
-far229:
+far227:
 	LEAL       -8(CX), DX
 	ANDL       $0x7f, DX
 	LEAQ       (AX)(DX*8), DX
@@ -9111,18 +9125,18 @@ far229:
 	PREFETCHT0 (DX)
 	ADDQ       $0x08, CX
 	CMPQ       CX, count+40(FP)
-	JL         loop221
-	JMP        finish225
+	JL         loop219
+	JMP        finish223
 
-hashed223:
+hashed221:
 	ADDQ $0x08, CX
 	CMPQ CX, count+40(FP)
-	JL   loop221
-	JMP  finish225
+	JL   loop219
+	JMP  finish223
 
-steady222:
+steady220:
 	CMPQ      blocks_len+8(FP), $0x00004000
-	JA        far230
+	JA        far228
 	LEAL      -8(CX), DX
 	ANDL      $0x7f, DX
 	LEAQ      (AX)(DX*8), DX
@@ -9191,10 +9205,10 @@ steady222:
 	VMOVDQU64 Z14, (BX)
 	ADDQ      $0x08, CX
 	CMPQ      CX, count+40(FP)
-	JL        loop221
-	JMP       finish225
+	JL        loop219
+	JMP       finish223
 
-far230:
+far228:
 	LEAL       -8(CX), DX
 	ANDL       $0x7f, DX
 	LEAQ       (AX)(DX*8), DX
@@ -9279,15 +9293,15 @@ far230:
 	VMOVDQU64  Z14, (DX)
 	ADDQ       $0x08, CX
 	CMPQ       CX, count+40(FP)
-	JL         loop221
-	JMP        finish225
+	JL         loop219
+	JMP        finish223
 	MOVQ  CX, count+40(FP)
 	TESTQ CX, CX
-	JZ    done226
+	JZ    done224
 
-finish225:
+finish223:
 	CMPQ      blocks_len+8(FP), $0x00004000
-	JA        far232
+	JA        far230
 	LEAL      -8(CX), DX
 	ANDL      $0x7f, DX
 	LEAQ      (AX)(DX*8), DX
@@ -9303,9 +9317,9 @@ finish225:
 	VMOVDQU64 Z2, (DX)
 	VPMULLQ   Z3, Z4, Z4
 	VMOVDQU64 Z4, 1024(DX)
-	JMP       drain231
+	JMP       drain229
 
-far232:
+far230:
 	LEAL       -8(CX), DX
 	ANDL       $0x7f, DX
 	LEAQ       (AX)(DX*8), DX
@@ -9338,12 +9352,12 @@ far232:
 	MOVQ       56(DX), DX
 	PREFETCHT0 (DX)
 
-drain231:
+drain229:
 	XORL    DX, DX
 	SUBQ    $0x78, CX
 	CMOVQLT DX, CX
 
-drain233:
+drain231:
 	MOVQ      count+40(FP), BX
 	SUBQ      $0x08, BX
 	LEAQ      (CX), DX
@@ -9404,9 +9418,9 @@ drain233:
 	VMOVDQU64 Z1, (BX)
 	ADDQ      $0x08, CX
 	CMPQ      CX, count+40(FP)
-	JL        drain233
+	JL        drain231
 
-done226:
+done224:
 	VZEROUPPER
 	MOVQ count+40(FP), AX
 	MOVQ AX, done+48(FP)
@@ -9416,446 +9430,438 @@ avx2:
 	VPBROADCASTQ one<>+0(SB), Y0
 	VMOVDQU      spread_0<>+0(SB), Y1
 	VMOVDQU      spread_1<>+0(SB), Y2
-	MOVQ         blocks_base+0(FP), CX
-	MOVQ         h+24(FP), BX
-	MOVQ         16(BX), AX
-	RORXQ        $0x0f, AX, DX
-	RORXQ        $0x28, AX, SI
-	XORQ         DX, AX
-	XORQ         SI, AX
-	VMOVQ        AX, X3
+	MOVQ         blocks_base+0(FP), AX
+	MOVQ         h+24(FP), CX
+	MOVQ         16(CX), DX
+	RORXQ        $0x0f, DX, BX
+	RORXQ        $0x28, DX, SI
+	XORQ         BX, DX
+	XORQ         SI, DX
+	VMOVQ        DX, X3
 	VPBROADCASTQ X3, Y3
 	VPBROADCASTQ x9fb21c651e98df25_1<>+0(SB), Y4
 	VPBROADCASTQ x1e98df259fb21c65_1<>+0(SB), Y5
 	VPBROADCASTQ xffffffff00000000_1<>+0(SB), Y6
 	VPBROADCASTQ x4_1<>+0(SB), Y7
-	LEAQ         2175(SP), SI
-	ANDQ         $-64, SI
-	XORL         DI, DI
+	LEAQ         2175(SP), BX
+	ANDQ         $-64, BX
+	XORL         SI, SI
 
-loop234:
-	MOVQ           count+40(FP), AX
-	SUBQ           $0x08, AX
-	LEAQ           (DI), R8
-	CMPQ           R8, AX
-	CMOVQGT        AX, R8
-	LEAL           (DI), R9
-	ANDL           $0x7f, R9
-	LEAQ           (SI)(R9*8), R9
-	IMUL3Q         $0x18, R8, R8
-	ADDQ           keys+32(FP), R8
-	PREFETCHT0     4096(R8)
-	PREFETCHT0     4160(R8)
-	PREFETCHT0     4224(R8)
-	VBROADCASTI128 (R8), Y8
-	VINSERTI128    $0x01, 48(R8), Y8, Y8
-	VBROADCASTI128 24(R8), Y9
-	VINSERTI128    $0x01, 72(R8), Y9, Y9
+loop232:
+	MOVQ           count+40(FP), DI
+	SUBQ           $0x08, DI
+	LEAQ           (SI), DX
+	CMPQ           DX, DI
+	CMOVQGT        DI, DX
+	LEAL           (SI), DI
+	ANDL           $0x7f, DI
+	LEAQ           (BX)(DI*8), DI
+	IMUL3Q         $0x18, DX, DX
+	ADDQ           keys+32(FP), DX
+	PREFETCHT0     4096(DX)
+	PREFETCHT0     4160(DX)
+	PREFETCHT0     4224(DX)
+	XORL           R9, R9
+	VBROADCASTI128 (DX), Y8
+	VINSERTI128    $0x01, 48(DX), Y8, Y8
+	VBROADCASTI128 24(DX), Y9
+	VINSERTI128    $0x01, 72(DX), Y9, Y9
 	VPUNPCKLQDQ    Y9, Y8, Y10
-	VPUNPCKHQDQ    Y9, Y8, Y9
-	VPCMPEQQ       x0_4<>+0(SB), Y10, Y10
-	VPCMPEQD       xffff00000000_4<>+0(SB), Y9, Y8
-	VPAND          Y8, Y10, Y10
-	VMOVMSKPD      Y10, R10
-	VBROADCASTI128 96(R8), Y8
-	VINSERTI128    $0x01, 144(R8), Y8, Y8
-	VBROADCASTI128 120(R8), Y10
-	VINSERTI128    $0x01, 168(R8), Y10, Y10
-	VPUNPCKLQDQ    Y10, Y8, Y11
-	VPUNPCKHQDQ    Y10, Y8, Y10
-	VPCMPEQQ       x0_4<>+0(SB), Y11, Y11
-	VPCMPEQD       xffff00000000_4<>+0(SB), Y10, Y8
-	VPAND          Y8, Y11, Y11
-	VMOVMSKPD      Y11, AX
-	SHLL           $0x04, AX
-	ORL            AX, R10
-	JZ             ipv6240
+	VPUNPCKHQDQ    Y9, Y8, Y8
+	VPCMPEQQ       x0_4<>+0(SB), Y10, Y9
+	VPCMPEQD       xffff00000000_4<>+0(SB), Y8, Y10
+	VPAND          Y9, Y10, Y10
+	VMOVMSKPD      Y10, R8
+	SHLL           $0x04, R9
+	ORL            R8, R9
+	VBROADCASTI128 96(DX), Y9
+	VINSERTI128    $0x01, 144(DX), Y9, Y9
+	VBROADCASTI128 120(DX), Y10
+	VINSERTI128    $0x01, 168(DX), Y10, Y10
+	VPUNPCKLQDQ    Y10, Y9, Y11
+	VPUNPCKHQDQ    Y10, Y9, Y9
+	VPCMPEQQ       x0_4<>+0(SB), Y11, Y10
+	VPCMPEQD       xffff00000000_4<>+0(SB), Y9, Y11
+	VPAND          Y10, Y11, Y11
+	VMOVMSKPD      Y11, R8
+	SHLL           $0x04, R9
+	ORL            R8, R9
+	JZ             onlyIPv6238
+	VPSHUFB        lowHalfSwappedTwice<>+0(SB), Y8, Y8
 	VPSHUFB        lowHalfSwappedTwice<>+0(SB), Y9, Y9
-	VPSHUFB        lowHalfSwappedTwice<>+0(SB), Y10, Y10
-	VPSLLQ         $0x31, Y9, Y8
+	VPSLLQ         $0x31, Y8, Y10
+	VPSRLQ         $0x0f, Y8, Y11
+	VPOR           Y11, Y10, Y10
+	VPSHUFB        rotate_24<>+0(SB), Y8, Y11
+	VPXOR          Y3, Y11, Y11
+	VPXOR          Y11, Y8, Y8
+	VPXOR          Y10, Y8, Y8
+	VPSLLQ         $0x31, Y9, Y10
 	VPSRLQ         $0x0f, Y9, Y11
-	VPOR           Y11, Y8, Y8
+	VPOR           Y11, Y10, Y10
 	VPSHUFB        rotate_24<>+0(SB), Y9, Y11
 	VPXOR          Y3, Y11, Y11
 	VPXOR          Y11, Y9, Y9
-	VPXOR          Y8, Y9, Y9
-	VPSLLQ         $0x31, Y10, Y8
-	VPSRLQ         $0x0f, Y10, Y11
-	VPOR           Y11, Y8, Y8
-	VPSHUFB        rotate_24<>+0(SB), Y10, Y11
-	VPXOR          Y3, Y11, Y11
-	VPXOR          Y11, Y10, Y10
-	VPXOR          Y8, Y10, Y10
-	VPMULLD        Y5, Y9, Y8
+	VPXOR          Y10, Y9, Y9
+	VPMULLD        Y5, Y8, Y10
+	VPMULUDQ       Y4, Y8, Y8
+	VPSLLQ         $0x20, Y10, Y11
+	VPAND          Y6, Y10, Y10
+	VPADDQ         Y11, Y8, Y8
+	VPADDQ         Y10, Y8, Y8
+	VPMULLD        Y5, Y9, Y10
 	VPMULUDQ       Y4, Y9, Y9
-	VPSLLQ         $0x20, Y8, Y11
-	VPAND          Y6, Y8, Y8
+	VPSLLQ         $0x20, Y10, Y11
+	VPAND          Y6, Y10, Y10
 	VPADDQ         Y11, Y9, Y9
-	VPADDQ         Y8, Y9, Y9
-	VPMULLD        Y5, Y10, Y8
-	VPMULUDQ       Y4, Y10, Y10
-	VPSLLQ         $0x20, Y8, Y11
-	VPAND          Y6, Y8, Y8
-	VPADDQ         Y11, Y10, Y10
-	VPADDQ         Y8, Y10, Y10
-	VPSRLQ         $0x23, Y9, Y8
-	VPADDQ         Y7, Y8, Y8
-	VPXOR          Y8, Y9, Y9
-	VPSRLQ         $0x23, Y10, Y8
-	VPADDQ         Y7, Y8, Y8
-	VPXOR          Y8, Y10, Y10
-	VPMULLD        Y5, Y9, Y8
+	VPADDQ         Y10, Y9, Y9
+	VPSRLQ         $0x23, Y8, Y10
+	VPADDQ         Y7, Y10, Y10
+	VPXOR          Y10, Y8, Y8
+	VPSRLQ         $0x23, Y9, Y10
+	VPADDQ         Y7, Y10, Y10
+	VPXOR          Y10, Y9, Y9
+	VPMULLD        Y5, Y8, Y10
+	VPMULUDQ       Y4, Y8, Y8
+	VPSLLQ         $0x20, Y10, Y11
+	VPAND          Y6, Y10, Y10
+	VPADDQ         Y11, Y8, Y8
+	VPADDQ         Y10, Y8, Y8
+	VPMULLD        Y5, Y9, Y10
 	VPMULUDQ       Y4, Y9, Y9
-	VPSLLQ         $0x20, Y8, Y11
-	VPAND          Y6, Y8, Y8
+	VPSLLQ         $0x20, Y10, Y11
+	VPAND          Y6, Y10, Y10
 	VPADDQ         Y11, Y9, Y9
+	VPADDQ         Y10, Y9, Y9
+	VPSRLQ         $0x1c, Y8, Y10
+	VPXOR          Y10, Y8, Y8
+	VPSRLQ         $0x1c, Y9, Y10
+	VPXOR          Y10, Y9, Y9
+	VMOVDQU        Y8, (DI)
+	VMOVDQU        Y9, 32(DI)
+	CMPL           R9, $0x000000ff
+	JE             hashed239
+	VBROADCASTI128 (DX), Y8
+	VINSERTI128    $0x01, 48(DX), Y8, Y8
+	VBROADCASTI128 24(DX), Y9
+	VINSERTI128    $0x01, 72(DX), Y9, Y9
+	VPUNPCKLQDQ    Y9, Y8, Y10
+	VPUNPCKHQDQ    Y9, Y8, Y8
+	VPCMPEQQ       x0_4<>+0(SB), Y10, Y9
+	VPCMPEQD       xffff00000000_4<>+0(SB), Y8, Y11
+	VPAND          Y9, Y11, Y11
+	VPBROADCASTQ   24(CX), Y9
+	VPBROADCASTQ   32(CX), Y12
+	VPSHUFB        swapBytes<>+0(SB), Y10, Y10
+	VPSHUFB        swapBytes<>+0(SB), Y8, Y8
+	VPXOR          Y9, Y10, Y10
+	VPXOR          Y12, Y8, Y8
+	VPSHUFB        swapBytes<>+0(SB), Y10, Y9
 	VPADDQ         Y8, Y9, Y9
-	VPMULLD        Y5, Y10, Y8
-	VPMULUDQ       Y4, Y10, Y10
-	VPSLLQ         $0x20, Y8, Y11
-	VPAND          Y6, Y8, Y8
-	VPADDQ         Y11, Y10, Y10
+	VPADDQ         x10_4<>+0(SB), Y9, Y9
+	VPSRLQ         $0x20, Y10, Y12
+	VPSRLQ         $0x20, Y8, Y13
+	VPMULUDQ       Y10, Y8, Y14
+	VPMULUDQ       Y12, Y8, Y8
+	VPMULUDQ       Y10, Y13, Y10
+	VPMULUDQ       Y12, Y13, Y12
+	VPSRLQ         $0x20, Y14, Y13
+	VPADDQ         Y13, Y8, Y8
+	VPSRLQ         $0x20, Y8, Y13
+	VPADDQ         Y13, Y12, Y12
+	VPAND          xffffffff_4<>+0(SB), Y8, Y8
 	VPADDQ         Y8, Y10, Y10
-	VPSRLQ         $0x1c, Y9, Y8
+	VPSRLQ         $0x20, Y10, Y8
+	VPADDQ         Y8, Y12, Y12
+	VPSLLQ         $0x20, Y10, Y10
+	VPBLENDD       $0x55, Y14, Y10, Y10
+	VPXOR          Y10, Y12, Y12
+	VPADDQ         Y12, Y9, Y9
+	VPSRLQ         $0x25, Y9, Y8
 	VPXOR          Y8, Y9, Y9
-	VPSRLQ         $0x1c, Y10, Y8
-	VPXOR          Y8, Y10, Y10
-	VMOVDQU        Y9, (R9)
-	VMOVDQU        Y10, 32(R9)
-	XORQ           $0x000000ff, R10
-	JZ             hashed242
+	VPMULLD        x9e3779f916566791_4<>+0(SB), Y9, Y8
+	VPMULUDQ       x165667919e3779f9_4<>+0(SB), Y9, Y9
+	VPSLLQ         $0x20, Y8, Y10
+	VPAND          xffffffff00000000_4<>+0(SB), Y8, Y8
+	VPADDQ         Y10, Y9, Y9
+	VPADDQ         Y8, Y9, Y9
+	VPSRLQ         $0x20, Y9, Y8
+	VPXOR          Y8, Y9, Y9
+	VBLENDVPD      Y11, (DI), Y9, Y9
+	VMOVDQU        Y9, (DI)
+	VBROADCASTI128 96(DX), Y8
+	VINSERTI128    $0x01, 144(DX), Y8, Y8
+	VBROADCASTI128 120(DX), Y9
+	VINSERTI128    $0x01, 168(DX), Y9, Y9
+	VPUNPCKLQDQ    Y9, Y8, Y10
+	VPUNPCKHQDQ    Y9, Y8, Y8
+	VPCMPEQQ       x0_4<>+0(SB), Y10, Y9
+	VPCMPEQD       xffff00000000_4<>+0(SB), Y8, Y11
+	VPAND          Y9, Y11, Y11
+	VPBROADCASTQ   24(CX), Y9
+	VPBROADCASTQ   32(CX), Y12
+	VPSHUFB        swapBytes<>+0(SB), Y10, Y10
+	VPSHUFB        swapBytes<>+0(SB), Y8, Y8
+	VPXOR          Y9, Y10, Y10
+	VPXOR          Y12, Y8, Y8
+	VPSHUFB        swapBytes<>+0(SB), Y10, Y9
+	VPADDQ         Y8, Y9, Y9
+	VPADDQ         x10_4<>+0(SB), Y9, Y9
+	VPSRLQ         $0x20, Y10, Y12
+	VPSRLQ         $0x20, Y8, Y13
+	VPMULUDQ       Y10, Y8, Y14
+	VPMULUDQ       Y12, Y8, Y8
+	VPMULUDQ       Y10, Y13, Y10
+	VPMULUDQ       Y12, Y13, Y12
+	VPSRLQ         $0x20, Y14, Y13
+	VPADDQ         Y13, Y8, Y8
+	VPSRLQ         $0x20, Y8, Y13
+	VPADDQ         Y13, Y12, Y12
+	VPAND          xffffffff_4<>+0(SB), Y8, Y8
+	VPADDQ         Y8, Y10, Y10
+	VPSRLQ         $0x20, Y10, Y8
+	VPADDQ         Y8, Y12, Y12
+	VPSLLQ         $0x20, Y10, Y10
+	VPBLENDD       $0x55, Y14, Y10, Y10
+	VPXOR          Y10, Y12, Y12
+	VPADDQ         Y12, Y9, Y9
+	VPSRLQ         $0x25, Y9, Y8
+	VPXOR          Y8, Y9, Y9
+	VPMULLD        x9e3779f916566791_4<>+0(SB), Y9, Y8
+	VPMULUDQ       x165667919e3779f9_4<>+0(SB), Y9, Y9
+	VPSLLQ         $0x20, Y8, Y10
+	VPAND          xffffffff00000000_4<>+0(SB), Y8, Y8
+	VPADDQ         Y10, Y9, Y9
+	VPADDQ         Y8, Y9, Y9
+	VPSRLQ         $0x20, Y9, Y8
+	VPXOR          Y8, Y9, Y9
+	VBLENDVPD      Y11, 32(DI), Y9, Y9
+	VMOVDQU        Y9, 32(DI)
+	JMP            hashed239
 
-each241:
-	TZCNTQ R10, R11
-	IMUL3Q $0x18, R11, DX
-	MOVQ   (R8)(DX*1), AX
-	MOVQ   8(R8)(DX*1), DX
-	BSWAPQ AX
-	BSWAPQ DX
-	XORQ   24(BX), AX
-	XORQ   32(BX), DX
-	MOVQ   AX, R12
-	BSWAPQ R12
-	ADDQ   $0x10, R12
-	ADDQ   DX, R12
-	MULQ   DX
-	XORQ   DX, AX
-	ADDQ   AX, R12
-	MOVQ   R12, AX
-	SHRQ   $0x25, AX
-	XORQ   AX, R12
-	IMULQ  x165667919e3779f9_1<>+0(SB), R12
-	MOVQ   R12, AX
-	SHRQ   $0x20, AX
-	XORQ   AX, R12
-	MOVQ   R12, (R9)(R11*8)
-	BLSRQ  R10, R10
-	JNZ    each241
-	JMP    hashed242
+onlyIPv6238:
+	VBROADCASTI128 (DX), Y8
+	VINSERTI128    $0x01, 48(DX), Y8, Y8
+	VBROADCASTI128 24(DX), Y9
+	VINSERTI128    $0x01, 72(DX), Y9, Y9
+	VPUNPCKLQDQ    Y9, Y8, Y10
+	VPUNPCKHQDQ    Y9, Y8, Y8
+	VPBROADCASTQ   24(CX), Y9
+	VPBROADCASTQ   32(CX), Y11
+	VPSHUFB        swapBytes<>+0(SB), Y10, Y10
+	VPSHUFB        swapBytes<>+0(SB), Y8, Y8
+	VPXOR          Y9, Y10, Y10
+	VPXOR          Y11, Y8, Y8
+	VPSHUFB        swapBytes<>+0(SB), Y10, Y9
+	VPADDQ         Y8, Y9, Y9
+	VPADDQ         x10_4<>+0(SB), Y9, Y9
+	VPSRLQ         $0x20, Y10, Y11
+	VPSRLQ         $0x20, Y8, Y12
+	VPMULUDQ       Y10, Y8, Y13
+	VPMULUDQ       Y11, Y8, Y8
+	VPMULUDQ       Y10, Y12, Y10
+	VPMULUDQ       Y11, Y12, Y11
+	VPSRLQ         $0x20, Y13, Y12
+	VPADDQ         Y12, Y8, Y8
+	VPSRLQ         $0x20, Y8, Y12
+	VPADDQ         Y12, Y11, Y11
+	VPAND          xffffffff_4<>+0(SB), Y8, Y8
+	VPADDQ         Y8, Y10, Y10
+	VPSRLQ         $0x20, Y10, Y8
+	VPADDQ         Y8, Y11, Y11
+	VPSLLQ         $0x20, Y10, Y10
+	VPBLENDD       $0x55, Y13, Y10, Y10
+	VPXOR          Y10, Y11, Y11
+	VPADDQ         Y11, Y9, Y9
+	VPSRLQ         $0x25, Y9, Y8
+	VPXOR          Y8, Y9, Y9
+	VPMULLD        x9e3779f916566791_4<>+0(SB), Y9, Y8
+	VPMULUDQ       x165667919e3779f9_4<>+0(SB), Y9, Y9
+	VPSLLQ         $0x20, Y8, Y10
+	VPAND          xffffffff00000000_4<>+0(SB), Y8, Y8
+	VPADDQ         Y10, Y9, Y9
+	VPADDQ         Y8, Y9, Y9
+	VPSRLQ         $0x20, Y9, Y8
+	VPXOR          Y8, Y9, Y9
+	VMOVDQU        Y9, (DI)
+	VBROADCASTI128 96(DX), Y8
+	VINSERTI128    $0x01, 144(DX), Y8, Y8
+	VBROADCASTI128 120(DX), Y9
+	VINSERTI128    $0x01, 168(DX), Y9, Y9
+	VPUNPCKLQDQ    Y9, Y8, Y10
+	VPUNPCKHQDQ    Y9, Y8, Y8
+	VPBROADCASTQ   24(CX), Y9
+	VPBROADCASTQ   32(CX), Y11
+	VPSHUFB        swapBytes<>+0(SB), Y10, Y10
+	VPSHUFB        swapBytes<>+0(SB), Y8, Y8
+	VPXOR          Y9, Y10, Y10
+	VPXOR          Y11, Y8, Y8
+	VPSHUFB        swapBytes<>+0(SB), Y10, Y9
+	VPADDQ         Y8, Y9, Y9
+	VPADDQ         x10_4<>+0(SB), Y9, Y9
+	VPSRLQ         $0x20, Y10, Y11
+	VPSRLQ         $0x20, Y8, Y12
+	VPMULUDQ       Y10, Y8, Y13
+	VPMULUDQ       Y11, Y8, Y8
+	VPMULUDQ       Y10, Y12, Y10
+	VPMULUDQ       Y11, Y12, Y11
+	VPSRLQ         $0x20, Y13, Y12
+	VPADDQ         Y12, Y8, Y8
+	VPSRLQ         $0x20, Y8, Y12
+	VPADDQ         Y12, Y11, Y11
+	VPAND          xffffffff_4<>+0(SB), Y8, Y8
+	VPADDQ         Y8, Y10, Y10
+	VPSRLQ         $0x20, Y10, Y8
+	VPADDQ         Y8, Y11, Y11
+	VPSLLQ         $0x20, Y10, Y10
+	VPBLENDD       $0x55, Y13, Y10, Y10
+	VPXOR          Y10, Y11, Y11
+	VPADDQ         Y11, Y9, Y9
+	VPSRLQ         $0x25, Y9, Y8
+	VPXOR          Y8, Y9, Y9
+	VPMULLD        x9e3779f916566791_4<>+0(SB), Y9, Y8
+	VPMULUDQ       x165667919e3779f9_4<>+0(SB), Y9, Y9
+	VPSLLQ         $0x20, Y8, Y10
+	VPAND          xffffffff00000000_4<>+0(SB), Y8, Y8
+	VPADDQ         Y10, Y9, Y9
+	VPADDQ         Y8, Y9, Y9
+	VPSRLQ         $0x20, Y9, Y8
+	VPXOR          Y8, Y9, Y9
+	VMOVDQU        Y9, 32(DI)
 
-ipv6240:
-	MOVQ   (R8), AX
-	MOVQ   8(R8), DX
-	BSWAPQ AX
-	BSWAPQ DX
-	XORQ   24(BX), AX
-	XORQ   32(BX), DX
-	MOVQ   AX, R12
-	BSWAPQ R12
-	ADDQ   $0x10, R12
-	ADDQ   DX, R12
-	MULQ   DX
-	XORQ   DX, AX
-	ADDQ   AX, R12
-	MOVQ   R12, AX
-	SHRQ   $0x25, AX
-	XORQ   AX, R12
-	IMULQ  x165667919e3779f9_1<>+0(SB), R12
-	MOVQ   R12, AX
-	SHRQ   $0x20, AX
-	XORQ   AX, R12
-	MOVQ   R12, (R9)
-	MOVQ   24(R8), AX
-	MOVQ   32(R8), DX
-	BSWAPQ AX
-	BSWAPQ DX
-	XORQ   24(BX), AX
-	XORQ   32(BX), DX
-	MOVQ   AX, R12
-	BSWAPQ R12
-	ADDQ   $0x10, R12
-	ADDQ   DX, R12
-	MULQ   DX
-	XORQ   DX, AX
-	ADDQ   AX, R12
-	MOVQ   R12, AX
-	SHRQ   $0x25, AX
-	XORQ   AX, R12
-	IMULQ  x165667919e3779f9_1<>+0(SB), R12
-	MOVQ   R12, AX
-	SHRQ   $0x20, AX
-	XORQ   AX, R12
-	MOVQ   R12, 8(R9)
-	MOVQ   48(R8), AX
-	MOVQ   56(R8), DX
-	BSWAPQ AX
-	BSWAPQ DX
-	XORQ   24(BX), AX
-	XORQ   32(BX), DX
-	MOVQ   AX, R12
-	BSWAPQ R12
-	ADDQ   $0x10, R12
-	ADDQ   DX, R12
-	MULQ   DX
-	XORQ   DX, AX
-	ADDQ   AX, R12
-	MOVQ   R12, AX
-	SHRQ   $0x25, AX
-	XORQ   AX, R12
-	IMULQ  x165667919e3779f9_1<>+0(SB), R12
-	MOVQ   R12, AX
-	SHRQ   $0x20, AX
-	XORQ   AX, R12
-	MOVQ   R12, 16(R9)
-	MOVQ   72(R8), AX
-	MOVQ   80(R8), DX
-	BSWAPQ AX
-	BSWAPQ DX
-	XORQ   24(BX), AX
-	XORQ   32(BX), DX
-	MOVQ   AX, R12
-	BSWAPQ R12
-	ADDQ   $0x10, R12
-	ADDQ   DX, R12
-	MULQ   DX
-	XORQ   DX, AX
-	ADDQ   AX, R12
-	MOVQ   R12, AX
-	SHRQ   $0x25, AX
-	XORQ   AX, R12
-	IMULQ  x165667919e3779f9_1<>+0(SB), R12
-	MOVQ   R12, AX
-	SHRQ   $0x20, AX
-	XORQ   AX, R12
-	MOVQ   R12, 24(R9)
-	MOVQ   96(R8), AX
-	MOVQ   104(R8), DX
-	BSWAPQ AX
-	BSWAPQ DX
-	XORQ   24(BX), AX
-	XORQ   32(BX), DX
-	MOVQ   AX, R12
-	BSWAPQ R12
-	ADDQ   $0x10, R12
-	ADDQ   DX, R12
-	MULQ   DX
-	XORQ   DX, AX
-	ADDQ   AX, R12
-	MOVQ   R12, AX
-	SHRQ   $0x25, AX
-	XORQ   AX, R12
-	IMULQ  x165667919e3779f9_1<>+0(SB), R12
-	MOVQ   R12, AX
-	SHRQ   $0x20, AX
-	XORQ   AX, R12
-	MOVQ   R12, 32(R9)
-	MOVQ   120(R8), AX
-	MOVQ   128(R8), DX
-	BSWAPQ AX
-	BSWAPQ DX
-	XORQ   24(BX), AX
-	XORQ   32(BX), DX
-	MOVQ   AX, R12
-	BSWAPQ R12
-	ADDQ   $0x10, R12
-	ADDQ   DX, R12
-	MULQ   DX
-	XORQ   DX, AX
-	ADDQ   AX, R12
-	MOVQ   R12, AX
-	SHRQ   $0x25, AX
-	XORQ   AX, R12
-	IMULQ  x165667919e3779f9_1<>+0(SB), R12
-	MOVQ   R12, AX
-	SHRQ   $0x20, AX
-	XORQ   AX, R12
-	MOVQ   R12, 40(R9)
-	MOVQ   144(R8), AX
-	MOVQ   152(R8), DX
-	BSWAPQ AX
-	BSWAPQ DX
-	XORQ   24(BX), AX
-	XORQ   32(BX), DX
-	MOVQ   AX, R12
-	BSWAPQ R12
-	ADDQ   $0x10, R12
-	ADDQ   DX, R12
-	MULQ   DX
-	XORQ   DX, AX
-	ADDQ   AX, R12
-	MOVQ   R12, AX
-	SHRQ   $0x25, AX
-	XORQ   AX, R12
-	IMULQ  x165667919e3779f9_1<>+0(SB), R12
-	MOVQ   R12, AX
-	SHRQ   $0x20, AX
-	XORQ   AX, R12
-	MOVQ   R12, 48(R9)
-	MOVQ   168(R8), AX
-	MOVQ   176(R8), DX
-	BSWAPQ AX
-	BSWAPQ DX
-	XORQ   24(BX), AX
-	XORQ   32(BX), DX
-	MOVQ   AX, R12
-	BSWAPQ R12
-	ADDQ   $0x10, R12
-	ADDQ   DX, R12
-	MULQ   DX
-	XORQ   DX, AX
-	ADDQ   AX, R12
-	MOVQ   R12, AX
-	SHRQ   $0x25, AX
-	XORQ   AX, R12
-	IMULQ  x165667919e3779f9_1<>+0(SB), R12
-	MOVQ   R12, AX
-	SHRQ   $0x20, AX
-	XORQ   AX, R12
-	MOVQ   R12, 56(R9)
-
-hashed242:
-	CMPQ DI, $0x78
-	JGE  steady235
+hashed239:
+	CMPQ SI, $0x78
+	JGE  steady233
 
 	// The ring is still filling.
-	TESTQ DI, DI
-	JZ    hashed236
+	TESTQ SI, SI
+	JZ    hashed234
 	CMPQ  blocks_len+8(FP), $0x00004000
-	JA    far243
-	LEAL  -8(DI), AX
-	ANDL  $0x7f, AX
-	LEAQ  (SI)(AX*8), AX
-	MOVQ  $0x9e3779b97f4a7c15, DX
+	JA    far240
+	LEAL  -8(SI), DX
+	ANDL  $0x7f, DX
+	LEAQ  (BX)(DX*8), DX
+	MOVQ  $0x9e3779b97f4a7c15, DI
 	MOVQ  $0x3f3f3f3f3f3f3f3f, R8
-	MOVQ  (AX), R9
-	IMULQ DX, R9
+	MOVQ  (DX), R9
+	IMULQ DI, R9
 	ANDQ  R8, R9
-	MOVQ  R9, 1024(AX)
-	MOVQ  8(AX), R9
-	IMULQ DX, R9
+	MOVQ  R9, 1024(DX)
+	MOVQ  8(DX), R9
+	IMULQ DI, R9
 	ANDQ  R8, R9
-	MOVQ  R9, 1032(AX)
-	MOVQ  16(AX), R9
-	IMULQ DX, R9
+	MOVQ  R9, 1032(DX)
+	MOVQ  16(DX), R9
+	IMULQ DI, R9
 	ANDQ  R8, R9
-	MOVQ  R9, 1040(AX)
-	MOVQ  24(AX), R9
-	IMULQ DX, R9
+	MOVQ  R9, 1040(DX)
+	MOVQ  24(DX), R9
+	IMULQ DI, R9
 	ANDQ  R8, R9
-	MOVQ  R9, 1048(AX)
-	MOVQ  32(AX), R9
-	IMULQ DX, R9
+	MOVQ  R9, 1048(DX)
+	MOVQ  32(DX), R9
+	IMULQ DI, R9
 	ANDQ  R8, R9
-	MOVQ  R9, 1056(AX)
-	MOVQ  40(AX), R9
-	IMULQ DX, R9
+	MOVQ  R9, 1056(DX)
+	MOVQ  40(DX), R9
+	IMULQ DI, R9
 	ANDQ  R8, R9
-	MOVQ  R9, 1064(AX)
-	MOVQ  48(AX), R9
-	IMULQ DX, R9
+	MOVQ  R9, 1064(DX)
+	MOVQ  48(DX), R9
+	IMULQ DI, R9
 	ANDQ  R8, R9
-	MOVQ  R9, 1072(AX)
-	MOVQ  56(AX), R9
-	IMULQ DX, R9
+	MOVQ  R9, 1072(DX)
+	MOVQ  56(DX), R9
+	IMULQ DI, R9
 	ANDQ  R8, R9
-	MOVQ  R9, 1080(AX)
-	ADDQ  $0x08, DI
-	CMPQ  DI, count+40(FP)
-	JL    loop234
-	JMP   finish238
+	MOVQ  R9, 1080(DX)
+	ADDQ  $0x08, SI
+	CMPQ  SI, count+40(FP)
+	JL    loop232
+	JMP   finish236
 
-far243:
-	LEAL       -8(DI), AX
-	ANDL       $0x7f, AX
-	LEAQ       (SI)(AX*8), AX
+far240:
+	LEAL       -8(SI), DI
+	ANDL       $0x7f, DI
+	LEAQ       (BX)(DI*8), DI
 	MOVQ       $0x9e3779b97f4a7c15, R8
 	MOVQ       $0x3f3f3f3f3f3f3f3f, R9
 	MOVQ       blocks_len+8(FP), DX
 	SHLQ       $0x06, DX
-	MOVQ       (AX), R10
+	MOVQ       (DI), R10
 	MULXQ      R10, R11, R11
-	PREFETCHT0 (CX)(R11*1)
+	PREFETCHT0 (AX)(R11*1)
 	IMULQ      R8, R10
 	ANDQ       R9, R10
-	MOVQ       R10, 1024(AX)
-	MOVQ       8(AX), R10
+	MOVQ       R10, 1024(DI)
+	MOVQ       8(DI), R10
 	MULXQ      R10, R11, R11
-	PREFETCHT0 (CX)(R11*1)
+	PREFETCHT0 (AX)(R11*1)
 	IMULQ      R8, R10
 	ANDQ       R9, R10
-	MOVQ       R10, 1032(AX)
-	MOVQ       16(AX), R10
+	MOVQ       R10, 1032(DI)
+	MOVQ       16(DI), R10
 	MULXQ      R10, R11, R11
-	PREFETCHT0 (CX)(R11*1)
+	PREFETCHT0 (AX)(R11*1)
 	IMULQ      R8, R10
 	ANDQ       R9, R10
-	MOVQ       R10, 1040(AX)
-	MOVQ       24(AX), R10
+	MOVQ       R10, 1040(DI)
+	MOVQ       24(DI), R10
 	MULXQ      R10, R11, R11
-	PREFETCHT0 (CX)(R11*1)
+	PREFETCHT0 (AX)(R11*1)
 	IMULQ      R8, R10
 	ANDQ       R9, R10
-	MOVQ       R10, 1048(AX)
-	MOVQ       32(AX), R10
+	MOVQ       R10, 1048(DI)
+	MOVQ       32(DI), R10
 	MULXQ      R10, R11, R11
-	PREFETCHT0 (CX)(R11*1)
+	PREFETCHT0 (AX)(R11*1)
 	IMULQ      R8, R10
 	ANDQ       R9, R10
-	MOVQ       R10, 1056(AX)
-	MOVQ       40(AX), R10
+	MOVQ       R10, 1056(DI)
+	MOVQ       40(DI), R10
 	MULXQ      R10, R11, R11
-	PREFETCHT0 (CX)(R11*1)
+	PREFETCHT0 (AX)(R11*1)
 	IMULQ      R8, R10
 	ANDQ       R9, R10
-	MOVQ       R10, 1064(AX)
-	MOVQ       48(AX), R10
+	MOVQ       R10, 1064(DI)
+	MOVQ       48(DI), R10
 	MULXQ      R10, R11, R11
-	PREFETCHT0 (CX)(R11*1)
+	PREFETCHT0 (AX)(R11*1)
 	IMULQ      R8, R10
 	ANDQ       R9, R10
-	MOVQ       R10, 1072(AX)
-	MOVQ       56(AX), R10
+	MOVQ       R10, 1072(DI)
+	MOVQ       56(DI), R10
 	MULXQ      R10, DX, DX
-	PREFETCHT0 (CX)(DX*1)
+	PREFETCHT0 (AX)(DX*1)
 	IMULQ      R8, R10
 	ANDQ       R9, R10
-	MOVQ       R10, 1080(AX)
-	ADDQ       $0x08, DI
-	CMPQ       DI, count+40(FP)
-	JL         loop234
-	JMP        finish238
+	MOVQ       R10, 1080(DI)
+	ADDQ       $0x08, SI
+	CMPQ       SI, count+40(FP)
+	JL         loop232
+	JMP        finish236
 
-hashed236:
-	ADDQ $0x08, DI
-	CMPQ DI, count+40(FP)
-	JL   loop234
-	JMP  finish238
+hashed234:
+	ADDQ $0x08, SI
+	CMPQ SI, count+40(FP)
+	JL   loop232
+	JMP  finish236
 
-steady235:
+steady233:
 	CMPQ         blocks_len+8(FP), $0x00004000
-	JA           far244
-	LEAL         -8(DI), AX
-	ANDL         $0x7f, AX
-	LEAQ         (SI)(AX*8), AX
+	JA           far241
+	LEAL         -8(SI), DI
+	ANDL         $0x7f, DI
+	LEAQ         (BX)(DI*8), DI
 	MOVQ         $0x9e3779b97f4a7c15, R8
 	MOVQ         $0x3f3f3f3f3f3f3f3f, R9
-	LEAL         -120(DI), R10
+	LEAL         -120(SI), R10
 	ANDL         $0x7f, R10
-	LEAQ         (SI)(R10*8), R10
-	MOVQ         (AX), DX
+	LEAQ         (BX)(R10*8), R10
+	MOVQ         (DI), DX
 	IMULQ        R8, DX
 	ANDQ         R9, DX
-	MOVQ         DX, 1024(AX)
+	MOVQ         DX, 1024(DI)
 	MOVQ         blocks_len+8(FP), DX
 	SHLQ         $0x06, DX
 	MULXQ        (R10), R11, R11
@@ -9865,14 +9871,14 @@ steady235:
 	VPSHUFB      Y2, Y8, Y8
 	VPSLLVQ      Y9, Y0, Y9
 	VPSLLVQ      Y8, Y0, Y8
-	VPOR         (CX)(R11*1), Y9, Y9
-	VMOVDQU      Y9, (CX)(R11*1)
-	VPOR         32(CX)(R11*1), Y8, Y8
-	VMOVDQU      Y8, 32(CX)(R11*1)
-	MOVQ         8(AX), R11
+	VPOR         (AX)(R11*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R11*1)
+	VPOR         32(AX)(R11*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R11*1)
+	MOVQ         8(DI), R11
 	IMULQ        R8, R11
 	ANDQ         R9, R11
-	MOVQ         R11, 1032(AX)
+	MOVQ         R11, 1032(DI)
 	MULXQ        8(R10), R11, R11
 	ANDQ         $-64, R11
 	VPBROADCASTQ 1032(R10), Y8
@@ -9880,14 +9886,14 @@ steady235:
 	VPSHUFB      Y2, Y8, Y8
 	VPSLLVQ      Y9, Y0, Y9
 	VPSLLVQ      Y8, Y0, Y8
-	VPOR         (CX)(R11*1), Y9, Y9
-	VMOVDQU      Y9, (CX)(R11*1)
-	VPOR         32(CX)(R11*1), Y8, Y8
-	VMOVDQU      Y8, 32(CX)(R11*1)
-	MOVQ         16(AX), R11
+	VPOR         (AX)(R11*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R11*1)
+	VPOR         32(AX)(R11*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R11*1)
+	MOVQ         16(DI), R11
 	IMULQ        R8, R11
 	ANDQ         R9, R11
-	MOVQ         R11, 1040(AX)
+	MOVQ         R11, 1040(DI)
 	MULXQ        16(R10), R11, R11
 	ANDQ         $-64, R11
 	VPBROADCASTQ 1040(R10), Y8
@@ -9895,14 +9901,14 @@ steady235:
 	VPSHUFB      Y2, Y8, Y8
 	VPSLLVQ      Y9, Y0, Y9
 	VPSLLVQ      Y8, Y0, Y8
-	VPOR         (CX)(R11*1), Y9, Y9
-	VMOVDQU      Y9, (CX)(R11*1)
-	VPOR         32(CX)(R11*1), Y8, Y8
-	VMOVDQU      Y8, 32(CX)(R11*1)
-	MOVQ         24(AX), R11
+	VPOR         (AX)(R11*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R11*1)
+	VPOR         32(AX)(R11*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R11*1)
+	MOVQ         24(DI), R11
 	IMULQ        R8, R11
 	ANDQ         R9, R11
-	MOVQ         R11, 1048(AX)
+	MOVQ         R11, 1048(DI)
 	MULXQ        24(R10), R11, R11
 	ANDQ         $-64, R11
 	VPBROADCASTQ 1048(R10), Y8
@@ -9910,14 +9916,14 @@ steady235:
 	VPSHUFB      Y2, Y8, Y8
 	VPSLLVQ      Y9, Y0, Y9
 	VPSLLVQ      Y8, Y0, Y8
-	VPOR         (CX)(R11*1), Y9, Y9
-	VMOVDQU      Y9, (CX)(R11*1)
-	VPOR         32(CX)(R11*1), Y8, Y8
-	VMOVDQU      Y8, 32(CX)(R11*1)
-	MOVQ         32(AX), R11
+	VPOR         (AX)(R11*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R11*1)
+	VPOR         32(AX)(R11*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R11*1)
+	MOVQ         32(DI), R11
 	IMULQ        R8, R11
 	ANDQ         R9, R11
-	MOVQ         R11, 1056(AX)
+	MOVQ         R11, 1056(DI)
 	MULXQ        32(R10), R11, R11
 	ANDQ         $-64, R11
 	VPBROADCASTQ 1056(R10), Y8
@@ -9925,14 +9931,14 @@ steady235:
 	VPSHUFB      Y2, Y8, Y8
 	VPSLLVQ      Y9, Y0, Y9
 	VPSLLVQ      Y8, Y0, Y8
-	VPOR         (CX)(R11*1), Y9, Y9
-	VMOVDQU      Y9, (CX)(R11*1)
-	VPOR         32(CX)(R11*1), Y8, Y8
-	VMOVDQU      Y8, 32(CX)(R11*1)
-	MOVQ         40(AX), R11
+	VPOR         (AX)(R11*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R11*1)
+	VPOR         32(AX)(R11*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R11*1)
+	MOVQ         40(DI), R11
 	IMULQ        R8, R11
 	ANDQ         R9, R11
-	MOVQ         R11, 1064(AX)
+	MOVQ         R11, 1064(DI)
 	MULXQ        40(R10), R11, R11
 	ANDQ         $-64, R11
 	VPBROADCASTQ 1064(R10), Y8
@@ -9940,14 +9946,14 @@ steady235:
 	VPSHUFB      Y2, Y8, Y8
 	VPSLLVQ      Y9, Y0, Y9
 	VPSLLVQ      Y8, Y0, Y8
-	VPOR         (CX)(R11*1), Y9, Y9
-	VMOVDQU      Y9, (CX)(R11*1)
-	VPOR         32(CX)(R11*1), Y8, Y8
-	VMOVDQU      Y8, 32(CX)(R11*1)
-	MOVQ         48(AX), R11
+	VPOR         (AX)(R11*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R11*1)
+	VPOR         32(AX)(R11*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R11*1)
+	MOVQ         48(DI), R11
 	IMULQ        R8, R11
 	ANDQ         R9, R11
-	MOVQ         R11, 1072(AX)
+	MOVQ         R11, 1072(DI)
 	MULXQ        48(R10), R11, R11
 	ANDQ         $-64, R11
 	VPBROADCASTQ 1072(R10), Y8
@@ -9955,47 +9961,47 @@ steady235:
 	VPSHUFB      Y2, Y8, Y8
 	VPSLLVQ      Y9, Y0, Y9
 	VPSLLVQ      Y8, Y0, Y8
-	VPOR         (CX)(R11*1), Y9, Y9
-	VMOVDQU      Y9, (CX)(R11*1)
-	VPOR         32(CX)(R11*1), Y8, Y8
-	VMOVDQU      Y8, 32(CX)(R11*1)
-	MOVQ         56(AX), R11
+	VPOR         (AX)(R11*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R11*1)
+	VPOR         32(AX)(R11*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R11*1)
+	MOVQ         56(DI), R11
 	IMULQ        R8, R11
 	ANDQ         R9, R11
-	MOVQ         R11, 1080(AX)
-	MULXQ        56(R10), AX, AX
-	ANDQ         $-64, AX
+	MOVQ         R11, 1080(DI)
+	MULXQ        56(R10), DX, DX
+	ANDQ         $-64, DX
 	VPBROADCASTQ 1080(R10), Y8
 	VPSHUFB      Y1, Y8, Y9
 	VPSHUFB      Y2, Y8, Y8
 	VPSLLVQ      Y9, Y0, Y9
 	VPSLLVQ      Y8, Y0, Y8
-	VPOR         (CX)(AX*1), Y9, Y9
-	VMOVDQU      Y9, (CX)(AX*1)
-	VPOR         32(CX)(AX*1), Y8, Y8
-	VMOVDQU      Y8, 32(CX)(AX*1)
-	ADDQ         $0x08, DI
-	CMPQ         DI, count+40(FP)
-	JL           loop234
-	JMP          finish238
+	VPOR         (AX)(DX*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(DX*1)
+	VPOR         32(AX)(DX*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(DX*1)
+	ADDQ         $0x08, SI
+	CMPQ         SI, count+40(FP)
+	JL           loop232
+	JMP          finish236
 
-far244:
-	LEAL         -8(DI), AX
-	ANDL         $0x7f, AX
-	LEAQ         (SI)(AX*8), AX
+far241:
+	LEAL         -8(SI), DI
+	ANDL         $0x7f, DI
+	LEAQ         (BX)(DI*8), DI
 	MOVQ         $0x9e3779b97f4a7c15, R8
 	MOVQ         $0x3f3f3f3f3f3f3f3f, R9
 	MOVQ         blocks_len+8(FP), DX
 	SHLQ         $0x06, DX
-	LEAL         -120(DI), R10
+	LEAL         -120(SI), R10
 	ANDL         $0x7f, R10
-	LEAQ         (SI)(R10*8), R10
-	MOVQ         (AX), R11
+	LEAQ         (BX)(R10*8), R10
+	MOVQ         (DI), R11
 	MULXQ        R11, DX, DX
-	PREFETCHT0   (CX)(DX*1)
+	PREFETCHT0   (AX)(DX*1)
 	IMULQ        R8, R11
 	ANDQ         R9, R11
-	MOVQ         R11, 1024(AX)
+	MOVQ         R11, 1024(DI)
 	MOVQ         blocks_len+8(FP), DX
 	SHLQ         $0x06, DX
 	MULXQ        (R10), R11, R11
@@ -10005,16 +10011,16 @@ far244:
 	VPSHUFB      Y2, Y8, Y8
 	VPSLLVQ      Y9, Y0, Y9
 	VPSLLVQ      Y8, Y0, Y8
-	VPOR         (CX)(R11*1), Y9, Y9
-	VMOVDQU      Y9, (CX)(R11*1)
-	VPOR         32(CX)(R11*1), Y8, Y8
-	VMOVDQU      Y8, 32(CX)(R11*1)
-	MOVQ         8(AX), R11
+	VPOR         (AX)(R11*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R11*1)
+	VPOR         32(AX)(R11*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R11*1)
+	MOVQ         8(DI), R11
 	MULXQ        R11, R12, R12
-	PREFETCHT0   (CX)(R12*1)
+	PREFETCHT0   (AX)(R12*1)
 	IMULQ        R8, R11
 	ANDQ         R9, R11
-	MOVQ         R11, 1032(AX)
+	MOVQ         R11, 1032(DI)
 	MULXQ        8(R10), R11, R11
 	ANDQ         $-64, R11
 	VPBROADCASTQ 1032(R10), Y8
@@ -10022,16 +10028,16 @@ far244:
 	VPSHUFB      Y2, Y8, Y8
 	VPSLLVQ      Y9, Y0, Y9
 	VPSLLVQ      Y8, Y0, Y8
-	VPOR         (CX)(R11*1), Y9, Y9
-	VMOVDQU      Y9, (CX)(R11*1)
-	VPOR         32(CX)(R11*1), Y8, Y8
-	VMOVDQU      Y8, 32(CX)(R11*1)
-	MOVQ         16(AX), R11
+	VPOR         (AX)(R11*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R11*1)
+	VPOR         32(AX)(R11*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R11*1)
+	MOVQ         16(DI), R11
 	MULXQ        R11, R12, R12
-	PREFETCHT0   (CX)(R12*1)
+	PREFETCHT0   (AX)(R12*1)
 	IMULQ        R8, R11
 	ANDQ         R9, R11
-	MOVQ         R11, 1040(AX)
+	MOVQ         R11, 1040(DI)
 	MULXQ        16(R10), R11, R11
 	ANDQ         $-64, R11
 	VPBROADCASTQ 1040(R10), Y8
@@ -10039,16 +10045,16 @@ far244:
 	VPSHUFB      Y2, Y8, Y8
 	VPSLLVQ      Y9, Y0, Y9
 	VPSLLVQ      Y8, Y0, Y8
-	VPOR         (CX)(R11*1), Y9, Y9
-	VMOVDQU      Y9, (CX)(R11*1)
-	VPOR         32(CX)(R11*1), Y8, Y8
-	VMOVDQU      Y8, 32(CX)(R11*1)
-	MOVQ         24(AX), R11
+	VPOR         (AX)(R11*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R11*1)
+	VPOR         32(AX)(R11*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R11*1)
+	MOVQ         24(DI), R11
 	MULXQ        R11, R12, R12
-	PREFETCHT0   (CX)(R12*1)
+	PREFETCHT0   (AX)(R12*1)
 	IMULQ        R8, R11
 	ANDQ         R9, R11
-	MOVQ         R11, 1048(AX)
+	MOVQ         R11, 1048(DI)
 	MULXQ        24(R10), R11, R11
 	ANDQ         $-64, R11
 	VPBROADCASTQ 1048(R10), Y8
@@ -10056,16 +10062,16 @@ far244:
 	VPSHUFB      Y2, Y8, Y8
 	VPSLLVQ      Y9, Y0, Y9
 	VPSLLVQ      Y8, Y0, Y8
-	VPOR         (CX)(R11*1), Y9, Y9
-	VMOVDQU      Y9, (CX)(R11*1)
-	VPOR         32(CX)(R11*1), Y8, Y8
-	VMOVDQU      Y8, 32(CX)(R11*1)
-	MOVQ         32(AX), R11
+	VPOR         (AX)(R11*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R11*1)
+	VPOR         32(AX)(R11*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R11*1)
+	MOVQ         32(DI), R11
 	MULXQ        R11, R12, R12
-	PREFETCHT0   (CX)(R12*1)
+	PREFETCHT0   (AX)(R12*1)
 	IMULQ        R8, R11
 	ANDQ         R9, R11
-	MOVQ         R11, 1056(AX)
+	MOVQ         R11, 1056(DI)
 	MULXQ        32(R10), R11, R11
 	ANDQ         $-64, R11
 	VPBROADCASTQ 1056(R10), Y8
@@ -10073,16 +10079,16 @@ far244:
 	VPSHUFB      Y2, Y8, Y8
 	VPSLLVQ      Y9, Y0, Y9
 	VPSLLVQ      Y8, Y0, Y8
-	VPOR         (CX)(R11*1), Y9, Y9
-	VMOVDQU      Y9, (CX)(R11*1)
-	VPOR         32(CX)(R11*1), Y8, Y8
-	VMOVDQU      Y8, 32(CX)(R11*1)
-	MOVQ         40(AX), R11
+	VPOR         (AX)(R11*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R11*1)
+	VPOR         32(AX)(R11*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R11*1)
+	MOVQ         40(DI), R11
 	MULXQ        R11, R12, R12
-	PREFETCHT0   (CX)(R12*1)
+	PREFETCHT0   (AX)(R12*1)
 	IMULQ        R8, R11
 	ANDQ         R9, R11
-	MOVQ         R11, 1064(AX)
+	MOVQ         R11, 1064(DI)
 	MULXQ        40(R10), R11, R11
 	ANDQ         $-64, R11
 	VPBROADCASTQ 1064(R10), Y8
@@ -10090,16 +10096,16 @@ far244:
 	VPSHUFB      Y2, Y8, Y8
 	VPSLLVQ      Y9, Y0, Y9
 	VPSLLVQ      Y8, Y0, Y8
-	VPOR         (CX)(R11*1), Y9, Y9
-	VMOVDQU      Y9, (CX)(R11*1)
-	VPOR         32(CX)(R11*1), Y8, Y8
-	VMOVDQU      Y8, 32(CX)(R11*1)
-	MOVQ         48(AX), R11
+	VPOR         (AX)(R11*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R11*1)
+	VPOR         32(AX)(R11*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R11*1)
+	MOVQ         48(DI), R11
 	MULXQ        R11, R12, R12
-	PREFETCHT0   (CX)(R12*1)
+	PREFETCHT0   (AX)(R12*1)
 	IMULQ        R8, R11
 	ANDQ         R9, R11
-	MOVQ         R11, 1072(AX)
+	MOVQ         R11, 1072(DI)
 	MULXQ        48(R10), R11, R11
 	ANDQ         $-64, R11
 	VPBROADCASTQ 1072(R10), Y8
@@ -10107,245 +10113,245 @@ far244:
 	VPSHUFB      Y2, Y8, Y8
 	VPSLLVQ      Y9, Y0, Y9
 	VPSLLVQ      Y8, Y0, Y8
-	VPOR         (CX)(R11*1), Y9, Y9
-	VMOVDQU      Y9, (CX)(R11*1)
-	VPOR         32(CX)(R11*1), Y8, Y8
-	VMOVDQU      Y8, 32(CX)(R11*1)
-	MOVQ         56(AX), R11
+	VPOR         (AX)(R11*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R11*1)
+	VPOR         32(AX)(R11*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R11*1)
+	MOVQ         56(DI), R11
 	MULXQ        R11, R12, R12
-	PREFETCHT0   (CX)(R12*1)
+	PREFETCHT0   (AX)(R12*1)
 	IMULQ        R8, R11
 	ANDQ         R9, R11
-	MOVQ         R11, 1080(AX)
-	MULXQ        56(R10), AX, AX
-	ANDQ         $-64, AX
+	MOVQ         R11, 1080(DI)
+	MULXQ        56(R10), DX, DX
+	ANDQ         $-64, DX
 	VPBROADCASTQ 1080(R10), Y8
 	VPSHUFB      Y1, Y8, Y9
 	VPSHUFB      Y2, Y8, Y8
 	VPSLLVQ      Y9, Y0, Y9
 	VPSLLVQ      Y8, Y0, Y8
-	VPOR         (CX)(AX*1), Y9, Y9
-	VMOVDQU      Y9, (CX)(AX*1)
-	VPOR         32(CX)(AX*1), Y8, Y8
-	VMOVDQU      Y8, 32(CX)(AX*1)
-	ADDQ         $0x08, DI
-	CMPQ         DI, count+40(FP)
-	JL           loop234
-	JMP          finish238
-	MOVQ  DI, count+40(FP)
-	TESTQ DI, DI
-	JZ    done239
+	VPOR         (AX)(DX*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(DX*1)
+	VPOR         32(AX)(DX*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(DX*1)
+	ADDQ         $0x08, SI
+	CMPQ         SI, count+40(FP)
+	JL           loop232
+	JMP          finish236
+	MOVQ  SI, count+40(FP)
+	TESTQ SI, SI
+	JZ    done237
 
-finish238:
+finish236:
 	CMPQ  blocks_len+8(FP), $0x00004000
-	JA    far246
-	LEAL  -8(DI), AX
-	ANDL  $0x7f, AX
-	LEAQ  (SI)(AX*8), AX
+	JA    far243
+	LEAL  -8(SI), CX
+	ANDL  $0x7f, CX
+	LEAQ  (BX)(CX*8), CX
 	MOVQ  $0x9e3779b97f4a7c15, DX
-	MOVQ  $0x3f3f3f3f3f3f3f3f, BX
-	MOVQ  (AX), R8
+	MOVQ  $0x3f3f3f3f3f3f3f3f, DI
+	MOVQ  (CX), R8
 	IMULQ DX, R8
-	ANDQ  BX, R8
-	MOVQ  R8, 1024(AX)
-	MOVQ  8(AX), R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1024(CX)
+	MOVQ  8(CX), R8
 	IMULQ DX, R8
-	ANDQ  BX, R8
-	MOVQ  R8, 1032(AX)
-	MOVQ  16(AX), R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1032(CX)
+	MOVQ  16(CX), R8
 	IMULQ DX, R8
-	ANDQ  BX, R8
-	MOVQ  R8, 1040(AX)
-	MOVQ  24(AX), R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1040(CX)
+	MOVQ  24(CX), R8
 	IMULQ DX, R8
-	ANDQ  BX, R8
-	MOVQ  R8, 1048(AX)
-	MOVQ  32(AX), R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1048(CX)
+	MOVQ  32(CX), R8
 	IMULQ DX, R8
-	ANDQ  BX, R8
-	MOVQ  R8, 1056(AX)
-	MOVQ  40(AX), R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1056(CX)
+	MOVQ  40(CX), R8
 	IMULQ DX, R8
-	ANDQ  BX, R8
-	MOVQ  R8, 1064(AX)
-	MOVQ  48(AX), R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1064(CX)
+	MOVQ  48(CX), R8
 	IMULQ DX, R8
-	ANDQ  BX, R8
-	MOVQ  R8, 1072(AX)
-	MOVQ  56(AX), R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1072(CX)
+	MOVQ  56(CX), R8
 	IMULQ DX, R8
-	ANDQ  BX, R8
-	MOVQ  R8, 1080(AX)
-	JMP   drain245
+	ANDQ  DI, R8
+	MOVQ  R8, 1080(CX)
+	JMP   drain242
 
-far246:
-	LEAL       -8(DI), AX
-	ANDL       $0x7f, AX
-	LEAQ       (SI)(AX*8), AX
-	MOVQ       $0x9e3779b97f4a7c15, BX
+far243:
+	LEAL       -8(SI), CX
+	ANDL       $0x7f, CX
+	LEAQ       (BX)(CX*8), CX
+	MOVQ       $0x9e3779b97f4a7c15, DI
 	MOVQ       $0x3f3f3f3f3f3f3f3f, R8
 	MOVQ       blocks_len+8(FP), DX
 	SHLQ       $0x06, DX
-	MOVQ       (AX), R9
+	MOVQ       (CX), R9
 	MULXQ      R9, R10, R10
-	PREFETCHT0 (CX)(R10*1)
-	IMULQ      BX, R9
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
 	ANDQ       R8, R9
-	MOVQ       R9, 1024(AX)
-	MOVQ       8(AX), R9
+	MOVQ       R9, 1024(CX)
+	MOVQ       8(CX), R9
 	MULXQ      R9, R10, R10
-	PREFETCHT0 (CX)(R10*1)
-	IMULQ      BX, R9
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
 	ANDQ       R8, R9
-	MOVQ       R9, 1032(AX)
-	MOVQ       16(AX), R9
+	MOVQ       R9, 1032(CX)
+	MOVQ       16(CX), R9
 	MULXQ      R9, R10, R10
-	PREFETCHT0 (CX)(R10*1)
-	IMULQ      BX, R9
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
 	ANDQ       R8, R9
-	MOVQ       R9, 1040(AX)
-	MOVQ       24(AX), R9
+	MOVQ       R9, 1040(CX)
+	MOVQ       24(CX), R9
 	MULXQ      R9, R10, R10
-	PREFETCHT0 (CX)(R10*1)
-	IMULQ      BX, R9
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
 	ANDQ       R8, R9
-	MOVQ       R9, 1048(AX)
-	MOVQ       32(AX), R9
+	MOVQ       R9, 1048(CX)
+	MOVQ       32(CX), R9
 	MULXQ      R9, R10, R10
-	PREFETCHT0 (CX)(R10*1)
-	IMULQ      BX, R9
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
 	ANDQ       R8, R9
-	MOVQ       R9, 1056(AX)
-	MOVQ       40(AX), R9
+	MOVQ       R9, 1056(CX)
+	MOVQ       40(CX), R9
 	MULXQ      R9, R10, R10
-	PREFETCHT0 (CX)(R10*1)
-	IMULQ      BX, R9
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
 	ANDQ       R8, R9
-	MOVQ       R9, 1064(AX)
-	MOVQ       48(AX), R9
+	MOVQ       R9, 1064(CX)
+	MOVQ       48(CX), R9
 	MULXQ      R9, R10, R10
-	PREFETCHT0 (CX)(R10*1)
-	IMULQ      BX, R9
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
 	ANDQ       R8, R9
-	MOVQ       R9, 1072(AX)
-	MOVQ       56(AX), R9
+	MOVQ       R9, 1072(CX)
+	MOVQ       56(CX), R9
 	MULXQ      R9, DX, DX
-	PREFETCHT0 (CX)(DX*1)
-	IMULQ      BX, R9
+	PREFETCHT0 (AX)(DX*1)
+	IMULQ      DI, R9
 	ANDQ       R8, R9
-	MOVQ       R9, 1080(AX)
+	MOVQ       R9, 1080(CX)
 
-drain245:
-	XORL    AX, AX
-	SUBQ    $0x78, DI
-	CMOVQLT AX, DI
+drain242:
+	XORL    CX, CX
+	SUBQ    $0x78, SI
+	CMOVQLT CX, SI
 
-drain247:
+drain244:
 	MOVQ         count+40(FP), DX
 	SUBQ         $0x08, DX
-	LEAQ         (DI), AX
-	CMPQ         AX, DX
-	CMOVQGT      DX, AX
-	MOVQ         DI, DX
-	SUBQ         AX, DX
-	LEAL         (DI), AX
-	ANDL         $0x7f, AX
-	LEAQ         (SI)(AX*8), AX
+	LEAQ         (SI), CX
+	CMPQ         CX, DX
+	CMOVQGT      DX, CX
+	MOVQ         SI, DX
+	SUBQ         CX, DX
+	LEAL         (SI), CX
+	ANDL         $0x7f, CX
+	LEAQ         (BX)(CX*8), CX
 	MOVQ         blocks_len+8(FP), DX
 	SHLQ         $0x06, DX
-	MULXQ        (AX), BX, BX
-	ANDQ         $-64, BX
-	VPBROADCASTQ 1024(AX), Y3
+	MULXQ        (CX), DI, DI
+	ANDQ         $-64, DI
+	VPBROADCASTQ 1024(CX), Y3
 	VPSHUFB      Y1, Y3, Y4
 	VPSHUFB      Y2, Y3, Y3
 	VPSLLVQ      Y4, Y0, Y4
 	VPSLLVQ      Y3, Y0, Y3
-	VPOR         (CX)(BX*1), Y4, Y4
-	VMOVDQU      Y4, (CX)(BX*1)
-	VPOR         32(CX)(BX*1), Y3, Y3
-	VMOVDQU      Y3, 32(CX)(BX*1)
-	MULXQ        8(AX), BX, BX
-	ANDQ         $-64, BX
-	VPBROADCASTQ 1032(AX), Y3
+	VPOR         (AX)(DI*1), Y4, Y4
+	VMOVDQU      Y4, (AX)(DI*1)
+	VPOR         32(AX)(DI*1), Y3, Y3
+	VMOVDQU      Y3, 32(AX)(DI*1)
+	MULXQ        8(CX), DI, DI
+	ANDQ         $-64, DI
+	VPBROADCASTQ 1032(CX), Y3
 	VPSHUFB      Y1, Y3, Y4
 	VPSHUFB      Y2, Y3, Y3
 	VPSLLVQ      Y4, Y0, Y4
 	VPSLLVQ      Y3, Y0, Y3
-	VPOR         (CX)(BX*1), Y4, Y4
-	VMOVDQU      Y4, (CX)(BX*1)
-	VPOR         32(CX)(BX*1), Y3, Y3
-	VMOVDQU      Y3, 32(CX)(BX*1)
-	MULXQ        16(AX), BX, BX
-	ANDQ         $-64, BX
-	VPBROADCASTQ 1040(AX), Y3
+	VPOR         (AX)(DI*1), Y4, Y4
+	VMOVDQU      Y4, (AX)(DI*1)
+	VPOR         32(AX)(DI*1), Y3, Y3
+	VMOVDQU      Y3, 32(AX)(DI*1)
+	MULXQ        16(CX), DI, DI
+	ANDQ         $-64, DI
+	VPBROADCASTQ 1040(CX), Y3
 	VPSHUFB      Y1, Y3, Y4
 	VPSHUFB      Y2, Y3, Y3
 	VPSLLVQ      Y4, Y0, Y4
 	VPSLLVQ      Y3, Y0, Y3
-	VPOR         (CX)(BX*1), Y4, Y4
-	VMOVDQU      Y4, (CX)(BX*1)
-	VPOR         32(CX)(BX*1), Y3, Y3
-	VMOVDQU      Y3, 32(CX)(BX*1)
-	MULXQ        24(AX), BX, BX
-	ANDQ         $-64, BX
-	VPBROADCASTQ 1048(AX), Y3
+	VPOR         (AX)(DI*1), Y4, Y4
+	VMOVDQU      Y4, (AX)(DI*1)
+	VPOR         32(AX)(DI*1), Y3, Y3
+	VMOVDQU      Y3, 32(AX)(DI*1)
+	MULXQ        24(CX), DI, DI
+	ANDQ         $-64, DI
+	VPBROADCASTQ 1048(CX), Y3
 	VPSHUFB      Y1, Y3, Y4
 	VPSHUFB      Y2, Y3, Y3
 	VPSLLVQ      Y4, Y0, Y4
 	VPSLLVQ      Y3, Y0, Y3
-	VPOR         (CX)(BX*1), Y4, Y4
-	VMOVDQU      Y4, (CX)(BX*1)
-	VPOR         32(CX)(BX*1), Y3, Y3
-	VMOVDQU      Y3, 32(CX)(BX*1)
-	MULXQ        32(AX), BX, BX
-	ANDQ         $-64, BX
-	VPBROADCASTQ 1056(AX), Y3
+	VPOR         (AX)(DI*1), Y4, Y4
+	VMOVDQU      Y4, (AX)(DI*1)
+	VPOR         32(AX)(DI*1), Y3, Y3
+	VMOVDQU      Y3, 32(AX)(DI*1)
+	MULXQ        32(CX), DI, DI
+	ANDQ         $-64, DI
+	VPBROADCASTQ 1056(CX), Y3
 	VPSHUFB      Y1, Y3, Y4
 	VPSHUFB      Y2, Y3, Y3
 	VPSLLVQ      Y4, Y0, Y4
 	VPSLLVQ      Y3, Y0, Y3
-	VPOR         (CX)(BX*1), Y4, Y4
-	VMOVDQU      Y4, (CX)(BX*1)
-	VPOR         32(CX)(BX*1), Y3, Y3
-	VMOVDQU      Y3, 32(CX)(BX*1)
-	MULXQ        40(AX), BX, BX
-	ANDQ         $-64, BX
-	VPBROADCASTQ 1064(AX), Y3
+	VPOR         (AX)(DI*1), Y4, Y4
+	VMOVDQU      Y4, (AX)(DI*1)
+	VPOR         32(AX)(DI*1), Y3, Y3
+	VMOVDQU      Y3, 32(AX)(DI*1)
+	MULXQ        40(CX), DI, DI
+	ANDQ         $-64, DI
+	VPBROADCASTQ 1064(CX), Y3
 	VPSHUFB      Y1, Y3, Y4
 	VPSHUFB      Y2, Y3, Y3
 	VPSLLVQ      Y4, Y0, Y4
 	VPSLLVQ      Y3, Y0, Y3
-	VPOR         (CX)(BX*1), Y4, Y4
-	VMOVDQU      Y4, (CX)(BX*1)
-	VPOR         32(CX)(BX*1), Y3, Y3
-	VMOVDQU      Y3, 32(CX)(BX*1)
-	MULXQ        48(AX), BX, BX
-	ANDQ         $-64, BX
-	VPBROADCASTQ 1072(AX), Y3
+	VPOR         (AX)(DI*1), Y4, Y4
+	VMOVDQU      Y4, (AX)(DI*1)
+	VPOR         32(AX)(DI*1), Y3, Y3
+	VMOVDQU      Y3, 32(AX)(DI*1)
+	MULXQ        48(CX), DI, DI
+	ANDQ         $-64, DI
+	VPBROADCASTQ 1072(CX), Y3
 	VPSHUFB      Y1, Y3, Y4
 	VPSHUFB      Y2, Y3, Y3
 	VPSLLVQ      Y4, Y0, Y4
 	VPSLLVQ      Y3, Y0, Y3
-	VPOR         (CX)(BX*1), Y4, Y4
-	VMOVDQU      Y4, (CX)(BX*1)
-	VPOR         32(CX)(BX*1), Y3, Y3
-	VMOVDQU      Y3, 32(CX)(BX*1)
-	MULXQ        56(AX), DX, DX
+	VPOR         (AX)(DI*1), Y4, Y4
+	VMOVDQU      Y4, (AX)(DI*1)
+	VPOR         32(AX)(DI*1), Y3, Y3
+	VMOVDQU      Y3, 32(AX)(DI*1)
+	MULXQ        56(CX), DX, DX
 	ANDQ         $-64, DX
-	VPBROADCASTQ 1080(AX), Y3
+	VPBROADCASTQ 1080(CX), Y3
 	VPSHUFB      Y1, Y3, Y4
 	VPSHUFB      Y2, Y3, Y3
 	VPSLLVQ      Y4, Y0, Y4
 	VPSLLVQ      Y3, Y0, Y3
-	VPOR         (CX)(DX*1), Y4, Y4
-	VMOVDQU      Y4, (CX)(DX*1)
-	VPOR         32(CX)(DX*1), Y3, Y3
-	VMOVDQU      Y3, 32(CX)(DX*1)
-	ADDQ         $0x08, DI
-	CMPQ         DI, count+40(FP)
-	JL           drain247
+	VPOR         (AX)(DX*1), Y4, Y4
+	VMOVDQU      Y4, (AX)(DX*1)
+	VPOR         32(AX)(DX*1), Y3, Y3
+	VMOVDQU      Y3, 32(AX)(DX*1)
+	ADDQ         $0x08, SI
+	CMPQ         SI, count+40(FP)
+	JL           drain244
 
-done239:
+done237:
 	VZEROUPPER
 	MOVQ count+40(FP), AX
 	MOVQ AX, done+48(FP)
@@ -10391,7 +10397,7 @@ TEXT ·containsWords(SB), $4224-72
 	ANDQ         $-64, CX
 	XORL         DX, DX
 
-loop248:
+loop245:
 	MOVQ       count+40(FP), SI
 	SUBQ       $0x08, SI
 	LEAQ       (DX), BX
@@ -10418,13 +10424,13 @@ loop248:
 	VPXORQ     Z9, Z8, Z8
 	VMOVDQU64  Z8, (SI)
 	CMPQ       DX, $0x78
-	JGE        steady249
+	JGE        steady246
 
 	// The ring is still filling.
 	TESTQ     DX, DX
-	JZ        hashed250
+	JZ        hashed247
 	CMPQ      blocks_len+8(FP), $0x00004000
-	JA        far254
+	JA        far251
 	LEAL      -8(DX), BX
 	ANDL      $0x7f, BX
 	LEAQ      (CX)(BX*8), BX
@@ -10442,10 +10448,10 @@ loop248:
 	VMOVDQU64 Z8, 1024(BX)
 	ADDQ      $0x08, DX
 	CMPQ      DX, count+40(FP)
-	JL        loop248
-	JMP       finish252
+	JL        loop245
+	JMP       finish249
 
-far254:
+far251:
 	LEAL       -8(DX), BX
 	ANDL       $0x7f, BX
 	LEAQ       (CX)(BX*8), BX
@@ -10479,18 +10485,18 @@ far254:
 	PREFETCHT0 (BX)
 	ADDQ       $0x08, DX
 	CMPQ       DX, count+40(FP)
-	JL         loop248
-	JMP        finish252
+	JL         loop245
+	JMP        finish249
 
-hashed250:
+hashed247:
 	ADDQ $0x08, DX
 	CMPQ DX, count+40(FP)
-	JL   loop248
-	JMP  finish252
+	JL   loop245
+	JMP  finish249
 
-steady249:
+steady246:
 	CMPQ           blocks_len+8(FP), $0x00004000
-	JA             far255
+	JA             far252
 	LEAL           -8(DX), BX
 	ANDL           $0x7f, BX
 	LEAQ           (CX)(BX*8), BX
@@ -10541,10 +10547,10 @@ steady249:
 	ADDQ           BX, AX
 	ADDQ           $0x08, DX
 	CMPQ           DX, count+40(FP)
-	JL             loop248
-	JMP            finish252
+	JL             loop245
+	JMP            finish249
 
-far255:
+far252:
 	LEAL           -8(DX), BX
 	ANDL           $0x7f, BX
 	LEAQ           (CX)(BX*8), BX
@@ -10611,15 +10617,15 @@ far255:
 	ADDQ           BX, AX
 	ADDQ           $0x08, DX
 	CMPQ           DX, count+40(FP)
-	JL             loop248
-	JMP            finish252
+	JL             loop245
+	JMP            finish249
 	MOVQ  DX, count+40(FP)
 	TESTQ DX, DX
-	JZ    done253
+	JZ    done250
 
-finish252:
+finish249:
 	CMPQ      blocks_len+8(FP), $0x00004000
-	JA        far257
+	JA        far254
 	LEAL      -8(DX), BX
 	ANDL      $0x7f, BX
 	LEAQ      (CX)(BX*8), BX
@@ -10635,9 +10641,9 @@ finish252:
 	VMOVDQU64 Z3, (BX)
 	VPMULLQ   Z4, Z5, Z5
 	VMOVDQU64 Z5, 1024(BX)
-	JMP       drain256
+	JMP       drain253
 
-far257:
+far254:
 	LEAL       -8(DX), BX
 	ANDL       $0x7f, BX
 	LEAQ       (CX)(BX*8), BX
@@ -10670,12 +10676,12 @@ far257:
 	MOVQ       56(BX), BX
 	PREFETCHT0 (BX)
 
-drain256:
+drain253:
 	XORL    BX, BX
 	SUBQ    $0x78, DX
 	CMOVQLT BX, DX
 
-drain258:
+drain255:
 	MOVQ           count+40(FP), SI
 	SUBQ           $0x08, SI
 	LEAQ           (DX), BX
@@ -10716,25 +10722,25 @@ drain258:
 
 	// A repeated key keeps its first answer.
 	SHLQ  $0x03, SI
-	JZ    whole259
+	JZ    whole256
 	BZHIQ SI, (BX)(R8*1), R9
 	SHRXQ SI, DI, DI
 	SHLXQ SI, DI, SI
 	ORQ   R9, SI
 	MOVQ  SI, (BX)(R8*1)
-	JMP   stored260
+	JMP   stored257
 
-whole259:
+whole256:
 	MOVQ DI, (BX)(R8*1)
 
-stored260:
+stored257:
 	POPCNTQ DI, DI
 	ADDQ    DI, AX
 	ADDQ    $0x08, DX
 	CMPQ    DX, count+40(FP)
-	JL      drain258
+	JL      drain255
 
-done253:
+done250:
 	VZEROUPPER
 	MOVQ AX, hits+64(FP)
 	MOVQ count+40(FP), AX
@@ -10762,7 +10768,7 @@ avx2:
 	ANDQ         $-64, BX
 	XORL         SI, SI
 
-loop261:
+loop258:
 	MOVQ       count+40(FP), DI
 	SUBQ       $0x08, DI
 	LEAQ       (SI), DX
@@ -10829,13 +10835,13 @@ loop261:
 	VMOVDQU    Y7, (DI)
 	VMOVDQU    Y8, 32(DI)
 	CMPQ       SI, $0x78
-	JGE        steady262
+	JGE        steady259
 
 	// The ring is still filling.
 	TESTQ SI, SI
-	JZ    hashed263
+	JZ    hashed260
 	CMPQ  blocks_len+8(FP), $0x00004000
-	JA    far267
+	JA    far264
 	LEAL  -8(SI), DX
 	ANDL  $0x7f, DX
 	LEAQ  (BX)(DX*8), DX
@@ -10875,10 +10881,10 @@ loop261:
 	MOVQ  R9, 1080(DX)
 	ADDQ  $0x08, SI
 	CMPQ  SI, count+40(FP)
-	JL    loop261
-	JMP   finish265
+	JL    loop258
+	JMP   finish262
 
-far267:
+far264:
 	LEAL       -8(SI), DI
 	ANDL       $0x7f, DI
 	LEAQ       (BX)(DI*8), DI
@@ -10936,18 +10942,18 @@ far267:
 	MOVQ       R10, 1080(DI)
 	ADDQ       $0x08, SI
 	CMPQ       SI, count+40(FP)
-	JL         loop261
-	JMP        finish265
+	JL         loop258
+	JMP        finish262
 
-hashed263:
+hashed260:
 	ADDQ $0x08, SI
 	CMPQ SI, count+40(FP)
-	JL   loop261
-	JMP  finish265
+	JL   loop258
+	JMP  finish262
 
-steady262:
+steady259:
 	CMPQ         blocks_len+8(FP), $0x00004000
-	JA           far268
+	JA           far265
 	LEAL         -8(SI), DI
 	ANDL         $0x7f, DI
 	LEAQ         (BX)(DI*8), DI
@@ -11090,10 +11096,10 @@ steady262:
 	ADDQ         DX, AX
 	ADDQ         $0x08, SI
 	CMPQ         SI, count+40(FP)
-	JL           loop261
-	JMP          finish265
+	JL           loop258
+	JMP          finish262
 
-far268:
+far265:
 	LEAL         -8(SI), DI
 	ANDL         $0x7f, DI
 	LEAQ         (BX)(DI*8), DI
@@ -11254,15 +11260,15 @@ far268:
 	ADDQ         DX, AX
 	ADDQ         $0x08, SI
 	CMPQ         SI, count+40(FP)
-	JL           loop261
-	JMP          finish265
+	JL           loop258
+	JMP          finish262
 	MOVQ  SI, count+40(FP)
 	TESTQ SI, SI
-	JZ    done266
+	JZ    done263
 
-finish265:
+finish262:
 	CMPQ  blocks_len+8(FP), $0x00004000
-	JA    far270
+	JA    far267
 	LEAL  -8(SI), DX
 	ANDL  $0x7f, DX
 	LEAQ  (BX)(DX*8), DX
@@ -11300,9 +11306,9 @@ finish265:
 	IMULQ DI, R9
 	ANDNQ R8, R9, R9
 	MOVQ  R9, 1080(DX)
-	JMP   drain269
+	JMP   drain266
 
-far270:
+far267:
 	LEAL       -8(SI), DI
 	ANDL       $0x7f, DI
 	LEAQ       (BX)(DI*8), DI
@@ -11359,12 +11365,12 @@ far270:
 	ANDNQ      R9, R10, R10
 	MOVQ       R10, 1080(DI)
 
-drain269:
+drain266:
 	XORL    DX, DX
 	SUBQ    $0x78, SI
 	CMOVQLT DX, SI
 
-drain271:
+drain268:
 	MOVQ         count+40(FP), DX
 	SUBQ         $0x08, DX
 	LEAQ         (SI), DI
@@ -11475,25 +11481,25 @@ drain271:
 
 	// A repeated key keeps its first answer.
 	SHLQ  $0x03, R8
-	JZ    whole272
+	JZ    whole269
 	BZHIQ R8, (DI)(R9*1), R10
 	SHRXQ R8, DX, DX
 	SHLXQ R8, DX, R8
 	ORQ   R10, R8
 	MOVQ  R8, (DI)(R9*1)
-	JMP   stored273
+	JMP   stored270
 
-whole272:
+whole269:
 	MOVQ DX, (DI)(R9*1)
 
-stored273:
+stored270:
 	POPCNTQ DX, DX
 	ADDQ    DX, AX
 	ADDQ    $0x08, SI
 	CMPQ    SI, count+40(FP)
-	JL      drain271
+	JL      drain268
 
-done266:
+done263:
 	VZEROUPPER
 	MOVQ AX, hits+64(FP)
 	MOVQ count+40(FP), AX
@@ -11528,7 +11534,7 @@ TEXT ·addWords(SB), $4224-56
 	ANDQ         $-64, AX
 	XORL         CX, CX
 
-loop274:
+loop271:
 	MOVQ       count+40(FP), BX
 	SUBQ       $0x08, BX
 	LEAQ       (CX), DX
@@ -11555,13 +11561,13 @@ loop274:
 	VPXORQ     Z8, Z7, Z7
 	VMOVDQU64  Z7, (BX)
 	CMPQ       CX, $0x78
-	JGE        steady275
+	JGE        steady272
 
 	// The ring is still filling.
 	TESTQ     CX, CX
-	JZ        hashed276
+	JZ        hashed273
 	CMPQ      blocks_len+8(FP), $0x00004000
-	JA        far280
+	JA        far277
 	LEAL      -8(CX), DX
 	ANDL      $0x7f, DX
 	LEAQ      (AX)(DX*8), DX
@@ -11579,10 +11585,10 @@ loop274:
 	VMOVDQU64 Z7, 1024(DX)
 	ADDQ      $0x08, CX
 	CMPQ      CX, count+40(FP)
-	JL        loop274
-	JMP       finish278
+	JL        loop271
+	JMP       finish275
 
-far280:
+far277:
 	LEAL       -8(CX), DX
 	ANDL       $0x7f, DX
 	LEAQ       (AX)(DX*8), DX
@@ -11616,18 +11622,18 @@ far280:
 	PREFETCHT0 (DX)
 	ADDQ       $0x08, CX
 	CMPQ       CX, count+40(FP)
-	JL         loop274
-	JMP        finish278
+	JL         loop271
+	JMP        finish275
 
-hashed276:
+hashed273:
 	ADDQ $0x08, CX
 	CMPQ CX, count+40(FP)
-	JL   loop274
-	JMP  finish278
+	JL   loop271
+	JMP  finish275
 
-steady275:
+steady272:
 	CMPQ      blocks_len+8(FP), $0x00004000
-	JA        far281
+	JA        far278
 	LEAL      -8(CX), DX
 	ANDL      $0x7f, DX
 	LEAQ      (AX)(DX*8), DX
@@ -11696,10 +11702,10 @@ steady275:
 	VMOVDQU64 Z7, (BX)
 	ADDQ      $0x08, CX
 	CMPQ      CX, count+40(FP)
-	JL        loop274
-	JMP       finish278
+	JL        loop271
+	JMP       finish275
 
-far281:
+far278:
 	LEAL       -8(CX), DX
 	ANDL       $0x7f, DX
 	LEAQ       (AX)(DX*8), DX
@@ -11784,15 +11790,15 @@ far281:
 	VMOVDQU64  Z7, (DX)
 	ADDQ       $0x08, CX
 	CMPQ       CX, count+40(FP)
-	JL         loop274
-	JMP        finish278
+	JL         loop271
+	JMP        finish275
 	MOVQ  CX, count+40(FP)
 	TESTQ CX, CX
-	JZ    done279
+	JZ    done276
 
-finish278:
+finish275:
 	CMPQ      blocks_len+8(FP), $0x00004000
-	JA        far283
+	JA        far280
 	LEAL      -8(CX), DX
 	ANDL      $0x7f, DX
 	LEAQ      (AX)(DX*8), DX
@@ -11808,9 +11814,9 @@ finish278:
 	VMOVDQU64 Z2, (DX)
 	VPMULLQ   Z3, Z4, Z4
 	VMOVDQU64 Z4, 1024(DX)
-	JMP       drain282
+	JMP       drain279
 
-far283:
+far280:
 	LEAL       -8(CX), DX
 	ANDL       $0x7f, DX
 	LEAQ       (AX)(DX*8), DX
@@ -11843,12 +11849,12 @@ far283:
 	MOVQ       56(DX), DX
 	PREFETCHT0 (DX)
 
-drain282:
+drain279:
 	XORL    DX, DX
 	SUBQ    $0x78, CX
 	CMOVQLT DX, CX
 
-drain284:
+drain281:
 	MOVQ      count+40(FP), BX
 	SUBQ      $0x08, BX
 	LEAQ      (CX), DX
@@ -11909,9 +11915,9 @@ drain284:
 	VMOVDQU64 Z1, (BX)
 	ADDQ      $0x08, CX
 	CMPQ      CX, count+40(FP)
-	JL        drain284
+	JL        drain281
 
-done279:
+done276:
 	VZEROUPPER
 	MOVQ count+40(FP), AX
 	MOVQ AX, done+48(FP)
@@ -11938,7 +11944,7 @@ avx2:
 	ANDQ         $-64, CX
 	XORL         BX, BX
 
-loop285:
+loop282:
 	MOVQ       count+40(FP), SI
 	SUBQ       $0x08, SI
 	LEAQ       (BX), DX
@@ -12005,13 +12011,13 @@ loop285:
 	VMOVDQU    Y8, (SI)
 	VMOVDQU    Y9, 32(SI)
 	CMPQ       BX, $0x78
-	JGE        steady286
+	JGE        steady283
 
 	// The ring is still filling.
 	TESTQ BX, BX
-	JZ    hashed287
+	JZ    hashed284
 	CMPQ  blocks_len+8(FP), $0x00004000
-	JA    far291
+	JA    far288
 	LEAL  -8(BX), DX
 	ANDL  $0x7f, DX
 	LEAQ  (CX)(DX*8), DX
@@ -12051,10 +12057,10 @@ loop285:
 	MOVQ  R8, 1080(DX)
 	ADDQ  $0x08, BX
 	CMPQ  BX, count+40(FP)
-	JL    loop285
-	JMP   finish289
+	JL    loop282
+	JMP   finish286
 
-far291:
+far288:
 	LEAL       -8(BX), SI
 	ANDL       $0x7f, SI
 	LEAQ       (CX)(SI*8), SI
@@ -12112,18 +12118,18 @@ far291:
 	MOVQ       R9, 1080(SI)
 	ADDQ       $0x08, BX
 	CMPQ       BX, count+40(FP)
-	JL         loop285
-	JMP        finish289
+	JL         loop282
+	JMP        finish286
 
-hashed287:
+hashed284:
 	ADDQ $0x08, BX
 	CMPQ BX, count+40(FP)
-	JL   loop285
-	JMP  finish289
+	JL   loop282
+	JMP  finish286
 
-steady286:
+steady283:
 	CMPQ         blocks_len+8(FP), $0x00004000
-	JA           far292
+	JA           far289
 	LEAL         -8(BX), SI
 	ANDL         $0x7f, SI
 	LEAQ         (CX)(SI*8), SI
@@ -12256,10 +12262,10 @@ steady286:
 	VMOVDQU      Y8, 32(AX)(DX*1)
 	ADDQ         $0x08, BX
 	CMPQ         BX, count+40(FP)
-	JL           loop285
-	JMP          finish289
+	JL           loop282
+	JMP          finish286
 
-far292:
+far289:
 	LEAL         -8(BX), SI
 	ANDL         $0x7f, SI
 	LEAQ         (CX)(SI*8), SI
@@ -12410,15 +12416,15 @@ far292:
 	VMOVDQU      Y8, 32(AX)(DX*1)
 	ADDQ         $0x08, BX
 	CMPQ         BX, count+40(FP)
-	JL           loop285
-	JMP          finish289
+	JL           loop282
+	JMP          finish286
 	MOVQ  BX, count+40(FP)
 	TESTQ BX, BX
-	JZ    done290
+	JZ    done287
 
-finish289:
+finish286:
 	CMPQ  blocks_len+8(FP), $0x00004000
-	JA    far294
+	JA    far291
 	LEAL  -8(BX), DX
 	ANDL  $0x7f, DX
 	LEAQ  (CX)(DX*8), DX
@@ -12456,9 +12462,9 @@ finish289:
 	IMULQ SI, R8
 	ANDQ  DI, R8
 	MOVQ  R8, 1080(DX)
-	JMP   drain293
+	JMP   drain290
 
-far294:
+far291:
 	LEAL       -8(BX), SI
 	ANDL       $0x7f, SI
 	LEAQ       (CX)(SI*8), SI
@@ -12515,12 +12521,12 @@ far294:
 	ANDQ       R8, R9
 	MOVQ       R9, 1080(SI)
 
-drain293:
+drain290:
 	XORL    DX, DX
 	SUBQ    $0x78, BX
 	CMOVQLT DX, BX
 
-drain295:
+drain292:
 	MOVQ         count+40(FP), SI
 	SUBQ         $0x08, SI
 	LEAQ         (BX), DX
@@ -12623,9 +12629,9 @@ drain295:
 	VMOVDQU      Y3, 32(AX)(DX*1)
 	ADDQ         $0x08, BX
 	CMPQ         BX, count+40(FP)
-	JL           drain295
+	JL           drain292
 
-done290:
+done287:
 	VZEROUPPER
 	MOVQ count+40(FP), AX
 	MOVQ AX, done+48(FP)
@@ -12643,13 +12649,13 @@ TEXT ·hashArrays(SB), $0-40
 key:
 	PREFETCHT0 4096(BX)
 	CMPQ       SI, $0x10
-	JBE        medium296
+	JBE        medium293
 	MOVQ       x9e3779b185ebca87_1<>+0(SB), DI
 	IMULQ      SI, DI
 	CMPQ       SI, $0x20
-	JA         over32300
+	JA         over32297
 
-first299:
+first296:
 	MOVQ (BX), AX
 	MOVQ 8(BX), DX
 	XORQ 40(CX), AX
@@ -12665,7 +12671,7 @@ first299:
 	XORQ DX, AX
 	ADDQ AX, DI
 
-summed301:
+summed298:
 	MOVQ  DI, AX
 	SHRQ  $0x25, AX
 	XORQ  AX, DI
@@ -12680,9 +12686,9 @@ summed301:
 	JNZ   key
 	RET
 
-over32300:
+over32297:
 	CMPQ SI, $0x00000080
-	JA   long298
+	JA   long295
 	MOVQ 16(BX), AX
 	MOVQ 24(BX), DX
 	XORQ 72(CX), AX
@@ -12698,7 +12704,7 @@ over32300:
 	XORQ DX, AX
 	ADDQ AX, DI
 	CMPQ SI, $0x40
-	JBE  first299
+	JBE  first296
 	MOVQ 32(BX), AX
 	MOVQ 40(BX), DX
 	XORQ 104(CX), AX
@@ -12714,7 +12720,7 @@ over32300:
 	XORQ DX, AX
 	ADDQ AX, DI
 	CMPQ SI, $0x60
-	JBE  first299
+	JBE  first296
 	MOVQ 48(BX), AX
 	MOVQ 56(BX), DX
 	XORQ 136(CX), AX
@@ -12729,9 +12735,9 @@ over32300:
 	MULQ DX
 	XORQ DX, AX
 	ADDQ AX, DI
-	JMP  first299
+	JMP  first296
 
-long298:
+long295:
 	CMPQ  SI, $0x000000f0
 	JA    done
 	MOVQ  (BX), AX
@@ -12805,7 +12811,7 @@ long298:
 	XORQ  DX, AX
 	ADDQ  AX, DI
 	CMPQ  SI, $0x00000090
-	JB    summed301
+	JB    summed298
 	MOVQ  128(BX), AX
 	MOVQ  136(BX), DX
 	XORQ  168(CX), AX
@@ -12814,7 +12820,7 @@ long298:
 	XORQ  DX, AX
 	ADDQ  AX, DI
 	CMPQ  SI, $0x000000a0
-	JB    summed301
+	JB    summed298
 	MOVQ  144(BX), AX
 	MOVQ  152(BX), DX
 	XORQ  184(CX), AX
@@ -12823,7 +12829,7 @@ long298:
 	XORQ  DX, AX
 	ADDQ  AX, DI
 	CMPQ  SI, $0x000000b0
-	JB    summed301
+	JB    summed298
 	MOVQ  160(BX), AX
 	MOVQ  168(BX), DX
 	XORQ  200(CX), AX
@@ -12832,7 +12838,7 @@ long298:
 	XORQ  DX, AX
 	ADDQ  AX, DI
 	CMPQ  SI, $0x000000c0
-	JB    summed301
+	JB    summed298
 	MOVQ  176(BX), AX
 	MOVQ  184(BX), DX
 	XORQ  216(CX), AX
@@ -12841,7 +12847,7 @@ long298:
 	XORQ  DX, AX
 	ADDQ  AX, DI
 	CMPQ  SI, $0x000000d0
-	JB    summed301
+	JB    summed298
 	MOVQ  192(BX), AX
 	MOVQ  200(BX), DX
 	XORQ  232(CX), AX
@@ -12850,7 +12856,7 @@ long298:
 	XORQ  DX, AX
 	ADDQ  AX, DI
 	CMPQ  SI, $0x000000e0
-	JB    summed301
+	JB    summed298
 	MOVQ  208(BX), AX
 	MOVQ  216(BX), DX
 	XORQ  248(CX), AX
@@ -12859,7 +12865,7 @@ long298:
 	XORQ  DX, AX
 	ADDQ  AX, DI
 	CMPQ  SI, $0x000000f0
-	JB    summed301
+	JB    summed298
 	MOVQ  224(BX), AX
 	MOVQ  232(BX), DX
 	XORQ  264(CX), AX
@@ -12867,11 +12873,11 @@ long298:
 	MULQ  DX
 	XORQ  DX, AX
 	ADDQ  AX, DI
-	JMP   summed301
+	JMP   summed298
 
-medium296:
+medium293:
 	CMPQ   SI, $0x08
-	JBE    short297
+	JBE    short294
 	MOVQ   (BX), AX
 	MOVQ   -8(BX)(SI*1), DX
 	XORQ   24(CX), AX
@@ -12897,7 +12903,7 @@ medium296:
 	JNZ    key
 	RET
 
-short297:
+short294:
 	CMPQ  SI, $0x04
 	JB    done
 	MOVL  (BX), DI
@@ -12942,7 +12948,7 @@ TEXT ·hashArrays16AVX512(SB), $0-40
 	MOVQ         hashes_base+16(FP), CX
 	MOVQ         hashes_len+24(FP), DX
 
-group302:
+group299:
 	PREFETCHT0 4096(AX)
 	PREFETCHT0 4160(AX)
 	VMOVDQU64  (AX), Z5
@@ -12983,7 +12989,7 @@ group302:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x40, CX
 	SUBQ       $0x08, DX
-	JG         group302
+	JG         group299
 	VZEROUPPER
 	RET
 
@@ -13022,7 +13028,7 @@ TEXT ·hashArrays20AVX512(SB), $0-40
 	MOVQ         hashes_base+16(FP), CX
 	MOVQ         hashes_len+24(FP), DX
 
-group303:
+group300:
 	PREFETCHT0 4096(AX)
 	PREFETCHT0 4160(AX)
 	PREFETCHT0 4224(AX)
@@ -13095,7 +13101,7 @@ group303:
 	ADDQ       $0x000000a0, AX
 	ADDQ       $0x40, CX
 	SUBQ       $0x08, DX
-	JG         group303
+	JG         group300
 	VZEROUPPER
 	RET
 
@@ -13197,7 +13203,7 @@ TEXT ·hashArrays32AVX512(SB), $0-40
 	MOVQ         hashes_base+16(FP), CX
 	MOVQ         hashes_len+24(FP), DX
 
-group304:
+group301:
 	PREFETCHT0 4096(AX)
 	PREFETCHT0 4160(AX)
 	PREFETCHT0 4224(AX)
@@ -13280,7 +13286,7 @@ group304:
 	ADDQ       $0x00000100, AX
 	ADDQ       $0x40, CX
 	SUBQ       $0x08, DX
-	JG         group304
+	JG         group301
 	VZEROUPPER
 	RET
 
@@ -13438,13 +13444,13 @@ key:
 	MOVQ   8(CX), R12
 	IMULQ  R11, R12
 	CMPQ   R14, $0x10
-	JBE    medium305
+	JBE    medium302
 	MOVQ   x9e3779b185ebca87_1<>+0(SB), R15
 	IMULQ  R14, R15
 	CMPQ   R14, $0x20
-	JA     over32309
+	JA     over32306
 
-first308:
+first305:
 	MOVQ (R13), AX
 	MOVQ 8(R13), DX
 	XORQ 40(CX), AX
@@ -13460,7 +13466,7 @@ first308:
 	XORQ DX, AX
 	ADDQ AX, R15
 
-summed310:
+summed307:
 	MOVQ  R15, AX
 	SHRQ  $0x25, AX
 	XORQ  AX, R15
@@ -13470,9 +13476,9 @@ summed310:
 	XORQ  AX, R15
 	JMP   hashed
 
-over32309:
+over32306:
 	CMPQ R14, $0x00000080
-	JA   long307
+	JA   long304
 	MOVQ 16(R13), AX
 	MOVQ 24(R13), DX
 	XORQ 72(CX), AX
@@ -13488,7 +13494,7 @@ over32309:
 	XORQ DX, AX
 	ADDQ AX, R15
 	CMPQ R14, $0x40
-	JBE  first308
+	JBE  first305
 	MOVQ 32(R13), AX
 	MOVQ 40(R13), DX
 	XORQ 104(CX), AX
@@ -13504,7 +13510,7 @@ over32309:
 	XORQ DX, AX
 	ADDQ AX, R15
 	CMPQ R14, $0x60
-	JBE  first308
+	JBE  first305
 	MOVQ 48(R13), AX
 	MOVQ 56(R13), DX
 	XORQ 136(CX), AX
@@ -13519,9 +13525,9 @@ over32309:
 	MULQ DX
 	XORQ DX, AX
 	ADDQ AX, R15
-	JMP  first308
+	JMP  first305
 
-long307:
+long304:
 	CMPQ  R14, $0x000000f0
 	JA    other
 	MOVQ  (R13), AX
@@ -13595,7 +13601,7 @@ long307:
 	XORQ  DX, AX
 	ADDQ  AX, R15
 	CMPQ  R14, $0x00000090
-	JB    summed310
+	JB    summed307
 	MOVQ  128(R13), AX
 	MOVQ  136(R13), DX
 	XORQ  168(CX), AX
@@ -13604,7 +13610,7 @@ long307:
 	XORQ  DX, AX
 	ADDQ  AX, R15
 	CMPQ  R14, $0x000000a0
-	JB    summed310
+	JB    summed307
 	MOVQ  144(R13), AX
 	MOVQ  152(R13), DX
 	XORQ  184(CX), AX
@@ -13613,7 +13619,7 @@ long307:
 	XORQ  DX, AX
 	ADDQ  AX, R15
 	CMPQ  R14, $0x000000b0
-	JB    summed310
+	JB    summed307
 	MOVQ  160(R13), AX
 	MOVQ  168(R13), DX
 	XORQ  200(CX), AX
@@ -13622,7 +13628,7 @@ long307:
 	XORQ  DX, AX
 	ADDQ  AX, R15
 	CMPQ  R14, $0x000000c0
-	JB    summed310
+	JB    summed307
 	MOVQ  176(R13), AX
 	MOVQ  184(R13), DX
 	XORQ  216(CX), AX
@@ -13631,7 +13637,7 @@ long307:
 	XORQ  DX, AX
 	ADDQ  AX, R15
 	CMPQ  R14, $0x000000d0
-	JB    summed310
+	JB    summed307
 	MOVQ  192(R13), AX
 	MOVQ  200(R13), DX
 	XORQ  232(CX), AX
@@ -13640,7 +13646,7 @@ long307:
 	XORQ  DX, AX
 	ADDQ  AX, R15
 	CMPQ  R14, $0x000000e0
-	JB    summed310
+	JB    summed307
 	MOVQ  208(R13), AX
 	MOVQ  216(R13), DX
 	XORQ  248(CX), AX
@@ -13649,7 +13655,7 @@ long307:
 	XORQ  DX, AX
 	ADDQ  AX, R15
 	CMPQ  R14, $0x000000f0
-	JB    summed310
+	JB    summed307
 	MOVQ  224(R13), AX
 	MOVQ  232(R13), DX
 	XORQ  264(CX), AX
@@ -13657,11 +13663,11 @@ long307:
 	MULQ  DX
 	XORQ  DX, AX
 	ADDQ  AX, R15
-	JMP   summed310
+	JMP   summed307
 
-medium305:
+medium302:
 	CMPQ   R14, $0x08
-	JBE    short306
+	JBE    short303
 	MOVQ   (R13), AX
 	MOVQ   -8(R13)(R14*1), DX
 	XORQ   24(CX), AX
@@ -13682,7 +13688,7 @@ medium305:
 	XORQ   AX, R15
 	JMP    hashed
 
-short306:
+short303:
 	CMPQ  R14, $0x04
 	JB    other
 	MOVL  (R13), R15
@@ -13751,15 +13757,15 @@ TEXT ·hashShortTextsAVX512(SB), $8-48
 group:
 	MOVQ      8(AX), R8
 	CMPQ      R8, $0x10
-	JNE       slices311
+	JNE       slices308
 	VMOVDQU64 (DX), Z4
 	VMOVDQU64 64(DX), Z5
 	VMOVDQU64 column_16_8_1<>+0(SB), Z6
 	VPERMI2D  Z5, Z4, Z6
 	VMOVDQA64 Z6, Z4
-	JMP       loaded312
+	JMP       loaded309
 
-slices311:
+slices308:
 	VMOVDQU64 (DX), Z4
 	VMOVDQU64 64(DX), Z5
 	VMOVDQU64 128(DX), Z6
@@ -13769,7 +13775,7 @@ slices311:
 	VPERMI2D  Z6, Z7, Z4
 	VMOVDQA64 Z4, Z4
 
-loaded312:
+loaded309:
 	LEAQ         shortLayouts<>+0(SB), R9
 	MOVQ         $-1, R10
 	PREFETCHT0   2048(BX)
@@ -15003,6 +15009,17 @@ TEXT ·containsTexts(SB), $4224-72
 	VPBROADCASTQ CX, Z3
 	VPBROADCASTQ x9e3779b97f4a7c15_1<>+0(SB), Z4
 	MOVQ         h+24(FP), CX
+	MOVQ         keys+32(FP), DX
+	MOVL         $0x00000040, BX
+	CMPQ         BX, count+40(FP)
+	CMOVQGT      count+40(FP), BX
+
+first310:
+	MOVQ         (DX), SI
+	PREFETCHT0   (SI)
+	ADDQ         8(CX), DX
+	DECQ         BX
+	JNZ          first310
 	MOVQ         16(CX), DX
 	RORXQ        $0x0f, DX, BX
 	RORXQ        $0x28, DX, SI
@@ -15017,7 +15034,7 @@ TEXT ·containsTexts(SB), $4224-72
 	ANDQ         $-64, DX
 	XORL         BX, BX
 
-loop313:
+loop311:
 	MOVQ      count+40(FP), DI
 	SUBQ      $0x08, DI
 	LEAQ      (BX), SI
@@ -15037,15 +15054,15 @@ loop313:
 	ADDQ      keys+32(FP), R8
 	MOVQ      8(CX), R9
 	CMPQ      R9, $0x10
-	JNE       slices319
+	JNE       slices317
 	VMOVDQU64 (SI), Z9
 	VMOVDQU64 64(SI), Z10
 	VMOVDQU64 column_16_8_1<>+0(SB), Z11
 	VPERMI2D  Z10, Z9, Z11
 	VMOVDQA64 Z11, Z9
-	JMP       loaded320
+	JMP       loaded318
 
-slices319:
+slices317:
 	VMOVDQU64 (SI), Z9
 	VMOVDQU64 64(SI), Z10
 	VMOVDQU64 128(SI), Z11
@@ -15055,7 +15072,7 @@ slices319:
 	VPERMI2D  Z11, Z12, Z9
 	VMOVDQA64 Z9, Z9
 
-loaded320:
+loaded318:
 	LEAQ         shortLayouts<>+0(SB), R10
 	MOVQ         $-1, R11
 	PREFETCHT0   2048(R8)
@@ -15332,16 +15349,16 @@ loaded320:
 	VPXORQ       Z9, Z19, Z19
 	VMOVDQA64    Z15, K2, Z19
 	KORTESTB     K1, K1
-	JNZ          giveUp316
+	JNZ          giveUp314
 	VMOVDQU64    Z19, (DI)
 	CMPQ         BX, $0x78
-	JGE          steady314
+	JGE          steady312
 
 	// The ring is still filling.
 	TESTQ     BX, BX
-	JZ        hashed315
+	JZ        hashed313
 	CMPQ      blocks_len+8(FP), $0x00004000
-	JA        far321
+	JA        far319
 	LEAL      -8(BX), SI
 	ANDL      $0x7f, SI
 	LEAQ      (DX)(SI*8), SI
@@ -15359,10 +15376,10 @@ loaded320:
 	VMOVDQU64 Z9, 1024(SI)
 	ADDQ      $0x08, BX
 	CMPQ      BX, count+40(FP)
-	JL        loop313
-	JMP       finish317
+	JL        loop311
+	JMP       finish315
 
-far321:
+far319:
 	LEAL       -8(BX), SI
 	ANDL       $0x7f, SI
 	LEAQ       (DX)(SI*8), SI
@@ -15396,18 +15413,18 @@ far321:
 	PREFETCHT0 (SI)
 	ADDQ       $0x08, BX
 	CMPQ       BX, count+40(FP)
-	JL         loop313
-	JMP        finish317
+	JL         loop311
+	JMP        finish315
 
-hashed315:
+hashed313:
 	ADDQ $0x08, BX
 	CMPQ BX, count+40(FP)
-	JL   loop313
-	JMP  finish317
+	JL   loop311
+	JMP  finish315
 
-steady314:
+steady312:
 	CMPQ           blocks_len+8(FP), $0x00004000
-	JA             far322
+	JA             far320
 	LEAL           -8(BX), SI
 	ANDL           $0x7f, SI
 	LEAQ           (DX)(SI*8), SI
@@ -15465,10 +15482,10 @@ steady314:
 	ADDQ           SI, AX
 	ADDQ           $0x08, BX
 	CMPQ           BX, count+40(FP)
-	JL             loop313
-	JMP            finish317
+	JL             loop311
+	JMP            finish315
 
-far322:
+far320:
 	LEAL           -8(BX), SI
 	ANDL           $0x7f, SI
 	LEAQ           (DX)(SI*8), SI
@@ -15542,17 +15559,17 @@ far322:
 	ADDQ           SI, AX
 	ADDQ           $0x08, BX
 	CMPQ           BX, count+40(FP)
-	JL             loop313
-	JMP            finish317
+	JL             loop311
+	JMP            finish315
 
-giveUp316:
+giveUp314:
 	MOVQ  BX, count+40(FP)
 	TESTQ BX, BX
-	JZ    done318
+	JZ    done316
 
-finish317:
+finish315:
 	CMPQ      blocks_len+8(FP), $0x00004000
-	JA        far324
+	JA        far322
 	LEAL      -8(BX), CX
 	ANDL      $0x7f, CX
 	LEAQ      (DX)(CX*8), CX
@@ -15568,9 +15585,9 @@ finish317:
 	VMOVDQU64 Z3, (CX)
 	VPMULLQ   Z4, Z5, Z5
 	VMOVDQU64 Z5, 1024(CX)
-	JMP       drain323
+	JMP       drain321
 
-far324:
+far322:
 	LEAL       -8(BX), CX
 	ANDL       $0x7f, CX
 	LEAQ       (DX)(CX*8), CX
@@ -15603,12 +15620,12 @@ far324:
 	MOVQ       56(CX), CX
 	PREFETCHT0 (CX)
 
-drain323:
+drain321:
 	XORL    CX, CX
 	SUBQ    $0x78, BX
 	CMOVQLT CX, BX
 
-drain325:
+drain323:
 	MOVQ           count+40(FP), SI
 	SUBQ           $0x08, SI
 	LEAQ           (BX), CX
@@ -15656,25 +15673,25 @@ drain325:
 
 	// A repeated key keeps its first answer.
 	SHLQ  $0x03, SI
-	JZ    whole326
+	JZ    whole324
 	BZHIQ SI, (CX)(R8*1), R9
 	SHRXQ SI, DI, DI
 	SHLXQ SI, DI, SI
 	ORQ   R9, SI
 	MOVQ  SI, (CX)(R8*1)
-	JMP   stored327
+	JMP   stored325
 
-whole326:
+whole324:
 	MOVQ DI, (CX)(R8*1)
 
-stored327:
+stored325:
 	POPCNTQ DI, DI
 	ADDQ    DI, AX
 	ADDQ    $0x08, BX
 	CMPQ    BX, count+40(FP)
-	JL      drain325
+	JL      drain323
 
-done318:
+done316:
 	VZEROUPPER
 	MOVQ AX, hits+64(FP)
 	MOVQ count+40(FP), AX
@@ -15687,11 +15704,22 @@ avx2:
 	VMOVDQU spread_1<>+0(SB), Y1
 	MOVQ    blocks_base+0(FP), BX
 	MOVQ    h+24(FP), SI
-	LEAQ    2175(SP), DI
-	ANDQ    $-64, DI
-	XORL    R8, R8
+	MOVQ    keys+32(FP), AX
+	MOVL    $0x00000040, DX
+	CMPQ    DX, count+40(FP)
+	CMOVQGT count+40(FP), DX
 
-loop328:
+first326:
+	MOVQ       (AX), DI
+	PREFETCHT0 (DI)
+	ADDQ       8(SI), AX
+	DECQ       DX
+	JNZ        first326
+	LEAQ       2175(SP), DI
+	ANDQ       $-64, DI
+	XORL       R8, R8
+
+loop327:
 	MOVQ       count+40(FP), AX
 	SUBQ       $0x08, AX
 	LEAQ       (R8), R9
@@ -15714,7 +15742,7 @@ loop328:
 	PREFETCHT0 2176(R11)
 	MOVQ       $-8, R12
 
-key334:
+key333:
 	MOVQ       (R11), AX
 	MOVQ       8(R11), DX
 	SHRQ       $0x01, DX
@@ -15726,13 +15754,13 @@ key334:
 	ADDQ       8(SI), R9
 	ADDQ       8(SI), R11
 	CMPQ       R14, $0x10
-	JBE        medium336
+	JBE        medium335
 	MOVQ       x9e3779b185ebca87_1<>+0(SB), R15
 	IMULQ      R14, R15
 	CMPQ       R14, $0x20
-	JA         over32340
+	JA         over32339
 
-first339:
+first338:
 	MOVQ (R13), AX
 	MOVQ 8(R13), DX
 	XORQ 40(SI), AX
@@ -15748,7 +15776,7 @@ first339:
 	XORQ DX, AX
 	ADDQ AX, R15
 
-summed341:
+summed340:
 	MOVQ  R15, AX
 	SHRQ  $0x25, AX
 	XORQ  AX, R15
@@ -15758,12 +15786,12 @@ summed341:
 	XORQ  AX, R15
 	MOVQ  R15, 64(R10)(R12*8)
 	INCQ  R12
-	JNZ   key334
-	JMP   done335
+	JNZ   key333
+	JMP   done334
 
-over32340:
+over32339:
 	CMPQ R14, $0x00000080
-	JA   long338
+	JA   long337
 	MOVQ 16(R13), AX
 	MOVQ 24(R13), DX
 	XORQ 72(SI), AX
@@ -15779,7 +15807,7 @@ over32340:
 	XORQ DX, AX
 	ADDQ AX, R15
 	CMPQ R14, $0x40
-	JBE  first339
+	JBE  first338
 	MOVQ 32(R13), AX
 	MOVQ 40(R13), DX
 	XORQ 104(SI), AX
@@ -15795,7 +15823,7 @@ over32340:
 	XORQ DX, AX
 	ADDQ AX, R15
 	CMPQ R14, $0x60
-	JBE  first339
+	JBE  first338
 	MOVQ 48(R13), AX
 	MOVQ 56(R13), DX
 	XORQ 136(SI), AX
@@ -15810,11 +15838,11 @@ over32340:
 	MULQ DX
 	XORQ DX, AX
 	ADDQ AX, R15
-	JMP  first339
+	JMP  first338
 
-long338:
+long337:
 	CMPQ  R14, $0x000000f0
-	JA    giveUp331
+	JA    giveUp330
 	MOVQ  (R13), AX
 	MOVQ  8(R13), DX
 	XORQ  40(SI), AX
@@ -15886,7 +15914,7 @@ long338:
 	XORQ  DX, AX
 	ADDQ  AX, R15
 	CMPQ  R14, $0x00000090
-	JB    summed341
+	JB    summed340
 	MOVQ  128(R13), AX
 	MOVQ  136(R13), DX
 	XORQ  168(SI), AX
@@ -15895,7 +15923,7 @@ long338:
 	XORQ  DX, AX
 	ADDQ  AX, R15
 	CMPQ  R14, $0x000000a0
-	JB    summed341
+	JB    summed340
 	MOVQ  144(R13), AX
 	MOVQ  152(R13), DX
 	XORQ  184(SI), AX
@@ -15904,7 +15932,7 @@ long338:
 	XORQ  DX, AX
 	ADDQ  AX, R15
 	CMPQ  R14, $0x000000b0
-	JB    summed341
+	JB    summed340
 	MOVQ  160(R13), AX
 	MOVQ  168(R13), DX
 	XORQ  200(SI), AX
@@ -15913,7 +15941,7 @@ long338:
 	XORQ  DX, AX
 	ADDQ  AX, R15
 	CMPQ  R14, $0x000000c0
-	JB    summed341
+	JB    summed340
 	MOVQ  176(R13), AX
 	MOVQ  184(R13), DX
 	XORQ  216(SI), AX
@@ -15922,7 +15950,7 @@ long338:
 	XORQ  DX, AX
 	ADDQ  AX, R15
 	CMPQ  R14, $0x000000d0
-	JB    summed341
+	JB    summed340
 	MOVQ  192(R13), AX
 	MOVQ  200(R13), DX
 	XORQ  232(SI), AX
@@ -15931,7 +15959,7 @@ long338:
 	XORQ  DX, AX
 	ADDQ  AX, R15
 	CMPQ  R14, $0x000000e0
-	JB    summed341
+	JB    summed340
 	MOVQ  208(R13), AX
 	MOVQ  216(R13), DX
 	XORQ  248(SI), AX
@@ -15940,7 +15968,7 @@ long338:
 	XORQ  DX, AX
 	ADDQ  AX, R15
 	CMPQ  R14, $0x000000f0
-	JB    summed341
+	JB    summed340
 	MOVQ  224(R13), AX
 	MOVQ  232(R13), DX
 	XORQ  264(SI), AX
@@ -15948,11 +15976,11 @@ long338:
 	MULQ  DX
 	XORQ  DX, AX
 	ADDQ  AX, R15
-	JMP   summed341
+	JMP   summed340
 
-medium336:
+medium335:
 	CMPQ   R14, $0x08
-	JBE    short337
+	JBE    short336
 	MOVQ   (R13), AX
 	MOVQ   -8(R13)(R14*1), DX
 	XORQ   24(SI), AX
@@ -15973,12 +16001,12 @@ medium336:
 	XORQ   AX, R15
 	MOVQ   R15, 64(R10)(R12*8)
 	INCQ   R12
-	JNZ    key334
-	JMP    done335
+	JNZ    key333
+	JMP    done334
 
-short337:
+short336:
 	CMPQ  R14, $0x04
-	JB    giveUp331
+	JB    giveUp330
 	MOVL  (R13), R15
 	MOVL  -4(R13)(R14*1), AX
 	SHLQ  $0x20, R15
@@ -16000,17 +16028,17 @@ short337:
 	XORQ  AX, R15
 	MOVQ  R15, 64(R10)(R12*8)
 	INCQ  R12
-	JNZ   key334
+	JNZ   key333
 
-done335:
+done334:
 	CMPQ R8, $0x78
-	JGE  steady329
+	JGE  steady328
 
 	// The ring is still filling.
 	TESTQ R8, R8
-	JZ    hashed330
+	JZ    hashed329
 	CMPQ  blocks_len+8(FP), $0x00004000
-	JA    far342
+	JA    far341
 	LEAL  -8(R8), AX
 	ANDL  $0x7f, AX
 	LEAQ  (DI)(AX*8), AX
@@ -16050,10 +16078,10 @@ done335:
 	MOVQ  R10, 1080(AX)
 	ADDQ  $0x08, R8
 	CMPQ  R8, count+40(FP)
-	JL    loop328
-	JMP   finish332
+	JL    loop327
+	JMP   finish331
 
-far342:
+far341:
 	LEAL       -8(R8), AX
 	ANDL       $0x7f, AX
 	LEAQ       (DI)(AX*8), AX
@@ -16111,18 +16139,18 @@ far342:
 	MOVQ       R11, 1080(AX)
 	ADDQ       $0x08, R8
 	CMPQ       R8, count+40(FP)
-	JL         loop328
-	JMP        finish332
+	JL         loop327
+	JMP        finish331
 
-hashed330:
+hashed329:
 	ADDQ $0x08, R8
 	CMPQ R8, count+40(FP)
-	JL   loop328
-	JMP  finish332
+	JL   loop327
+	JMP  finish331
 
-steady329:
+steady328:
 	CMPQ         blocks_len+8(FP), $0x00004000
-	JA           far343
+	JA           far342
 	LEAL         -8(R8), AX
 	ANDL         $0x7f, AX
 	LEAQ         (DI)(AX*8), AX
@@ -16265,10 +16293,10 @@ steady329:
 	ADDQ         AX, CX
 	ADDQ         $0x08, R8
 	CMPQ         R8, count+40(FP)
-	JL           loop328
-	JMP          finish332
+	JL           loop327
+	JMP          finish331
 
-far343:
+far342:
 	LEAL         -8(R8), AX
 	ANDL         $0x7f, AX
 	LEAQ         (DI)(AX*8), AX
@@ -16429,17 +16457,17 @@ far343:
 	ADDQ         AX, CX
 	ADDQ         $0x08, R8
 	CMPQ         R8, count+40(FP)
-	JL           loop328
-	JMP          finish332
+	JL           loop327
+	JMP          finish331
 
-giveUp331:
+giveUp330:
 	MOVQ  R8, count+40(FP)
 	TESTQ R8, R8
-	JZ    done333
+	JZ    done332
 
-finish332:
+finish331:
 	CMPQ  blocks_len+8(FP), $0x00004000
-	JA    far345
+	JA    far344
 	LEAL  -8(R8), AX
 	ANDL  $0x7f, AX
 	LEAQ  (DI)(AX*8), AX
@@ -16477,9 +16505,9 @@ finish332:
 	IMULQ DX, R9
 	ANDNQ SI, R9, R9
 	MOVQ  R9, 1080(AX)
-	JMP   drain344
+	JMP   drain343
 
-far345:
+far344:
 	LEAL       -8(R8), AX
 	ANDL       $0x7f, AX
 	LEAQ       (DI)(AX*8), AX
@@ -16536,12 +16564,12 @@ far345:
 	ANDNQ      R9, R10, R10
 	MOVQ       R10, 1080(AX)
 
-drain344:
+drain343:
 	XORL    AX, AX
 	SUBQ    $0x78, R8
 	CMOVQLT AX, R8
 
-drain346:
+drain345:
 	MOVQ         count+40(FP), DX
 	SUBQ         $0x08, DX
 	LEAQ         (R8), AX
@@ -16652,25 +16680,25 @@ drain346:
 
 	// A repeated key keeps its first answer.
 	SHLQ  $0x03, SI
-	JZ    whole347
+	JZ    whole346
 	BZHIQ SI, (AX)(R9*1), R10
 	SHRXQ SI, DX, DX
 	SHLXQ SI, DX, SI
 	ORQ   R10, SI
 	MOVQ  SI, (AX)(R9*1)
-	JMP   stored348
+	JMP   stored347
 
-whole347:
+whole346:
 	MOVQ DX, (AX)(R9*1)
 
-stored348:
+stored347:
 	POPCNTQ DX, DX
 	ADDQ    DX, CX
 	ADDQ    $0x08, R8
 	CMPQ    R8, count+40(FP)
-	JL      drain346
+	JL      drain345
 
-done333:
+done332:
 	VZEROUPPER
 	MOVQ CX, hits+64(FP)
 	MOVQ count+40(FP), AX
@@ -16692,6 +16720,17 @@ TEXT ·addTexts(SB), $4224-56
 	VPBROADCASTQ AX, Z2
 	VPBROADCASTQ x9e3779b97f4a7c15_1<>+0(SB), Z3
 	MOVQ         h+24(FP), AX
+	MOVQ         keys+32(FP), CX
+	MOVL         $0x00000040, DX
+	CMPQ         DX, count+40(FP)
+	CMOVQGT      count+40(FP), DX
+
+first348:
+	MOVQ         (CX), BX
+	PREFETCHT0   (BX)
+	ADDQ         8(AX), CX
+	DECQ         DX
+	JNZ          first348
 	MOVQ         16(AX), CX
 	RORXQ        $0x0f, CX, DX
 	RORXQ        $0x28, CX, BX
@@ -17394,11 +17433,22 @@ avx2:
 	VMOVDQU      spread_1<>+0(SB), Y2
 	MOVQ         blocks_base+0(FP), CX
 	MOVQ         h+24(FP), BX
-	LEAQ         2175(SP), SI
-	ANDQ         $-64, SI
-	XORL         DI, DI
+	MOVQ         keys+32(FP), AX
+	MOVL         $0x00000040, DX
+	CMPQ         DX, count+40(FP)
+	CMOVQGT      count+40(FP), DX
 
-loop362:
+first362:
+	MOVQ       (AX), SI
+	PREFETCHT0 (SI)
+	ADDQ       8(BX), AX
+	DECQ       DX
+	JNZ        first362
+	LEAQ       2175(SP), SI
+	ANDQ       $-64, SI
+	XORL       DI, DI
+
+loop363:
 	MOVQ       count+40(FP), AX
 	SUBQ       $0x08, AX
 	LEAQ       (DI), R8
@@ -17421,7 +17471,7 @@ loop362:
 	PREFETCHT0 2176(R10)
 	MOVQ       $-8, R11
 
-key368:
+key369:
 	MOVQ       (R10), AX
 	MOVQ       8(R10), DX
 	SHRQ       $0x01, DX
@@ -17433,13 +17483,13 @@ key368:
 	ADDQ       8(BX), R8
 	ADDQ       8(BX), R10
 	CMPQ       R13, $0x10
-	JBE        medium370
+	JBE        medium371
 	MOVQ       x9e3779b185ebca87_1<>+0(SB), R14
 	IMULQ      R13, R14
 	CMPQ       R13, $0x20
-	JA         over32374
+	JA         over32375
 
-first373:
+first374:
 	MOVQ (R12), AX
 	MOVQ 8(R12), DX
 	XORQ 40(BX), AX
@@ -17455,7 +17505,7 @@ first373:
 	XORQ DX, AX
 	ADDQ AX, R14
 
-summed375:
+summed376:
 	MOVQ  R14, AX
 	SHRQ  $0x25, AX
 	XORQ  AX, R14
@@ -17465,12 +17515,12 @@ summed375:
 	XORQ  AX, R14
 	MOVQ  R14, 64(R9)(R11*8)
 	INCQ  R11
-	JNZ   key368
-	JMP   done369
+	JNZ   key369
+	JMP   done370
 
-over32374:
+over32375:
 	CMPQ R13, $0x00000080
-	JA   long372
+	JA   long373
 	MOVQ 16(R12), AX
 	MOVQ 24(R12), DX
 	XORQ 72(BX), AX
@@ -17486,7 +17536,7 @@ over32374:
 	XORQ DX, AX
 	ADDQ AX, R14
 	CMPQ R13, $0x40
-	JBE  first373
+	JBE  first374
 	MOVQ 32(R12), AX
 	MOVQ 40(R12), DX
 	XORQ 104(BX), AX
@@ -17502,7 +17552,7 @@ over32374:
 	XORQ DX, AX
 	ADDQ AX, R14
 	CMPQ R13, $0x60
-	JBE  first373
+	JBE  first374
 	MOVQ 48(R12), AX
 	MOVQ 56(R12), DX
 	XORQ 136(BX), AX
@@ -17517,11 +17567,11 @@ over32374:
 	MULQ DX
 	XORQ DX, AX
 	ADDQ AX, R14
-	JMP  first373
+	JMP  first374
 
-long372:
+long373:
 	CMPQ  R13, $0x000000f0
-	JA    giveUp365
+	JA    giveUp366
 	MOVQ  (R12), AX
 	MOVQ  8(R12), DX
 	XORQ  40(BX), AX
@@ -17593,7 +17643,7 @@ long372:
 	XORQ  DX, AX
 	ADDQ  AX, R14
 	CMPQ  R13, $0x00000090
-	JB    summed375
+	JB    summed376
 	MOVQ  128(R12), AX
 	MOVQ  136(R12), DX
 	XORQ  168(BX), AX
@@ -17602,7 +17652,7 @@ long372:
 	XORQ  DX, AX
 	ADDQ  AX, R14
 	CMPQ  R13, $0x000000a0
-	JB    summed375
+	JB    summed376
 	MOVQ  144(R12), AX
 	MOVQ  152(R12), DX
 	XORQ  184(BX), AX
@@ -17611,7 +17661,7 @@ long372:
 	XORQ  DX, AX
 	ADDQ  AX, R14
 	CMPQ  R13, $0x000000b0
-	JB    summed375
+	JB    summed376
 	MOVQ  160(R12), AX
 	MOVQ  168(R12), DX
 	XORQ  200(BX), AX
@@ -17620,7 +17670,7 @@ long372:
 	XORQ  DX, AX
 	ADDQ  AX, R14
 	CMPQ  R13, $0x000000c0
-	JB    summed375
+	JB    summed376
 	MOVQ  176(R12), AX
 	MOVQ  184(R12), DX
 	XORQ  216(BX), AX
@@ -17629,7 +17679,7 @@ long372:
 	XORQ  DX, AX
 	ADDQ  AX, R14
 	CMPQ  R13, $0x000000d0
-	JB    summed375
+	JB    summed376
 	MOVQ  192(R12), AX
 	MOVQ  200(R12), DX
 	XORQ  232(BX), AX
@@ -17638,7 +17688,7 @@ long372:
 	XORQ  DX, AX
 	ADDQ  AX, R14
 	CMPQ  R13, $0x000000e0
-	JB    summed375
+	JB    summed376
 	MOVQ  208(R12), AX
 	MOVQ  216(R12), DX
 	XORQ  248(BX), AX
@@ -17647,7 +17697,7 @@ long372:
 	XORQ  DX, AX
 	ADDQ  AX, R14
 	CMPQ  R13, $0x000000f0
-	JB    summed375
+	JB    summed376
 	MOVQ  224(R12), AX
 	MOVQ  232(R12), DX
 	XORQ  264(BX), AX
@@ -17655,11 +17705,11 @@ long372:
 	MULQ  DX
 	XORQ  DX, AX
 	ADDQ  AX, R14
-	JMP   summed375
+	JMP   summed376
 
-medium370:
+medium371:
 	CMPQ   R13, $0x08
-	JBE    short371
+	JBE    short372
 	MOVQ   (R12), AX
 	MOVQ   -8(R12)(R13*1), DX
 	XORQ   24(BX), AX
@@ -17680,12 +17730,12 @@ medium370:
 	XORQ   AX, R14
 	MOVQ   R14, 64(R9)(R11*8)
 	INCQ   R11
-	JNZ    key368
-	JMP    done369
+	JNZ    key369
+	JMP    done370
 
-short371:
+short372:
 	CMPQ  R13, $0x04
-	JB    giveUp365
+	JB    giveUp366
 	MOVL  (R12), R14
 	MOVL  -4(R12)(R13*1), AX
 	SHLQ  $0x20, R14
@@ -17707,17 +17757,17 @@ short371:
 	XORQ  AX, R14
 	MOVQ  R14, 64(R9)(R11*8)
 	INCQ  R11
-	JNZ   key368
+	JNZ   key369
 
-done369:
+done370:
 	CMPQ DI, $0x78
-	JGE  steady363
+	JGE  steady364
 
 	// The ring is still filling.
 	TESTQ DI, DI
-	JZ    hashed364
+	JZ    hashed365
 	CMPQ  blocks_len+8(FP), $0x00004000
-	JA    far376
+	JA    far377
 	LEAL  -8(DI), AX
 	ANDL  $0x7f, AX
 	LEAQ  (SI)(AX*8), AX
@@ -17757,10 +17807,10 @@ done369:
 	MOVQ  R9, 1080(AX)
 	ADDQ  $0x08, DI
 	CMPQ  DI, count+40(FP)
-	JL    loop362
-	JMP   finish366
+	JL    loop363
+	JMP   finish367
 
-far376:
+far377:
 	LEAL       -8(DI), AX
 	ANDL       $0x7f, AX
 	LEAQ       (SI)(AX*8), AX
@@ -17818,18 +17868,18 @@ far376:
 	MOVQ       R10, 1080(AX)
 	ADDQ       $0x08, DI
 	CMPQ       DI, count+40(FP)
-	JL         loop362
-	JMP        finish366
+	JL         loop363
+	JMP        finish367
 
-hashed364:
+hashed365:
 	ADDQ $0x08, DI
 	CMPQ DI, count+40(FP)
-	JL   loop362
-	JMP  finish366
+	JL   loop363
+	JMP  finish367
 
-steady363:
+steady364:
 	CMPQ         blocks_len+8(FP), $0x00004000
-	JA           far377
+	JA           far378
 	LEAL         -8(DI), AX
 	ANDL         $0x7f, AX
 	LEAQ         (SI)(AX*8), AX
@@ -17962,10 +18012,10 @@ steady363:
 	VMOVDQU      Y3, 32(CX)(AX*1)
 	ADDQ         $0x08, DI
 	CMPQ         DI, count+40(FP)
-	JL           loop362
-	JMP          finish366
+	JL           loop363
+	JMP          finish367
 
-far377:
+far378:
 	LEAL         -8(DI), AX
 	ANDL         $0x7f, AX
 	LEAQ         (SI)(AX*8), AX
@@ -18116,17 +18166,17 @@ far377:
 	VMOVDQU      Y3, 32(CX)(AX*1)
 	ADDQ         $0x08, DI
 	CMPQ         DI, count+40(FP)
-	JL           loop362
-	JMP          finish366
+	JL           loop363
+	JMP          finish367
 
-giveUp365:
+giveUp366:
 	MOVQ  DI, count+40(FP)
 	TESTQ DI, DI
-	JZ    done367
+	JZ    done368
 
-finish366:
+finish367:
 	CMPQ  blocks_len+8(FP), $0x00004000
-	JA    far379
+	JA    far380
 	LEAL  -8(DI), AX
 	ANDL  $0x7f, AX
 	LEAQ  (SI)(AX*8), AX
@@ -18164,9 +18214,9 @@ finish366:
 	IMULQ DX, R8
 	ANDQ  BX, R8
 	MOVQ  R8, 1080(AX)
-	JMP   drain378
+	JMP   drain379
 
-far379:
+far380:
 	LEAL       -8(DI), AX
 	ANDL       $0x7f, AX
 	LEAQ       (SI)(AX*8), AX
@@ -18223,12 +18273,12 @@ far379:
 	ANDQ       R8, R9
 	MOVQ       R9, 1080(AX)
 
-drain378:
+drain379:
 	XORL    AX, AX
 	SUBQ    $0x78, DI
 	CMOVQLT AX, DI
 
-drain380:
+drain381:
 	MOVQ         count+40(FP), DX
 	SUBQ         $0x08, DX
 	LEAQ         (DI), AX
@@ -18331,9 +18381,9 @@ drain380:
 	VMOVDQU      Y3, 32(CX)(DX*1)
 	ADDQ         $0x08, DI
 	CMPQ         DI, count+40(FP)
-	JL           drain380
+	JL           drain381
 
-done367:
+done368:
 	VZEROUPPER
 	MOVQ count+40(FP), AX
 	MOVQ AX, done+48(FP)
@@ -18371,13 +18421,13 @@ key:
 	IMULQ  R11, R12
 	VPXOR  X0, X0, X0
 	CMPQ   R14, $0x10
-	JBE    medium381
+	JBE    medium382
 	MOVQ   x9e3779b185ebca87_1<>+0(SB), R15
 	IMULQ  R14, R15
 	CMPQ   R14, $0x20
-	JA     over32385
+	JA     over32386
 
-first384:
+first385:
 	VMOVDQU  (R13), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -18403,7 +18453,7 @@ first384:
 	XORQ     DX, AX
 	ADDQ     AX, R15
 
-summed386:
+summed387:
 	MOVQ   R15, AX
 	SHRQ   $0x25, AX
 	XORQ   AX, R15
@@ -18415,9 +18465,9 @@ summed386:
 	JNZ    other
 	JMP    hashed
 
-over32385:
+over32386:
 	CMPQ     R14, $0x00000080
-	JA       long383
+	JA       long384
 	VMOVDQU  16(R13), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -18443,7 +18493,7 @@ over32385:
 	XORQ     DX, AX
 	ADDQ     AX, R15
 	CMPQ     R14, $0x40
-	JBE      first384
+	JBE      first385
 	VMOVDQU  32(R13), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -18469,7 +18519,7 @@ over32385:
 	XORQ     DX, AX
 	ADDQ     AX, R15
 	CMPQ     R14, $0x60
-	JBE      first384
+	JBE      first385
 	VMOVDQU  48(R13), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -18494,9 +18544,9 @@ over32385:
 	MULQ     DX
 	XORQ     DX, AX
 	ADDQ     AX, R15
-	JMP      first384
+	JMP      first385
 
-long383:
+long384:
 	CMPQ     R14, $0x000000f0
 	JA       other
 	VMOVDQU  (R13), X1
@@ -18615,7 +18665,7 @@ long383:
 	XORQ     DX, AX
 	ADDQ     AX, R15
 	CMPQ     R14, $0x00000090
-	JB       summed386
+	JB       summed387
 	VMOVDQU  128(R13), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -18629,7 +18679,7 @@ long383:
 	XORQ     DX, AX
 	ADDQ     AX, R15
 	CMPQ     R14, $0x000000a0
-	JB       summed386
+	JB       summed387
 	VMOVDQU  144(R13), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -18643,7 +18693,7 @@ long383:
 	XORQ     DX, AX
 	ADDQ     AX, R15
 	CMPQ     R14, $0x000000b0
-	JB       summed386
+	JB       summed387
 	VMOVDQU  160(R13), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -18657,7 +18707,7 @@ long383:
 	XORQ     DX, AX
 	ADDQ     AX, R15
 	CMPQ     R14, $0x000000c0
-	JB       summed386
+	JB       summed387
 	VMOVDQU  176(R13), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -18671,7 +18721,7 @@ long383:
 	XORQ     DX, AX
 	ADDQ     AX, R15
 	CMPQ     R14, $0x000000d0
-	JB       summed386
+	JB       summed387
 	VMOVDQU  192(R13), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -18685,7 +18735,7 @@ long383:
 	XORQ     DX, AX
 	ADDQ     AX, R15
 	CMPQ     R14, $0x000000e0
-	JB       summed386
+	JB       summed387
 	VMOVDQU  208(R13), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -18699,7 +18749,7 @@ long383:
 	XORQ     DX, AX
 	ADDQ     AX, R15
 	CMPQ     R14, $0x000000f0
-	JB       summed386
+	JB       summed387
 	VMOVDQU  224(R13), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -18712,11 +18762,11 @@ long383:
 	MULQ     DX
 	XORQ     DX, AX
 	ADDQ     AX, R15
-	JMP      summed386
+	JMP      summed387
 
-medium381:
+medium382:
 	CMPQ     R14, $0x08
-	JBE      short382
+	JBE      short383
 	VMOVQ    (R13), X1
 	VPINSRQ  $0x01, -8(R13)(R14*1), X1, X1
 	VPOR     X1, X0, X0
@@ -18745,7 +18795,7 @@ medium381:
 	JNZ      other
 	JMP      hashed
 
-short382:
+short383:
 	CMPQ     R14, $0x04
 	JB       other
 	VMOVD    -4(R13)(R14*1), X1
@@ -18820,15 +18870,15 @@ TEXT ·hashShortTextsAVX512Folded(SB), $8-48
 group:
 	MOVQ      8(AX), R8
 	CMPQ      R8, $0x10
-	JNE       slices387
+	JNE       slices388
 	VMOVDQU64 (DX), Z4
 	VMOVDQU64 64(DX), Z5
 	VMOVDQU64 column_16_8_1<>+0(SB), Z6
 	VPERMI2D  Z5, Z4, Z6
 	VMOVDQA64 Z6, Z4
-	JMP       loaded388
+	JMP       loaded389
 
-slices387:
+slices388:
 	VMOVDQU64 (DX), Z4
 	VMOVDQU64 64(DX), Z5
 	VMOVDQU64 128(DX), Z6
@@ -18838,7 +18888,7 @@ slices387:
 	VPERMI2D  Z6, Z7, Z4
 	VMOVDQA64 Z4, Z4
 
-loaded388:
+loaded389:
 	LEAQ          shortLayouts<>+0(SB), R9
 	MOVQ          $-1, R10
 	PREFETCHT0    2048(BX)
@@ -19328,6 +19378,17 @@ TEXT ·containsFoldedTexts(SB), $4224-72
 	VPBROADCASTQ CX, Z3
 	VPBROADCASTQ x9e3779b97f4a7c15_1<>+0(SB), Z4
 	MOVQ         h+24(FP), CX
+	MOVQ         keys+32(FP), DX
+	MOVL         $0x00000040, BX
+	CMPQ         BX, count+40(FP)
+	CMOVQGT      count+40(FP), BX
+
+first390:
+	MOVQ         (DX), SI
+	PREFETCHT0   (SI)
+	ADDQ         8(CX), DX
+	DECQ         BX
+	JNZ          first390
 	MOVQ         16(CX), DX
 	RORXQ        $0x0f, DX, BX
 	RORXQ        $0x28, DX, SI
@@ -19342,7 +19403,7 @@ TEXT ·containsFoldedTexts(SB), $4224-72
 	ANDQ         $-64, DX
 	XORL         BX, BX
 
-loop389:
+loop391:
 	MOVQ      count+40(FP), DI
 	SUBQ      $0x08, DI
 	LEAQ      (BX), SI
@@ -19362,15 +19423,15 @@ loop389:
 	ADDQ      keys+32(FP), R8
 	MOVQ      8(CX), R9
 	CMPQ      R9, $0x10
-	JNE       slices395
+	JNE       slices397
 	VMOVDQU64 (SI), Z9
 	VMOVDQU64 64(SI), Z10
 	VMOVDQU64 column_16_8_1<>+0(SB), Z11
 	VPERMI2D  Z10, Z9, Z11
 	VMOVDQA64 Z11, Z9
-	JMP       loaded396
+	JMP       loaded398
 
-slices395:
+slices397:
 	VMOVDQU64 (SI), Z9
 	VMOVDQU64 64(SI), Z10
 	VMOVDQU64 128(SI), Z11
@@ -19380,7 +19441,7 @@ slices395:
 	VPERMI2D  Z11, Z12, Z9
 	VMOVDQA64 Z9, Z9
 
-loaded396:
+loaded398:
 	LEAQ          shortLayouts<>+0(SB), R10
 	MOVQ          $-1, R11
 	PREFETCHT0    2048(R8)
@@ -19673,16 +19734,16 @@ loaded396:
 	VPXORQ        Z9, Z19, Z19
 	VMOVDQA64     Z15, K2, Z19
 	KORTESTB      K1, K1
-	JNZ           giveUp392
+	JNZ           giveUp394
 	VMOVDQU64     Z19, (DI)
 	CMPQ          BX, $0x78
-	JGE           steady390
+	JGE           steady392
 
 	// The ring is still filling.
 	TESTQ     BX, BX
-	JZ        hashed391
+	JZ        hashed393
 	CMPQ      blocks_len+8(FP), $0x00004000
-	JA        far397
+	JA        far399
 	LEAL      -8(BX), SI
 	ANDL      $0x7f, SI
 	LEAQ      (DX)(SI*8), SI
@@ -19700,10 +19761,10 @@ loaded396:
 	VMOVDQU64 Z9, 1024(SI)
 	ADDQ      $0x08, BX
 	CMPQ      BX, count+40(FP)
-	JL        loop389
-	JMP       finish393
+	JL        loop391
+	JMP       finish395
 
-far397:
+far399:
 	LEAL       -8(BX), SI
 	ANDL       $0x7f, SI
 	LEAQ       (DX)(SI*8), SI
@@ -19737,18 +19798,18 @@ far397:
 	PREFETCHT0 (SI)
 	ADDQ       $0x08, BX
 	CMPQ       BX, count+40(FP)
-	JL         loop389
-	JMP        finish393
+	JL         loop391
+	JMP        finish395
 
-hashed391:
+hashed393:
 	ADDQ $0x08, BX
 	CMPQ BX, count+40(FP)
-	JL   loop389
-	JMP  finish393
+	JL   loop391
+	JMP  finish395
 
-steady390:
+steady392:
 	CMPQ           blocks_len+8(FP), $0x00004000
-	JA             far398
+	JA             far400
 	LEAL           -8(BX), SI
 	ANDL           $0x7f, SI
 	LEAQ           (DX)(SI*8), SI
@@ -19806,10 +19867,10 @@ steady390:
 	ADDQ           SI, AX
 	ADDQ           $0x08, BX
 	CMPQ           BX, count+40(FP)
-	JL             loop389
-	JMP            finish393
+	JL             loop391
+	JMP            finish395
 
-far398:
+far400:
 	LEAL           -8(BX), SI
 	ANDL           $0x7f, SI
 	LEAQ           (DX)(SI*8), SI
@@ -19883,17 +19944,17 @@ far398:
 	ADDQ           SI, AX
 	ADDQ           $0x08, BX
 	CMPQ           BX, count+40(FP)
-	JL             loop389
-	JMP            finish393
+	JL             loop391
+	JMP            finish395
 
-giveUp392:
+giveUp394:
 	MOVQ  BX, count+40(FP)
 	TESTQ BX, BX
-	JZ    done394
+	JZ    done396
 
-finish393:
+finish395:
 	CMPQ      blocks_len+8(FP), $0x00004000
-	JA        far400
+	JA        far402
 	LEAL      -8(BX), CX
 	ANDL      $0x7f, CX
 	LEAQ      (DX)(CX*8), CX
@@ -19909,9 +19970,9 @@ finish393:
 	VMOVDQU64 Z3, (CX)
 	VPMULLQ   Z4, Z5, Z5
 	VMOVDQU64 Z5, 1024(CX)
-	JMP       drain399
+	JMP       drain401
 
-far400:
+far402:
 	LEAL       -8(BX), CX
 	ANDL       $0x7f, CX
 	LEAQ       (DX)(CX*8), CX
@@ -19944,12 +20005,12 @@ far400:
 	MOVQ       56(CX), CX
 	PREFETCHT0 (CX)
 
-drain399:
+drain401:
 	XORL    CX, CX
 	SUBQ    $0x78, BX
 	CMOVQLT CX, BX
 
-drain401:
+drain403:
 	MOVQ           count+40(FP), SI
 	SUBQ           $0x08, SI
 	LEAQ           (BX), CX
@@ -19997,25 +20058,25 @@ drain401:
 
 	// A repeated key keeps its first answer.
 	SHLQ  $0x03, SI
-	JZ    whole402
+	JZ    whole404
 	BZHIQ SI, (CX)(R8*1), R9
 	SHRXQ SI, DI, DI
 	SHLXQ SI, DI, SI
 	ORQ   R9, SI
 	MOVQ  SI, (CX)(R8*1)
-	JMP   stored403
+	JMP   stored405
 
-whole402:
+whole404:
 	MOVQ DI, (CX)(R8*1)
 
-stored403:
+stored405:
 	POPCNTQ DI, DI
 	ADDQ    DI, AX
 	ADDQ    $0x08, BX
 	CMPQ    BX, count+40(FP)
-	JL      drain401
+	JL      drain403
 
-done394:
+done396:
 	VZEROUPPER
 	MOVQ AX, hits+64(FP)
 	MOVQ count+40(FP), AX
@@ -20028,11 +20089,22 @@ avx2:
 	VMOVDQU spread_1<>+0(SB), Y1
 	MOVQ    blocks_base+0(FP), BX
 	MOVQ    h+24(FP), SI
-	LEAQ    2175(SP), DI
-	ANDQ    $-64, DI
-	XORL    R8, R8
+	MOVQ    keys+32(FP), AX
+	MOVL    $0x00000040, DX
+	CMPQ    DX, count+40(FP)
+	CMOVQGT count+40(FP), DX
 
-loop404:
+first406:
+	MOVQ       (AX), DI
+	PREFETCHT0 (DI)
+	ADDQ       8(SI), AX
+	DECQ       DX
+	JNZ        first406
+	LEAQ       2175(SP), DI
+	ANDQ       $-64, DI
+	XORL       R8, R8
+
+loop407:
 	MOVQ       count+40(FP), AX
 	SUBQ       $0x08, AX
 	LEAQ       (R8), R9
@@ -20055,7 +20127,7 @@ loop404:
 	PREFETCHT0 2176(R11)
 	MOVQ       $-8, R12
 
-key410:
+key413:
 	MOVQ       (R11), AX
 	MOVQ       8(R11), DX
 	SHRQ       $0x01, DX
@@ -20068,13 +20140,13 @@ key410:
 	ADDQ       8(SI), R11
 	VPXOR      X2, X2, X2
 	CMPQ       R14, $0x10
-	JBE        medium412
+	JBE        medium415
 	MOVQ       x9e3779b185ebca87_1<>+0(SB), R15
 	IMULQ      R14, R15
 	CMPQ       R14, $0x20
-	JA         over32416
+	JA         over32419
 
-first415:
+first418:
 	VMOVDQU  (R13), X3
 	VPOR     X3, X2, X2
 	VPADDB   x2525252525252525_2<>+0(SB), X3, X4
@@ -20100,7 +20172,7 @@ first415:
 	XORQ     DX, AX
 	ADDQ     AX, R15
 
-summed417:
+summed420:
 	MOVQ   R15, AX
 	SHRQ   $0x25, AX
 	XORQ   AX, R15
@@ -20109,15 +20181,15 @@ summed417:
 	SHRQ   $0x20, AX
 	XORQ   AX, R15
 	VPTEST x8080808080808080_2<>+0(SB), X2
-	JNZ    giveUp407
+	JNZ    giveUp410
 	MOVQ   R15, 64(R10)(R12*8)
 	INCQ   R12
-	JNZ    key410
-	JMP    done411
+	JNZ    key413
+	JMP    done414
 
-over32416:
+over32419:
 	CMPQ     R14, $0x00000080
-	JA       long414
+	JA       long417
 	VMOVDQU  16(R13), X3
 	VPOR     X3, X2, X2
 	VPADDB   x2525252525252525_2<>+0(SB), X3, X4
@@ -20143,7 +20215,7 @@ over32416:
 	XORQ     DX, AX
 	ADDQ     AX, R15
 	CMPQ     R14, $0x40
-	JBE      first415
+	JBE      first418
 	VMOVDQU  32(R13), X3
 	VPOR     X3, X2, X2
 	VPADDB   x2525252525252525_2<>+0(SB), X3, X4
@@ -20169,7 +20241,7 @@ over32416:
 	XORQ     DX, AX
 	ADDQ     AX, R15
 	CMPQ     R14, $0x60
-	JBE      first415
+	JBE      first418
 	VMOVDQU  48(R13), X3
 	VPOR     X3, X2, X2
 	VPADDB   x2525252525252525_2<>+0(SB), X3, X4
@@ -20194,11 +20266,11 @@ over32416:
 	MULQ     DX
 	XORQ     DX, AX
 	ADDQ     AX, R15
-	JMP      first415
+	JMP      first418
 
-long414:
+long417:
 	CMPQ     R14, $0x000000f0
-	JA       giveUp407
+	JA       giveUp410
 	VMOVDQU  (R13), X3
 	VPOR     X3, X2, X2
 	VPADDB   x2525252525252525_2<>+0(SB), X3, X4
@@ -20315,7 +20387,7 @@ long414:
 	XORQ     DX, AX
 	ADDQ     AX, R15
 	CMPQ     R14, $0x00000090
-	JB       summed417
+	JB       summed420
 	VMOVDQU  128(R13), X3
 	VPOR     X3, X2, X2
 	VPADDB   x2525252525252525_2<>+0(SB), X3, X4
@@ -20329,7 +20401,7 @@ long414:
 	XORQ     DX, AX
 	ADDQ     AX, R15
 	CMPQ     R14, $0x000000a0
-	JB       summed417
+	JB       summed420
 	VMOVDQU  144(R13), X3
 	VPOR     X3, X2, X2
 	VPADDB   x2525252525252525_2<>+0(SB), X3, X4
@@ -20343,7 +20415,7 @@ long414:
 	XORQ     DX, AX
 	ADDQ     AX, R15
 	CMPQ     R14, $0x000000b0
-	JB       summed417
+	JB       summed420
 	VMOVDQU  160(R13), X3
 	VPOR     X3, X2, X2
 	VPADDB   x2525252525252525_2<>+0(SB), X3, X4
@@ -20357,7 +20429,7 @@ long414:
 	XORQ     DX, AX
 	ADDQ     AX, R15
 	CMPQ     R14, $0x000000c0
-	JB       summed417
+	JB       summed420
 	VMOVDQU  176(R13), X3
 	VPOR     X3, X2, X2
 	VPADDB   x2525252525252525_2<>+0(SB), X3, X4
@@ -20371,7 +20443,7 @@ long414:
 	XORQ     DX, AX
 	ADDQ     AX, R15
 	CMPQ     R14, $0x000000d0
-	JB       summed417
+	JB       summed420
 	VMOVDQU  192(R13), X3
 	VPOR     X3, X2, X2
 	VPADDB   x2525252525252525_2<>+0(SB), X3, X4
@@ -20385,7 +20457,7 @@ long414:
 	XORQ     DX, AX
 	ADDQ     AX, R15
 	CMPQ     R14, $0x000000e0
-	JB       summed417
+	JB       summed420
 	VMOVDQU  208(R13), X3
 	VPOR     X3, X2, X2
 	VPADDB   x2525252525252525_2<>+0(SB), X3, X4
@@ -20399,7 +20471,7 @@ long414:
 	XORQ     DX, AX
 	ADDQ     AX, R15
 	CMPQ     R14, $0x000000f0
-	JB       summed417
+	JB       summed420
 	VMOVDQU  224(R13), X3
 	VPOR     X3, X2, X2
 	VPADDB   x2525252525252525_2<>+0(SB), X3, X4
@@ -20412,11 +20484,11 @@ long414:
 	MULQ     DX
 	XORQ     DX, AX
 	ADDQ     AX, R15
-	JMP      summed417
+	JMP      summed420
 
-medium412:
+medium415:
 	CMPQ     R14, $0x08
-	JBE      short413
+	JBE      short416
 	VMOVQ    (R13), X3
 	VPINSRQ  $0x01, -8(R13)(R14*1), X3, X3
 	VPOR     X3, X2, X2
@@ -20442,15 +20514,15 @@ medium412:
 	SHRQ     $0x20, AX
 	XORQ     AX, R15
 	VPTEST   x8080808080808080_2<>+0(SB), X2
-	JNZ      giveUp407
+	JNZ      giveUp410
 	MOVQ     R15, 64(R10)(R12*8)
 	INCQ     R12
-	JNZ      key410
-	JMP      done411
+	JNZ      key413
+	JMP      done414
 
-short413:
+short416:
 	CMPQ     R14, $0x04
-	JB       giveUp407
+	JB       giveUp410
 	VMOVD    -4(R13)(R14*1), X3
 	VPINSRD  $0x01, (R13), X3, X3
 	VPOR     X3, X2, X2
@@ -20475,20 +20547,20 @@ short413:
 	SHRQ     $0x1c, AX
 	XORQ     AX, R15
 	VPTEST   x8080808080808080_2<>+0(SB), X2
-	JNZ      giveUp407
+	JNZ      giveUp410
 	MOVQ     R15, 64(R10)(R12*8)
 	INCQ     R12
-	JNZ      key410
+	JNZ      key413
 
-done411:
+done414:
 	CMPQ R8, $0x78
-	JGE  steady405
+	JGE  steady408
 
 	// The ring is still filling.
 	TESTQ R8, R8
-	JZ    hashed406
+	JZ    hashed409
 	CMPQ  blocks_len+8(FP), $0x00004000
-	JA    far418
+	JA    far421
 	LEAL  -8(R8), AX
 	ANDL  $0x7f, AX
 	LEAQ  (DI)(AX*8), AX
@@ -20528,10 +20600,10 @@ done411:
 	MOVQ  R10, 1080(AX)
 	ADDQ  $0x08, R8
 	CMPQ  R8, count+40(FP)
-	JL    loop404
-	JMP   finish408
+	JL    loop407
+	JMP   finish411
 
-far418:
+far421:
 	LEAL       -8(R8), AX
 	ANDL       $0x7f, AX
 	LEAQ       (DI)(AX*8), AX
@@ -20589,18 +20661,18 @@ far418:
 	MOVQ       R11, 1080(AX)
 	ADDQ       $0x08, R8
 	CMPQ       R8, count+40(FP)
-	JL         loop404
-	JMP        finish408
+	JL         loop407
+	JMP        finish411
 
-hashed406:
+hashed409:
 	ADDQ $0x08, R8
 	CMPQ R8, count+40(FP)
-	JL   loop404
-	JMP  finish408
+	JL   loop407
+	JMP  finish411
 
-steady405:
+steady408:
 	CMPQ         blocks_len+8(FP), $0x00004000
-	JA           far419
+	JA           far422
 	LEAL         -8(R8), AX
 	ANDL         $0x7f, AX
 	LEAQ         (DI)(AX*8), AX
@@ -20743,10 +20815,10 @@ steady405:
 	ADDQ         AX, CX
 	ADDQ         $0x08, R8
 	CMPQ         R8, count+40(FP)
-	JL           loop404
-	JMP          finish408
+	JL           loop407
+	JMP          finish411
 
-far419:
+far422:
 	LEAL         -8(R8), AX
 	ANDL         $0x7f, AX
 	LEAQ         (DI)(AX*8), AX
@@ -20907,17 +20979,17 @@ far419:
 	ADDQ         AX, CX
 	ADDQ         $0x08, R8
 	CMPQ         R8, count+40(FP)
-	JL           loop404
-	JMP          finish408
+	JL           loop407
+	JMP          finish411
 
-giveUp407:
+giveUp410:
 	MOVQ  R8, count+40(FP)
 	TESTQ R8, R8
-	JZ    done409
+	JZ    done412
 
-finish408:
+finish411:
 	CMPQ  blocks_len+8(FP), $0x00004000
-	JA    far421
+	JA    far424
 	LEAL  -8(R8), AX
 	ANDL  $0x7f, AX
 	LEAQ  (DI)(AX*8), AX
@@ -20955,9 +21027,9 @@ finish408:
 	IMULQ DX, R9
 	ANDNQ SI, R9, R9
 	MOVQ  R9, 1080(AX)
-	JMP   drain420
+	JMP   drain423
 
-far421:
+far424:
 	LEAL       -8(R8), AX
 	ANDL       $0x7f, AX
 	LEAQ       (DI)(AX*8), AX
@@ -21014,12 +21086,12 @@ far421:
 	ANDNQ      R9, R10, R10
 	MOVQ       R10, 1080(AX)
 
-drain420:
+drain423:
 	XORL    AX, AX
 	SUBQ    $0x78, R8
 	CMOVQLT AX, R8
 
-drain422:
+drain425:
 	MOVQ         count+40(FP), DX
 	SUBQ         $0x08, DX
 	LEAQ         (R8), AX
@@ -21130,25 +21202,25 @@ drain422:
 
 	// A repeated key keeps its first answer.
 	SHLQ  $0x03, SI
-	JZ    whole423
+	JZ    whole426
 	BZHIQ SI, (AX)(R9*1), R10
 	SHRXQ SI, DX, DX
 	SHLXQ SI, DX, SI
 	ORQ   R10, SI
 	MOVQ  SI, (AX)(R9*1)
-	JMP   stored424
+	JMP   stored427
 
-whole423:
+whole426:
 	MOVQ DX, (AX)(R9*1)
 
-stored424:
+stored427:
 	POPCNTQ DX, DX
 	ADDQ    DX, CX
 	ADDQ    $0x08, R8
 	CMPQ    R8, count+40(FP)
-	JL      drain422
+	JL      drain425
 
-done409:
+done412:
 	VZEROUPPER
 	MOVQ CX, hits+64(FP)
 	MOVQ count+40(FP), AX
@@ -21170,6 +21242,17 @@ TEXT ·addFoldedTexts(SB), $4224-56
 	VPBROADCASTQ AX, Z2
 	VPBROADCASTQ x9e3779b97f4a7c15_1<>+0(SB), Z3
 	MOVQ         h+24(FP), AX
+	MOVQ         keys+32(FP), CX
+	MOVL         $0x00000040, DX
+	CMPQ         DX, count+40(FP)
+	CMOVQGT      count+40(FP), DX
+
+first428:
+	MOVQ         (CX), BX
+	PREFETCHT0   (BX)
+	ADDQ         8(AX), CX
+	DECQ         DX
+	JNZ          first428
 	MOVQ         16(AX), CX
 	RORXQ        $0x0f, CX, DX
 	RORXQ        $0x28, CX, BX
@@ -21184,7 +21267,7 @@ TEXT ·addFoldedTexts(SB), $4224-56
 	ANDQ         $-64, CX
 	XORL         DX, DX
 
-loop425:
+loop429:
 	MOVQ      count+40(FP), SI
 	SUBQ      $0x08, SI
 	LEAQ      (DX), BX
@@ -21204,15 +21287,15 @@ loop425:
 	ADDQ      keys+32(FP), DI
 	MOVQ      8(AX), R8
 	CMPQ      R8, $0x10
-	JNE       slices431
+	JNE       slices435
 	VMOVDQU64 (BX), Z8
 	VMOVDQU64 64(BX), Z9
 	VMOVDQU64 column_16_8_1<>+0(SB), Z10
 	VPERMI2D  Z9, Z8, Z10
 	VMOVDQA64 Z10, Z8
-	JMP       loaded432
+	JMP       loaded436
 
-slices431:
+slices435:
 	VMOVDQU64 (BX), Z8
 	VMOVDQU64 64(BX), Z9
 	VMOVDQU64 128(BX), Z10
@@ -21222,7 +21305,7 @@ slices431:
 	VPERMI2D  Z10, Z11, Z8
 	VMOVDQA64 Z8, Z8
 
-loaded432:
+loaded436:
 	LEAQ          shortLayouts<>+0(SB), R9
 	MOVQ          $-1, R10
 	PREFETCHT0    2048(DI)
@@ -21515,16 +21598,16 @@ loaded432:
 	VPXORQ        Z8, Z18, Z18
 	VMOVDQA64     Z14, K2, Z18
 	KORTESTB      K1, K1
-	JNZ           giveUp428
+	JNZ           giveUp432
 	VMOVDQU64     Z18, (SI)
 	CMPQ          DX, $0x78
-	JGE           steady426
+	JGE           steady430
 
 	// The ring is still filling.
 	TESTQ     DX, DX
-	JZ        hashed427
+	JZ        hashed431
 	CMPQ      blocks_len+8(FP), $0x00004000
-	JA        far433
+	JA        far437
 	LEAL      -8(DX), BX
 	ANDL      $0x7f, BX
 	LEAQ      (CX)(BX*8), BX
@@ -21542,10 +21625,10 @@ loaded432:
 	VMOVDQU64 Z8, 1024(BX)
 	ADDQ      $0x08, DX
 	CMPQ      DX, count+40(FP)
-	JL        loop425
-	JMP       finish429
+	JL        loop429
+	JMP       finish433
 
-far433:
+far437:
 	LEAL       -8(DX), BX
 	ANDL       $0x7f, BX
 	LEAQ       (CX)(BX*8), BX
@@ -21579,18 +21662,18 @@ far433:
 	PREFETCHT0 (BX)
 	ADDQ       $0x08, DX
 	CMPQ       DX, count+40(FP)
-	JL         loop425
-	JMP        finish429
+	JL         loop429
+	JMP        finish433
 
-hashed427:
+hashed431:
 	ADDQ $0x08, DX
 	CMPQ DX, count+40(FP)
-	JL   loop425
-	JMP  finish429
+	JL   loop429
+	JMP  finish433
 
-steady426:
+steady430:
 	CMPQ      blocks_len+8(FP), $0x00004000
-	JA        far434
+	JA        far438
 	LEAL      -8(DX), BX
 	ANDL      $0x7f, BX
 	LEAQ      (CX)(BX*8), BX
@@ -21659,10 +21742,10 @@ steady426:
 	VMOVDQU64 Z8, (SI)
 	ADDQ      $0x08, DX
 	CMPQ      DX, count+40(FP)
-	JL        loop425
-	JMP       finish429
+	JL        loop429
+	JMP       finish433
 
-far434:
+far438:
 	LEAL       -8(DX), BX
 	ANDL       $0x7f, BX
 	LEAQ       (CX)(BX*8), BX
@@ -21747,17 +21830,17 @@ far434:
 	VMOVDQU64  Z8, (BX)
 	ADDQ       $0x08, DX
 	CMPQ       DX, count+40(FP)
-	JL         loop425
-	JMP        finish429
+	JL         loop429
+	JMP        finish433
 
-giveUp428:
+giveUp432:
 	MOVQ  DX, count+40(FP)
 	TESTQ DX, DX
-	JZ    done430
+	JZ    done434
 
-finish429:
+finish433:
 	CMPQ      blocks_len+8(FP), $0x00004000
-	JA        far436
+	JA        far440
 	LEAL      -8(DX), AX
 	ANDL      $0x7f, AX
 	LEAQ      (CX)(AX*8), AX
@@ -21773,9 +21856,9 @@ finish429:
 	VMOVDQU64 Z2, (AX)
 	VPMULLQ   Z3, Z4, Z4
 	VMOVDQU64 Z4, 1024(AX)
-	JMP       drain435
+	JMP       drain439
 
-far436:
+far440:
 	LEAL       -8(DX), AX
 	ANDL       $0x7f, AX
 	LEAQ       (CX)(AX*8), AX
@@ -21808,12 +21891,12 @@ far436:
 	MOVQ       56(AX), AX
 	PREFETCHT0 (AX)
 
-drain435:
+drain439:
 	XORL    AX, AX
 	SUBQ    $0x78, DX
 	CMOVQLT AX, DX
 
-drain437:
+drain441:
 	MOVQ      count+40(FP), BX
 	SUBQ      $0x08, BX
 	LEAQ      (DX), AX
@@ -21874,9 +21957,9 @@ drain437:
 	VMOVDQU64 Z1, (BX)
 	ADDQ      $0x08, DX
 	CMPQ      DX, count+40(FP)
-	JL        drain437
+	JL        drain441
 
-done430:
+done434:
 	VZEROUPPER
 	MOVQ count+40(FP), AX
 	MOVQ AX, done+48(FP)
@@ -21888,11 +21971,22 @@ avx2:
 	VMOVDQU      spread_1<>+0(SB), Y2
 	MOVQ         blocks_base+0(FP), CX
 	MOVQ         h+24(FP), BX
-	LEAQ         2175(SP), SI
-	ANDQ         $-64, SI
-	XORL         DI, DI
+	MOVQ         keys+32(FP), AX
+	MOVL         $0x00000040, DX
+	CMPQ         DX, count+40(FP)
+	CMOVQGT      count+40(FP), DX
 
-loop438:
+first442:
+	MOVQ       (AX), SI
+	PREFETCHT0 (SI)
+	ADDQ       8(BX), AX
+	DECQ       DX
+	JNZ        first442
+	LEAQ       2175(SP), SI
+	ANDQ       $-64, SI
+	XORL       DI, DI
+
+loop443:
 	MOVQ       count+40(FP), AX
 	SUBQ       $0x08, AX
 	LEAQ       (DI), R8
@@ -21915,7 +22009,7 @@ loop438:
 	PREFETCHT0 2176(R10)
 	MOVQ       $-8, R11
 
-key444:
+key449:
 	MOVQ       (R10), AX
 	MOVQ       8(R10), DX
 	SHRQ       $0x01, DX
@@ -21928,13 +22022,13 @@ key444:
 	ADDQ       8(BX), R10
 	VPXOR      X3, X3, X3
 	CMPQ       R13, $0x10
-	JBE        medium446
+	JBE        medium451
 	MOVQ       x9e3779b185ebca87_1<>+0(SB), R14
 	IMULQ      R13, R14
 	CMPQ       R13, $0x20
-	JA         over32450
+	JA         over32455
 
-first449:
+first454:
 	VMOVDQU  (R12), X4
 	VPOR     X4, X3, X3
 	VPADDB   x2525252525252525_2<>+0(SB), X4, X5
@@ -21960,7 +22054,7 @@ first449:
 	XORQ     DX, AX
 	ADDQ     AX, R14
 
-summed451:
+summed456:
 	MOVQ   R14, AX
 	SHRQ   $0x25, AX
 	XORQ   AX, R14
@@ -21969,15 +22063,15 @@ summed451:
 	SHRQ   $0x20, AX
 	XORQ   AX, R14
 	VPTEST x8080808080808080_2<>+0(SB), X3
-	JNZ    giveUp441
+	JNZ    giveUp446
 	MOVQ   R14, 64(R9)(R11*8)
 	INCQ   R11
-	JNZ    key444
-	JMP    done445
+	JNZ    key449
+	JMP    done450
 
-over32450:
+over32455:
 	CMPQ     R13, $0x00000080
-	JA       long448
+	JA       long453
 	VMOVDQU  16(R12), X4
 	VPOR     X4, X3, X3
 	VPADDB   x2525252525252525_2<>+0(SB), X4, X5
@@ -22003,7 +22097,7 @@ over32450:
 	XORQ     DX, AX
 	ADDQ     AX, R14
 	CMPQ     R13, $0x40
-	JBE      first449
+	JBE      first454
 	VMOVDQU  32(R12), X4
 	VPOR     X4, X3, X3
 	VPADDB   x2525252525252525_2<>+0(SB), X4, X5
@@ -22029,7 +22123,7 @@ over32450:
 	XORQ     DX, AX
 	ADDQ     AX, R14
 	CMPQ     R13, $0x60
-	JBE      first449
+	JBE      first454
 	VMOVDQU  48(R12), X4
 	VPOR     X4, X3, X3
 	VPADDB   x2525252525252525_2<>+0(SB), X4, X5
@@ -22054,11 +22148,11 @@ over32450:
 	MULQ     DX
 	XORQ     DX, AX
 	ADDQ     AX, R14
-	JMP      first449
+	JMP      first454
 
-long448:
+long453:
 	CMPQ     R13, $0x000000f0
-	JA       giveUp441
+	JA       giveUp446
 	VMOVDQU  (R12), X4
 	VPOR     X4, X3, X3
 	VPADDB   x2525252525252525_2<>+0(SB), X4, X5
@@ -22175,7 +22269,7 @@ long448:
 	XORQ     DX, AX
 	ADDQ     AX, R14
 	CMPQ     R13, $0x00000090
-	JB       summed451
+	JB       summed456
 	VMOVDQU  128(R12), X4
 	VPOR     X4, X3, X3
 	VPADDB   x2525252525252525_2<>+0(SB), X4, X5
@@ -22189,7 +22283,7 @@ long448:
 	XORQ     DX, AX
 	ADDQ     AX, R14
 	CMPQ     R13, $0x000000a0
-	JB       summed451
+	JB       summed456
 	VMOVDQU  144(R12), X4
 	VPOR     X4, X3, X3
 	VPADDB   x2525252525252525_2<>+0(SB), X4, X5
@@ -22203,7 +22297,7 @@ long448:
 	XORQ     DX, AX
 	ADDQ     AX, R14
 	CMPQ     R13, $0x000000b0
-	JB       summed451
+	JB       summed456
 	VMOVDQU  160(R12), X4
 	VPOR     X4, X3, X3
 	VPADDB   x2525252525252525_2<>+0(SB), X4, X5
@@ -22217,7 +22311,7 @@ long448:
 	XORQ     DX, AX
 	ADDQ     AX, R14
 	CMPQ     R13, $0x000000c0
-	JB       summed451
+	JB       summed456
 	VMOVDQU  176(R12), X4
 	VPOR     X4, X3, X3
 	VPADDB   x2525252525252525_2<>+0(SB), X4, X5
@@ -22231,7 +22325,7 @@ long448:
 	XORQ     DX, AX
 	ADDQ     AX, R14
 	CMPQ     R13, $0x000000d0
-	JB       summed451
+	JB       summed456
 	VMOVDQU  192(R12), X4
 	VPOR     X4, X3, X3
 	VPADDB   x2525252525252525_2<>+0(SB), X4, X5
@@ -22245,7 +22339,7 @@ long448:
 	XORQ     DX, AX
 	ADDQ     AX, R14
 	CMPQ     R13, $0x000000e0
-	JB       summed451
+	JB       summed456
 	VMOVDQU  208(R12), X4
 	VPOR     X4, X3, X3
 	VPADDB   x2525252525252525_2<>+0(SB), X4, X5
@@ -22259,7 +22353,7 @@ long448:
 	XORQ     DX, AX
 	ADDQ     AX, R14
 	CMPQ     R13, $0x000000f0
-	JB       summed451
+	JB       summed456
 	VMOVDQU  224(R12), X4
 	VPOR     X4, X3, X3
 	VPADDB   x2525252525252525_2<>+0(SB), X4, X5
@@ -22272,11 +22366,11 @@ long448:
 	MULQ     DX
 	XORQ     DX, AX
 	ADDQ     AX, R14
-	JMP      summed451
+	JMP      summed456
 
-medium446:
+medium451:
 	CMPQ     R13, $0x08
-	JBE      short447
+	JBE      short452
 	VMOVQ    (R12), X4
 	VPINSRQ  $0x01, -8(R12)(R13*1), X4, X4
 	VPOR     X4, X3, X3
@@ -22302,15 +22396,15 @@ medium446:
 	SHRQ     $0x20, AX
 	XORQ     AX, R14
 	VPTEST   x8080808080808080_2<>+0(SB), X3
-	JNZ      giveUp441
+	JNZ      giveUp446
 	MOVQ     R14, 64(R9)(R11*8)
 	INCQ     R11
-	JNZ      key444
-	JMP      done445
+	JNZ      key449
+	JMP      done450
 
-short447:
+short452:
 	CMPQ     R13, $0x04
-	JB       giveUp441
+	JB       giveUp446
 	VMOVD    -4(R12)(R13*1), X4
 	VPINSRD  $0x01, (R12), X4, X4
 	VPOR     X4, X3, X3
@@ -22335,20 +22429,20 @@ short447:
 	SHRQ     $0x1c, AX
 	XORQ     AX, R14
 	VPTEST   x8080808080808080_2<>+0(SB), X3
-	JNZ      giveUp441
+	JNZ      giveUp446
 	MOVQ     R14, 64(R9)(R11*8)
 	INCQ     R11
-	JNZ      key444
+	JNZ      key449
 
-done445:
+done450:
 	CMPQ DI, $0x78
-	JGE  steady439
+	JGE  steady444
 
 	// The ring is still filling.
 	TESTQ DI, DI
-	JZ    hashed440
+	JZ    hashed445
 	CMPQ  blocks_len+8(FP), $0x00004000
-	JA    far452
+	JA    far457
 	LEAL  -8(DI), AX
 	ANDL  $0x7f, AX
 	LEAQ  (SI)(AX*8), AX
@@ -22388,10 +22482,10 @@ done445:
 	MOVQ  R9, 1080(AX)
 	ADDQ  $0x08, DI
 	CMPQ  DI, count+40(FP)
-	JL    loop438
-	JMP   finish442
+	JL    loop443
+	JMP   finish447
 
-far452:
+far457:
 	LEAL       -8(DI), AX
 	ANDL       $0x7f, AX
 	LEAQ       (SI)(AX*8), AX
@@ -22449,18 +22543,18 @@ far452:
 	MOVQ       R10, 1080(AX)
 	ADDQ       $0x08, DI
 	CMPQ       DI, count+40(FP)
-	JL         loop438
-	JMP        finish442
+	JL         loop443
+	JMP        finish447
 
-hashed440:
+hashed445:
 	ADDQ $0x08, DI
 	CMPQ DI, count+40(FP)
-	JL   loop438
-	JMP  finish442
+	JL   loop443
+	JMP  finish447
 
-steady439:
+steady444:
 	CMPQ         blocks_len+8(FP), $0x00004000
-	JA           far453
+	JA           far458
 	LEAL         -8(DI), AX
 	ANDL         $0x7f, AX
 	LEAQ         (SI)(AX*8), AX
@@ -22593,10 +22687,10 @@ steady439:
 	VMOVDQU      Y3, 32(CX)(AX*1)
 	ADDQ         $0x08, DI
 	CMPQ         DI, count+40(FP)
-	JL           loop438
-	JMP          finish442
+	JL           loop443
+	JMP          finish447
 
-far453:
+far458:
 	LEAL         -8(DI), AX
 	ANDL         $0x7f, AX
 	LEAQ         (SI)(AX*8), AX
@@ -22747,17 +22841,17 @@ far453:
 	VMOVDQU      Y3, 32(CX)(AX*1)
 	ADDQ         $0x08, DI
 	CMPQ         DI, count+40(FP)
-	JL           loop438
-	JMP          finish442
+	JL           loop443
+	JMP          finish447
 
-giveUp441:
+giveUp446:
 	MOVQ  DI, count+40(FP)
 	TESTQ DI, DI
-	JZ    done443
+	JZ    done448
 
-finish442:
+finish447:
 	CMPQ  blocks_len+8(FP), $0x00004000
-	JA    far455
+	JA    far460
 	LEAL  -8(DI), AX
 	ANDL  $0x7f, AX
 	LEAQ  (SI)(AX*8), AX
@@ -22795,9 +22889,9 @@ finish442:
 	IMULQ DX, R8
 	ANDQ  BX, R8
 	MOVQ  R8, 1080(AX)
-	JMP   drain454
+	JMP   drain459
 
-far455:
+far460:
 	LEAL       -8(DI), AX
 	ANDL       $0x7f, AX
 	LEAQ       (SI)(AX*8), AX
@@ -22854,12 +22948,12 @@ far455:
 	ANDQ       R8, R9
 	MOVQ       R9, 1080(AX)
 
-drain454:
+drain459:
 	XORL    AX, AX
 	SUBQ    $0x78, DI
 	CMOVQLT AX, DI
 
-drain456:
+drain461:
 	MOVQ         count+40(FP), DX
 	SUBQ         $0x08, DX
 	LEAQ         (DI), AX
@@ -22962,9 +23056,9 @@ drain456:
 	VMOVDQU      Y3, 32(CX)(DX*1)
 	ADDQ         $0x08, DI
 	CMPQ         DI, count+40(FP)
-	JL           drain456
+	JL           drain461
 
-done443:
+done448:
 	VZEROUPPER
 	MOVQ count+40(FP), AX
 	MOVQ AX, done+48(FP)
