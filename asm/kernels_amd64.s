@@ -707,7 +707,7 @@ loop35:
 	LEAL       (DX), SI
 	ANDL       $0x7f, SI
 	LEAQ       (CX)(SI*8), SI
-	IMUL3Q     $0x08, BX, BX
+	SHLQ       $0x03, BX
 	ADDQ       keys_base+24(FP), BX
 	PREFETCHT0 4096(BX)
 	VMOVDQU64  (BX), Z5
@@ -1066,7 +1066,7 @@ loop50:
 	LEAL       (SI), DI
 	ANDL       $0x7f, DI
 	LEAQ       (BX)(DI*8), DI
-	IMUL3Q     $0x08, DX, DX
+	SHLQ       $0x03, DX
 	ADDQ       keys_base+24(FP), DX
 	PREFETCHT0 4096(DX)
 	VMOVDQU    (DX), Y2
@@ -1886,7 +1886,7 @@ loop65:
 	LEAL       (DX), SI
 	ANDL       $0x7f, SI
 	LEAQ       (CX)(SI*8), SI
-	IMUL3Q     $0x08, BX, BX
+	SHLQ       $0x03, BX
 	ADDQ       keys_base+24(FP), BX
 	PREFETCHT0 4096(BX)
 	VMOVDQU64  (BX), Z6
@@ -2369,7 +2369,7 @@ loop80:
 	LEAL       (SI), DI
 	ANDL       $0x7f, DI
 	LEAQ       (BX)(DI*8), DI
-	IMUL3Q     $0x08, DX, DX
+	SHLQ       $0x03, DX
 	ADDQ       keys_base+24(FP), DX
 	PREFETCHT0 4096(DX)
 	VMOVDQU    (DX), Y3
@@ -3282,7 +3282,7 @@ loop95:
 	LEAL       (CX), BX
 	ANDL       $0x7f, BX
 	LEAQ       (AX)(BX*8), BX
-	IMUL3Q     $0x08, DX, DX
+	SHLQ       $0x03, DX
 	ADDQ       keys_base+24(FP), DX
 	PREFETCHT0 4096(DX)
 	VMOVDQU64  (DX), Z4
@@ -3680,7 +3680,7 @@ loop108:
 	LEAL       (BX), SI
 	ANDL       $0x7f, SI
 	LEAQ       (CX)(SI*8), SI
-	IMUL3Q     $0x08, DX, DX
+	SHLQ       $0x03, DX
 	ADDQ       keys_base+24(FP), DX
 	PREFETCHT0 4096(DX)
 	VMOVDQU    (DX), Y3
@@ -4361,7 +4361,7 @@ loop121:
 	LEAL       (R8), CX
 	ANDL       $0x7f, CX
 	LEAQ       (DI)(CX*8), CX
-	IMUL3Q     $0x08, AX, AX
+	SHLQ       $0x03, AX
 	ADDQ       keys_base+24(FP), AX
 	PREFETCHT0 4096(AX)
 	VMOVDQU    (AX), Y3
@@ -6333,7 +6333,7 @@ loop254:
 	LEAL       (DX), SI
 	ANDL       $0x7f, SI
 	LEAQ       (CX)(SI*8), SI
-	IMUL3Q     $0x08, BX, BX
+	SHLQ       $0x03, BX
 	ADDQ       keys_base+24(FP), BX
 	PREFETCHT0 4096(BX)
 	VMOVDQU64  (BX), Z8
@@ -6715,7 +6715,7 @@ loop269:
 	LEAL       (SI), DI
 	ANDL       $0x7f, DI
 	LEAQ       (BX)(DI*8), DI
-	IMUL3Q     $0x08, DX, DX
+	SHLQ       $0x03, DX
 	ADDQ       keys_base+24(FP), DX
 	PREFETCHT0 4096(DX)
 	VMOVDQU    (DX), Y7
@@ -7535,7 +7535,7 @@ loop284:
 	LEAL       (DX), SI
 	ANDL       $0x7f, SI
 	LEAQ       (CX)(SI*8), SI
-	IMUL3Q     $0x08, BX, BX
+	SHLQ       $0x03, BX
 	ADDQ       keys_base+24(FP), BX
 	PREFETCHT0 4096(BX)
 	VMOVDQU64  (BX), Z9
@@ -8041,7 +8041,7 @@ loop299:
 	LEAL       (SI), DI
 	ANDL       $0x7f, DI
 	LEAQ       (BX)(DI*8), DI
-	IMUL3Q     $0x08, DX, DX
+	SHLQ       $0x03, DX
 	ADDQ       keys_base+24(FP), DX
 	PREFETCHT0 4096(DX)
 	VMOVDQU    (DX), Y8
@@ -9004,7 +9004,7 @@ loop314:
 	LEAL       (CX), BX
 	ANDL       $0x7f, BX
 	LEAQ       (AX)(BX*8), BX
-	IMUL3Q     $0x08, DX, DX
+	SHLQ       $0x03, DX
 	ADDQ       keys_base+24(FP), DX
 	PREFETCHT0 4096(DX)
 	VMOVDQU64  (DX), Z7
@@ -9425,7 +9425,7 @@ loop327:
 	LEAL       (BX), SI
 	ANDL       $0x7f, SI
 	LEAQ       (CX)(SI*8), SI
-	IMUL3Q     $0x08, DX, DX
+	SHLQ       $0x03, DX
 	ADDQ       keys_base+24(FP), DX
 	PREFETCHT0 4096(DX)
 	VMOVDQU    (DX), Y8
@@ -10167,7 +10167,7 @@ loop340:
 	LEAL       (R8), CX
 	ANDL       $0x7f, CX
 	LEAQ       (DI)(CX*8), CX
-	IMUL3Q     $0x08, AX, AX
+	SHLQ       $0x03, AX
 	ADDQ       keys_base+24(FP), AX
 	PREFETCHT0 4096(AX)
 	VMOVDQU    (AX), Y8

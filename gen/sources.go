@@ -50,7 +50,11 @@ func (b batch) wordStage(l level, hash func(vectors ...reg.Register)) hashStage 
 // fixedStage takes keys of one size.
 func (b batch) fixedStage(size int, hash groupHasher) hashStage {
 	return func(index reg.Register, hashes Mem, _ string) {
-		IMUL3Q(U8(size), index, index)
+		if size == 8 {
+			SHLQ(U8(3), index) // on Intel's cores the multiplier's port is the bottleneck
+		} else {
+			IMUL3Q(U8(size), index, index)
+		}
 		ADDQ(b.keys, index)
 		prefetchKeys(Mem{Base: index}, size)
 		hash(Mem{Base: index}, hashes)
@@ -138,7 +142,8 @@ func textsInTurn(hasher value, folded bool) textsHasher {
 		t.load(Mem{Base: keys})
 		ADDQ(hasher.field("size").Mem, keys)
 		ADDQ(hasher.field("size").Mem, later)
-		t.hash(folded, giveUp, func() {
+		// Longer keys are faster in windows, where each fetches its block as soon as it is hashed.
+		t.hashUpTo(128, folded, giveUp, func() {
 			MOVQ(t.result, hashes.Offset(8*group).Idx(k, 8))
 			INCQ(k)
 			JNZ(LabelRef(key))

@@ -114,7 +114,10 @@ func (t text) back(offset int) Mem { return t.from(-offset).Idx(t.length, 1) }
 // hash emits done once for each class of lengths, with the hash in the result. That must
 // end in a jump. It goes to other instead unless the text has 4 to 240 bytes, all ASCII if
 // they are to be folded to lower case.
-func (t text) hash(folded bool, other string, done func()) {
+func (t text) hash(folded bool, other string, done func()) { t.hashUpTo(240, folded, other, done) }
+
+// hashUpTo is hash with a limit of 128 or 240 bytes.
+func (t text) hashUpTo(longest int, folded bool, other string, done func()) {
 	var r reader = exactReader{}
 	if folded {
 		r = newFoldingReader()
@@ -158,21 +161,6 @@ func (t text) hash(folded bool, other string, done func()) {
 	bothEnds(3)
 	JMP(LabelRef(first))
 
-	Label(long)
-	CMPQ(t.length, U32(240))
-	JA(LabelRef(other))
-	for i := range 8 {
-		stripe(t.from(16*i), stripes.Offset(16*i))
-	}
-	avalanche(t.result)
-	stripe(t.back(16), tail.Offset(16*7))
-	for i := range 7 {
-		CMPQ(t.length, U32(128+16*(i+1)))
-		JB(LabelRef(summed))
-		stripe(t.from(128+16*i), tail.Offset(16*i))
-	}
-	JMP(LabelRef(summed))
-
 	Label(medium)
 	CMPQ(t.length, U8(8))
 	JBE(LabelRef(short))
@@ -186,6 +174,25 @@ func (t text) hash(folded bool, other string, done func()) {
 	r.eight(t.back(4), t.from(0), t.result)
 	mixShort(t.hasher, t.result, t.length)
 	finish()
+
+	Label(long)
+	if longest <= 128 {
+		JMP(LabelRef(other))
+		return
+	}
+	CMPQ(t.length, U32(240))
+	JA(LabelRef(other))
+	for i := range 8 {
+		stripe(t.from(16*i), stripes.Offset(16*i))
+	}
+	avalanche(t.result)
+	stripe(t.back(16), tail.Offset(16*7))
+	for i := range 7 {
+		CMPQ(t.length, U32(128+16*(i+1)))
+		JB(LabelRef(summed))
+		stripe(t.from(128+16*i), tail.Offset(16*i))
+	}
+	JMP(LabelRef(summed))
 }
 
 // A reader loads a text's bytes for hashing.

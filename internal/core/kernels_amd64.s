@@ -726,6 +726,53 @@ over3228:
 	ADDQ AX, SI
 	JMP  first27
 
+medium24:
+	CMPQ   R8, $0x08
+	JBE    short25
+	MOVQ   (DI), AX
+	MOVQ   -8(DI)(R8*1), DX
+	XORQ   24(BX), AX
+	XORQ   32(BX), DX
+	MOVQ   AX, SI
+	BSWAPQ SI
+	ADDQ   R8, SI
+	ADDQ   DX, SI
+	MULQ   DX
+	XORQ   DX, AX
+	ADDQ   AX, SI
+	MOVQ   SI, AX
+	SHRQ   $0x25, AX
+	XORQ   AX, SI
+	IMULQ  x165667919e3779f9_1<>+0(SB), SI
+	MOVQ   SI, AX
+	SHRQ   $0x20, AX
+	XORQ   AX, SI
+	JMP    hashed
+
+short25:
+	CMPQ  R8, $0x04
+	JB    fallback
+	MOVL  (DI), SI
+	MOVL  -4(DI)(R8*1), AX
+	SHLQ  $0x20, SI
+	ORQ   AX, SI
+	XORQ  16(BX), SI
+	RORXQ $0x0f, SI, AX
+	RORXQ $0x28, SI, DX
+	XORQ  AX, SI
+	XORQ  DX, SI
+	MOVQ  $0x9fb21c651e98df25, AX
+	IMULQ AX, SI
+	MOVQ  SI, DX
+	SHRQ  $0x23, DX
+	ADDQ  R8, DX
+	XORQ  DX, SI
+	IMULQ AX, SI
+	MOVQ  SI, AX
+	SHRQ  $0x1c, AX
+	XORQ  AX, SI
+	JMP   hashed
+
 long26:
 	CMPQ  R8, $0x000000f0
 	JA    fallback
@@ -864,53 +911,6 @@ long26:
 	ADDQ  AX, SI
 	JMP   summed29
 
-medium24:
-	CMPQ   R8, $0x08
-	JBE    short25
-	MOVQ   (DI), AX
-	MOVQ   -8(DI)(R8*1), DX
-	XORQ   24(BX), AX
-	XORQ   32(BX), DX
-	MOVQ   AX, SI
-	BSWAPQ SI
-	ADDQ   R8, SI
-	ADDQ   DX, SI
-	MULQ   DX
-	XORQ   DX, AX
-	ADDQ   AX, SI
-	MOVQ   SI, AX
-	SHRQ   $0x25, AX
-	XORQ   AX, SI
-	IMULQ  x165667919e3779f9_1<>+0(SB), SI
-	MOVQ   SI, AX
-	SHRQ   $0x20, AX
-	XORQ   AX, SI
-	JMP    hashed
-
-short25:
-	CMPQ  R8, $0x04
-	JB    fallback
-	MOVL  (DI), SI
-	MOVL  -4(DI)(R8*1), AX
-	SHLQ  $0x20, SI
-	ORQ   AX, SI
-	XORQ  16(BX), SI
-	RORXQ $0x0f, SI, AX
-	RORXQ $0x28, SI, DX
-	XORQ  AX, SI
-	XORQ  DX, SI
-	MOVQ  $0x9fb21c651e98df25, AX
-	IMULQ AX, SI
-	MOVQ  SI, DX
-	SHRQ  $0x23, DX
-	ADDQ  R8, DX
-	XORQ  DX, SI
-	IMULQ AX, SI
-	MOVQ  SI, AX
-	SHRQ  $0x1c, AX
-	XORQ  AX, SI
-	JMP   hashed
-
 foldedArray:
 	MOVQ DX, DI
 	MOVQ 8(BX), R8
@@ -1047,6 +1047,67 @@ over3235:
 	XORQ     DX, AX
 	ADDQ     AX, SI
 	JMP      first34
+
+medium31:
+	CMPQ     R8, $0x08
+	JBE      short32
+	VMOVQ    (DI), X1
+	VPINSRQ  $0x01, -8(DI)(R8*1), X1, X1
+	VPOR     X1, X0, X0
+	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
+	VPCMPGTB x6565656565656565_2<>+0(SB), X2, X2
+	VPAND    x2020202020202020_2<>+0(SB), X2, X2
+	VPOR     X2, X1, X1
+	VPXOR    24(BX), X1, X1
+	VMOVQ    X1, AX
+	VPEXTRQ  $0x01, X1, DX
+	MOVQ     AX, SI
+	BSWAPQ   SI
+	ADDQ     R8, SI
+	ADDQ     DX, SI
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, SI
+	MOVQ     SI, AX
+	SHRQ     $0x25, AX
+	XORQ     AX, SI
+	IMULQ    x165667919e3779f9_1<>+0(SB), SI
+	MOVQ     SI, AX
+	SHRQ     $0x20, AX
+	XORQ     AX, SI
+	VPTEST   x8080808080808080_2<>+0(SB), X0
+	JNZ      fallback
+	JMP      hashed
+
+short32:
+	CMPQ     R8, $0x04
+	JB       fallback
+	VMOVD    -4(DI)(R8*1), X1
+	VPINSRD  $0x01, (DI), X1, X1
+	VPOR     X1, X0, X0
+	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
+	VPCMPGTB x6565656565656565_2<>+0(SB), X2, X2
+	VPAND    x2020202020202020_2<>+0(SB), X2, X2
+	VPOR     X2, X1, X1
+	VMOVQ    X1, SI
+	XORQ     16(BX), SI
+	RORXQ    $0x0f, SI, AX
+	RORXQ    $0x28, SI, DX
+	XORQ     AX, SI
+	XORQ     DX, SI
+	MOVQ     $0x9fb21c651e98df25, AX
+	IMULQ    AX, SI
+	MOVQ     SI, DX
+	SHRQ     $0x23, DX
+	ADDQ     R8, DX
+	XORQ     DX, SI
+	IMULQ    AX, SI
+	MOVQ     SI, AX
+	SHRQ     $0x1c, AX
+	XORQ     AX, SI
+	VPTEST   x8080808080808080_2<>+0(SB), X0
+	JNZ      fallback
+	JMP      hashed
 
 long33:
 	CMPQ     R8, $0x000000f0
@@ -1265,67 +1326,6 @@ long33:
 	XORQ     DX, AX
 	ADDQ     AX, SI
 	JMP      summed36
-
-medium31:
-	CMPQ     R8, $0x08
-	JBE      short32
-	VMOVQ    (DI), X1
-	VPINSRQ  $0x01, -8(DI)(R8*1), X1, X1
-	VPOR     X1, X0, X0
-	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
-	VPCMPGTB x6565656565656565_2<>+0(SB), X2, X2
-	VPAND    x2020202020202020_2<>+0(SB), X2, X2
-	VPOR     X2, X1, X1
-	VPXOR    24(BX), X1, X1
-	VMOVQ    X1, AX
-	VPEXTRQ  $0x01, X1, DX
-	MOVQ     AX, SI
-	BSWAPQ   SI
-	ADDQ     R8, SI
-	ADDQ     DX, SI
-	MULQ     DX
-	XORQ     DX, AX
-	ADDQ     AX, SI
-	MOVQ     SI, AX
-	SHRQ     $0x25, AX
-	XORQ     AX, SI
-	IMULQ    x165667919e3779f9_1<>+0(SB), SI
-	MOVQ     SI, AX
-	SHRQ     $0x20, AX
-	XORQ     AX, SI
-	VPTEST   x8080808080808080_2<>+0(SB), X0
-	JNZ      fallback
-	JMP      hashed
-
-short32:
-	CMPQ     R8, $0x04
-	JB       fallback
-	VMOVD    -4(DI)(R8*1), X1
-	VPINSRD  $0x01, (DI), X1, X1
-	VPOR     X1, X0, X0
-	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
-	VPCMPGTB x6565656565656565_2<>+0(SB), X2, X2
-	VPAND    x2020202020202020_2<>+0(SB), X2, X2
-	VPOR     X2, X1, X1
-	VMOVQ    X1, SI
-	XORQ     16(BX), SI
-	RORXQ    $0x0f, SI, AX
-	RORXQ    $0x28, SI, DX
-	XORQ     AX, SI
-	XORQ     DX, SI
-	MOVQ     $0x9fb21c651e98df25, AX
-	IMULQ    AX, SI
-	MOVQ     SI, DX
-	SHRQ     $0x23, DX
-	ADDQ     R8, DX
-	XORQ     DX, SI
-	IMULQ    AX, SI
-	MOVQ     SI, AX
-	SHRQ     $0x1c, AX
-	XORQ     AX, SI
-	VPTEST   x8080808080808080_2<>+0(SB), X0
-	JNZ      fallback
-	JMP      hashed
 
 wordFar:
 	CMPB        ·useAVX512+0(SB), $0x00
@@ -2149,6 +2149,53 @@ over3262:
 	ADDQ AX, SI
 	JMP  first61
 
+medium58:
+	CMPQ   R8, $0x08
+	JBE    short59
+	MOVQ   (DI), AX
+	MOVQ   -8(DI)(R8*1), DX
+	XORQ   24(BX), AX
+	XORQ   32(BX), DX
+	MOVQ   AX, SI
+	BSWAPQ SI
+	ADDQ   R8, SI
+	ADDQ   DX, SI
+	MULQ   DX
+	XORQ   DX, AX
+	ADDQ   AX, SI
+	MOVQ   SI, AX
+	SHRQ   $0x25, AX
+	XORQ   AX, SI
+	IMULQ  x165667919e3779f9_1<>+0(SB), SI
+	MOVQ   SI, AX
+	SHRQ   $0x20, AX
+	XORQ   AX, SI
+	JMP    hashed
+
+short59:
+	CMPQ  R8, $0x04
+	JB    fallback
+	MOVL  (DI), SI
+	MOVL  -4(DI)(R8*1), AX
+	SHLQ  $0x20, SI
+	ORQ   AX, SI
+	XORQ  16(BX), SI
+	RORXQ $0x0f, SI, AX
+	RORXQ $0x28, SI, DX
+	XORQ  AX, SI
+	XORQ  DX, SI
+	MOVQ  $0x9fb21c651e98df25, AX
+	IMULQ AX, SI
+	MOVQ  SI, DX
+	SHRQ  $0x23, DX
+	ADDQ  R8, DX
+	XORQ  DX, SI
+	IMULQ AX, SI
+	MOVQ  SI, AX
+	SHRQ  $0x1c, AX
+	XORQ  AX, SI
+	JMP   hashed
+
 long60:
 	CMPQ  R8, $0x000000f0
 	JA    fallback
@@ -2287,53 +2334,6 @@ long60:
 	ADDQ  AX, SI
 	JMP   summed63
 
-medium58:
-	CMPQ   R8, $0x08
-	JBE    short59
-	MOVQ   (DI), AX
-	MOVQ   -8(DI)(R8*1), DX
-	XORQ   24(BX), AX
-	XORQ   32(BX), DX
-	MOVQ   AX, SI
-	BSWAPQ SI
-	ADDQ   R8, SI
-	ADDQ   DX, SI
-	MULQ   DX
-	XORQ   DX, AX
-	ADDQ   AX, SI
-	MOVQ   SI, AX
-	SHRQ   $0x25, AX
-	XORQ   AX, SI
-	IMULQ  x165667919e3779f9_1<>+0(SB), SI
-	MOVQ   SI, AX
-	SHRQ   $0x20, AX
-	XORQ   AX, SI
-	JMP    hashed
-
-short59:
-	CMPQ  R8, $0x04
-	JB    fallback
-	MOVL  (DI), SI
-	MOVL  -4(DI)(R8*1), AX
-	SHLQ  $0x20, SI
-	ORQ   AX, SI
-	XORQ  16(BX), SI
-	RORXQ $0x0f, SI, AX
-	RORXQ $0x28, SI, DX
-	XORQ  AX, SI
-	XORQ  DX, SI
-	MOVQ  $0x9fb21c651e98df25, AX
-	IMULQ AX, SI
-	MOVQ  SI, DX
-	SHRQ  $0x23, DX
-	ADDQ  R8, DX
-	XORQ  DX, SI
-	IMULQ AX, SI
-	MOVQ  SI, AX
-	SHRQ  $0x1c, AX
-	XORQ  AX, SI
-	JMP   hashed
-
 foldedArray:
 	MOVQ DX, DI
 	MOVQ 8(BX), R8
@@ -2470,6 +2470,67 @@ over3269:
 	XORQ     DX, AX
 	ADDQ     AX, SI
 	JMP      first68
+
+medium65:
+	CMPQ     R8, $0x08
+	JBE      short66
+	VMOVQ    (DI), X1
+	VPINSRQ  $0x01, -8(DI)(R8*1), X1, X1
+	VPOR     X1, X0, X0
+	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
+	VPCMPGTB x6565656565656565_2<>+0(SB), X2, X2
+	VPAND    x2020202020202020_2<>+0(SB), X2, X2
+	VPOR     X2, X1, X1
+	VPXOR    24(BX), X1, X1
+	VMOVQ    X1, AX
+	VPEXTRQ  $0x01, X1, DX
+	MOVQ     AX, SI
+	BSWAPQ   SI
+	ADDQ     R8, SI
+	ADDQ     DX, SI
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, SI
+	MOVQ     SI, AX
+	SHRQ     $0x25, AX
+	XORQ     AX, SI
+	IMULQ    x165667919e3779f9_1<>+0(SB), SI
+	MOVQ     SI, AX
+	SHRQ     $0x20, AX
+	XORQ     AX, SI
+	VPTEST   x8080808080808080_2<>+0(SB), X0
+	JNZ      fallback
+	JMP      hashed
+
+short66:
+	CMPQ     R8, $0x04
+	JB       fallback
+	VMOVD    -4(DI)(R8*1), X1
+	VPINSRD  $0x01, (DI), X1, X1
+	VPOR     X1, X0, X0
+	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
+	VPCMPGTB x6565656565656565_2<>+0(SB), X2, X2
+	VPAND    x2020202020202020_2<>+0(SB), X2, X2
+	VPOR     X2, X1, X1
+	VMOVQ    X1, SI
+	XORQ     16(BX), SI
+	RORXQ    $0x0f, SI, AX
+	RORXQ    $0x28, SI, DX
+	XORQ     AX, SI
+	XORQ     DX, SI
+	MOVQ     $0x9fb21c651e98df25, AX
+	IMULQ    AX, SI
+	MOVQ     SI, DX
+	SHRQ     $0x23, DX
+	ADDQ     R8, DX
+	XORQ     DX, SI
+	IMULQ    AX, SI
+	MOVQ     SI, AX
+	SHRQ     $0x1c, AX
+	XORQ     AX, SI
+	VPTEST   x8080808080808080_2<>+0(SB), X0
+	JNZ      fallback
+	JMP      hashed
 
 long67:
 	CMPQ     R8, $0x000000f0
@@ -2688,67 +2749,6 @@ long67:
 	XORQ     DX, AX
 	ADDQ     AX, SI
 	JMP      summed70
-
-medium65:
-	CMPQ     R8, $0x08
-	JBE      short66
-	VMOVQ    (DI), X1
-	VPINSRQ  $0x01, -8(DI)(R8*1), X1, X1
-	VPOR     X1, X0, X0
-	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
-	VPCMPGTB x6565656565656565_2<>+0(SB), X2, X2
-	VPAND    x2020202020202020_2<>+0(SB), X2, X2
-	VPOR     X2, X1, X1
-	VPXOR    24(BX), X1, X1
-	VMOVQ    X1, AX
-	VPEXTRQ  $0x01, X1, DX
-	MOVQ     AX, SI
-	BSWAPQ   SI
-	ADDQ     R8, SI
-	ADDQ     DX, SI
-	MULQ     DX
-	XORQ     DX, AX
-	ADDQ     AX, SI
-	MOVQ     SI, AX
-	SHRQ     $0x25, AX
-	XORQ     AX, SI
-	IMULQ    x165667919e3779f9_1<>+0(SB), SI
-	MOVQ     SI, AX
-	SHRQ     $0x20, AX
-	XORQ     AX, SI
-	VPTEST   x8080808080808080_2<>+0(SB), X0
-	JNZ      fallback
-	JMP      hashed
-
-short66:
-	CMPQ     R8, $0x04
-	JB       fallback
-	VMOVD    -4(DI)(R8*1), X1
-	VPINSRD  $0x01, (DI), X1, X1
-	VPOR     X1, X0, X0
-	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
-	VPCMPGTB x6565656565656565_2<>+0(SB), X2, X2
-	VPAND    x2020202020202020_2<>+0(SB), X2, X2
-	VPOR     X2, X1, X1
-	VMOVQ    X1, SI
-	XORQ     16(BX), SI
-	RORXQ    $0x0f, SI, AX
-	RORXQ    $0x28, SI, DX
-	XORQ     AX, SI
-	XORQ     DX, SI
-	MOVQ     $0x9fb21c651e98df25, AX
-	IMULQ    AX, SI
-	MOVQ     SI, DX
-	SHRQ     $0x23, DX
-	ADDQ     R8, DX
-	XORQ     DX, SI
-	IMULQ    AX, SI
-	MOVQ     SI, AX
-	SHRQ     $0x1c, AX
-	XORQ     AX, SI
-	VPTEST   x8080808080808080_2<>+0(SB), X0
-	JNZ      fallback
-	JMP      hashed
 
 wordFar:
 	CMPB        ·useAVX512+0(SB), $0x00
@@ -3935,6 +3935,53 @@ over32136:
 	ADDQ AX, DI
 	JMP  first135
 
+medium132:
+	CMPQ   R8, $0x08
+	JBE    short133
+	MOVQ   (BX), AX
+	MOVQ   -8(BX)(R8*1), DX
+	XORQ   24(CX), AX
+	XORQ   32(CX), DX
+	MOVQ   AX, DI
+	BSWAPQ DI
+	ADDQ   R8, DI
+	ADDQ   DX, DI
+	MULQ   DX
+	XORQ   DX, AX
+	ADDQ   AX, DI
+	MOVQ   DI, AX
+	SHRQ   $0x25, AX
+	XORQ   AX, DI
+	IMULQ  x165667919e3779f9_1<>+0(SB), DI
+	MOVQ   DI, AX
+	SHRQ   $0x20, AX
+	XORQ   AX, DI
+	JMP    hashed
+
+short133:
+	CMPQ  R8, $0x04
+	JB    fallback
+	MOVL  (BX), DI
+	MOVL  -4(BX)(R8*1), AX
+	SHLQ  $0x20, DI
+	ORQ   AX, DI
+	XORQ  16(CX), DI
+	RORXQ $0x0f, DI, AX
+	RORXQ $0x28, DI, CX
+	XORQ  AX, DI
+	XORQ  CX, DI
+	MOVQ  $0x9fb21c651e98df25, AX
+	IMULQ AX, DI
+	MOVQ  DI, CX
+	SHRQ  $0x23, CX
+	ADDQ  R8, CX
+	XORQ  CX, DI
+	IMULQ AX, DI
+	MOVQ  DI, AX
+	SHRQ  $0x1c, AX
+	XORQ  AX, DI
+	JMP   hashed
+
 long134:
 	CMPQ  R8, $0x000000f0
 	JA    fallback
@@ -4073,53 +4120,6 @@ long134:
 	ADDQ  AX, DI
 	JMP   summed137
 
-medium132:
-	CMPQ   R8, $0x08
-	JBE    short133
-	MOVQ   (BX), AX
-	MOVQ   -8(BX)(R8*1), DX
-	XORQ   24(CX), AX
-	XORQ   32(CX), DX
-	MOVQ   AX, DI
-	BSWAPQ DI
-	ADDQ   R8, DI
-	ADDQ   DX, DI
-	MULQ   DX
-	XORQ   DX, AX
-	ADDQ   AX, DI
-	MOVQ   DI, AX
-	SHRQ   $0x25, AX
-	XORQ   AX, DI
-	IMULQ  x165667919e3779f9_1<>+0(SB), DI
-	MOVQ   DI, AX
-	SHRQ   $0x20, AX
-	XORQ   AX, DI
-	JMP    hashed
-
-short133:
-	CMPQ  R8, $0x04
-	JB    fallback
-	MOVL  (BX), DI
-	MOVL  -4(BX)(R8*1), AX
-	SHLQ  $0x20, DI
-	ORQ   AX, DI
-	XORQ  16(CX), DI
-	RORXQ $0x0f, DI, AX
-	RORXQ $0x28, DI, CX
-	XORQ  AX, DI
-	XORQ  CX, DI
-	MOVQ  $0x9fb21c651e98df25, AX
-	IMULQ AX, DI
-	MOVQ  DI, CX
-	SHRQ  $0x23, CX
-	ADDQ  R8, CX
-	XORQ  CX, DI
-	IMULQ AX, DI
-	MOVQ  DI, AX
-	SHRQ  $0x1c, AX
-	XORQ  AX, DI
-	JMP   hashed
-
 foldedArray:
 	MOVQ DX, BX
 	MOVQ 8(CX), R8
@@ -4256,6 +4256,67 @@ over32143:
 	XORQ     DX, AX
 	ADDQ     AX, DI
 	JMP      first142
+
+medium139:
+	CMPQ     R8, $0x08
+	JBE      short140
+	VMOVQ    (BX), X1
+	VPINSRQ  $0x01, -8(BX)(R8*1), X1, X1
+	VPOR     X1, X0, X0
+	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
+	VPCMPGTB x6565656565656565_2<>+0(SB), X2, X2
+	VPAND    x2020202020202020_2<>+0(SB), X2, X2
+	VPOR     X2, X1, X1
+	VPXOR    24(CX), X1, X1
+	VMOVQ    X1, AX
+	VPEXTRQ  $0x01, X1, DX
+	MOVQ     AX, DI
+	BSWAPQ   DI
+	ADDQ     R8, DI
+	ADDQ     DX, DI
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, DI
+	MOVQ     DI, AX
+	SHRQ     $0x25, AX
+	XORQ     AX, DI
+	IMULQ    x165667919e3779f9_1<>+0(SB), DI
+	MOVQ     DI, AX
+	SHRQ     $0x20, AX
+	XORQ     AX, DI
+	VPTEST   x8080808080808080_2<>+0(SB), X0
+	JNZ      fallback
+	JMP      hashed
+
+short140:
+	CMPQ     R8, $0x04
+	JB       fallback
+	VMOVD    -4(BX)(R8*1), X1
+	VPINSRD  $0x01, (BX), X1, X1
+	VPOR     X1, X0, X0
+	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
+	VPCMPGTB x6565656565656565_2<>+0(SB), X2, X2
+	VPAND    x2020202020202020_2<>+0(SB), X2, X2
+	VPOR     X2, X1, X1
+	VMOVQ    X1, DI
+	XORQ     16(CX), DI
+	RORXQ    $0x0f, DI, AX
+	RORXQ    $0x28, DI, CX
+	XORQ     AX, DI
+	XORQ     CX, DI
+	MOVQ     $0x9fb21c651e98df25, AX
+	IMULQ    AX, DI
+	MOVQ     DI, CX
+	SHRQ     $0x23, CX
+	ADDQ     R8, CX
+	XORQ     CX, DI
+	IMULQ    AX, DI
+	MOVQ     DI, AX
+	SHRQ     $0x1c, AX
+	XORQ     AX, DI
+	VPTEST   x8080808080808080_2<>+0(SB), X0
+	JNZ      fallback
+	JMP      hashed
 
 long141:
 	CMPQ     R8, $0x000000f0
@@ -4474,67 +4535,6 @@ long141:
 	XORQ     DX, AX
 	ADDQ     AX, DI
 	JMP      summed144
-
-medium139:
-	CMPQ     R8, $0x08
-	JBE      short140
-	VMOVQ    (BX), X1
-	VPINSRQ  $0x01, -8(BX)(R8*1), X1, X1
-	VPOR     X1, X0, X0
-	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
-	VPCMPGTB x6565656565656565_2<>+0(SB), X2, X2
-	VPAND    x2020202020202020_2<>+0(SB), X2, X2
-	VPOR     X2, X1, X1
-	VPXOR    24(CX), X1, X1
-	VMOVQ    X1, AX
-	VPEXTRQ  $0x01, X1, DX
-	MOVQ     AX, DI
-	BSWAPQ   DI
-	ADDQ     R8, DI
-	ADDQ     DX, DI
-	MULQ     DX
-	XORQ     DX, AX
-	ADDQ     AX, DI
-	MOVQ     DI, AX
-	SHRQ     $0x25, AX
-	XORQ     AX, DI
-	IMULQ    x165667919e3779f9_1<>+0(SB), DI
-	MOVQ     DI, AX
-	SHRQ     $0x20, AX
-	XORQ     AX, DI
-	VPTEST   x8080808080808080_2<>+0(SB), X0
-	JNZ      fallback
-	JMP      hashed
-
-short140:
-	CMPQ     R8, $0x04
-	JB       fallback
-	VMOVD    -4(BX)(R8*1), X1
-	VPINSRD  $0x01, (BX), X1, X1
-	VPOR     X1, X0, X0
-	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
-	VPCMPGTB x6565656565656565_2<>+0(SB), X2, X2
-	VPAND    x2020202020202020_2<>+0(SB), X2, X2
-	VPOR     X2, X1, X1
-	VMOVQ    X1, DI
-	XORQ     16(CX), DI
-	RORXQ    $0x0f, DI, AX
-	RORXQ    $0x28, DI, CX
-	XORQ     AX, DI
-	XORQ     CX, DI
-	MOVQ     $0x9fb21c651e98df25, AX
-	IMULQ    AX, DI
-	MOVQ     DI, CX
-	SHRQ     $0x23, CX
-	ADDQ     R8, CX
-	XORQ     CX, DI
-	IMULQ    AX, DI
-	MOVQ     DI, AX
-	SHRQ     $0x1c, AX
-	XORQ     AX, DI
-	VPTEST   x8080808080808080_2<>+0(SB), X0
-	JNZ      fallback
-	JMP      hashed
 
 wordFar:
 	CMPB        ·useAVX512+0(SB), $0x00
@@ -5083,6 +5083,53 @@ over32154:
 	ADDQ AX, SI
 	JMP  first153
 
+medium150:
+	CMPQ   R8, $0x08
+	JBE    short151
+	MOVQ   (DI), AX
+	MOVQ   -8(DI)(R8*1), DX
+	XORQ   24(BX), AX
+	XORQ   32(BX), DX
+	MOVQ   AX, SI
+	BSWAPQ SI
+	ADDQ   R8, SI
+	ADDQ   DX, SI
+	MULQ   DX
+	XORQ   DX, AX
+	ADDQ   AX, SI
+	MOVQ   SI, AX
+	SHRQ   $0x25, AX
+	XORQ   AX, SI
+	IMULQ  x165667919e3779f9_1<>+0(SB), SI
+	MOVQ   SI, AX
+	SHRQ   $0x20, AX
+	XORQ   AX, SI
+	JMP    hashed
+
+short151:
+	CMPQ  R8, $0x04
+	JB    fallback
+	MOVL  (DI), SI
+	MOVL  -4(DI)(R8*1), AX
+	SHLQ  $0x20, SI
+	ORQ   AX, SI
+	XORQ  16(BX), SI
+	RORXQ $0x0f, SI, AX
+	RORXQ $0x28, SI, DX
+	XORQ  AX, SI
+	XORQ  DX, SI
+	MOVQ  $0x9fb21c651e98df25, AX
+	IMULQ AX, SI
+	MOVQ  SI, DX
+	SHRQ  $0x23, DX
+	ADDQ  R8, DX
+	XORQ  DX, SI
+	IMULQ AX, SI
+	MOVQ  SI, AX
+	SHRQ  $0x1c, AX
+	XORQ  AX, SI
+	JMP   hashed
+
 long152:
 	CMPQ  R8, $0x000000f0
 	JA    fallback
@@ -5221,53 +5268,6 @@ long152:
 	ADDQ  AX, SI
 	JMP   summed155
 
-medium150:
-	CMPQ   R8, $0x08
-	JBE    short151
-	MOVQ   (DI), AX
-	MOVQ   -8(DI)(R8*1), DX
-	XORQ   24(BX), AX
-	XORQ   32(BX), DX
-	MOVQ   AX, SI
-	BSWAPQ SI
-	ADDQ   R8, SI
-	ADDQ   DX, SI
-	MULQ   DX
-	XORQ   DX, AX
-	ADDQ   AX, SI
-	MOVQ   SI, AX
-	SHRQ   $0x25, AX
-	XORQ   AX, SI
-	IMULQ  x165667919e3779f9_1<>+0(SB), SI
-	MOVQ   SI, AX
-	SHRQ   $0x20, AX
-	XORQ   AX, SI
-	JMP    hashed
-
-short151:
-	CMPQ  R8, $0x04
-	JB    fallback
-	MOVL  (DI), SI
-	MOVL  -4(DI)(R8*1), AX
-	SHLQ  $0x20, SI
-	ORQ   AX, SI
-	XORQ  16(BX), SI
-	RORXQ $0x0f, SI, AX
-	RORXQ $0x28, SI, DX
-	XORQ  AX, SI
-	XORQ  DX, SI
-	MOVQ  $0x9fb21c651e98df25, AX
-	IMULQ AX, SI
-	MOVQ  SI, DX
-	SHRQ  $0x23, DX
-	ADDQ  R8, DX
-	XORQ  DX, SI
-	IMULQ AX, SI
-	MOVQ  SI, AX
-	SHRQ  $0x1c, AX
-	XORQ  AX, SI
-	JMP   hashed
-
 foldedArray:
 	MOVQ DX, DI
 	MOVQ 8(BX), R8
@@ -5404,6 +5404,67 @@ over32161:
 	XORQ     DX, AX
 	ADDQ     AX, SI
 	JMP      first160
+
+medium157:
+	CMPQ     R8, $0x08
+	JBE      short158
+	VMOVQ    (DI), X1
+	VPINSRQ  $0x01, -8(DI)(R8*1), X1, X1
+	VPOR     X1, X0, X0
+	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
+	VPCMPGTB x6565656565656565_2<>+0(SB), X2, X2
+	VPAND    x2020202020202020_2<>+0(SB), X2, X2
+	VPOR     X2, X1, X1
+	VPXOR    24(BX), X1, X1
+	VMOVQ    X1, AX
+	VPEXTRQ  $0x01, X1, DX
+	MOVQ     AX, SI
+	BSWAPQ   SI
+	ADDQ     R8, SI
+	ADDQ     DX, SI
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, SI
+	MOVQ     SI, AX
+	SHRQ     $0x25, AX
+	XORQ     AX, SI
+	IMULQ    x165667919e3779f9_1<>+0(SB), SI
+	MOVQ     SI, AX
+	SHRQ     $0x20, AX
+	XORQ     AX, SI
+	VPTEST   x8080808080808080_2<>+0(SB), X0
+	JNZ      fallback
+	JMP      hashed
+
+short158:
+	CMPQ     R8, $0x04
+	JB       fallback
+	VMOVD    -4(DI)(R8*1), X1
+	VPINSRD  $0x01, (DI), X1, X1
+	VPOR     X1, X0, X0
+	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
+	VPCMPGTB x6565656565656565_2<>+0(SB), X2, X2
+	VPAND    x2020202020202020_2<>+0(SB), X2, X2
+	VPOR     X2, X1, X1
+	VMOVQ    X1, SI
+	XORQ     16(BX), SI
+	RORXQ    $0x0f, SI, AX
+	RORXQ    $0x28, SI, DX
+	XORQ     AX, SI
+	XORQ     DX, SI
+	MOVQ     $0x9fb21c651e98df25, AX
+	IMULQ    AX, SI
+	MOVQ     SI, DX
+	SHRQ     $0x23, DX
+	ADDQ     R8, DX
+	XORQ     DX, SI
+	IMULQ    AX, SI
+	MOVQ     SI, AX
+	SHRQ     $0x1c, AX
+	XORQ     AX, SI
+	VPTEST   x8080808080808080_2<>+0(SB), X0
+	JNZ      fallback
+	JMP      hashed
 
 long159:
 	CMPQ     R8, $0x000000f0
@@ -5622,67 +5683,6 @@ long159:
 	XORQ     DX, AX
 	ADDQ     AX, SI
 	JMP      summed162
-
-medium157:
-	CMPQ     R8, $0x08
-	JBE      short158
-	VMOVQ    (DI), X1
-	VPINSRQ  $0x01, -8(DI)(R8*1), X1, X1
-	VPOR     X1, X0, X0
-	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
-	VPCMPGTB x6565656565656565_2<>+0(SB), X2, X2
-	VPAND    x2020202020202020_2<>+0(SB), X2, X2
-	VPOR     X2, X1, X1
-	VPXOR    24(BX), X1, X1
-	VMOVQ    X1, AX
-	VPEXTRQ  $0x01, X1, DX
-	MOVQ     AX, SI
-	BSWAPQ   SI
-	ADDQ     R8, SI
-	ADDQ     DX, SI
-	MULQ     DX
-	XORQ     DX, AX
-	ADDQ     AX, SI
-	MOVQ     SI, AX
-	SHRQ     $0x25, AX
-	XORQ     AX, SI
-	IMULQ    x165667919e3779f9_1<>+0(SB), SI
-	MOVQ     SI, AX
-	SHRQ     $0x20, AX
-	XORQ     AX, SI
-	VPTEST   x8080808080808080_2<>+0(SB), X0
-	JNZ      fallback
-	JMP      hashed
-
-short158:
-	CMPQ     R8, $0x04
-	JB       fallback
-	VMOVD    -4(DI)(R8*1), X1
-	VPINSRD  $0x01, (DI), X1, X1
-	VPOR     X1, X0, X0
-	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
-	VPCMPGTB x6565656565656565_2<>+0(SB), X2, X2
-	VPAND    x2020202020202020_2<>+0(SB), X2, X2
-	VPOR     X2, X1, X1
-	VMOVQ    X1, SI
-	XORQ     16(BX), SI
-	RORXQ    $0x0f, SI, AX
-	RORXQ    $0x28, SI, DX
-	XORQ     AX, SI
-	XORQ     DX, SI
-	MOVQ     $0x9fb21c651e98df25, AX
-	IMULQ    AX, SI
-	MOVQ     SI, DX
-	SHRQ     $0x23, DX
-	ADDQ     R8, DX
-	XORQ     DX, SI
-	IMULQ    AX, SI
-	MOVQ     SI, AX
-	SHRQ     $0x1c, AX
-	XORQ     AX, SI
-	VPTEST   x8080808080808080_2<>+0(SB), X0
-	JNZ      fallback
-	JMP      hashed
 
 wordFar:
 	CMPB        ·useAVX512+0(SB), $0x00
@@ -5953,6 +5953,53 @@ over32168:
 	ADDQ AX, BX
 	JMP  first167
 
+medium164:
+	CMPQ   DI, $0x08
+	JBE    short165
+	MOVQ   (SI), AX
+	MOVQ   -8(SI)(DI*1), DX
+	XORQ   24(CX), AX
+	XORQ   32(CX), DX
+	MOVQ   AX, BX
+	BSWAPQ BX
+	ADDQ   DI, BX
+	ADDQ   DX, BX
+	MULQ   DX
+	XORQ   DX, AX
+	ADDQ   AX, BX
+	MOVQ   BX, AX
+	SHRQ   $0x25, AX
+	XORQ   AX, BX
+	IMULQ  x165667919e3779f9_1<>+0(SB), BX
+	MOVQ   BX, AX
+	SHRQ   $0x20, AX
+	XORQ   AX, BX
+	JMP    hashed
+
+short165:
+	CMPQ  DI, $0x04
+	JB    fallback
+	MOVL  (SI), BX
+	MOVL  -4(SI)(DI*1), AX
+	SHLQ  $0x20, BX
+	ORQ   AX, BX
+	XORQ  16(CX), BX
+	RORXQ $0x0f, BX, AX
+	RORXQ $0x28, BX, CX
+	XORQ  AX, BX
+	XORQ  CX, BX
+	MOVQ  $0x9fb21c651e98df25, AX
+	IMULQ AX, BX
+	MOVQ  BX, CX
+	SHRQ  $0x23, CX
+	ADDQ  DI, CX
+	XORQ  CX, BX
+	IMULQ AX, BX
+	MOVQ  BX, AX
+	SHRQ  $0x1c, AX
+	XORQ  AX, BX
+	JMP   hashed
+
 long166:
 	CMPQ  DI, $0x000000f0
 	JA    fallback
@@ -6091,53 +6138,6 @@ long166:
 	ADDQ  AX, BX
 	JMP   summed169
 
-medium164:
-	CMPQ   DI, $0x08
-	JBE    short165
-	MOVQ   (SI), AX
-	MOVQ   -8(SI)(DI*1), DX
-	XORQ   24(CX), AX
-	XORQ   32(CX), DX
-	MOVQ   AX, BX
-	BSWAPQ BX
-	ADDQ   DI, BX
-	ADDQ   DX, BX
-	MULQ   DX
-	XORQ   DX, AX
-	ADDQ   AX, BX
-	MOVQ   BX, AX
-	SHRQ   $0x25, AX
-	XORQ   AX, BX
-	IMULQ  x165667919e3779f9_1<>+0(SB), BX
-	MOVQ   BX, AX
-	SHRQ   $0x20, AX
-	XORQ   AX, BX
-	JMP    hashed
-
-short165:
-	CMPQ  DI, $0x04
-	JB    fallback
-	MOVL  (SI), BX
-	MOVL  -4(SI)(DI*1), AX
-	SHLQ  $0x20, BX
-	ORQ   AX, BX
-	XORQ  16(CX), BX
-	RORXQ $0x0f, BX, AX
-	RORXQ $0x28, BX, CX
-	XORQ  AX, BX
-	XORQ  CX, BX
-	MOVQ  $0x9fb21c651e98df25, AX
-	IMULQ AX, BX
-	MOVQ  BX, CX
-	SHRQ  $0x23, CX
-	ADDQ  DI, CX
-	XORQ  CX, BX
-	IMULQ AX, BX
-	MOVQ  BX, AX
-	SHRQ  $0x1c, AX
-	XORQ  AX, BX
-	JMP   hashed
-
 foldedArray:
 	MOVQ DX, SI
 	MOVQ 8(CX), DI
@@ -6274,6 +6274,67 @@ over32175:
 	XORQ     DX, AX
 	ADDQ     AX, BX
 	JMP      first174
+
+medium171:
+	CMPQ     DI, $0x08
+	JBE      short172
+	VMOVQ    (SI), X1
+	VPINSRQ  $0x01, -8(SI)(DI*1), X1, X1
+	VPOR     X1, X0, X0
+	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
+	VPCMPGTB x6565656565656565_2<>+0(SB), X2, X2
+	VPAND    x2020202020202020_2<>+0(SB), X2, X2
+	VPOR     X2, X1, X1
+	VPXOR    24(CX), X1, X1
+	VMOVQ    X1, AX
+	VPEXTRQ  $0x01, X1, DX
+	MOVQ     AX, BX
+	BSWAPQ   BX
+	ADDQ     DI, BX
+	ADDQ     DX, BX
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, BX
+	MOVQ     BX, AX
+	SHRQ     $0x25, AX
+	XORQ     AX, BX
+	IMULQ    x165667919e3779f9_1<>+0(SB), BX
+	MOVQ     BX, AX
+	SHRQ     $0x20, AX
+	XORQ     AX, BX
+	VPTEST   x8080808080808080_2<>+0(SB), X0
+	JNZ      fallback
+	JMP      hashed
+
+short172:
+	CMPQ     DI, $0x04
+	JB       fallback
+	VMOVD    -4(SI)(DI*1), X1
+	VPINSRD  $0x01, (SI), X1, X1
+	VPOR     X1, X0, X0
+	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
+	VPCMPGTB x6565656565656565_2<>+0(SB), X2, X2
+	VPAND    x2020202020202020_2<>+0(SB), X2, X2
+	VPOR     X2, X1, X1
+	VMOVQ    X1, BX
+	XORQ     16(CX), BX
+	RORXQ    $0x0f, BX, AX
+	RORXQ    $0x28, BX, CX
+	XORQ     AX, BX
+	XORQ     CX, BX
+	MOVQ     $0x9fb21c651e98df25, AX
+	IMULQ    AX, BX
+	MOVQ     BX, CX
+	SHRQ     $0x23, CX
+	ADDQ     DI, CX
+	XORQ     CX, BX
+	IMULQ    AX, BX
+	MOVQ     BX, AX
+	SHRQ     $0x1c, AX
+	XORQ     AX, BX
+	VPTEST   x8080808080808080_2<>+0(SB), X0
+	JNZ      fallback
+	JMP      hashed
 
 long173:
 	CMPQ     DI, $0x000000f0
@@ -6492,67 +6553,6 @@ long173:
 	XORQ     DX, AX
 	ADDQ     AX, BX
 	JMP      summed176
-
-medium171:
-	CMPQ     DI, $0x08
-	JBE      short172
-	VMOVQ    (SI), X1
-	VPINSRQ  $0x01, -8(SI)(DI*1), X1, X1
-	VPOR     X1, X0, X0
-	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
-	VPCMPGTB x6565656565656565_2<>+0(SB), X2, X2
-	VPAND    x2020202020202020_2<>+0(SB), X2, X2
-	VPOR     X2, X1, X1
-	VPXOR    24(CX), X1, X1
-	VMOVQ    X1, AX
-	VPEXTRQ  $0x01, X1, DX
-	MOVQ     AX, BX
-	BSWAPQ   BX
-	ADDQ     DI, BX
-	ADDQ     DX, BX
-	MULQ     DX
-	XORQ     DX, AX
-	ADDQ     AX, BX
-	MOVQ     BX, AX
-	SHRQ     $0x25, AX
-	XORQ     AX, BX
-	IMULQ    x165667919e3779f9_1<>+0(SB), BX
-	MOVQ     BX, AX
-	SHRQ     $0x20, AX
-	XORQ     AX, BX
-	VPTEST   x8080808080808080_2<>+0(SB), X0
-	JNZ      fallback
-	JMP      hashed
-
-short172:
-	CMPQ     DI, $0x04
-	JB       fallback
-	VMOVD    -4(SI)(DI*1), X1
-	VPINSRD  $0x01, (SI), X1, X1
-	VPOR     X1, X0, X0
-	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
-	VPCMPGTB x6565656565656565_2<>+0(SB), X2, X2
-	VPAND    x2020202020202020_2<>+0(SB), X2, X2
-	VPOR     X2, X1, X1
-	VMOVQ    X1, BX
-	XORQ     16(CX), BX
-	RORXQ    $0x0f, BX, AX
-	RORXQ    $0x28, BX, CX
-	XORQ     AX, BX
-	XORQ     CX, BX
-	MOVQ     $0x9fb21c651e98df25, AX
-	IMULQ    AX, BX
-	MOVQ     BX, CX
-	SHRQ     $0x23, CX
-	ADDQ     DI, CX
-	XORQ     CX, BX
-	IMULQ    AX, BX
-	MOVQ     BX, AX
-	SHRQ     $0x1c, AX
-	XORQ     AX, BX
-	VPTEST   x8080808080808080_2<>+0(SB), X0
-	JNZ      fallback
-	JMP      hashed
 	CMPB        ·useAVX512+0(SB), $0x00
 	JE          wordNear
 	VPROLQ.BCST $0x20, (DX), X16
@@ -10406,7 +10406,7 @@ loop245:
 	LEAL       (DX), SI
 	ANDL       $0x7f, SI
 	LEAQ       (CX)(SI*8), SI
-	IMUL3Q     $0x08, BX, BX
+	SHLQ       $0x03, BX
 	ADDQ       keys+32(FP), BX
 	PREFETCHT0 4096(BX)
 	VMOVDQU64  (BX), Z8
@@ -10777,7 +10777,7 @@ loop258:
 	LEAL       (SI), DI
 	ANDL       $0x7f, DI
 	LEAQ       (BX)(DI*8), DI
-	IMUL3Q     $0x08, DX, DX
+	SHLQ       $0x03, DX
 	ADDQ       keys+32(FP), DX
 	PREFETCHT0 4096(DX)
 	VMOVDQU    (DX), Y7
@@ -11543,7 +11543,7 @@ loop271:
 	LEAL       (CX), BX
 	ANDL       $0x7f, BX
 	LEAQ       (AX)(BX*8), BX
-	IMUL3Q     $0x08, DX, DX
+	SHLQ       $0x03, DX
 	ADDQ       keys+32(FP), DX
 	PREFETCHT0 4096(DX)
 	VMOVDQU64  (DX), Z7
@@ -11953,7 +11953,7 @@ loop282:
 	LEAL       (BX), SI
 	ANDL       $0x7f, SI
 	LEAQ       (CX)(SI*8), SI
-	IMUL3Q     $0x08, DX, DX
+	SHLQ       $0x03, DX
 	ADDQ       keys+32(FP), DX
 	PREFETCHT0 4096(DX)
 	VMOVDQU    (DX), Y8
@@ -12737,6 +12737,63 @@ over32297:
 	ADDQ AX, DI
 	JMP  first296
 
+medium293:
+	CMPQ   SI, $0x08
+	JBE    short294
+	MOVQ   (BX), AX
+	MOVQ   -8(BX)(SI*1), DX
+	XORQ   24(CX), AX
+	XORQ   32(CX), DX
+	MOVQ   AX, DI
+	BSWAPQ DI
+	ADDQ   SI, DI
+	ADDQ   DX, DI
+	MULQ   DX
+	XORQ   DX, AX
+	ADDQ   AX, DI
+	MOVQ   DI, AX
+	SHRQ   $0x25, AX
+	XORQ   AX, DI
+	IMULQ  x165667919e3779f9_1<>+0(SB), DI
+	MOVQ   DI, AX
+	SHRQ   $0x20, AX
+	XORQ   AX, DI
+	MOVQ   DI, (R8)
+	ADDQ   SI, BX
+	ADDQ   $0x08, R8
+	DECQ   R9
+	JNZ    key
+	RET
+
+short294:
+	CMPQ  SI, $0x04
+	JB    done
+	MOVL  (BX), DI
+	MOVL  -4(BX)(SI*1), AX
+	SHLQ  $0x20, DI
+	ORQ   AX, DI
+	XORQ  16(CX), DI
+	RORXQ $0x0f, DI, AX
+	RORXQ $0x28, DI, DX
+	XORQ  AX, DI
+	XORQ  DX, DI
+	MOVQ  $0x9fb21c651e98df25, AX
+	IMULQ AX, DI
+	MOVQ  DI, DX
+	SHRQ  $0x23, DX
+	ADDQ  SI, DX
+	XORQ  DX, DI
+	IMULQ AX, DI
+	MOVQ  DI, AX
+	SHRQ  $0x1c, AX
+	XORQ  AX, DI
+	MOVQ  DI, (R8)
+	ADDQ  SI, BX
+	ADDQ  $0x08, R8
+	DECQ  R9
+	JNZ   key
+	RET
+
 long295:
 	CMPQ  SI, $0x000000f0
 	JA    done
@@ -12874,63 +12931,6 @@ long295:
 	XORQ  DX, AX
 	ADDQ  AX, DI
 	JMP   summed298
-
-medium293:
-	CMPQ   SI, $0x08
-	JBE    short294
-	MOVQ   (BX), AX
-	MOVQ   -8(BX)(SI*1), DX
-	XORQ   24(CX), AX
-	XORQ   32(CX), DX
-	MOVQ   AX, DI
-	BSWAPQ DI
-	ADDQ   SI, DI
-	ADDQ   DX, DI
-	MULQ   DX
-	XORQ   DX, AX
-	ADDQ   AX, DI
-	MOVQ   DI, AX
-	SHRQ   $0x25, AX
-	XORQ   AX, DI
-	IMULQ  x165667919e3779f9_1<>+0(SB), DI
-	MOVQ   DI, AX
-	SHRQ   $0x20, AX
-	XORQ   AX, DI
-	MOVQ   DI, (R8)
-	ADDQ   SI, BX
-	ADDQ   $0x08, R8
-	DECQ   R9
-	JNZ    key
-	RET
-
-short294:
-	CMPQ  SI, $0x04
-	JB    done
-	MOVL  (BX), DI
-	MOVL  -4(BX)(SI*1), AX
-	SHLQ  $0x20, DI
-	ORQ   AX, DI
-	XORQ  16(CX), DI
-	RORXQ $0x0f, DI, AX
-	RORXQ $0x28, DI, DX
-	XORQ  AX, DI
-	XORQ  DX, DI
-	MOVQ  $0x9fb21c651e98df25, AX
-	IMULQ AX, DI
-	MOVQ  DI, DX
-	SHRQ  $0x23, DX
-	ADDQ  SI, DX
-	XORQ  DX, DI
-	IMULQ AX, DI
-	MOVQ  DI, AX
-	SHRQ  $0x1c, AX
-	XORQ  AX, DI
-	MOVQ  DI, (R8)
-	ADDQ  SI, BX
-	ADDQ  $0x08, R8
-	DECQ  R9
-	JNZ   key
-	RET
 
 done:
 	RET
@@ -13527,6 +13527,53 @@ over32306:
 	ADDQ AX, R15
 	JMP  first305
 
+medium302:
+	CMPQ   R14, $0x08
+	JBE    short303
+	MOVQ   (R13), AX
+	MOVQ   -8(R13)(R14*1), DX
+	XORQ   24(CX), AX
+	XORQ   32(CX), DX
+	MOVQ   AX, R15
+	BSWAPQ R15
+	ADDQ   R14, R15
+	ADDQ   DX, R15
+	MULQ   DX
+	XORQ   DX, AX
+	ADDQ   AX, R15
+	MOVQ   R15, AX
+	SHRQ   $0x25, AX
+	XORQ   AX, R15
+	IMULQ  x165667919e3779f9_1<>+0(SB), R15
+	MOVQ   R15, AX
+	SHRQ   $0x20, AX
+	XORQ   AX, R15
+	JMP    hashed
+
+short303:
+	CMPQ  R14, $0x04
+	JB    other
+	MOVL  (R13), R15
+	MOVL  -4(R13)(R14*1), AX
+	SHLQ  $0x20, R15
+	ORQ   AX, R15
+	XORQ  16(CX), R15
+	RORXQ $0x0f, R15, AX
+	RORXQ $0x28, R15, DX
+	XORQ  AX, R15
+	XORQ  DX, R15
+	MOVQ  $0x9fb21c651e98df25, AX
+	IMULQ AX, R15
+	MOVQ  R15, DX
+	SHRQ  $0x23, DX
+	ADDQ  R14, DX
+	XORQ  DX, R15
+	IMULQ AX, R15
+	MOVQ  R15, AX
+	SHRQ  $0x1c, AX
+	XORQ  AX, R15
+	JMP   hashed
+
 long304:
 	CMPQ  R14, $0x000000f0
 	JA    other
@@ -13664,53 +13711,6 @@ long304:
 	XORQ  DX, AX
 	ADDQ  AX, R15
 	JMP   summed307
-
-medium302:
-	CMPQ   R14, $0x08
-	JBE    short303
-	MOVQ   (R13), AX
-	MOVQ   -8(R13)(R14*1), DX
-	XORQ   24(CX), AX
-	XORQ   32(CX), DX
-	MOVQ   AX, R15
-	BSWAPQ R15
-	ADDQ   R14, R15
-	ADDQ   DX, R15
-	MULQ   DX
-	XORQ   DX, AX
-	ADDQ   AX, R15
-	MOVQ   R15, AX
-	SHRQ   $0x25, AX
-	XORQ   AX, R15
-	IMULQ  x165667919e3779f9_1<>+0(SB), R15
-	MOVQ   R15, AX
-	SHRQ   $0x20, AX
-	XORQ   AX, R15
-	JMP    hashed
-
-short303:
-	CMPQ  R14, $0x04
-	JB    other
-	MOVL  (R13), R15
-	MOVL  -4(R13)(R14*1), AX
-	SHLQ  $0x20, R15
-	ORQ   AX, R15
-	XORQ  16(CX), R15
-	RORXQ $0x0f, R15, AX
-	RORXQ $0x28, R15, DX
-	XORQ  AX, R15
-	XORQ  DX, R15
-	MOVQ  $0x9fb21c651e98df25, AX
-	IMULQ AX, R15
-	MOVQ  R15, DX
-	SHRQ  $0x23, DX
-	ADDQ  R14, DX
-	XORQ  DX, R15
-	IMULQ AX, R15
-	MOVQ  R15, AX
-	SHRQ  $0x1c, AX
-	XORQ  AX, R15
-	JMP   hashed
 
 other:
 	BTSQ R10, R9
@@ -15761,22 +15761,20 @@ key333:
 	JA         over32339
 
 first338:
-	MOVQ (R13), AX
-	MOVQ 8(R13), DX
-	XORQ 40(SI), AX
-	XORQ 48(SI), DX
-	MULQ DX
-	XORQ DX, AX
-	ADDQ AX, R15
-	MOVQ -16(R13)(R14*1), AX
-	MOVQ -8(R13)(R14*1), DX
-	XORQ 56(SI), AX
-	XORQ 64(SI), DX
-	MULQ DX
-	XORQ DX, AX
-	ADDQ AX, R15
-
-summed340:
+	MOVQ  (R13), AX
+	MOVQ  8(R13), DX
+	XORQ  40(SI), AX
+	XORQ  48(SI), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, R15
+	MOVQ  -16(R13)(R14*1), AX
+	MOVQ  -8(R13)(R14*1), DX
+	XORQ  56(SI), AX
+	XORQ  64(SI), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, R15
 	MOVQ  R15, AX
 	SHRQ  $0x25, AX
 	XORQ  AX, R15
@@ -15840,144 +15838,6 @@ over32339:
 	ADDQ AX, R15
 	JMP  first338
 
-long337:
-	CMPQ  R14, $0x000000f0
-	JA    giveUp330
-	MOVQ  (R13), AX
-	MOVQ  8(R13), DX
-	XORQ  40(SI), AX
-	XORQ  48(SI), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, R15
-	MOVQ  16(R13), AX
-	MOVQ  24(R13), DX
-	XORQ  56(SI), AX
-	XORQ  64(SI), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, R15
-	MOVQ  32(R13), AX
-	MOVQ  40(R13), DX
-	XORQ  72(SI), AX
-	XORQ  80(SI), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, R15
-	MOVQ  48(R13), AX
-	MOVQ  56(R13), DX
-	XORQ  88(SI), AX
-	XORQ  96(SI), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, R15
-	MOVQ  64(R13), AX
-	MOVQ  72(R13), DX
-	XORQ  104(SI), AX
-	XORQ  112(SI), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, R15
-	MOVQ  80(R13), AX
-	MOVQ  88(R13), DX
-	XORQ  120(SI), AX
-	XORQ  128(SI), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, R15
-	MOVQ  96(R13), AX
-	MOVQ  104(R13), DX
-	XORQ  136(SI), AX
-	XORQ  144(SI), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, R15
-	MOVQ  112(R13), AX
-	MOVQ  120(R13), DX
-	XORQ  152(SI), AX
-	XORQ  160(SI), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, R15
-	MOVQ  R15, AX
-	SHRQ  $0x25, AX
-	XORQ  AX, R15
-	IMULQ x165667919e3779f9_1<>+0(SB), R15
-	MOVQ  R15, AX
-	SHRQ  $0x20, AX
-	XORQ  AX, R15
-	MOVQ  -16(R13)(R14*1), AX
-	MOVQ  -8(R13)(R14*1), DX
-	XORQ  280(SI), AX
-	XORQ  288(SI), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, R15
-	CMPQ  R14, $0x00000090
-	JB    summed340
-	MOVQ  128(R13), AX
-	MOVQ  136(R13), DX
-	XORQ  168(SI), AX
-	XORQ  176(SI), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, R15
-	CMPQ  R14, $0x000000a0
-	JB    summed340
-	MOVQ  144(R13), AX
-	MOVQ  152(R13), DX
-	XORQ  184(SI), AX
-	XORQ  192(SI), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, R15
-	CMPQ  R14, $0x000000b0
-	JB    summed340
-	MOVQ  160(R13), AX
-	MOVQ  168(R13), DX
-	XORQ  200(SI), AX
-	XORQ  208(SI), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, R15
-	CMPQ  R14, $0x000000c0
-	JB    summed340
-	MOVQ  176(R13), AX
-	MOVQ  184(R13), DX
-	XORQ  216(SI), AX
-	XORQ  224(SI), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, R15
-	CMPQ  R14, $0x000000d0
-	JB    summed340
-	MOVQ  192(R13), AX
-	MOVQ  200(R13), DX
-	XORQ  232(SI), AX
-	XORQ  240(SI), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, R15
-	CMPQ  R14, $0x000000e0
-	JB    summed340
-	MOVQ  208(R13), AX
-	MOVQ  216(R13), DX
-	XORQ  248(SI), AX
-	XORQ  256(SI), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, R15
-	CMPQ  R14, $0x000000f0
-	JB    summed340
-	MOVQ  224(R13), AX
-	MOVQ  232(R13), DX
-	XORQ  264(SI), AX
-	XORQ  272(SI), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, R15
-	JMP   summed340
-
 medium335:
 	CMPQ   R14, $0x08
 	JBE    short336
@@ -16029,6 +15889,10 @@ short336:
 	MOVQ  R15, 64(R10)(R12*8)
 	INCQ  R12
 	JNZ   key333
+	JMP   done334
+
+long337:
+	JMP giveUp330
 
 done334:
 	CMPQ R8, $0x78
@@ -17490,22 +17354,20 @@ key369:
 	JA         over32375
 
 first374:
-	MOVQ (R12), AX
-	MOVQ 8(R12), DX
-	XORQ 40(BX), AX
-	XORQ 48(BX), DX
-	MULQ DX
-	XORQ DX, AX
-	ADDQ AX, R14
-	MOVQ -16(R12)(R13*1), AX
-	MOVQ -8(R12)(R13*1), DX
-	XORQ 56(BX), AX
-	XORQ 64(BX), DX
-	MULQ DX
-	XORQ DX, AX
-	ADDQ AX, R14
-
-summed376:
+	MOVQ  (R12), AX
+	MOVQ  8(R12), DX
+	XORQ  40(BX), AX
+	XORQ  48(BX), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, R14
+	MOVQ  -16(R12)(R13*1), AX
+	MOVQ  -8(R12)(R13*1), DX
+	XORQ  56(BX), AX
+	XORQ  64(BX), DX
+	MULQ  DX
+	XORQ  DX, AX
+	ADDQ  AX, R14
 	MOVQ  R14, AX
 	SHRQ  $0x25, AX
 	XORQ  AX, R14
@@ -17569,144 +17431,6 @@ over32375:
 	ADDQ AX, R14
 	JMP  first374
 
-long373:
-	CMPQ  R13, $0x000000f0
-	JA    giveUp366
-	MOVQ  (R12), AX
-	MOVQ  8(R12), DX
-	XORQ  40(BX), AX
-	XORQ  48(BX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, R14
-	MOVQ  16(R12), AX
-	MOVQ  24(R12), DX
-	XORQ  56(BX), AX
-	XORQ  64(BX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, R14
-	MOVQ  32(R12), AX
-	MOVQ  40(R12), DX
-	XORQ  72(BX), AX
-	XORQ  80(BX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, R14
-	MOVQ  48(R12), AX
-	MOVQ  56(R12), DX
-	XORQ  88(BX), AX
-	XORQ  96(BX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, R14
-	MOVQ  64(R12), AX
-	MOVQ  72(R12), DX
-	XORQ  104(BX), AX
-	XORQ  112(BX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, R14
-	MOVQ  80(R12), AX
-	MOVQ  88(R12), DX
-	XORQ  120(BX), AX
-	XORQ  128(BX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, R14
-	MOVQ  96(R12), AX
-	MOVQ  104(R12), DX
-	XORQ  136(BX), AX
-	XORQ  144(BX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, R14
-	MOVQ  112(R12), AX
-	MOVQ  120(R12), DX
-	XORQ  152(BX), AX
-	XORQ  160(BX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, R14
-	MOVQ  R14, AX
-	SHRQ  $0x25, AX
-	XORQ  AX, R14
-	IMULQ x165667919e3779f9_1<>+0(SB), R14
-	MOVQ  R14, AX
-	SHRQ  $0x20, AX
-	XORQ  AX, R14
-	MOVQ  -16(R12)(R13*1), AX
-	MOVQ  -8(R12)(R13*1), DX
-	XORQ  280(BX), AX
-	XORQ  288(BX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, R14
-	CMPQ  R13, $0x00000090
-	JB    summed376
-	MOVQ  128(R12), AX
-	MOVQ  136(R12), DX
-	XORQ  168(BX), AX
-	XORQ  176(BX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, R14
-	CMPQ  R13, $0x000000a0
-	JB    summed376
-	MOVQ  144(R12), AX
-	MOVQ  152(R12), DX
-	XORQ  184(BX), AX
-	XORQ  192(BX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, R14
-	CMPQ  R13, $0x000000b0
-	JB    summed376
-	MOVQ  160(R12), AX
-	MOVQ  168(R12), DX
-	XORQ  200(BX), AX
-	XORQ  208(BX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, R14
-	CMPQ  R13, $0x000000c0
-	JB    summed376
-	MOVQ  176(R12), AX
-	MOVQ  184(R12), DX
-	XORQ  216(BX), AX
-	XORQ  224(BX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, R14
-	CMPQ  R13, $0x000000d0
-	JB    summed376
-	MOVQ  192(R12), AX
-	MOVQ  200(R12), DX
-	XORQ  232(BX), AX
-	XORQ  240(BX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, R14
-	CMPQ  R13, $0x000000e0
-	JB    summed376
-	MOVQ  208(R12), AX
-	MOVQ  216(R12), DX
-	XORQ  248(BX), AX
-	XORQ  256(BX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, R14
-	CMPQ  R13, $0x000000f0
-	JB    summed376
-	MOVQ  224(R12), AX
-	MOVQ  232(R12), DX
-	XORQ  264(BX), AX
-	XORQ  272(BX), DX
-	MULQ  DX
-	XORQ  DX, AX
-	ADDQ  AX, R14
-	JMP   summed376
-
 medium371:
 	CMPQ   R13, $0x08
 	JBE    short372
@@ -17758,6 +17482,10 @@ short372:
 	MOVQ  R14, 64(R9)(R11*8)
 	INCQ  R11
 	JNZ   key369
+	JMP   done370
+
+long373:
+	JMP giveUp366
 
 done370:
 	CMPQ DI, $0x78
@@ -18546,6 +18274,67 @@ over32386:
 	ADDQ     AX, R15
 	JMP      first385
 
+medium382:
+	CMPQ     R14, $0x08
+	JBE      short383
+	VMOVQ    (R13), X1
+	VPINSRQ  $0x01, -8(R13)(R14*1), X1, X1
+	VPOR     X1, X0, X0
+	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
+	VPCMPGTB x6565656565656565_2<>+0(SB), X2, X2
+	VPAND    x2020202020202020_2<>+0(SB), X2, X2
+	VPOR     X2, X1, X1
+	VPXOR    24(CX), X1, X1
+	VMOVQ    X1, AX
+	VPEXTRQ  $0x01, X1, DX
+	MOVQ     AX, R15
+	BSWAPQ   R15
+	ADDQ     R14, R15
+	ADDQ     DX, R15
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, R15
+	MOVQ     R15, AX
+	SHRQ     $0x25, AX
+	XORQ     AX, R15
+	IMULQ    x165667919e3779f9_1<>+0(SB), R15
+	MOVQ     R15, AX
+	SHRQ     $0x20, AX
+	XORQ     AX, R15
+	VPTEST   x8080808080808080_2<>+0(SB), X0
+	JNZ      other
+	JMP      hashed
+
+short383:
+	CMPQ     R14, $0x04
+	JB       other
+	VMOVD    -4(R13)(R14*1), X1
+	VPINSRD  $0x01, (R13), X1, X1
+	VPOR     X1, X0, X0
+	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
+	VPCMPGTB x6565656565656565_2<>+0(SB), X2, X2
+	VPAND    x2020202020202020_2<>+0(SB), X2, X2
+	VPOR     X2, X1, X1
+	VMOVQ    X1, R15
+	XORQ     16(CX), R15
+	RORXQ    $0x0f, R15, AX
+	RORXQ    $0x28, R15, DX
+	XORQ     AX, R15
+	XORQ     DX, R15
+	MOVQ     $0x9fb21c651e98df25, AX
+	IMULQ    AX, R15
+	MOVQ     R15, DX
+	SHRQ     $0x23, DX
+	ADDQ     R14, DX
+	XORQ     DX, R15
+	IMULQ    AX, R15
+	MOVQ     R15, AX
+	SHRQ     $0x1c, AX
+	XORQ     AX, R15
+	VPTEST   x8080808080808080_2<>+0(SB), X0
+	JNZ      other
+	JMP      hashed
+
 long384:
 	CMPQ     R14, $0x000000f0
 	JA       other
@@ -18763,67 +18552,6 @@ long384:
 	XORQ     DX, AX
 	ADDQ     AX, R15
 	JMP      summed387
-
-medium382:
-	CMPQ     R14, $0x08
-	JBE      short383
-	VMOVQ    (R13), X1
-	VPINSRQ  $0x01, -8(R13)(R14*1), X1, X1
-	VPOR     X1, X0, X0
-	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
-	VPCMPGTB x6565656565656565_2<>+0(SB), X2, X2
-	VPAND    x2020202020202020_2<>+0(SB), X2, X2
-	VPOR     X2, X1, X1
-	VPXOR    24(CX), X1, X1
-	VMOVQ    X1, AX
-	VPEXTRQ  $0x01, X1, DX
-	MOVQ     AX, R15
-	BSWAPQ   R15
-	ADDQ     R14, R15
-	ADDQ     DX, R15
-	MULQ     DX
-	XORQ     DX, AX
-	ADDQ     AX, R15
-	MOVQ     R15, AX
-	SHRQ     $0x25, AX
-	XORQ     AX, R15
-	IMULQ    x165667919e3779f9_1<>+0(SB), R15
-	MOVQ     R15, AX
-	SHRQ     $0x20, AX
-	XORQ     AX, R15
-	VPTEST   x8080808080808080_2<>+0(SB), X0
-	JNZ      other
-	JMP      hashed
-
-short383:
-	CMPQ     R14, $0x04
-	JB       other
-	VMOVD    -4(R13)(R14*1), X1
-	VPINSRD  $0x01, (R13), X1, X1
-	VPOR     X1, X0, X0
-	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
-	VPCMPGTB x6565656565656565_2<>+0(SB), X2, X2
-	VPAND    x2020202020202020_2<>+0(SB), X2, X2
-	VPOR     X2, X1, X1
-	VMOVQ    X1, R15
-	XORQ     16(CX), R15
-	RORXQ    $0x0f, R15, AX
-	RORXQ    $0x28, R15, DX
-	XORQ     AX, R15
-	XORQ     DX, R15
-	MOVQ     $0x9fb21c651e98df25, AX
-	IMULQ    AX, R15
-	MOVQ     R15, DX
-	SHRQ     $0x23, DX
-	ADDQ     R14, DX
-	XORQ     DX, R15
-	IMULQ    AX, R15
-	MOVQ     R15, AX
-	SHRQ     $0x1c, AX
-	XORQ     AX, R15
-	VPTEST   x8080808080808080_2<>+0(SB), X0
-	JNZ      other
-	JMP      hashed
 
 other:
 	BTSQ R10, R9
@@ -20171,21 +19899,19 @@ first418:
 	MULQ     DX
 	XORQ     DX, AX
 	ADDQ     AX, R15
-
-summed420:
-	MOVQ   R15, AX
-	SHRQ   $0x25, AX
-	XORQ   AX, R15
-	IMULQ  x165667919e3779f9_1<>+0(SB), R15
-	MOVQ   R15, AX
-	SHRQ   $0x20, AX
-	XORQ   AX, R15
-	VPTEST x8080808080808080_2<>+0(SB), X2
-	JNZ    giveUp410
-	MOVQ   R15, 64(R10)(R12*8)
-	INCQ   R12
-	JNZ    key413
-	JMP    done414
+	MOVQ     R15, AX
+	SHRQ     $0x25, AX
+	XORQ     AX, R15
+	IMULQ    x165667919e3779f9_1<>+0(SB), R15
+	MOVQ     R15, AX
+	SHRQ     $0x20, AX
+	XORQ     AX, R15
+	VPTEST   x8080808080808080_2<>+0(SB), X2
+	JNZ      giveUp410
+	MOVQ     R15, 64(R10)(R12*8)
+	INCQ     R12
+	JNZ      key413
+	JMP      done414
 
 over32419:
 	CMPQ     R14, $0x00000080
@@ -20268,224 +19994,6 @@ over32419:
 	ADDQ     AX, R15
 	JMP      first418
 
-long417:
-	CMPQ     R14, $0x000000f0
-	JA       giveUp410
-	VMOVDQU  (R13), X3
-	VPOR     X3, X2, X2
-	VPADDB   x2525252525252525_2<>+0(SB), X3, X4
-	VPCMPGTB x6565656565656565_2<>+0(SB), X4, X4
-	VPAND    x2020202020202020_2<>+0(SB), X4, X4
-	VPOR     X4, X3, X3
-	VPXOR    40(SI), X3, X3
-	VMOVQ    X3, AX
-	VPEXTRQ  $0x01, X3, DX
-	MULQ     DX
-	XORQ     DX, AX
-	ADDQ     AX, R15
-	VMOVDQU  16(R13), X3
-	VPOR     X3, X2, X2
-	VPADDB   x2525252525252525_2<>+0(SB), X3, X4
-	VPCMPGTB x6565656565656565_2<>+0(SB), X4, X4
-	VPAND    x2020202020202020_2<>+0(SB), X4, X4
-	VPOR     X4, X3, X3
-	VPXOR    56(SI), X3, X3
-	VMOVQ    X3, AX
-	VPEXTRQ  $0x01, X3, DX
-	MULQ     DX
-	XORQ     DX, AX
-	ADDQ     AX, R15
-	VMOVDQU  32(R13), X3
-	VPOR     X3, X2, X2
-	VPADDB   x2525252525252525_2<>+0(SB), X3, X4
-	VPCMPGTB x6565656565656565_2<>+0(SB), X4, X4
-	VPAND    x2020202020202020_2<>+0(SB), X4, X4
-	VPOR     X4, X3, X3
-	VPXOR    72(SI), X3, X3
-	VMOVQ    X3, AX
-	VPEXTRQ  $0x01, X3, DX
-	MULQ     DX
-	XORQ     DX, AX
-	ADDQ     AX, R15
-	VMOVDQU  48(R13), X3
-	VPOR     X3, X2, X2
-	VPADDB   x2525252525252525_2<>+0(SB), X3, X4
-	VPCMPGTB x6565656565656565_2<>+0(SB), X4, X4
-	VPAND    x2020202020202020_2<>+0(SB), X4, X4
-	VPOR     X4, X3, X3
-	VPXOR    88(SI), X3, X3
-	VMOVQ    X3, AX
-	VPEXTRQ  $0x01, X3, DX
-	MULQ     DX
-	XORQ     DX, AX
-	ADDQ     AX, R15
-	VMOVDQU  64(R13), X3
-	VPOR     X3, X2, X2
-	VPADDB   x2525252525252525_2<>+0(SB), X3, X4
-	VPCMPGTB x6565656565656565_2<>+0(SB), X4, X4
-	VPAND    x2020202020202020_2<>+0(SB), X4, X4
-	VPOR     X4, X3, X3
-	VPXOR    104(SI), X3, X3
-	VMOVQ    X3, AX
-	VPEXTRQ  $0x01, X3, DX
-	MULQ     DX
-	XORQ     DX, AX
-	ADDQ     AX, R15
-	VMOVDQU  80(R13), X3
-	VPOR     X3, X2, X2
-	VPADDB   x2525252525252525_2<>+0(SB), X3, X4
-	VPCMPGTB x6565656565656565_2<>+0(SB), X4, X4
-	VPAND    x2020202020202020_2<>+0(SB), X4, X4
-	VPOR     X4, X3, X3
-	VPXOR    120(SI), X3, X3
-	VMOVQ    X3, AX
-	VPEXTRQ  $0x01, X3, DX
-	MULQ     DX
-	XORQ     DX, AX
-	ADDQ     AX, R15
-	VMOVDQU  96(R13), X3
-	VPOR     X3, X2, X2
-	VPADDB   x2525252525252525_2<>+0(SB), X3, X4
-	VPCMPGTB x6565656565656565_2<>+0(SB), X4, X4
-	VPAND    x2020202020202020_2<>+0(SB), X4, X4
-	VPOR     X4, X3, X3
-	VPXOR    136(SI), X3, X3
-	VMOVQ    X3, AX
-	VPEXTRQ  $0x01, X3, DX
-	MULQ     DX
-	XORQ     DX, AX
-	ADDQ     AX, R15
-	VMOVDQU  112(R13), X3
-	VPOR     X3, X2, X2
-	VPADDB   x2525252525252525_2<>+0(SB), X3, X4
-	VPCMPGTB x6565656565656565_2<>+0(SB), X4, X4
-	VPAND    x2020202020202020_2<>+0(SB), X4, X4
-	VPOR     X4, X3, X3
-	VPXOR    152(SI), X3, X3
-	VMOVQ    X3, AX
-	VPEXTRQ  $0x01, X3, DX
-	MULQ     DX
-	XORQ     DX, AX
-	ADDQ     AX, R15
-	MOVQ     R15, AX
-	SHRQ     $0x25, AX
-	XORQ     AX, R15
-	IMULQ    x165667919e3779f9_1<>+0(SB), R15
-	MOVQ     R15, AX
-	SHRQ     $0x20, AX
-	XORQ     AX, R15
-	VMOVDQU  -16(R13)(R14*1), X3
-	VPOR     X3, X2, X2
-	VPADDB   x2525252525252525_2<>+0(SB), X3, X4
-	VPCMPGTB x6565656565656565_2<>+0(SB), X4, X4
-	VPAND    x2020202020202020_2<>+0(SB), X4, X4
-	VPOR     X4, X3, X3
-	VPXOR    280(SI), X3, X3
-	VMOVQ    X3, AX
-	VPEXTRQ  $0x01, X3, DX
-	MULQ     DX
-	XORQ     DX, AX
-	ADDQ     AX, R15
-	CMPQ     R14, $0x00000090
-	JB       summed420
-	VMOVDQU  128(R13), X3
-	VPOR     X3, X2, X2
-	VPADDB   x2525252525252525_2<>+0(SB), X3, X4
-	VPCMPGTB x6565656565656565_2<>+0(SB), X4, X4
-	VPAND    x2020202020202020_2<>+0(SB), X4, X4
-	VPOR     X4, X3, X3
-	VPXOR    168(SI), X3, X3
-	VMOVQ    X3, AX
-	VPEXTRQ  $0x01, X3, DX
-	MULQ     DX
-	XORQ     DX, AX
-	ADDQ     AX, R15
-	CMPQ     R14, $0x000000a0
-	JB       summed420
-	VMOVDQU  144(R13), X3
-	VPOR     X3, X2, X2
-	VPADDB   x2525252525252525_2<>+0(SB), X3, X4
-	VPCMPGTB x6565656565656565_2<>+0(SB), X4, X4
-	VPAND    x2020202020202020_2<>+0(SB), X4, X4
-	VPOR     X4, X3, X3
-	VPXOR    184(SI), X3, X3
-	VMOVQ    X3, AX
-	VPEXTRQ  $0x01, X3, DX
-	MULQ     DX
-	XORQ     DX, AX
-	ADDQ     AX, R15
-	CMPQ     R14, $0x000000b0
-	JB       summed420
-	VMOVDQU  160(R13), X3
-	VPOR     X3, X2, X2
-	VPADDB   x2525252525252525_2<>+0(SB), X3, X4
-	VPCMPGTB x6565656565656565_2<>+0(SB), X4, X4
-	VPAND    x2020202020202020_2<>+0(SB), X4, X4
-	VPOR     X4, X3, X3
-	VPXOR    200(SI), X3, X3
-	VMOVQ    X3, AX
-	VPEXTRQ  $0x01, X3, DX
-	MULQ     DX
-	XORQ     DX, AX
-	ADDQ     AX, R15
-	CMPQ     R14, $0x000000c0
-	JB       summed420
-	VMOVDQU  176(R13), X3
-	VPOR     X3, X2, X2
-	VPADDB   x2525252525252525_2<>+0(SB), X3, X4
-	VPCMPGTB x6565656565656565_2<>+0(SB), X4, X4
-	VPAND    x2020202020202020_2<>+0(SB), X4, X4
-	VPOR     X4, X3, X3
-	VPXOR    216(SI), X3, X3
-	VMOVQ    X3, AX
-	VPEXTRQ  $0x01, X3, DX
-	MULQ     DX
-	XORQ     DX, AX
-	ADDQ     AX, R15
-	CMPQ     R14, $0x000000d0
-	JB       summed420
-	VMOVDQU  192(R13), X3
-	VPOR     X3, X2, X2
-	VPADDB   x2525252525252525_2<>+0(SB), X3, X4
-	VPCMPGTB x6565656565656565_2<>+0(SB), X4, X4
-	VPAND    x2020202020202020_2<>+0(SB), X4, X4
-	VPOR     X4, X3, X3
-	VPXOR    232(SI), X3, X3
-	VMOVQ    X3, AX
-	VPEXTRQ  $0x01, X3, DX
-	MULQ     DX
-	XORQ     DX, AX
-	ADDQ     AX, R15
-	CMPQ     R14, $0x000000e0
-	JB       summed420
-	VMOVDQU  208(R13), X3
-	VPOR     X3, X2, X2
-	VPADDB   x2525252525252525_2<>+0(SB), X3, X4
-	VPCMPGTB x6565656565656565_2<>+0(SB), X4, X4
-	VPAND    x2020202020202020_2<>+0(SB), X4, X4
-	VPOR     X4, X3, X3
-	VPXOR    248(SI), X3, X3
-	VMOVQ    X3, AX
-	VPEXTRQ  $0x01, X3, DX
-	MULQ     DX
-	XORQ     DX, AX
-	ADDQ     AX, R15
-	CMPQ     R14, $0x000000f0
-	JB       summed420
-	VMOVDQU  224(R13), X3
-	VPOR     X3, X2, X2
-	VPADDB   x2525252525252525_2<>+0(SB), X3, X4
-	VPCMPGTB x6565656565656565_2<>+0(SB), X4, X4
-	VPAND    x2020202020202020_2<>+0(SB), X4, X4
-	VPOR     X4, X3, X3
-	VPXOR    264(SI), X3, X3
-	VMOVQ    X3, AX
-	VPEXTRQ  $0x01, X3, DX
-	MULQ     DX
-	XORQ     DX, AX
-	ADDQ     AX, R15
-	JMP      summed420
-
 medium415:
 	CMPQ     R14, $0x08
 	JBE      short416
@@ -20551,6 +20059,10 @@ short416:
 	MOVQ     R15, 64(R10)(R12*8)
 	INCQ     R12
 	JNZ      key413
+	JMP      done414
+
+long417:
+	JMP giveUp410
 
 done414:
 	CMPQ R8, $0x78
@@ -22053,21 +21565,19 @@ first454:
 	MULQ     DX
 	XORQ     DX, AX
 	ADDQ     AX, R14
-
-summed456:
-	MOVQ   R14, AX
-	SHRQ   $0x25, AX
-	XORQ   AX, R14
-	IMULQ  x165667919e3779f9_1<>+0(SB), R14
-	MOVQ   R14, AX
-	SHRQ   $0x20, AX
-	XORQ   AX, R14
-	VPTEST x8080808080808080_2<>+0(SB), X3
-	JNZ    giveUp446
-	MOVQ   R14, 64(R9)(R11*8)
-	INCQ   R11
-	JNZ    key449
-	JMP    done450
+	MOVQ     R14, AX
+	SHRQ     $0x25, AX
+	XORQ     AX, R14
+	IMULQ    x165667919e3779f9_1<>+0(SB), R14
+	MOVQ     R14, AX
+	SHRQ     $0x20, AX
+	XORQ     AX, R14
+	VPTEST   x8080808080808080_2<>+0(SB), X3
+	JNZ      giveUp446
+	MOVQ     R14, 64(R9)(R11*8)
+	INCQ     R11
+	JNZ      key449
+	JMP      done450
 
 over32455:
 	CMPQ     R13, $0x00000080
@@ -22150,224 +21660,6 @@ over32455:
 	ADDQ     AX, R14
 	JMP      first454
 
-long453:
-	CMPQ     R13, $0x000000f0
-	JA       giveUp446
-	VMOVDQU  (R12), X4
-	VPOR     X4, X3, X3
-	VPADDB   x2525252525252525_2<>+0(SB), X4, X5
-	VPCMPGTB x6565656565656565_2<>+0(SB), X5, X5
-	VPAND    x2020202020202020_2<>+0(SB), X5, X5
-	VPOR     X5, X4, X4
-	VPXOR    40(BX), X4, X4
-	VMOVQ    X4, AX
-	VPEXTRQ  $0x01, X4, DX
-	MULQ     DX
-	XORQ     DX, AX
-	ADDQ     AX, R14
-	VMOVDQU  16(R12), X4
-	VPOR     X4, X3, X3
-	VPADDB   x2525252525252525_2<>+0(SB), X4, X5
-	VPCMPGTB x6565656565656565_2<>+0(SB), X5, X5
-	VPAND    x2020202020202020_2<>+0(SB), X5, X5
-	VPOR     X5, X4, X4
-	VPXOR    56(BX), X4, X4
-	VMOVQ    X4, AX
-	VPEXTRQ  $0x01, X4, DX
-	MULQ     DX
-	XORQ     DX, AX
-	ADDQ     AX, R14
-	VMOVDQU  32(R12), X4
-	VPOR     X4, X3, X3
-	VPADDB   x2525252525252525_2<>+0(SB), X4, X5
-	VPCMPGTB x6565656565656565_2<>+0(SB), X5, X5
-	VPAND    x2020202020202020_2<>+0(SB), X5, X5
-	VPOR     X5, X4, X4
-	VPXOR    72(BX), X4, X4
-	VMOVQ    X4, AX
-	VPEXTRQ  $0x01, X4, DX
-	MULQ     DX
-	XORQ     DX, AX
-	ADDQ     AX, R14
-	VMOVDQU  48(R12), X4
-	VPOR     X4, X3, X3
-	VPADDB   x2525252525252525_2<>+0(SB), X4, X5
-	VPCMPGTB x6565656565656565_2<>+0(SB), X5, X5
-	VPAND    x2020202020202020_2<>+0(SB), X5, X5
-	VPOR     X5, X4, X4
-	VPXOR    88(BX), X4, X4
-	VMOVQ    X4, AX
-	VPEXTRQ  $0x01, X4, DX
-	MULQ     DX
-	XORQ     DX, AX
-	ADDQ     AX, R14
-	VMOVDQU  64(R12), X4
-	VPOR     X4, X3, X3
-	VPADDB   x2525252525252525_2<>+0(SB), X4, X5
-	VPCMPGTB x6565656565656565_2<>+0(SB), X5, X5
-	VPAND    x2020202020202020_2<>+0(SB), X5, X5
-	VPOR     X5, X4, X4
-	VPXOR    104(BX), X4, X4
-	VMOVQ    X4, AX
-	VPEXTRQ  $0x01, X4, DX
-	MULQ     DX
-	XORQ     DX, AX
-	ADDQ     AX, R14
-	VMOVDQU  80(R12), X4
-	VPOR     X4, X3, X3
-	VPADDB   x2525252525252525_2<>+0(SB), X4, X5
-	VPCMPGTB x6565656565656565_2<>+0(SB), X5, X5
-	VPAND    x2020202020202020_2<>+0(SB), X5, X5
-	VPOR     X5, X4, X4
-	VPXOR    120(BX), X4, X4
-	VMOVQ    X4, AX
-	VPEXTRQ  $0x01, X4, DX
-	MULQ     DX
-	XORQ     DX, AX
-	ADDQ     AX, R14
-	VMOVDQU  96(R12), X4
-	VPOR     X4, X3, X3
-	VPADDB   x2525252525252525_2<>+0(SB), X4, X5
-	VPCMPGTB x6565656565656565_2<>+0(SB), X5, X5
-	VPAND    x2020202020202020_2<>+0(SB), X5, X5
-	VPOR     X5, X4, X4
-	VPXOR    136(BX), X4, X4
-	VMOVQ    X4, AX
-	VPEXTRQ  $0x01, X4, DX
-	MULQ     DX
-	XORQ     DX, AX
-	ADDQ     AX, R14
-	VMOVDQU  112(R12), X4
-	VPOR     X4, X3, X3
-	VPADDB   x2525252525252525_2<>+0(SB), X4, X5
-	VPCMPGTB x6565656565656565_2<>+0(SB), X5, X5
-	VPAND    x2020202020202020_2<>+0(SB), X5, X5
-	VPOR     X5, X4, X4
-	VPXOR    152(BX), X4, X4
-	VMOVQ    X4, AX
-	VPEXTRQ  $0x01, X4, DX
-	MULQ     DX
-	XORQ     DX, AX
-	ADDQ     AX, R14
-	MOVQ     R14, AX
-	SHRQ     $0x25, AX
-	XORQ     AX, R14
-	IMULQ    x165667919e3779f9_1<>+0(SB), R14
-	MOVQ     R14, AX
-	SHRQ     $0x20, AX
-	XORQ     AX, R14
-	VMOVDQU  -16(R12)(R13*1), X4
-	VPOR     X4, X3, X3
-	VPADDB   x2525252525252525_2<>+0(SB), X4, X5
-	VPCMPGTB x6565656565656565_2<>+0(SB), X5, X5
-	VPAND    x2020202020202020_2<>+0(SB), X5, X5
-	VPOR     X5, X4, X4
-	VPXOR    280(BX), X4, X4
-	VMOVQ    X4, AX
-	VPEXTRQ  $0x01, X4, DX
-	MULQ     DX
-	XORQ     DX, AX
-	ADDQ     AX, R14
-	CMPQ     R13, $0x00000090
-	JB       summed456
-	VMOVDQU  128(R12), X4
-	VPOR     X4, X3, X3
-	VPADDB   x2525252525252525_2<>+0(SB), X4, X5
-	VPCMPGTB x6565656565656565_2<>+0(SB), X5, X5
-	VPAND    x2020202020202020_2<>+0(SB), X5, X5
-	VPOR     X5, X4, X4
-	VPXOR    168(BX), X4, X4
-	VMOVQ    X4, AX
-	VPEXTRQ  $0x01, X4, DX
-	MULQ     DX
-	XORQ     DX, AX
-	ADDQ     AX, R14
-	CMPQ     R13, $0x000000a0
-	JB       summed456
-	VMOVDQU  144(R12), X4
-	VPOR     X4, X3, X3
-	VPADDB   x2525252525252525_2<>+0(SB), X4, X5
-	VPCMPGTB x6565656565656565_2<>+0(SB), X5, X5
-	VPAND    x2020202020202020_2<>+0(SB), X5, X5
-	VPOR     X5, X4, X4
-	VPXOR    184(BX), X4, X4
-	VMOVQ    X4, AX
-	VPEXTRQ  $0x01, X4, DX
-	MULQ     DX
-	XORQ     DX, AX
-	ADDQ     AX, R14
-	CMPQ     R13, $0x000000b0
-	JB       summed456
-	VMOVDQU  160(R12), X4
-	VPOR     X4, X3, X3
-	VPADDB   x2525252525252525_2<>+0(SB), X4, X5
-	VPCMPGTB x6565656565656565_2<>+0(SB), X5, X5
-	VPAND    x2020202020202020_2<>+0(SB), X5, X5
-	VPOR     X5, X4, X4
-	VPXOR    200(BX), X4, X4
-	VMOVQ    X4, AX
-	VPEXTRQ  $0x01, X4, DX
-	MULQ     DX
-	XORQ     DX, AX
-	ADDQ     AX, R14
-	CMPQ     R13, $0x000000c0
-	JB       summed456
-	VMOVDQU  176(R12), X4
-	VPOR     X4, X3, X3
-	VPADDB   x2525252525252525_2<>+0(SB), X4, X5
-	VPCMPGTB x6565656565656565_2<>+0(SB), X5, X5
-	VPAND    x2020202020202020_2<>+0(SB), X5, X5
-	VPOR     X5, X4, X4
-	VPXOR    216(BX), X4, X4
-	VMOVQ    X4, AX
-	VPEXTRQ  $0x01, X4, DX
-	MULQ     DX
-	XORQ     DX, AX
-	ADDQ     AX, R14
-	CMPQ     R13, $0x000000d0
-	JB       summed456
-	VMOVDQU  192(R12), X4
-	VPOR     X4, X3, X3
-	VPADDB   x2525252525252525_2<>+0(SB), X4, X5
-	VPCMPGTB x6565656565656565_2<>+0(SB), X5, X5
-	VPAND    x2020202020202020_2<>+0(SB), X5, X5
-	VPOR     X5, X4, X4
-	VPXOR    232(BX), X4, X4
-	VMOVQ    X4, AX
-	VPEXTRQ  $0x01, X4, DX
-	MULQ     DX
-	XORQ     DX, AX
-	ADDQ     AX, R14
-	CMPQ     R13, $0x000000e0
-	JB       summed456
-	VMOVDQU  208(R12), X4
-	VPOR     X4, X3, X3
-	VPADDB   x2525252525252525_2<>+0(SB), X4, X5
-	VPCMPGTB x6565656565656565_2<>+0(SB), X5, X5
-	VPAND    x2020202020202020_2<>+0(SB), X5, X5
-	VPOR     X5, X4, X4
-	VPXOR    248(BX), X4, X4
-	VMOVQ    X4, AX
-	VPEXTRQ  $0x01, X4, DX
-	MULQ     DX
-	XORQ     DX, AX
-	ADDQ     AX, R14
-	CMPQ     R13, $0x000000f0
-	JB       summed456
-	VMOVDQU  224(R12), X4
-	VPOR     X4, X3, X3
-	VPADDB   x2525252525252525_2<>+0(SB), X4, X5
-	VPCMPGTB x6565656565656565_2<>+0(SB), X5, X5
-	VPAND    x2020202020202020_2<>+0(SB), X5, X5
-	VPOR     X5, X4, X4
-	VPXOR    264(BX), X4, X4
-	VMOVQ    X4, AX
-	VPEXTRQ  $0x01, X4, DX
-	MULQ     DX
-	XORQ     DX, AX
-	ADDQ     AX, R14
-	JMP      summed456
-
 medium451:
 	CMPQ     R13, $0x08
 	JBE      short452
@@ -22433,6 +21725,10 @@ short452:
 	MOVQ     R14, 64(R9)(R11*8)
 	INCQ     R11
 	JNZ      key449
+	JMP      done450
+
+long453:
+	JMP giveUp446
 
 done450:
 	CMPQ DI, $0x78

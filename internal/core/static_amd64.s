@@ -471,6 +471,53 @@ over3221:
 	ADDQ AX, SI
 	JMP  first20
 
+medium17:
+	CMPQ   R8, $0x08
+	JBE    short18
+	MOVQ   (DI), AX
+	MOVQ   -8(DI)(R8*1), DX
+	XORQ   24(BX), AX
+	XORQ   32(BX), DX
+	MOVQ   AX, SI
+	BSWAPQ SI
+	ADDQ   R8, SI
+	ADDQ   DX, SI
+	MULQ   DX
+	XORQ   DX, AX
+	ADDQ   AX, SI
+	MOVQ   SI, AX
+	SHRQ   $0x25, AX
+	XORQ   AX, SI
+	IMULQ  x165667919e3779f9_1<>+0(SB), SI
+	MOVQ   SI, AX
+	SHRQ   $0x20, AX
+	XORQ   AX, SI
+	JMP    hashed
+
+short18:
+	CMPQ  R8, $0x04
+	JB    fallback
+	MOVL  (DI), SI
+	MOVL  -4(DI)(R8*1), AX
+	SHLQ  $0x20, SI
+	ORQ   AX, SI
+	XORQ  16(BX), SI
+	RORXQ $0x0f, SI, AX
+	RORXQ $0x28, SI, DX
+	XORQ  AX, SI
+	XORQ  DX, SI
+	MOVQ  $0x9fb21c651e98df25, AX
+	IMULQ AX, SI
+	MOVQ  SI, DX
+	SHRQ  $0x23, DX
+	ADDQ  R8, DX
+	XORQ  DX, SI
+	IMULQ AX, SI
+	MOVQ  SI, AX
+	SHRQ  $0x1c, AX
+	XORQ  AX, SI
+	JMP   hashed
+
 long19:
 	CMPQ  R8, $0x000000f0
 	JA    fallback
@@ -609,53 +656,6 @@ long19:
 	ADDQ  AX, SI
 	JMP   summed22
 
-medium17:
-	CMPQ   R8, $0x08
-	JBE    short18
-	MOVQ   (DI), AX
-	MOVQ   -8(DI)(R8*1), DX
-	XORQ   24(BX), AX
-	XORQ   32(BX), DX
-	MOVQ   AX, SI
-	BSWAPQ SI
-	ADDQ   R8, SI
-	ADDQ   DX, SI
-	MULQ   DX
-	XORQ   DX, AX
-	ADDQ   AX, SI
-	MOVQ   SI, AX
-	SHRQ   $0x25, AX
-	XORQ   AX, SI
-	IMULQ  x165667919e3779f9_1<>+0(SB), SI
-	MOVQ   SI, AX
-	SHRQ   $0x20, AX
-	XORQ   AX, SI
-	JMP    hashed
-
-short18:
-	CMPQ  R8, $0x04
-	JB    fallback
-	MOVL  (DI), SI
-	MOVL  -4(DI)(R8*1), AX
-	SHLQ  $0x20, SI
-	ORQ   AX, SI
-	XORQ  16(BX), SI
-	RORXQ $0x0f, SI, AX
-	RORXQ $0x28, SI, DX
-	XORQ  AX, SI
-	XORQ  DX, SI
-	MOVQ  $0x9fb21c651e98df25, AX
-	IMULQ AX, SI
-	MOVQ  SI, DX
-	SHRQ  $0x23, DX
-	ADDQ  R8, DX
-	XORQ  DX, SI
-	IMULQ AX, SI
-	MOVQ  SI, AX
-	SHRQ  $0x1c, AX
-	XORQ  AX, SI
-	JMP   hashed
-
 foldedArray:
 	MOVQ DX, DI
 	MOVQ 8(BX), R8
@@ -792,6 +792,67 @@ over3228:
 	XORQ     DX, AX
 	ADDQ     AX, SI
 	JMP      first27
+
+medium24:
+	CMPQ     R8, $0x08
+	JBE      short25
+	VMOVQ    (DI), X1
+	VPINSRQ  $0x01, -8(DI)(R8*1), X1, X1
+	VPOR     X1, X0, X0
+	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
+	VPCMPGTB x6565656565656565_2<>+0(SB), X2, X2
+	VPAND    x2020202020202020_2<>+0(SB), X2, X2
+	VPOR     X2, X1, X1
+	VPXOR    24(BX), X1, X1
+	VMOVQ    X1, AX
+	VPEXTRQ  $0x01, X1, DX
+	MOVQ     AX, SI
+	BSWAPQ   SI
+	ADDQ     R8, SI
+	ADDQ     DX, SI
+	MULQ     DX
+	XORQ     DX, AX
+	ADDQ     AX, SI
+	MOVQ     SI, AX
+	SHRQ     $0x25, AX
+	XORQ     AX, SI
+	IMULQ    x165667919e3779f9_1<>+0(SB), SI
+	MOVQ     SI, AX
+	SHRQ     $0x20, AX
+	XORQ     AX, SI
+	VPTEST   x8080808080808080_2<>+0(SB), X0
+	JNZ      fallback
+	JMP      hashed
+
+short25:
+	CMPQ     R8, $0x04
+	JB       fallback
+	VMOVD    -4(DI)(R8*1), X1
+	VPINSRD  $0x01, (DI), X1, X1
+	VPOR     X1, X0, X0
+	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
+	VPCMPGTB x6565656565656565_2<>+0(SB), X2, X2
+	VPAND    x2020202020202020_2<>+0(SB), X2, X2
+	VPOR     X2, X1, X1
+	VMOVQ    X1, SI
+	XORQ     16(BX), SI
+	RORXQ    $0x0f, SI, AX
+	RORXQ    $0x28, SI, DX
+	XORQ     AX, SI
+	XORQ     DX, SI
+	MOVQ     $0x9fb21c651e98df25, AX
+	IMULQ    AX, SI
+	MOVQ     SI, DX
+	SHRQ     $0x23, DX
+	ADDQ     R8, DX
+	XORQ     DX, SI
+	IMULQ    AX, SI
+	MOVQ     SI, AX
+	SHRQ     $0x1c, AX
+	XORQ     AX, SI
+	VPTEST   x8080808080808080_2<>+0(SB), X0
+	JNZ      fallback
+	JMP      hashed
 
 long26:
 	CMPQ     R8, $0x000000f0
@@ -1010,67 +1071,6 @@ long26:
 	XORQ     DX, AX
 	ADDQ     AX, SI
 	JMP      summed29
-
-medium24:
-	CMPQ     R8, $0x08
-	JBE      short25
-	VMOVQ    (DI), X1
-	VPINSRQ  $0x01, -8(DI)(R8*1), X1, X1
-	VPOR     X1, X0, X0
-	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
-	VPCMPGTB x6565656565656565_2<>+0(SB), X2, X2
-	VPAND    x2020202020202020_2<>+0(SB), X2, X2
-	VPOR     X2, X1, X1
-	VPXOR    24(BX), X1, X1
-	VMOVQ    X1, AX
-	VPEXTRQ  $0x01, X1, DX
-	MOVQ     AX, SI
-	BSWAPQ   SI
-	ADDQ     R8, SI
-	ADDQ     DX, SI
-	MULQ     DX
-	XORQ     DX, AX
-	ADDQ     AX, SI
-	MOVQ     SI, AX
-	SHRQ     $0x25, AX
-	XORQ     AX, SI
-	IMULQ    x165667919e3779f9_1<>+0(SB), SI
-	MOVQ     SI, AX
-	SHRQ     $0x20, AX
-	XORQ     AX, SI
-	VPTEST   x8080808080808080_2<>+0(SB), X0
-	JNZ      fallback
-	JMP      hashed
-
-short25:
-	CMPQ     R8, $0x04
-	JB       fallback
-	VMOVD    -4(DI)(R8*1), X1
-	VPINSRD  $0x01, (DI), X1, X1
-	VPOR     X1, X0, X0
-	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
-	VPCMPGTB x6565656565656565_2<>+0(SB), X2, X2
-	VPAND    x2020202020202020_2<>+0(SB), X2, X2
-	VPOR     X2, X1, X1
-	VMOVQ    X1, SI
-	XORQ     16(BX), SI
-	RORXQ    $0x0f, SI, AX
-	RORXQ    $0x28, SI, DX
-	XORQ     AX, SI
-	XORQ     DX, SI
-	MOVQ     $0x9fb21c651e98df25, AX
-	IMULQ    AX, SI
-	MOVQ     SI, DX
-	SHRQ     $0x23, DX
-	ADDQ     R8, DX
-	XORQ     DX, SI
-	IMULQ    AX, SI
-	MOVQ     SI, AX
-	SHRQ     $0x1c, AX
-	XORQ     AX, SI
-	VPTEST   x8080808080808080_2<>+0(SB), X0
-	JNZ      fallback
-	JMP      hashed
 
 wordFar:
 	CMPB        ·useAVX512+0(SB), $0x00
