@@ -12,14 +12,15 @@ func Borrow(data []byte, opts ...Option) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := l.fills(uint64(len(data))); err != nil {
+	if err := l.checkSize(uint64(len(data))); err != nil {
 		return nil, err
 	}
-	f := l.over(mem.Borrow(data))
-	if len(opts) == 0 || !Collect(opts).SkipVerify {
-		if err := f.verify(le.Uint64(data[l.size-trailerSize:])); err != nil {
-			return nil, err
-		}
+	f := l.fileIn(mem.Borrow(data))
+	if len(opts) > 0 && Collect(opts).SkipVerify { // Collect allocates, even for no options
+		return f, nil
+	}
+	if err := f.verify(le.Uint64(data[l.size-trailerSize:])); err != nil {
+		return nil, err
 	}
 	return f, nil
 }
@@ -39,5 +40,5 @@ func Copy(data []byte, opts ...Option) (*File, error) {
 		return nil, err
 	}
 	mem.Snapshot(region.Bytes(), data)
-	return l.over(region), nil
+	return l.fileIn(region), nil
 }

@@ -11,12 +11,12 @@ import (
 )
 
 const (
-	// pieceSize is the unit of hashing, so that every core can verify, and of
-	// writing, since Linux caches a file in huge pages only if it is written so.
+	// pieceSize is the unit in which a file is hashed and written. Pieces let every core help
+	// to verify, and Linux caches a file in huge pages only if it is written in such units.
 	pieceSize = mem.HugePage
 
-	// liveMark stands in the trailer in place of a checksum while bits may
-	// change. One word can be swapped atomically, in memory and on disk.
+	// liveMark is the trailer of a live file, in place of a checksum. Being one word, it
+	// can be swapped for the checksum atomically, in memory and on disk.
 	liveMark = 0x4556494c4556494c // "LIVELIVE"
 )
 
@@ -33,13 +33,14 @@ func checksum(body []byte) (uint64, error) {
 			return nil
 		})
 	}
-	faults := make([]error, min(runtime.GOMAXPROCS(0), pieces))
-	var workers sync.WaitGroup
-	for w := 1; w < len(faults); w++ {
-		workers.Go(func() { faults[w] = hash(w*pieces/len(faults), (w+1)*pieces/len(faults)) })
+	workers := min(runtime.GOMAXPROCS(0), pieces)
+	faults := make([]error, workers)
+	var others sync.WaitGroup
+	for w := 1; w < workers; w++ {
+		others.Go(func() { faults[w] = hash(w*pieces/workers, (w+1)*pieces/workers) })
 	}
-	faults[0] = hash(0, pieces/len(faults)) // so a small file starts no goroutine
-	workers.Wait()
+	faults[0] = hash(0, pieces/workers) // here, so that a small file starts no goroutine
+	others.Wait()
 	if errors.Join(faults...) != nil {
 		return 0, ErrTruncated
 	}

@@ -16,5 +16,6 @@ var (
 	ErrMalformed = errors.New("the file is malformed")
 	ErrClosed    = errors.New("the filter is closed")
 
-	ErrOverwritten = fmt.Errorf("%w, or was overwritten, while in use; replace it by renaming a new file over it", ErrTruncated)
+	ErrOverwritten = fmt.Errorf("%w, or was overwritten, while in use; replace it by renaming a new file over it",
+		ErrTruncated)
 )

@@ -16,11 +16,12 @@ type File struct {
 	// so that its data had no checksum to verify.
 	Live bool
 
-	prefix   []byte
+	prefix   []byte // the header and the table, as they were parsed
 	checksum uint64 // the trailer of a mapped file, when it was opened
 }
 
-func (l layout) over(region *mem.Region) *File {
+// fileIn returns the file that has this layout, and whose bytes are in region.
+func (l layout) fileIn(region *mem.Region) *File {
 	f := &File{Header: l.Header, Region: region, prefix: l.prefix}
 	offset := aligned(uint64(len(l.prefix)))
 	for _, size := range l.sizes {
@@ -38,8 +39,8 @@ func (f *File) Expect(kind Kind) error {
 	return nil
 }
 
-// Intact vouches for the answers taken from a region so far. It returns ErrClosed,
-// or ErrOverwritten if a mapped file was cut or written over since it was opened.
+// Intact returns nil if all answers taken from a region so far came from its own bits. Otherwise
+// it returns ErrClosed, or ErrOverwritten if a mapped file was truncated or overwritten.
 func Intact(r *mem.Region) error {
 	if !r.Closed() {
 		return nil
@@ -50,7 +51,8 @@ func Intact(r *mem.Region) error {
 	return ErrClosed
 }
 
-// Intact is the function of that name, which knows less. A nil File is closed.
+// Intact is the function Intact with one more check, of the trailer. That catches an
+// overwrite that left the header as it was. A nil File counts as closed.
 func (f *File) Intact() error {
 	if f == nil {
 		return ErrClosed
@@ -80,7 +82,8 @@ func trailerOf(r *mem.Region) *uint64 {
 
 // verify checks the data against the trailer's value.
 func (f *File) verify(trailer uint64) error {
-	if f.Live = trailer == liveMark; f.Live {
+	f.Live = trailer == liveMark
+	if f.Live {
 		return nil
 	}
 	sum, err := checksum(f.body())

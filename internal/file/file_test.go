@@ -66,14 +66,18 @@ func TestSectionsRoundTripAligned(t *testing.T) {
 func TestWritesAreWholeHugePages(t *testing.T) {
 	var sizes writeSizes
 	n, err := contents{make([]byte, 2*pieceSize)}.WriteTo(&sizes)
-	if want := (writeSizes{pieceSize, pieceSize, 128, 8}); err != nil || !slices.Equal(sizes, want) || n != 2*pieceSize+136 {
+	want := writeSizes{pieceSize, pieceSize, 128, 8}
+	if err != nil || !slices.Equal(sizes, want) || n != 2*pieceSize+136 {
 		t.Errorf("wrote %d bytes as %v, %v", n, sizes, err)
 	}
 }
 
 func TestLyingSizeIsRefusedBeforeAllocating(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "f")
-	for size, want := range map[uint64]error{1 << 20: ErrTruncated, 1 << 33: ErrTruncated, 1 << 55: ErrTruncated, 1 << 56: ErrMalformed, 1<<64 - 1: ErrMalformed} {
+	for size, want := range map[uint64]error{
+		1 << 20: ErrTruncated, 1 << 33: ErrTruncated, 1 << 55: ErrTruncated,
+		1 << 56: ErrMalformed, 1<<64 - 1: ErrMalformed,
+	} {
 		raw := forged(t, size)
 		testenv.Check(t, os.WriteFile(path, raw, 0o600))
 		var before, after runtime.MemStats
@@ -82,7 +86,8 @@ func TestLyingSizeIsRefusedBeforeAllocating(t *testing.T) {
 		_, openErr := Open(path)
 		runtime.ReadMemStats(&after)
 		// Trying to take 2^55 bytes outside the heap would give another error.
-		if taken := after.TotalAlloc - before.TotalAlloc; !errors.Is(readErr, want) || !errors.Is(openErr, want) || taken > 64<<10 {
+		taken := after.TotalAlloc - before.TotalAlloc
+		if !errors.Is(readErr, want) || !errors.Is(openErr, want) || taken > 64<<10 {
 			t.Errorf("size %d: %v; %v; after taking %d bytes", size, readErr, openErr, taken)
 		}
 	}
@@ -103,7 +108,8 @@ func FuzzRead(f *testing.F) {
 				continue
 			}
 			var again bytes.Buffer
-			if _, err := Write(&again, got.Header, got.Sections); err != nil || again.Len() > len(raw) || !bytes.Equal(again.Bytes()[:48], raw[:48]) {
+			_, err = Write(&again, got.Header, got.Sections)
+			if err != nil || again.Len() > len(raw) || !bytes.Equal(again.Bytes()[:48], raw[:48]) {
 				t.Fatalf("an accepted file is written differently: %v", err)
 			}
 		}

@@ -1,6 +1,16 @@
 // Package file is the one container in which every kind of filter is stored:
-// its header, sections and checksums, its locks, and its atomic replacement.
-// docs/format.md describes the bytes.
+//
+//	| header, 64 bytes | the sections' sizes | section | section | ... | trailer, 8 bytes |
+//
+// Each section starts on a multiple of 64 bytes, so a mapped file can be used as it is. What
+// the sections mean is up to the file's kind. The header holds its own checksum and that of
+// the table of sizes. Those two parts are called the prefix.
+//
+// A file is either sealed or live. The trailer of a sealed file is the checksum of all that
+// comes before it. While processes add to a file in place, it is live: the trailer is a fixed
+// mark, and the last writer to leave seals it again.
+//
+// Package disk has the locks and the atomic replacement. docs/format.md describes the bytes.
 package file
 
 import (
@@ -29,9 +39,18 @@ const (
 
 // Where the header's fields begin.
 const (
-	atVersion, atKind, atKeys, atFlags, atLines, atSections = 8, 10, 11, 12, 13, 14
-	atSeed, atCapacity, atRate, atCount                     = 16, 24, 32, 40
-	atTableChecksum, atChecksum                             = 48, 56
+	atVersion       = 8
+	atKind          = 10
+	atKeys          = 11
+	atFlags         = 12
+	atLines         = 13
+	atSections      = 14
+	atSeed          = 16
+	atCapacity      = 24
+	atRate          = 32
+	atCount         = 40
+	atTableChecksum = 48
+	atChecksum      = 56
 )
 
 var le = binary.LittleEndian
@@ -49,8 +68,8 @@ func (h Hashing) SameHashes(other Hashing) bool {
 	return h.Keys == other.Keys && h.IgnoreCase == other.IgnoreCase && h.Seed == other.Seed
 }
 
-// Replaces returns ErrKeyKind if a file with this hashing would miss keys that
-// are asked for as they were of the old one.
+// Replaces returns ErrKeyKind if a file with this hashing cannot take the place of one with
+// the old hashing, because callers that ask as they did before would miss keys.
 func (h Hashing) Replaces(old Hashing) error {
 	switch {
 	case h.Keys != old.Keys:
@@ -70,7 +89,8 @@ type Header struct {
 	Rate     float64
 	// Count is how many distinct keys the file is known to hold, at least.
 	Count uint64
-	// MinVersion is for writing. It is the format version that brought the kind's layout, if that is above 1.
+	// MinVersion is the format version that introduced the kind's layout, if that is above 1.
+	// It is used only for writing.
 	MinVersion uint16
 }
 
@@ -103,7 +123,9 @@ func encodePrefix(h Header, sections []uint64) ([]byte, error) {
 	}
 	copy(prefix, magic)
 	le.PutUint16(prefix[atVersion:], h.version())
-	prefix[atKind], prefix[atKeys], prefix[atLines] = byte(h.Kind), byte(h.Keys), byte(h.Lines)
+	prefix[atKind] = byte(h.Kind)
+	prefix[atKeys] = byte(h.Keys)
+	prefix[atLines] = byte(h.Lines)
 	prefix[atFlags] = byte(h.Lengths)
 	if h.IgnoreCase {
 		prefix[atFlags] |= flagIgnoreCase
@@ -127,17 +149,21 @@ func prefixSize(data []byte) (int, error) {
 	case len(data) < headerSize:
 		return 0, ErrTruncated
 	}
-	switch stored := le.Uint16(data[atVersion:]); {
+	stored := le.Uint16(data[atVersion:])
+	keys := KeyKind(data[atKeys])
+	hasUnknownFlags := keys != Hex && data[atFlags] > flagIgnoreCase // only digests record lengths there
+	switch {
 	case stored > version:
 		return 0, fmt.Errorf("%w: format version %d, and this release reads up to %d", ErrVersion, stored, version)
 	case le.Uint64(data[atChecksum:]) != xxh3.Hash(data[:atChecksum]):
 		return 0, fmt.Errorf("%w of the header", ErrChecksum)
-	case stored == 0 || KeyKind(data[atKeys]) > Hex || KeyKind(data[atKeys]) != Hex && data[atFlags] > flagIgnoreCase:
+	case stored == 0 || keys > Hex || hasUnknownFlags:
 		return 0, fmt.Errorf("%w: unknown version, flag or key kind", ErrMalformed)
 	}
 	return headerSize + 8*int(le.Uint16(data[atSections:])), nil
 }
 
+// readLayout reads a file's prefix from r, and no further.
 func readLayout(r io.Reader) (layout, error) {
 	prefix := make([]byte, headerSize, headerSize+alignment)
 	n, readErr := io.ReadFull(r, prefix)
@@ -155,7 +181,7 @@ func readLayout(r io.Reader) (layout, error) {
 	return parseLayout(prefix)
 }
 
-// parseLayout reads the start of a file. The result keeps a part of data.
+// parseLayout decodes the prefix that data begins with. The result points into data.
 func parseLayout(data []byte) (layout, error) {
 	size, err := prefixSize(data)
 	switch {
@@ -193,8 +219,8 @@ func parseLayout(data []byte) (layout, error) {
 	return l, nil
 }
 
-// fills fails unless the file is all of so many bytes.
-func (l layout) fills(size uint64) error {
+// checkSize fails unless the layout is that of a file of exactly size bytes.
+func (l layout) checkSize(size uint64) error {
 	if size < l.size {
 		return fmt.Errorf("%w: %d bytes of %d", ErrTruncated, size, l.size)
 	}
@@ -204,6 +230,7 @@ func (l layout) fills(size uint64) error {
 	return nil
 }
 
+// readError turns an early end of the input into ErrTruncated.
 func readError(err error) error {
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return ErrTruncated

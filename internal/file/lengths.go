@@ -16,7 +16,7 @@ const (
 	firstLength Lengths = 1 << 1
 	// OtherLength stands for every length that no usual digest has.
 	OtherLength Lengths = 1 << 7
-	// AnyLength is for a filter whose adds nobody watches.
+	// AnyLength is for a filter that takes adds without recording their lengths.
 	AnyLength Lengths = 0xfe
 )
 

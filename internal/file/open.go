@@ -21,6 +21,7 @@ type Options struct {
 	// Accept, if set, may refuse a file by its header.
 	Accept func(Header) error
 
+	// These two are for mmap.Follow.
 	Interval time.Duration
 	OnReload func(error)
 }
@@ -39,18 +40,28 @@ func Collect(opts []Option) (o Options) {
 // maxAttempts bounds how often a file may change under one Open.
 const maxAttempts = 100
 
-// Open opens a file for reading. It holds no descriptor afterwards, but on overlayfs.
+// Open opens a file for reading. It keeps no descriptor open, except on overlayfs:
+// there a reader marks the file, to keep out writers whose adds it would not see.
 func Open(path string, opts ...Option) (*File, error) {
 	o := Collect(opts)
 	mark := disk.MarkReader(path)
 	f, err := open(path, o)
-	// Only a plain filter has shared writers, and a follower reopens its file when one comes.
-	if mark != nil && err == nil && f.Region.IsFile() && f.Kind == Filter && (o.CopyUpTo == 0 || f.Live) {
+	if mark == nil {
+		return f, err
+	}
+	if err == nil && f.expectsSharedAdds(o) {
 		f.Region.Keep(mark)
-	} else if mark != nil {
+	} else {
 		mark.Close()
 	}
 	return f, err
+}
+
+// expectsSharedAdds reports whether f relies on its mapping to see the keys of shared writers.
+// Only a plain filter has such writers. A follower reopens a sealed file when one comes.
+func (f *File) expectsSharedAdds(o Options) bool {
+	isFollowed := o.CopyUpTo != 0
+	return f.Region.IsFile() && f.Kind == Filter && (!isFollowed || f.Live)
 }
 
 func open(path string, o Options) (*File, error) {
@@ -82,6 +93,7 @@ func Named(path string, err error) error {
 	return fmt.Errorf("%s: %w", path, err)
 }
 
+// load checks the prefix of an open file, and brings the file into memory.
 func load(fd *os.File, o Options, writable bool) (*File, error) {
 	info, err := fd.Stat()
 	if err != nil {
@@ -94,7 +106,7 @@ func load(fd *os.File, o Options, writable bool) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := l.fills(uint64(info.Size())); err != nil {
+	if err := l.checkSize(uint64(info.Size())); err != nil {
 		return nil, err
 	}
 	if o.Accept != nil {
@@ -102,24 +114,39 @@ func load(fd *os.File, o Options, writable bool) (*File, error) {
 			return nil, err
 		}
 	}
-	trailer, err := readTrailer(fd, info.Size())
-	for attempt := 1; err == nil; attempt++ {
-		var f *File
-		if f, err = l.load(fd, trailer, o, writable); !errors.Is(err, ErrChecksum) || attempt == maxAttempts {
-			return f, err
-		}
-		// A shared writer changes the trailer before any bit, and bits only turn
-		// on, so it never returns to its old value over changed data.
-		mismatch, before := err, trailer
-		if trailer, err = readTrailer(fd, info.Size()); err == nil && trailer == before {
-			err = mismatch
-		}
-	}
-	return nil, err
+	return l.loadWithRetries(fd, o, writable)
 }
 
+// loadWithRetries tells a damaged file from one that a shared writer changed while it
+// was being verified, and tries the second kind again.
+//
+// A writer changes the trailer before any bit. Bits only turn on, so the trailer never
+// returns to its old value over changed data. A wrong checksum under an unchanged
+// trailer is therefore damage.
+func (l layout) loadWithRetries(fd *os.File, o Options, writable bool) (*File, error) {
+	trailer, err := readTrailer(fd, int64(l.size))
+	if err != nil {
+		return nil, err
+	}
+	for attempt := 1; ; attempt++ {
+		f, loadErr := l.load(fd, trailer, o, writable)
+		if !errors.Is(loadErr, ErrChecksum) || attempt == maxAttempts {
+			return f, loadErr
+		}
+		now, err := readTrailer(fd, int64(l.size))
+		if err != nil {
+			return nil, err
+		}
+		if now == trailer {
+			return nil, loadErr
+		}
+		trailer = now
+	}
+}
+
+// load maps or copies the file, and verifies it against the given trailer.
 func (l layout) load(fd *os.File, trailer uint64, o Options, writable bool) (*File, error) {
-	if trailer == 0 { // A mapping would take that for a cut.
+	if trailer == 0 { // The watch of a mapping would take that for a truncation.
 		return nil, fmt.Errorf("%w: it ends in zeros", ErrChecksum)
 	}
 	var region *mem.Region
@@ -132,13 +159,14 @@ func (l layout) load(fd *os.File, trailer uint64, o Options, writable bool) (*Fi
 	if err != nil {
 		return nil, err
 	}
-	f := l.over(region)
-	f.Live, f.checksum = trailer == liveMark, trailer
+	f := l.fileIn(region)
+	f.Live = trailer == liveMark
+	f.checksum = trailer
 	if !o.SkipVerify {
 		err = f.verify(trailer)
 	}
 	if err == nil {
-		err = f.confirm()
+		err = f.checkPrefix()
 	}
 	if err != nil {
 		region.Close()
@@ -147,7 +175,7 @@ func (l layout) load(fd *os.File, trailer uint64, o Options, writable bool) (*Fi
 	return f, nil
 }
 
-// mapFile watches the header's checksum, since whatever writes over a file starts there.
+// mapFile maps a file with a watch on the header's checksum, since an overwrite starts with the header.
 func mapFile(fd *os.File, size uint64, writable bool) (*mem.Region, error) {
 	region, err := mem.Map(fd, size, writable, atChecksum)
 	if errors.Is(err, mem.ErrFault) {
@@ -156,10 +184,13 @@ func mapFile(fd *os.File, size uint64, writable bool) (*mem.Region, error) {
 	return region, err
 }
 
-// confirm fails if the header that was parsed is not that of the bytes in memory.
-func (f *File) confirm() error {
+// checkPrefix fails if the header that was parsed is not that of the bytes in memory.
+func (f *File) checkPrefix() error {
 	same := false
-	_ = mem.Guard(func() error { same = bytes.HasPrefix(f.Region.Bytes(), f.prefix); return nil })
+	_ = mem.Guard(func() error { // after a fault, same stays false
+		same = bytes.HasPrefix(f.Region.Bytes(), f.prefix)
+		return nil
+	})
 	if !same {
 		return ErrOverwritten
 	}

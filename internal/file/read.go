@@ -7,8 +7,8 @@ import (
 	"github.com/bloomline/bloomline/internal/mem"
 )
 
-// A stream's length is unknown, so a header's word is not enough to take memory
-// on: past trustedSize, one part in proofShare must have arrived first.
+// A stream's length is unknown, so a forged header could make us allocate any amount. For a
+// file larger than trustedSize, we first wait until 1/proofShare of it has really arrived.
 const (
 	trustedSize = 64 << 10
 	proofShare  = 32
@@ -23,7 +23,8 @@ func Read(r io.Reader) (*File, error) {
 	}
 	arrived := bytes.NewBuffer(bytes.Clone(l.prefix))
 	if l.size > trustedSize {
-		if _, err := io.CopyN(arrived, r, int64(l.size-uint64(len(l.prefix)))/proofShare); err != nil {
+		proof := int64(l.size-uint64(len(l.prefix))) / proofShare
+		if _, err := io.CopyN(arrived, r, proof); err != nil {
 			return nil, readError(err)
 		}
 	}
@@ -31,7 +32,7 @@ func Read(r io.Reader) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := l.over(region)
+	f := l.fileIn(region)
 	if err := f.verify(le.Uint64(region.Bytes()[l.size-trailerSize:])); err != nil {
 		region.Close()
 		return nil, err

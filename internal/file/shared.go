@@ -33,18 +33,19 @@ func OpenShared(path string, opts ...Option) (*Shared, error) {
 		return nil, Named(path, err)
 	}
 	f, err := load(fd, Collect(opts), true)
-	if err == nil {
-		if err = goLive(f, fd); err != nil {
-			f.Region.Close()
-		}
-	}
 	if err != nil {
+		disk.UnlockAndClose(fd)
+		return nil, Named(path, err)
+	}
+	if err := goLive(f, fd); err != nil {
+		f.Region.Close()
 		disk.UnlockAndClose(fd)
 		return nil, Named(path, err)
 	}
 	return &Shared{File: f, path: absolute, fd: fd}, nil
 }
 
+// goLive makes a file ready for adds in place, and marks it live on disk.
 func goLive(f *File, fd *os.File) error {
 	if err := f.Expect(Filter); err != nil {
 		return err
@@ -52,15 +53,16 @@ func goLive(f *File, fd *os.File) error {
 	if err := disk.CheckReaders(fd); err != nil {
 		return err
 	}
-	// A write through a mapping to a hole, as a sparse copy has, is a fault when the disk is full.
-	if err := disk.Allocate(fd, 0, int64(len(f.Region.Bytes()))); err != nil && !errors.Is(err, errors.ErrUnsupported) {
+	// A sparse file has holes. On a full disk, writing to one through a mapping would fault.
+	err := disk.Allocate(fd, 0, int64(len(f.Region.Bytes())))
+	if err != nil && !errors.Is(err, errors.ErrUnsupported) {
 		return err
 	}
 	f.Live = true
 	return f.setTrailer(fd, liveMark)
 }
 
-// setTrailer returns when the disk has the value.
+// setTrailer stores value as the trailer, and returns when it is on disk.
 func (f *File) setTrailer(fd *os.File, value uint64) error {
 	var stored [1]uint64
 	le.PutUint64(mem.Bytes(stored[:]), value)
@@ -88,17 +90,19 @@ func (s *Shared) Sync() error {
 	if s.fd == nil {
 		return ErrClosed
 	}
-	return Named(s.fd.Name(), errors.Join(s.flush(s.fd), s.Intact(), s.inPlace(s.fd)))
+	return Named(s.fd.Name(), errors.Join(s.flush(s.fd), s.Intact(), s.checkReachable(s.fd)))
 }
 
-// inPlace fails if the file is gone, or another has taken its path. One that was
-// only renamed is still found, under its new name.
-func (s *Shared) inPlace(fd *os.File) error {
+// checkReachable fails if the file is deleted, or another has taken its path. A file that
+// was only renamed passes, since its keys can still be found under the new name.
+func (s *Shared) checkReachable(fd *os.File) error {
 	ours, err := fd.Stat()
 	if err != nil {
 		return err
 	}
-	if now, err := os.Stat(s.path); disk.IsDeleted(ours) || err == nil && !os.SameFile(ours, now) {
+	now, err := os.Stat(s.path)
+	isReplaced := err == nil && !os.SameFile(ours, now)
+	if disk.IsDeleted(ours) || isReplaced {
 		return fmt.Errorf("%w: it was deleted or replaced while open for adds, which are lost", fs.ErrNotExist)
 	}
 	return nil
@@ -121,9 +125,11 @@ func (s *Shared) Close() error {
 	if err := errors.Join(s.Intact(), s.Region.Close()); err != nil {
 		return Named(fd.Name(), err)
 	}
-	return Named(fd.Name(), errors.Join(s.leave(fd), s.inPlace(fd)))
+	return Named(fd.Name(), errors.Join(s.leave(fd), s.checkReachable(fd)))
 }
 
+// leave syncs the file, and seals it if we are the last writer. It maps the file anew,
+// because Close has already blanked the mapping that adds use.
 func (s *Shared) leave(fd *os.File) error {
 	region, err := mapFile(fd, uint64(len(s.Region.Bytes())), true)
 	if err != nil {
@@ -131,14 +137,17 @@ func (s *Shared) leave(fd *os.File) error {
 	}
 	defer region.Close()
 	f := &File{Header: s.Header, Region: region, prefix: s.prefix}
-	if err := errors.Join(f.flush(fd), f.confirm()); err != nil {
+	if err := errors.Join(f.flush(fd), f.checkPrefix()); err != nil {
 		return err
 	}
-	// Letting go first means that of writers who leave together, one is last.
+	// Unlock first. Otherwise two writers that leave together could each see the other's
+	// lock, and neither would seal the file.
 	disk.Unlock(fd)
-	if err := disk.TryLock(fd); errors.Is(err, disk.ErrInUse) {
+	err = disk.TryLock(fd)
+	if errors.Is(err, disk.ErrInUse) {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	// Another writer may have died with bits unwritten, which must reach the

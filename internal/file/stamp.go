@@ -7,7 +7,7 @@ import (
 	"github.com/bloomline/bloomline/internal/file/disk"
 )
 
-// Stamp tells one state of a path from another.
+// Stamp is a summary of the file at a path. Comparing two shows whether it has changed.
 type Stamp struct {
 	info    fs.FileInfo // nil if the path could not be read
 	trailer uint64
@@ -32,8 +32,9 @@ func StampOf(path string) Stamp {
 		return Stamp{}
 	}
 	trailer, _ := readTrailer(fd, info.Size()) // a file too short for one has the trailer 0
-	// Any file can lose its name during a look, but only an orphan is found again afterwards.
-	return Stamp{info, trailer, disk.IsDeleted(first) && disk.IsDeleted(info) && os.SameFile(first, info)}
+	// Any file can be deleted while we look at it. Only an orphan can be opened after that.
+	orphan := disk.IsDeleted(first) && disk.IsDeleted(info) && os.SameFile(first, info)
+	return Stamp{info: info, trailer: trailer, Orphan: orphan}
 }
 
 // Live reports whether the file bore the shared writers' mark.
@@ -53,6 +54,9 @@ func (s Stamp) Same(t Stamp) bool {
 	if s.info == nil || t.info == nil {
 		return s.info == t.info
 	}
-	return s.trailer == t.trailer && s.Orphan == t.Orphan &&
-		(disk.Unchanged(s.info, t.info) || s.Live() && os.SameFile(s.info, t.info) && s.Size() == t.Size())
+	if s.trailer != t.trailer || s.Orphan != t.Orphan {
+		return false
+	}
+	isSameLiveFile := s.Live() && os.SameFile(s.info, t.info) && s.Size() == t.Size()
+	return isSameLiveFile || disk.Unchanged(s.info, t.info)
 }

@@ -6,7 +6,8 @@ import (
 	"io"
 )
 
-// errTrailing may mean a second filter, whose keys would be lost if it were ignored.
+// errTrailing reports bytes after a file's end. They may be a second filter, whose keys
+// would be lost if they were ignored.
 var errTrailing = fmt.Errorf("%w: bytes follow its end", ErrMalformed)
 
 // ReadWhole is Read for a stream that must end where the file does.
@@ -15,9 +16,11 @@ func ReadWhole(r io.Reader) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err = io.ReadFull(r, make([]byte, 1)); errors.Is(err, io.EOF) {
+	_, err = io.ReadFull(r, make([]byte, 1))
+	if errors.Is(err, io.EOF) {
 		return f, nil
-	} else if err == nil {
+	}
+	if err == nil {
 		err = errTrailing
 	}
 	f.Region.Close()

@@ -9,9 +9,9 @@ import (
 	"github.com/bloomline/bloomline/internal/mem"
 )
 
-// Write writes a sealed file. The checksum is of the bytes as they are written,
-// so atomic adds may go on. owners are the regions that hold the sections: if
-// one ends meanwhile, Write fails and the output is no valid file.
+// Write writes a sealed file. The checksum is of the bytes as they are written, so atomic
+// adds may go on meanwhile. owners are the regions that hold the sections. If one is closed
+// or overwritten meanwhile, Write fails and leaves out the trailer.
 func Write(w io.Writer, h Header, sections [][]byte, owners ...*mem.Region) (int64, error) {
 	sizes := make([]uint64, len(sections))
 	for i, section := range sections {
@@ -24,7 +24,9 @@ func Write(w io.Writer, h Header, sections [][]byte, owners ...*mem.Region) (int
 }
 
 // Stream is Write for sections that are not in memory: fill writes each in turn.
-func Stream(w io.Writer, h Header, sizes []uint64, fill func(section int, w io.Writer) error, owners ...*mem.Region) (int64, error) {
+func Stream(
+	w io.Writer, h Header, sizes []uint64, fill func(section int, w io.Writer) error, owners ...*mem.Region,
+) (int64, error) {
 	prefix, err := encodePrefix(h, sizes)
 	if err != nil {
 		return 0, err
@@ -40,7 +42,8 @@ func Stream(w io.Writer, h Header, sizes []uint64, fill func(section int, w io.W
 			start := out.pad()
 			if err := fill(i, out); err != nil {
 				return err
-			} else if out.err == nil && out.taken-start != size {
+			}
+			if out.err == nil && out.taken-start != size {
 				return fmt.Errorf("%w: a section of %d bytes was given %d", ErrMalformed, size, out.taken-start)
 			}
 		}
@@ -60,20 +63,23 @@ func Stream(w io.Writer, h Header, sizes []uint64, fill func(section int, w io.W
 	return out.written + int64(n), err
 }
 
+// pieceWriter copies its input into pieces, and hashes each piece as it writes it.
 type pieceWriter struct {
 	w       io.Writer
-	piece   []byte
-	sums    []byte
-	taken   uint64
-	written int64
-	err     error
+	piece   []byte // the piece being filled
+	sums    []byte // the hashes of the finished pieces
+	taken   uint64 // bytes received
+	written int64  // bytes passed on to w
+	err     error  // the first error of w
 }
 
 func (p *pieceWriter) Write(b []byte) (int, error) {
 	before := p.taken
 	for len(b) > 0 && p.err == nil {
 		n := mem.Snapshot(p.piece[len(p.piece):cap(p.piece)], b)
-		p.piece, p.taken, b = p.piece[:len(p.piece)+n], p.taken+uint64(n), b[n:]
+		p.piece = p.piece[:len(p.piece)+n]
+		p.taken += uint64(n)
+		b = b[n:]
 		if len(p.piece) == cap(p.piece) {
 			p.flush()
 		}
@@ -81,7 +87,7 @@ func (p *pieceWriter) Write(b []byte) (int, error) {
 	return int(p.taken - before), p.err
 }
 
-// pad returns the offset of the next section.
+// pad writes zeros up to the start of the next section, and returns that offset.
 func (p *pieceWriter) pad() uint64 {
 	var zeros [alignment]byte
 	_, _ = p.Write(zeros[:aligned(p.taken)-p.taken])
