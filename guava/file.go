@@ -24,6 +24,8 @@ var (
 
 // Read is Guava's BloomFilter.readFrom. It reads no byte past the filter's end.
 // Memory grows with the bytes that arrive, whatever the header claims.
+//
+// It returns r's error, [ErrMalformed], [ErrTruncated], or [ErrInvalid] for a zero Funnel.
 func Read[K any](r io.Reader, funnel Funnel[K]) (*Filter[K], error) {
 	shape, err := readHeader(r)
 	if err != nil {
@@ -34,6 +36,8 @@ func Read[K any](r io.Reader, funnel Funnel[K]) (*Filter[K], error) {
 
 // ReadFile reads a file that holds one filter and nothing else. It compares the
 // header with the file's size before it allocates.
+//
+// It returns an [io/fs.PathError], or one of the errors of [Read].
 func ReadFile[K any](path string, funnel Funnel[K]) (*Filter[K], error) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -68,10 +72,10 @@ func readWhole[K any](file *os.File, funnel Funnel[K]) (*Filter[K], error) {
 		return nil, err
 	}
 	extra, err := io.Copy(io.Discard, io.LimitReader(file, 1))
-	if err == nil {
-		err = shape.checkSize(shape.fileSize() + extra)
-	}
 	if err != nil {
+		return nil, err
+	}
+	if err := shape.checkSize(shape.fileSize() + extra); err != nil {
 		return nil, err
 	}
 	return f, nil
@@ -94,16 +98,19 @@ func isShort(err error) bool { return errors.Is(err, io.EOF) || errors.Is(err, i
 
 func readHeader(r io.Reader) (Info, error) {
 	var header [headerSize]byte
-	if n, err := io.ReadFull(r, header[:]); isShort(err) {
+	n, err := io.ReadFull(r, header[:])
+	if isShort(err) {
 		return Info{}, fmt.Errorf("%w: the header takes %d bytes, and there are %d", ErrTruncated, headerSize, n)
-	} else if err != nil {
+	}
+	if err != nil {
 		return Info{}, err
 	}
 	words := binary.BigEndian.Uint32(header[2:])
 	shape := Info{Strategy: Strategy(header[0]), Hashes: int(header[1]), Bits: uint64(words) * 64}
 	switch {
 	case header[0] == 0xac && header[1] == 0xed:
-		return Info{}, fmt.Errorf("%w: this is Java serialization; save the filter with its writeTo method", ErrMalformed)
+		return Info{}, fmt.Errorf("%w: this is Java serialization; save the filter with its writeTo method",
+			ErrMalformed)
 	case shape.Strategy > Mitz64:
 		return Info{}, fmt.Errorf("%w: the first byte is %#02x, where a strategy is 0 or 1", ErrMalformed, header[0])
 	case shape.Hashes == 0:
@@ -124,9 +131,11 @@ func readWords[K any](r io.Reader, funnel Funnel[K], shape Info, reserve int) (*
 	buf := make([]byte, 8*min(total, chunkWords))
 	for have := 0; have < total; have = len(words) {
 		count := min(total-have, chunkWords)
-		if n, err := io.ReadFull(r, buf[:8*count]); isShort(err) {
+		n, err := io.ReadFull(r, buf[:8*count])
+		if isShort(err) {
 			return nil, shape.checkSize(headerSize + 8*int64(have) + int64(n))
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 		if have+count > cap(words) {
@@ -137,10 +146,11 @@ func readWords[K any](r io.Reader, funnel Funnel[K], shape Info, reserve int) (*
 			words[have+i].Store(binary.BigEndian.Uint64(buf[8*i:]))
 		}
 	}
-	return &Filter[K]{funnel, shape, words}, nil
+	return &Filter[K]{funnel: funnel, shape: shape, words: words}, nil
 }
 
 // WriteTo is Guava's writeTo. Every key added before the call is written.
+// It returns w's error, or [ErrInvalid] for a zero Filter.
 func (f *Filter[K]) WriteTo(w io.Writer) (written int64, err error) {
 	if f.words == nil {
 		return 0, errZeroFilter

@@ -7,14 +7,14 @@ import (
 	"github.com/twmb/murmur3"
 )
 
-// A Funnel turns a key into the bytes that Guava hashes. Files do not record
-// theirs, and under the wrong one every answer is meaningless.
+// A Funnel turns a key into the bytes that Guava hashes. A file does not record
+// which funnel filled it, and with the wrong one every answer is meaningless.
 type Funnel[K any] struct {
 	name string
 	hash func(K) digest
 }
 
-// digest gives every key the same under the zero Funnel.
+// digest hashes a key. The zero Funnel gives every key the same digest.
 func (f *Funnel[K]) digest(key K) digest {
 	if f.hash == nil {
 		return digest{}

@@ -58,20 +58,21 @@ func (s Info) bit(d digest, i int) uint64 {
 
 // Filter is a Guava BloomFilter. As in Java, it is safe from any goroutine.
 //
-// The zero Filter is there to unmarshal into. Until then Contains is true of
-// every key, and it cannot be saved.
+// The zero value is only useful as the target of UnmarshalBinary or UnmarshalText.
+// Until then Contains is true of every key, and the filter cannot be saved.
 type Filter[K any] struct {
 	funnel Funnel[K]
 	shape  Info
 	words  []atomic.Uint64
 }
 
-// New returns the filter that BloomFilter.create(funnel, capacity, rate) does.
+// New returns the same filter as Guava's BloomFilter.create(funnel, capacity, rate).
+// Its only error is [ErrInvalid].
 func New[K any](funnel Funnel[K], capacity uint64, rate float64) (*Filter[K], error) {
 	return NewWithStrategy(funnel, capacity, rate, Mitz64)
 }
 
-// NewWithStrategy is New for those who must match an old filter's strategy.
+// NewWithStrategy is New with a choice of strategy, to match an old filter. Its only error is [ErrInvalid].
 func NewWithStrategy[K any](funnel Funnel[K], capacity uint64, rate float64, strategy Strategy) (*Filter[K], error) {
 	if funnel.hash == nil {
 		return nil, errZeroFunnel
@@ -85,11 +86,12 @@ func NewWithStrategy[K any](funnel Funnel[K], capacity uint64, rate float64, str
 	size, hashes := optimalShape(capacity, rate)
 	words := math.Ceil(size / 64)
 	if words < 1 || words > maxWords || hashes > maxHashes {
-		return nil, fmt.Errorf("%w: %d keys at a rate of %v need %.0f bits and %.0f hashes; the limits are 1 to %d bits and %d hashes",
+		return nil, fmt.Errorf("%w: %d keys at a rate of %v need %.0f bits and %.0f hashes; "+
+			"the limits are 1 to %d bits and %d hashes",
 			ErrInvalid, capacity, rate, size, hashes, uint64(maxWords)*64, maxHashes)
 	}
 	shape := Info{Strategy: strategy, Hashes: int(hashes), Bits: uint64(words) * 64}
-	return &Filter[K]{funnel, shape, make([]atomic.Uint64, int(words))}, nil
+	return &Filter[K]{funnel: funnel, shape: shape, words: make([]atomic.Uint64, int(words))}, nil
 }
 
 // optimalShape rounds at each step as Java's doubles do.
@@ -103,8 +105,9 @@ func optimalShape(capacity uint64, rate float64) (size, hashes float64) {
 // new. Racing calls for one key may each report true.
 func (f *Filter[K]) Add(key K) (changed bool) {
 	d := f.funnel.digest(key)
+	// Read all the bits first. The cache misses of loads overlap, and those of atomic ORs do not.
 	all := uint64(1)
-	for i := range f.shape.Hashes { // overlaps the cache misses, which atomic ORs cannot
+	for i := range f.shape.Hashes {
 		all &= f.load(f.shape.bit(d, i))
 	}
 	if all == 1 {
@@ -138,7 +141,8 @@ func (f *Filter[K]) ContainsBatch(keys []K, found []bool) (count int) {
 	for start := 0; start < len(keys); start += window {
 		alive := indexes[:min(window, len(keys)-start)]
 		for j := range alive {
-			alive[j], digests[j] = uint8(j), f.funnel.digest(keys[start+j])
+			alive[j] = uint8(j)
+			digests[j] = f.funnel.digest(keys[start+j])
 		}
 		// Each round tests one bit of every key still in doubt. No branch or
 		// address in its first loop depends on a bit, so the cache misses overlap.
@@ -164,7 +168,7 @@ func (f *Filter[K]) ContainsBatch(keys []K, found []bool) (count int) {
 func (f *Filter[K]) load(bit uint64) uint64 { return f.words[bit/64].Load() >> (bit % 64) & 1 }
 
 // Union is Guava's putAll: it adds every key of other, which must have been
-// filled through the same funnel.
+// filled through the same funnel. It returns [ErrIncompatible] if their shapes differ.
 func (f *Filter[K]) Union(other *Filter[K]) error {
 	if f.shape != other.shape {
 		return fmt.Errorf("%w: %+v and %+v", ErrIncompatible, f.shape, other.shape)

@@ -90,7 +90,8 @@ func checkGolden[K any](t *testing.T, rec recording, funnel Funnel[K], key func(
 	if got := positives(t, f, key, 0, 11000); !slices.Equal(got, want) {
 		t.Errorf("positives: got %v, want %v", got, want)
 	}
-	if count, rate := f.EstimatedCount(), f.EstimatedRate(); count != rec.ApproxCount || math.Abs(rate/rec.ExpectedFpp-1) > 1e-12 {
+	count, rate := f.EstimatedCount(), f.EstimatedRate()
+	if count != rec.ApproxCount || math.Abs(rate/rec.ExpectedFpp-1) > 1e-12 {
 		t.Errorf("estimates: got %d and %v, want %d and %v", count, rate, rec.ApproxCount, rec.ExpectedFpp)
 	}
 }

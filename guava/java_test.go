@@ -26,7 +26,8 @@ type peer struct {
 
 func startPeer(t *testing.T) *peer {
 	java, jar := testjava.Guava(t)
-	cmd := exec.Command(java, "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", jar, filepath.Join("testdata", "Peer.java"))
+	cmd := exec.Command(java, "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC",
+		"-cp", jar, filepath.Join("testdata", "Peer.java"))
 	cmd.Stderr = os.Stderr
 	jobs, err := cmd.StdinPipe()
 	testenv.Check(t, err)
@@ -63,8 +64,10 @@ func TestRealGuava(t *testing.T) {
 			capacity, rate := uint64(i*i), 0.5*math.Pow(10, -12*random.Float64())
 			f, err := New(Int(), capacity, rate)
 			testenv.Check(t, err)
-			if _, file := java.run(t, fmt.Sprintf("create int %d %v 0 0 0", capacity, rate)); !bytes.Equal(file, testenv.Bytes(t, f)) {
-				t.Errorf("%d keys at %v: we chose %+v, and Guava's header is %x", capacity, rate, f.Info(), file[:headerSize])
+			_, file := java.run(t, fmt.Sprintf("create int %d %v 0 0 0", capacity, rate))
+			if !bytes.Equal(file, testenv.Bytes(t, f)) {
+				t.Errorf("%d keys at %v: we chose %+v, and Guava's header is %x",
+					capacity, rate, f.Info(), file[:headerSize])
 			}
 		}
 	})

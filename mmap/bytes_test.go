@@ -42,7 +42,8 @@ func TestFromBytesRefusesDamage(t *testing.T) {
 	file := string(testenv.Bytes(t, f))
 	flipped := file[:200] + "\x01" + file[201:]
 	for data, want := range map[string]error{
-		"": mmap.ErrTruncated, "text": mmap.ErrMagic, file[:68]: mmap.ErrTruncated, file[:len(file)-1]: mmap.ErrTruncated,
+		"": mmap.ErrTruncated, "text": mmap.ErrMagic,
+		file[:68]: mmap.ErrTruncated, file[:len(file)-1]: mmap.ErrTruncated,
 		file + file: mmap.ErrMalformed, flipped: mmap.ErrChecksum,
 	} {
 		if _, err := mmap.FromBytes[uint64]([]byte(data)); !errors.Is(err, want) {

@@ -43,7 +43,7 @@ type Follower[T io.Closer] struct {
 	open    func(string, ...Option) (T, error)
 	opts    []Option
 
-	stop    chan struct{}
+	stop    chan struct{} // closed by Close
 	polling sync.WaitGroup
 
 	mu      sync.Mutex   // guards the rest, and makes reloads take turns
@@ -63,12 +63,14 @@ type Follower[T io.Closer] struct {
 // place does no harm. Larger and live ones are mapped, unless open always copies:
 // written over, they say "maybe" until the new file is whole.
 // If T has a method Inherit(previous T), each new value gets that call before it answers.
+//
+// Its errors are those of the first call of open. Later ones go to [OnReload].
 func Follow[T io.Closer](path string, open func(string, ...Option) (T, error), opts ...Option) (*Follower[T], error) {
 	f := &Follower[T]{path: path, open: open, opts: slices.Clone(opts), stop: make(chan struct{})}
 	if err := f.load(file.StampOf(path)); err != nil {
 		return nil, err
 	}
-	f.seen.Orphan = false // so that the first poll reports one
+	f.seen.Orphan = false // so that an orphaned file is a change, which the first poll reports
 	o := file.Collect(opts)
 	if o.Interval <= 0 {
 		o.Interval = defaultInterval
@@ -92,6 +94,10 @@ func logFailure(err error) {
 func (f *Follower[T]) Current() T { return *f.current.Load() }
 
 // Reload opens the path again now, without waiting for the next poll.
+//
+// It returns an error of the open function, ErrKeyKind as described at [Follow], or ErrClosed.
+// It returns [fs.ErrNotExist] if the path is a bind mount of a file that has been replaced.
+// The error also matches ErrOverwritten if the old file can no longer answer.
 func (f *Follower[T]) Reload() error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -105,11 +111,13 @@ func (f *Follower[T]) Reload() error {
 func (f *Follower[T]) reload(stamp file.Stamp) error {
 	err := f.load(stamp)
 	if err == nil && stamp.Orphan {
-		err = fmt.Errorf("%s: %w: it was replaced outside a mount of that one file; mount its folder", f.path, fs.ErrNotExist)
+		err = fmt.Errorf("%s: %w: it was replaced outside a mount of that one file; mount its folder",
+			f.path, fs.ErrNotExist)
 	}
 	if err == nil {
 		return nil
-	} else if f.overwritten() {
+	}
+	if f.overwritten() {
 		return fmt.Errorf("no file is answering: %w; and the old one: %w", err, ErrOverwritten)
 	}
 	return fmt.Errorf("still answering from the old file: %w", err)
@@ -120,7 +128,8 @@ func (f *Follower[T]) overwritten() bool {
 	return ok && errors.Is(current.Intact(), ErrOverwritten)
 }
 
-// load takes a stamp from before the open, so a change during it is not missed.
+// load opens the path, and makes the result current. The stamp must be from before the
+// call, so that a change during the open is seen by the next poll.
 func (f *Follower[T]) load(stamp file.Stamp) error {
 	copySmall := func(o *file.Options) {
 		// A live file may be sealed before the open and live again before the next
@@ -132,7 +141,8 @@ func (f *Follower[T]) load(stamp file.Stamp) error {
 	var hashing file.Hashing
 	sameKeys := func(o *file.Options) {
 		o.Accept = func(h file.Header) error {
-			if hashing = h.Hashing; f.current.Load() == nil {
+			hashing = h.Hashing
+			if f.current.Load() == nil {
 				return nil
 			}
 			return h.Replaces(f.hashing)
@@ -166,28 +176,31 @@ func (f *Follower[T]) poll(interval time.Duration, report func(error)) {
 		case <-f.stop:
 			return
 		case <-ticker.C:
-			if news, err := f.look(); news {
+			if news, err := f.reloadIfNeeded(); news {
 				report(err)
 			}
 		}
 	}
 }
 
-// look reloads if the path has changed, and says whether there is news.
-func (f *Follower[T]) look() (news bool, err error) {
+// reloadIfNeeded reloads if the path has changed, or a retry is due. It says whether there
+// is news to report, which there is not when a retry fails again.
+func (f *Follower[T]) reloadIfNeeded() (news bool, err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	stamp := file.StampOf(f.path)
-	// `cp -p` of the same bytes leaves the stamp as it was, but not the mapping.
-	changed := !stamp.Same(f.seen) || f.retryAt.IsZero() && f.overwritten()
-	if !changed && (f.retryAt.IsZero() || time.Now().Before(f.retryAt)) {
+	lastFailed := !f.retryAt.IsZero()
+	// `cp -p` of the same bytes leaves the stamp as it was, but still ends the mapping.
+	changed := !stamp.Same(f.seen) || !lastFailed && f.overwritten()
+	retryIsDue := lastFailed && !time.Now().Before(f.retryAt)
+	if !changed && !retryIsDue {
 		return false, nil
 	}
 	err = f.reload(stamp)
 	return changed || err == nil, err
 }
 
-// Close stops following, and closes the current file.
+// Close stops following, and closes the current file. It returns the error of that file's Close.
 func (f *Follower[T]) Close() error {
 	f.mu.Lock()
 	wasClosed := f.closed

@@ -82,7 +82,10 @@ func TestBadReplacementsLeaveTheOldFileAnswering(t *testing.T) {
 		{func() error { return os.WriteFile(path, []byte("<html>"), 0o600) }, mmap.ErrMagic},
 	} {
 		testenv.Check(t, c.replace())
-		testenv.Eventually(t, "a report", func() bool { err := f.last.Load(); return err != nil && errors.Is(*err, c.want) })
+		testenv.Eventually(t, "a report", func() bool {
+			err := f.last.Load()
+			return err != nil && errors.Is(*err, c.want)
+		})
 		if !f.Current().Contains(int64(i+1)) || !errors.Is(f.Reload(), c.want) {
 			t.Errorf("case %d: the old file is gone, or Reload hides the cause", i)
 		}
@@ -134,7 +137,8 @@ func TestOnlyMuchMemoryIsWorthACollection(t *testing.T) {
 }
 
 func TestFollowMapsAFileThatItCannotCopy(t *testing.T) {
-	f, err := mmap.Follow(saved(t, holding(t, 10, 0)), func(path string, opts ...mmap.Option) (*mmap.Reader[int64], error) {
+	first := saved(t, holding(t, 10, 0))
+	f, err := mmap.Follow(first, func(path string, opts ...mmap.Option) (*mmap.Reader[int64], error) {
 		if file.Collect(opts).CopyUpTo > 0 {
 			return nil, mmap.ErrTooLarge
 		}

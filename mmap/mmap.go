@@ -44,6 +44,8 @@ func SkipVerify() Option { return func(o *file.Options) { o.SkipVerify = true } 
 
 // Save replaces the file at path with what src writes. Whatever happens, the
 // path holds the whole old file or the whole new one, which is on disk when Save
-// returns and has the old one's permissions. Saves to one path take turns. Save
-// returns ErrInUse while the file is open for shared adds.
+// returns and has the old one's permissions. Saves to one path take turns.
+//
+// It returns src's error, an error of the file system, ErrInUse while the file is open
+// for shared adds, or ErrChanged if something else replaced the file meanwhile.
 func Save(path string, src io.WriterTo) error { return disk.Replace(path, src) }

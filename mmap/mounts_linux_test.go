@@ -33,7 +33,8 @@ func inImage(t *testing.T, options string) string {
 	}
 	testenv.Check(t, mmap.Save(layers+"/lower/f.blf", holding(t, 100, 0)))
 	time.Sleep(20 * time.Millisecond) // a file's times go in ticks
-	mount(t, "overlay", merged, "overlay", 0, "lowerdir="+layers+"/lower,upperdir="+layers+"/upper,workdir="+layers+"/work"+options)
+	mount(t, "overlay", merged, "overlay", 0,
+		"lowerdir="+layers+"/lower,upperdir="+layers+"/upper,workdir="+layers+"/work"+options)
 	return filepath.Join(merged, "f.blf")
 }
 
@@ -74,7 +75,10 @@ func TestFollowReportsAReplacementOutsideABindMount(t *testing.T) {
 	early := follow(t, inside)
 	testenv.Check(t, mmap.Save(outside, holding(t, 10, 1)))
 	for _, f := range []*follower{early, follow(t, inside)} {
-		testenv.Eventually(t, "a report", func() bool { err := f.last.Load(); return err != nil && errors.Is(*err, fs.ErrNotExist) })
+		testenv.Eventually(t, "a report", func() bool {
+			err := f.last.Load()
+			return err != nil && errors.Is(*err, fs.ErrNotExist)
+		})
 		if !errors.Is(f.Reload(), fs.ErrNotExist) || !f.Current().Contains(0) {
 			t.Error("Reload hides the cause, or the old file is gone")
 		}

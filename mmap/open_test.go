@@ -56,7 +56,8 @@ func TestSaveWritesWhatWriteToDoes(t *testing.T) {
 	stored, err := os.ReadFile(path)
 	testenv.Check(t, err)
 	r := open(t, path)
-	if !bytes.Equal(stored, testenv.Bytes(t, f)) || !bytes.Equal(stored, testenv.Bytes(t, r)) || r.Info() != f.Info() || r.EstimatedCount() != 3 {
+	if !bytes.Equal(stored, testenv.Bytes(t, f)) || !bytes.Equal(stored, testenv.Bytes(t, r)) ||
+		r.Info() != f.Info() || r.EstimatedCount() != 3 {
 		t.Error("the file differs from the filter")
 	}
 }
@@ -70,7 +71,10 @@ func TestEachKindOfDamageHasItsOwnError(t *testing.T) {
 		testenv.Check(t, errors.Join(os.RemoveAll(path), os.WriteFile(path, damaged, 0o600)))
 		_, openErr := mmap.Open[int64](path)
 		_, readErr := blocked.Read[int64](bytes.NewReader(damaged))
-		for _, kind := range []error{mmap.ErrMagic, mmap.ErrVersion, mmap.ErrKind, mmap.ErrKeyKind, mmap.ErrTruncated, mmap.ErrChecksum, mmap.ErrMalformed} {
+		for _, kind := range []error{
+			mmap.ErrMagic, mmap.ErrVersion, mmap.ErrKind, mmap.ErrKeyKind,
+			mmap.ErrTruncated, mmap.ErrChecksum, mmap.ErrMalformed,
+		} {
 			if errors.Is(openErr, kind) != errors.Is(want, kind) || errors.Is(readErr, kind) != errors.Is(want, kind) {
 				t.Fatalf("file %d: got %v and %v, want %v", tried, openErr, readErr, want)
 			}
@@ -99,14 +103,16 @@ func TestEachKindOfDamageHasItsOwnError(t *testing.T) {
 
 	forge := func(kind file.Kind, lines int, sections ...[]byte) []byte {
 		var buf bytes.Buffer
-		_, err := file.Write(&buf, file.Header{Kind: kind, Hashing: file.Hashing{Keys: file.Int}, Lines: lines, Capacity: 1, Rate: 0.1}, sections)
+		header := file.Header{Kind: kind, Hashing: file.Hashing{Keys: file.Int}, Lines: lines, Capacity: 1, Rate: 0.1}
+		_, err := file.Write(&buf, header, sections)
 		testenv.Check(t, err)
 		return buf.Bytes()
 	}
 	block := make([]byte, 64)
 	expect(forge(file.Blocklist, 1, block), mmap.ErrKind)
 	for _, impossible := range [][]byte{
-		forge(file.Filter, 0, block), forge(file.Filter, 200, block), forge(file.Filter, 1), forge(file.Filter, 1, nil), forge(file.Filter, 1, block[:63]),
+		forge(file.Filter, 0, block), forge(file.Filter, 200, block),
+		forge(file.Filter, 1), forge(file.Filter, 1, nil), forge(file.Filter, 1, block[:63]),
 	} {
 		expect(impossible, mmap.ErrMalformed)
 	}

@@ -105,6 +105,13 @@ func expectNoDenial(t *testing.T, r anyReader) {
 	}
 }
 
+func expectOverwritten(t *testing.T, r anyReader) {
+	t.Helper()
+	_, err := r.WriteTo(io.Discard)
+	if !errors.Is(err, mmap.ErrOverwritten) || !errors.Is(r.Intact(), mmap.ErrOverwritten) {
+		t.Errorf("WriteTo: %v; Intact: %v", err, r.Intact())
+	}
+}
 func TestNoReaderSaysNoFromAnotherFilesBits(t *testing.T) {
 	for kindName, kind := range mappedKinds {
 		for name, c := range map[string]struct {
@@ -125,16 +132,16 @@ func TestNoReaderSaysNoFromAnotherFilesBits(t *testing.T) {
 				testenv.Check(t, errors.Join(err, r.Intact()))
 				other := testenv.Bytes(t, kind.build(t, c.seed, keysFrom(1e6)))
 				if c.part != nil {
-					if other = other[:c.part(len(other))]; c.flag != 0 {
-						needsFaultHandler(t)
-					}
+					other = other[:c.part(len(other))]
+				}
+				if c.part != nil && c.flag == os.O_TRUNC {
+					needsFaultHandler(t)
 				}
 				testenv.Check(t, writeInPlace(path, other, c.flag))
 				expectNoDenial(t, r)
-				if _, err := r.WriteTo(io.Discard); !errors.Is(err, mmap.ErrOverwritten) || !errors.Is(r.Intact(), mmap.ErrOverwritten) {
-					t.Errorf("WriteTo: %v; Intact: %v", err, r.Intact())
-				}
-				if testenv.Check(t, r.Close()); !errors.Is(r.Intact(), mmap.ErrClosed) {
+				expectOverwritten(t, r)
+				testenv.Check(t, r.Close())
+				if !errors.Is(r.Intact(), mmap.ErrClosed) {
 					t.Errorf("after Close: %v", r.Intact())
 				}
 			})
@@ -189,7 +196,8 @@ func TestAFollowerOfAMappedFileLivesThroughCopies(t *testing.T) {
 	for i := range uint64(30) {
 		before, err := os.Stat(path)
 		old := f.Current()
-		testenv.Check(t, errors.Join(err, writeInPlace(path, testenv.Bytes(t, plainOf(t, i/2, keysFrom(0))), os.O_TRUNC)))
+		testenv.Check(t, errors.Join(err,
+			writeInPlace(path, testenv.Bytes(t, plainOf(t, i/2, keysFrom(0))), os.O_TRUNC)))
 		testenv.Check(t, os.Chtimes(path, before.ModTime(), before.ModTime())) // as cp -p may leave it
 		testenv.Eventually(t, "the new file", func() bool { return f.Current() != old && f.Current().Intact() == nil })
 	}

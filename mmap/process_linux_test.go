@@ -243,7 +243,9 @@ func TestThousandReloadsLeakNothing(t *testing.T) {
 			descriptors, _, pages := usage(folder)
 			stop := during(func() { answersRightly(t, f.Current()) })
 			for i := range 1000 {
-				testenv.Check(t, errors.Join(os.Link(files[i%2], path+".new"), os.Rename(path+".new", path), f.Reload()))
+				testenv.Check(t, os.Link(files[i%2], path+".new"))
+				testenv.Check(t, os.Rename(path+".new", path))
+				testenv.Check(t, f.Reload())
 				if !f.Current().Contains(int64(1 + i%2)) {
 					t.Fatalf("reload %d kept the old file", i)
 				}

@@ -49,8 +49,9 @@ func (r *Reader[K]) Contains(key K) bool {
 	})
 }
 
-// inlined calls lookup. The compiler inlines a function literal that is called once at a far
-// higher cost than a method, so a plain filter's lookup goes from its caller straight to the kernel.
+// inlined calls lookup. It is here for speed: the compiler has a far larger budget for inlining
+// a function literal that is called once than a method. So a plain filter's lookup goes from
+// its caller straight to the kernel.
 func inlined(lookup func() bool) bool { return lookup() }
 
 // ContainsBatch sets found[i] to Contains(keys[i]), and returns how many are true. It is
@@ -80,7 +81,7 @@ func (r *Reader[K]) Info() blocked.Info { return blocked.Info(r.body.Info()) }
 // Its errors are those of [Reader.Intact].
 func (r Reader[K]) MarshalText() ([]byte, error) { return core.MarshalText(&r) }
 
-// Intact vouches for the answers so far. It returns ErrClosed, or ErrOverwritten
-// if the file has been cut or written over in place. In both cases Contains is
-// true of every key; open the file again, or use [Follow].
+// Intact returns nil if all answers so far came from the file's own bits. Otherwise it returns
+// ErrClosed, or ErrOverwritten if the file was truncated or overwritten in place. In both cases
+// Contains is true of every key; open the file again, or use [Follow].
 func (r *Reader[K]) Intact() error { return r.body.Intact() }

@@ -27,6 +27,10 @@ type Shared[K blocked.Key] struct {
 
 // OpenShared opens a filter's file for lookups and adds. Until the last writer
 // closes it, the file is live: it has no checksum, and cannot be replaced.
+//
+// Its errors are those of [Open], with ErrKind for any but a plain filter. It also returns
+// ErrInUse if a reader has the file open that would not see the adds, and
+// [errors.ErrUnsupported] on systems that do not map files.
 func OpenShared[K blocked.Key](path string, opts ...Option) (*Shared[K], error) {
 	shared, err := file.OpenShared(path, opts...)
 	if err != nil {
@@ -36,13 +40,17 @@ func OpenShared[K blocked.Key](path string, opts ...Option) (*Shared[K], error) 
 	if err != nil {
 		return nil, errors.Join(file.Named(path, err), shared.Close())
 	}
-	return &Shared[K]{Reader[K]{body}, shared}, nil
+	return &Shared[K]{Reader: Reader[K]{body}, file: shared}, nil
 }
 
 // CreateShared is OpenShared, but first creates an empty filter if there is no
 // file. Of processes that start together, one creates and all share. A file
 // made with other arguments is left alone, and gives [blocked.ErrMismatch].
-func CreateShared[K blocked.Key](path string, capacity uint64, rate float64, opts ...blocked.Option) (*Shared[K], error) {
+//
+// Its other errors are [blocked.ErrInvalid], and those of [OpenShared] and [Save].
+func CreateShared[K blocked.Key](
+	path string, capacity uint64, rate float64, opts ...blocked.Option,
+) (*Shared[K], error) {
 	empty, err := emptyFilter[K](capacity, rate, opts)
 	if err != nil {
 		return nil, err
@@ -50,7 +58,9 @@ func CreateShared[K blocked.Key](path string, capacity uint64, rate float64, opt
 	defer empty.Table.Close()
 	s, err := OpenShared[K](path)
 	if errors.Is(err, fs.ErrNotExist) {
-		if err = createIfMissing(path, &empty); err == nil || errors.Is(err, ErrInUse) {
+		err = createIfMissing(path, &empty)
+		// ErrInUse means that another process has made the file, and is adding to it already.
+		if err == nil || errors.Is(err, ErrInUse) {
 			s, err = OpenShared[K](path)
 		}
 	}
@@ -58,14 +68,15 @@ func CreateShared[K blocked.Key](path string, capacity uint64, rate float64, opt
 		return nil, err
 	}
 	wanted := empty.Header()
-	wanted.Seed = core.Apply(s.file.Hashing, opts).Seed
+	wanted.Seed = core.Apply(s.file.Hashing, opts).Seed // the file's own, unless opts name one
 	if err := core.Match(s.file.Header, wanted); err != nil {
 		return nil, errors.Join(file.Named(path, err), s.Close())
 	}
 	return s, nil
 }
 
-// emptyFilter takes no memory, since a file may be larger than a process's limit.
+// emptyFilter returns a filter that is only to be written. It takes no memory, since a file
+// may be larger than the process's limit.
 func emptyFilter[K blocked.Key](capacity uint64, rate float64, opts []blocked.Option) (f core.Filter[K], err error) {
 	hashing, err := core.NewHashing[K](opts)
 	if err != nil {
@@ -79,7 +90,8 @@ func emptyFilter[K blocked.Key](capacity uint64, rate float64, opts []blocked.Op
 	if err != nil {
 		return f, err
 	}
-	return core.FilterOf[K](&file.File{Header: (&core.Table{Shape: shape}).Header(hashing), Sections: [][]byte{zeros.Bytes()}, Region: zeros})
+	table := core.Table{Shape: shape}
+	return core.FilterOf[K](&file.File{Header: table.Header(hashing), Sections: [][]byte{zeros.Bytes()}, Region: zeros})
 }
 
 func createIfMissing[K blocked.Key](path string, empty *core.Filter[K]) error {
@@ -96,13 +108,13 @@ func createIfMissing[K blocked.Key](path string, empty *core.Filter[K]) error {
 
 // Add adds a key. Its errors are those of [Reader.Intact].
 func (s *Shared[K]) Add(key K) error {
-	if s.open() { // or it would damage the file that was written over this one
+	if s.open() { // otherwise the add could damage a file that was written over this one
 		s.body.Plain.AddAtomic(key)
 	}
 	return s.stillOpen()
 }
 
-// AddBatch adds keys. After an error, any of them may be missing.
+// AddBatch adds keys. After an error, which is one of [Reader.Intact], any of them may be missing.
 func (s *Shared[K]) AddBatch(keys []K) error {
 	if s.open() {
 		s.body.Plain.AddBatchAtomic(keys)
@@ -110,7 +122,7 @@ func (s *Shared[K]) AddBatch(keys []K) error {
 	return s.stillOpen()
 }
 
-// stillOpen comes after an add, since Close may have begun during it.
+// stillOpen returns the result of an add, which is lost if Close began during it.
 func (s *Shared[K]) stillOpen() error {
 	if !s.open() {
 		return s.Intact()
@@ -118,13 +130,15 @@ func (s *Shared[K]) stillOpen() error {
 	return nil
 }
 
-// open is false of a zero value too.
+// open reports whether adds reach the file. It is false for the zero value.
 func (s *Shared[K]) open() bool { return s.file != nil && !s.file.Region.Closed() }
 
 // Sync returns when every key added so far is on disk. If the file was deleted,
 // or another was renamed over it, Sync and Close return [fs.ErrNotExist].
+// Its other errors are the disk's, and those of [Reader.Intact].
 func (s *Shared[K]) Sync() error { return s.file.Sync() }
 
 // Close syncs the file, and seals it with a checksum if no other writer has it
 // open. It is safe under running calls: an add that returned nil is in the file.
+// Its errors are those of [Shared.Sync], but closing twice is no error.
 func (s *Shared[K]) Close() error { return s.file.Close() }

@@ -55,7 +55,8 @@ func TestLastWriterSeals(t *testing.T) {
 	if err := mmap.Save(path, holding(t, 10)); !errors.Is(err, mmap.ErrInUse) || !isLive(t, path) {
 		t.Errorf("with one writer left, Save gave %v, or the file is sealed", err)
 	}
-	if !errors.Is(first.Add(4), mmap.ErrClosed) || !errors.Is(first.AddBatch(nil), mmap.ErrClosed) || !errors.Is(first.Sync(), mmap.ErrClosed) || reader.Contains(4) {
+	if !errors.Is(first.Add(4), mmap.ErrClosed) || !errors.Is(first.AddBatch(nil), mmap.ErrClosed) ||
+		!errors.Is(first.Sync(), mmap.ErrClosed) || reader.Contains(4) {
 		t.Error("a closed writer went on")
 	}
 	testenv.Check(t, second.Close())
@@ -199,11 +200,15 @@ func TestCloseUnderAddsLosesNoneSilently(t *testing.T) {
 		}
 		testenv.Check(t, errors.Join(r.Close(), s.Close()))
 		stop()
-		sealed := open(t, path)
-		for key := range acknowledged.Load() + 1 {
-			if !sealed.Contains(key) {
-				t.Fatalf("%d was acknowledged and lost", key)
-			}
+		expectKeysUpTo(t, open(t, path), acknowledged.Load())
+	}
+}
+
+func expectKeysUpTo(t *testing.T, r *mmap.Reader[int64], last int64) {
+	t.Helper()
+	for key := range last + 1 {
+		if !r.Contains(key) {
+			t.Fatalf("%d was acknowledged and lost", key)
 		}
 	}
 }
