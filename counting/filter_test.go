@@ -136,12 +136,14 @@ func TestRateAndSizeAfterTurnover(t *testing.T) {
 		if math.Abs(got-want) > 4*math.Sqrt(want)+0.05*want {
 			t.Errorf("rate %g: %.0f false positives, want about %.0f", rate, got, want)
 		}
-		if ratio := f.EstimatedRate() / rate; math.Abs(ratio-1) > 0.1 || math.Abs(float64(f.EstimatedCount())/float64(capacity)-1) > 0.02 {
+		if ratio := f.EstimatedRate() / rate; math.Abs(ratio-1) > 0.1 ||
+			math.Abs(float64(f.EstimatedCount())/float64(capacity)-1) > 0.02 {
 			t.Errorf("rate %g: estimated %d keys at %g", rate, f.EstimatedCount(), f.EstimatedRate())
 		}
 		size, plainSize := len(testenv.Bytes(t, f)), len(plainOf(t, f.Info(), nil))
 		if size > 9*plainSize/2 || size-int(f.Info().Bytes) > 256 {
-			t.Errorf("rate %g: %d bytes (Info says %d) against a plain filter's %d", rate, size, f.Info().Bytes, plainSize)
+			t.Errorf("rate %g: %d bytes (Info says %d) against a plain filter's %d",
+				rate, size, f.Info().Bytes, plainSize)
 		}
 	}
 }
@@ -253,7 +255,9 @@ func TestClosedFilterSaysMaybe(t *testing.T) {
 }
 
 func TestImpossibleSizes(t *testing.T) {
-	for capacity, rate := range map[uint64]float64{0: 0.01, 1: 0, 2: 1, 3: math.NaN(), 1 << 50: 0.01, math.MaxUint64: 0.01} {
+	for capacity, rate := range map[uint64]float64{
+		0: 0.01, 1: 0, 2: 1, 3: math.NaN(), 1 << 50: 0.01, math.MaxUint64: 0.01,
+	} {
 		if _, err := counting.New[int](capacity, rate); err == nil {
 			t.Errorf("no error for %d keys at %g", capacity, rate)
 		}

@@ -6,8 +6,8 @@ import (
 	"github.com/bloomline/bloomline/internal/core"
 )
 
-// FillInParallel gives fill an Add that any goroutines may call at once.
-// It is for a plain filter.
+// FillInParallel calls fill with an add function that many goroutines may call at once.
+// The filter must be a plain one. It returns fill's error, or a *FullError.
 func (f *Filter) FillInParallel(fill func(add func([]uint64) error) error) error {
 	ranges := core.NewRanges(f.Table())
 	var count atomic.Uint64

@@ -1,7 +1,6 @@
 package kinds
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -37,14 +36,21 @@ func New(number file.Kind, hashing file.Hashing, shape core.Shape) (*Filter, err
 	k, err := kindOf(number)
 	if err != nil {
 		return nil, err
-	} else if k.New == nil {
+	}
+	if k.New == nil {
 		return nil, fmt.Errorf("%w: a %s cannot start empty", file.ErrKind, number)
 	}
 	store, err := k.New(hashing, shape)
 	if err != nil {
 		return nil, err
 	}
-	header := file.Header{Kind: number, Hashing: hashing, Lines: shape.Lines, Capacity: shape.Capacity, Rate: shape.Rate}
+	header := file.Header{
+		Kind:     number,
+		Hashing:  hashing,
+		Lines:    shape.Lines,
+		Capacity: shape.Capacity,
+		Rate:     shape.Rate,
+	}
 	return &Filter{Header: header, Store: store, kind: k}, nil
 }
 
@@ -57,7 +63,7 @@ func Open(path string, opts ...file.Option) (*Filter, error) {
 	return fromFile(stored, path, View)
 }
 
-// fromFile takes charge of the stored file.
+// fromFile returns the filter in a stored file, which it closes if open fails.
 func fromFile(stored *file.File, path string, open func(*file.File) (kind.Store, error)) (*Filter, error) {
 	store, err := openStore(stored, open)
 	if err != nil {
@@ -89,14 +95,17 @@ func (f *Filter) FirstShape() (shape core.Shape) {
 	return shape
 }
 
-// Guard runs work that looks at the bits, which may lie in a file that is being cut.
-// Its error does not name the file.
+// Guard runs work, which reads the bits. If they lie in a file that is truncated or overwritten
+// meanwhile, it returns that error in place of work's. The error does not name the file.
 func (f *Filter) Guard(work func() error) error {
 	err := mem.Guard(work)
-	return cmp.Or(f.Intact(), err)
+	if lost := f.Intact(); lost != nil {
+		return lost
+	}
+	return err
 }
 
-// Intact vouches for the answers taken so far from the filter's file, if it has one.
+// Intact fails if the filter came from a file that has since been closed, truncated or overwritten.
 func (f *Filter) Intact() error {
 	if f.source == nil {
 		return nil
@@ -104,6 +113,7 @@ func (f *Filter) Intact() error {
 	return f.source.Intact()
 }
 
+// read is Guard with an error that names the file.
 func (f *Filter) read(work func() error) error { return file.Named(f.path, f.Guard(work)) }
 
 // Lookup sets found[i] to whether keys[i], whose hash is hashes[i], may be present.
@@ -115,7 +125,7 @@ func (f *Filter) Lookup(keys [][]byte, hashes []uint64, found []bool) error {
 	})
 }
 
-// Fill reads every bit.
+// Fill estimates the count and the false-positive rate. It reads every bit.
 func (f *Filter) Fill() (fill core.Fill, err error) {
 	err = f.read(func() error {
 		fill = f.Store.Fill()
@@ -130,6 +140,7 @@ func (f *Filter) IsEmpty() bool {
 	return err == nil && fill.Rate == 0
 }
 
+// flags returns scratch space for n answers.
 func (f *Filter) flags(n int) []bool {
 	f.scratch = slices.Grow(f.scratch[:0], n)
 	return f.scratch[:n]

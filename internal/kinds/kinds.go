@@ -46,17 +46,19 @@ func View(stored *file.File) (kind.Store, error) {
 	return k.View(stored)
 }
 
+// edit returns the filter that a file in private memory holds, for changes.
 func edit(stored *file.File) (kind.Store, error) {
 	k, err := kindOf(stored.Kind)
 	if err != nil {
 		return nil, err
-	} else if k.Edit == nil {
+	}
+	if k.Edit == nil {
 		return nil, fmt.Errorf("%w: it holds a %s, which does not change", file.ErrKind, stored.Kind)
 	}
 	return k.Edit(stored)
 }
 
-// openStore calls open on a file that may be cut meanwhile.
+// openStore calls open, and returns an error if the file is truncated while open reads it.
 func openStore[S kind.Store](stored *file.File, open func(*file.File) (S, error)) (store S, err error) {
 	err = mem.Guard(func() (err error) {
 		store, err = open(stored)

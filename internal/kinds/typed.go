@@ -49,14 +49,15 @@ func TypedOf[K core.Key, S kind.Store](stored *file.File, open Opener[S]) (Typed
 		return Typed[K, S]{}, err
 	}
 	t, err := NewTyped[K](store, stored.Hashing)
-	if stored.Region.IsFile() || !stored.Region.Closed() { // Or else open has copied the file, and is done with it.
+	// Some kinds copy the file and close it. There is then no source whose state matters.
+	if stored.Region.IsFile() || !stored.Region.Closed() {
 		t.source = stored
 	}
 	return t, err
 }
 
-// own is TypedOf for a file that nobody else holds, which it closes after an error.
-func own[K core.Key, S kind.Store](stored *file.File, open Opener[S]) (Typed[K, S], error) {
+// typedOrClose is TypedOf for a file that nobody else holds, which it closes after an error.
+func typedOrClose[K core.Key, S kind.Store](stored *file.File, open Opener[S]) (Typed[K, S], error) {
 	t, err := TypedOf[K](stored, open)
 	if err != nil {
 		stored.Region.Close()
@@ -70,7 +71,7 @@ func OpenTyped[K core.Key, S kind.Store](path string, opts []file.Option, open O
 	if err != nil {
 		return Typed[K, S]{}, err
 	}
-	t, err := own[K](stored, open)
+	t, err := typedOrClose[K](stored, open)
 	return t, file.Named(path, err)
 }
 
@@ -80,7 +81,7 @@ func BorrowTyped[K core.Key, S kind.Store](data []byte, opts []file.Option, open
 	if err != nil {
 		return Typed[K, S]{}, err
 	}
-	return own[K](stored, open)
+	return typedOrClose[K](stored, open)
 }
 
 // ReadTyped is TypedOf for the next file in a stream.
@@ -89,7 +90,7 @@ func ReadTyped[K core.Key, S kind.Store](r io.Reader, open Opener[S]) (Typed[K, 
 	if err != nil {
 		return Typed[K, S]{}, err
 	}
-	return own[K](stored, open)
+	return typedOrClose[K](stored, open)
 }
 
 // Unmarshal replaces t by a copy of the filter in data, unless it fails.
@@ -98,11 +99,12 @@ func (t *Typed[K, S]) Unmarshal(data []byte, open Opener[S]) error {
 	if err != nil {
 		return err
 	}
-	read, err := own[K](stored, open)
-	if err == nil {
-		*t = read
+	read, err := typedOrClose[K](stored, open)
+	if err != nil {
+		return err
 	}
-	return err
+	*t = read
+	return nil
 }
 
 // Err returns ErrClosed for the zero value, and otherwise nil.
@@ -143,7 +145,7 @@ func (t *Typed[K, S]) Info() core.Info {
 	}
 }
 
-// Fill reads every bit.
+// Fill estimates the count and the false-positive rate. It reads every bit.
 func (t *Typed[K, S]) Fill() core.Fill {
 	if !t.isSet {
 		return core.Fill{Rate: 1}
@@ -159,7 +161,7 @@ func (t *Typed[K, S]) WriteTo(w io.Writer) (int64, error) {
 	return t.Store.Write(w, t.Hashing(), 0)
 }
 
-// Intact vouches for the answers taken so far from a filter's file.
+// Intact fails unless the filter came from a file that is still open, and was not overwritten.
 func (t *Typed[K, S]) Intact() error { return t.source.Intact() }
 
 // Close gives the memory back, or lets go of the file.

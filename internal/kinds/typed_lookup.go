@@ -42,7 +42,7 @@ func (t *Typed[K, S]) findRest(keys []K, found []bool) int {
 	if t.byText == nil {
 		return t.Plain.FindUndecoded(keys, found, t.Store.Contains)
 	}
-	// Only copies go to the store. Or else every caller's keys would have to be on the heap.
+	// The store gets copies. Passing it the caller's own slices would force them onto the heap.
 	texts, answers := make([][]byte, len(keys)), slices.Clone(found)
 	for i := range keys {
 		texts[i] = t.Plain.AppendText(nil, keys[i])
@@ -85,7 +85,8 @@ func (t *Typed[K, S]) InStages(
 		hashes := t.Plain.HashInto(s.hashes[:], keys[done:], nil)
 		var n int
 		n, err = use(hashes, s.flags[:len(hashes)])
-		if count += n; results != nil {
+		count += n
+		if results != nil {
 			copy(results[done:], s.flags[:len(hashes)])
 		}
 	}

@@ -41,8 +41,9 @@ func Load(path string, watcher Watcher) (*Filter, error) {
 	return f, err
 }
 
-// UpdateShared joins the programs that are adding to the file in place, whose
-// keys would be lost if it were replaced. Only plain filters are ever shared.
+// UpdateShared changes a plain filter's file in place. It is for a file to which programs
+// are adding, whose keys would be lost if it were replaced. change works on a private copy,
+// which is merged into the file only if all went well.
 func UpdateShared(path string, change func(*Filter) error) (err error) {
 	shared, err := file.OpenShared(path)
 	if err != nil {
@@ -84,7 +85,8 @@ func UpdateShared(path string, change func(*Filter) error) (err error) {
 // union adds the keys of a matching plain filter, to which programs may be adding.
 func (f *Filter) union(other *Filter) error {
 	f.Count = max(f.Count, other.Count) // the two may hold the same keys
-	if f.Lengths = f.Lengths.With(other.Lengths); other.Lengths == 0 {
+	f.Lengths = f.Lengths.With(other.Lengths)
+	if other.Lengths == 0 { // unknown
 		f.Lengths = 0
 	}
 	return other.read(func() error { return f.Table().Union(other.Table()) })
@@ -94,27 +96,29 @@ func (f *Filter) union(other *Filter) error {
 // there must be at least one. If two differ, the error is core.ErrMismatch.
 func Union(paths []string) (*Filter, error) {
 	var all *Filter
-	for _, path := range paths {
-		err := func() error {
-			next, err := Open(path)
+	merge := func(path string) error {
+		next, err := Open(path)
+		if err != nil {
+			return err
+		}
+		defer next.Close()
+		if next.Kind != file.Filter {
+			return fmt.Errorf("%s holds a %s, and only plain filters merge; give its keys to `bloomline add` instead",
+				path, next.Kind)
+		}
+		if all == nil {
+			all, err = next.Empty()
 			if err != nil {
 				return err
 			}
-			defer next.Close()
-			if next.Kind != file.Filter {
-				return fmt.Errorf("%s holds a %s, and only plain filters merge; give its keys to `bloomline add` instead", path, next.Kind)
-			}
-			if all == nil {
-				if all, err = next.Empty(); err != nil {
-					return err
-				}
-			}
-			if err := core.Match(all.Header, next.Header); err != nil {
-				return fmt.Errorf("%s and %s: %w", paths[0], path, err)
-			}
-			return all.union(next)
-		}()
-		if err != nil {
+		}
+		if err := core.Match(all.Header, next.Header); err != nil {
+			return fmt.Errorf("%s and %s: %w", paths[0], path, err)
+		}
+		return all.union(next)
+	}
+	for _, path := range paths {
+		if err := merge(path); err != nil {
 			return nil, err
 		}
 	}

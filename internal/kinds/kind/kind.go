@@ -47,9 +47,9 @@ type Store interface {
 	// RemoveAll takes back one add of each hash, and notes and counts those that were present.
 	RemoveAll(hashes []uint64, removed []bool) (int, error)
 
-	// Facts reads none of the bits.
+	// Facts describes the filter. It reads none of the bits.
 	Facts() Facts
-	// Fill reads every bit.
+	// Fill estimates the count and the false-positive rate. It reads every bit.
 	Fill() core.Fill
 
 	// Write writes the filter's file. A kind that counts its own keys ignores count.

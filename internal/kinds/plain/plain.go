@@ -36,7 +36,7 @@ func Of(stored *file.File) (Filter, error) {
 // Access returns the table.
 func (f Filter) Access() kind.Access { return kind.Access{Table: f.Table} }
 
-// AddAll is for a lone writer.
+// AddAll adds hashes. No other goroutine may add meanwhile.
 func (f Filter) AddAll(hashes []uint64, scratch []bool) (int, error) {
 	return f.AddIfAbsentBatch(hashes, scratch), nil
 }

@@ -1,5 +1,8 @@
-// Package redisbloom reads the filters that RedisBloom dumps. Their keys cannot be
-// had back, so their layers stay as they are, beneath a filter that takes later adds.
+// Package redisbloom reads the filters that RedisBloom dumps with BF.SCANDUMP.
+//
+// Such a filter is a stack of classic Bloom filters, with a hash and a layout of its own. Its
+// keys cannot be recovered, so it cannot be converted. Its layers stay as they are, as the Base,
+// and later adds go to a scalable filter of ours above them. A lookup asks both.
 package redisbloom
 
 import (
@@ -25,7 +28,7 @@ func NewBase(h *Header) (*Base, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Base{h, region.Bytes(), region}, nil
+	return &Base{Header: h, bits: region.Bytes(), region: region}, nil
 }
 
 // Bits returns the bits themselves, as a dump holds them.
@@ -37,6 +40,7 @@ func (b *Base) Close() error { return b.region.Close() }
 // multiplier is MurmurHash64A's, and the seed of RedisBloom's first hash.
 const multiplier = 0xc6a4a7935bd1e995
 
+// murmur is MurmurHash64A.
 func murmur(key []byte, seed uint64) uint64 {
 	const shift = 47
 	h := seed ^ uint64(len(key))*multiplier
@@ -61,7 +65,7 @@ const window = 64
 // probe is a key on its way through a layer: its bits are at, at+step and so on.
 type probe struct {
 	at, step uint64
-	place    int
+	place    int // the key's index in the batch
 }
 
 // Mark sets found[i] if the layers hold keys[i], and otherwise leaves it.
@@ -72,7 +76,7 @@ func (b *Base) Mark(keys [][]byte, found []bool) {
 		for ; next < len(keys) && n < window; next++ {
 			if !found[next] {
 				first := murmur(keys[next], multiplier)
-				absent[n] = probe{first, murmur(keys[next], first), next}
+				absent[n] = probe{at: first, step: murmur(keys[next], first), place: next}
 				n++
 			}
 		}
@@ -80,7 +84,8 @@ func (b *Base) Mark(keys [][]byte, found []bool) {
 		for i := len(b.Layers) - 1; i >= 0 && n > 0; i-- {
 			l := &b.Layers[i]
 			end -= int(l.Bytes)
-			held := l.sift(b.bits[end:], passing[:copy(passing[:], absent[:n])])
+			copy(passing[:], absent[:n])
+			held := l.sift(b.bits[end:], passing[:n])
 			for _, p := range held {
 				found[p.place] = true
 			}
@@ -96,9 +101,11 @@ func (b *Base) Mark(keys [][]byte, found []bool) {
 	}
 }
 
+// keepAbsent moves the probes of the keys that are not yet found to the front, and counts them.
 func keepAbsent(probes []probe, found []bool) (kept int) {
 	for _, p := range probes {
-		if probes[kept] = p; !found[p.place] {
+		probes[kept] = p
+		if !found[p.place] {
 			kept++
 		}
 	}

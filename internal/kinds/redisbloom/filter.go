@@ -31,7 +31,7 @@ func View(stored *file.File) (*Filter, error) {
 	if err != nil || h.Bytes != uint64(len(stored.Sections[1])) {
 		return nil, fmt.Errorf("%w: RedisBloom's header does not describe its layers", file.ErrMalformed)
 	}
-	f := &Filter{Base: &Base{h, stored.Sections[1], stored.Region}}
+	f := &Filter{Base: &Base{Header: h, bits: stored.Sections[1], region: stored.Region}}
 	if len(stored.Sections) > 2 {
 		later := &file.File{Header: stored.Header, Sections: stored.Sections[2:], Region: stored.Region}
 		later.Kind = file.Scalable
@@ -43,20 +43,25 @@ func View(stored *file.File) (*Filter, error) {
 // WriteTo writes the filter's file.
 func (f *Filter) WriteTo(w io.Writer) (int64, error) {
 	header := file.Header{Kind: file.RedisBloom, Hashing: file.Hashing{Keys: file.Text}, Rate: f.Base.Rate()}
-	sections, owners := [][]byte{f.Base.Stored, f.Base.bits}, []*mem.Region{f.Base.region}
+	sections := [][]byte{f.Base.Stored, f.Base.bits}
+	owners := []*mem.Region{f.Base.region}
 	var later scalable.Layout
 	if f.Later != nil {
-		later, header.Hashing = f.Later.Layout(), f.Later.Hashing()
+		later = f.Later.Layout()
+		header.Hashing = f.Later.Hashing()
 		sections = append(sections, later.Append(nil))
 		for _, t := range f.Later.Tables() {
-			sections, owners = append(sections, t.Bytes()), append(owners, t.Region())
+			sections = append(sections, t.Bytes())
+			owners = append(owners, t.Region())
 		}
 	}
-	header.Capacity, header.Count = f.Base.CapacityWith(later), f.Base.Items+later.Count()
+	header.Capacity = f.Base.CapacityWith(later)
+	header.Count = f.Base.Items + later.Count()
 	return file.Write(w, header, sections, owners...)
 }
 
-// CapacityWith returns the capacity of these layers beneath others, which stand in for what they had left.
+// CapacityWith returns the capacity of these layers together with the later ones. Once
+// those have keys, their capacity replaces the room that was left in these.
 func (h *Header) CapacityWith(later scalable.Layout) uint64 {
 	if later.Count() == 0 {
 		return h.Capacity
@@ -64,7 +69,7 @@ func (h *Header) CapacityWith(later scalable.Layout) uint64 {
 	return h.Items + later.Capacity()
 }
 
-// Close frees the bits. It closes Later first, so that its Err speaks for both.
+// Close frees the bits. It closes Later first, so that Later's Err reports the closing of either.
 func (f *Filter) Close() error {
 	if f.Later == nil {
 		return f.Base.Close()

@@ -33,7 +33,9 @@ func (f *Filter) Facts() (facts kind.Facts) {
 	if f.Later != nil {
 		facts, later = f.Later.Facts(), f.Later.Layout()
 	}
-	facts.Capacity, facts.Rate, facts.ForeignLayers = f.Base.CapacityWith(later), f.Base.Rate(), len(f.Base.Layers)
+	facts.Capacity = f.Base.CapacityWith(later)
+	facts.Rate = f.Base.Rate()
+	facts.ForeignLayers = len(f.Base.Layers)
 	facts.Count += f.Base.Items
 	facts.Bytes += f.Base.Bytes
 	return facts

@@ -85,7 +85,11 @@ func TestTheLayerAboveKeepsTheRate(t *testing.T) {
 			t.Errorf("%s: %+v above %+v", name, above, b.Layers)
 		}
 	}
-	strict := &Header{Layers: []Layer{{Bits: 1 << 30, Hashes: 100, Rate: 1e-30, Capacity: 1e7}}, Expansion: 2, Capacity: 1e7}
+	strict := &Header{
+		Layers:    []Layer{{Bits: 1 << 30, Hashes: 100, Rate: 1e-30, Capacity: 1e7}},
+		Expansion: 2,
+		Capacity:  1e7,
+	}
 	if above, err := strict.Above(); err != nil || above.Rate > 1e-10 {
 		t.Errorf("above a rate that 64 bits cannot keep: %+v, %v", above, err)
 	}
