@@ -45,17 +45,20 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	go func() {
-		for ; ; time.Sleep(time.Hour) {
-			if _, err := s.rebuild(ctx); err != nil {
-				slog.Error("filter not rebuilt", "error", err)
-			}
-		}
-	}()
+	go rebuildHourly(ctx, s)
 	server := http.Server{Addr: *listen, Handler: routes(s), ReadTimeout: 10 * time.Second}
 	log.Fatal(server.ListenAndServe())
 }
 
+// rebuildHourly builds the first filter, and then keeps its size in step with the table.
+func rebuildHourly(ctx context.Context, s *store) {
+	for {
+		if _, err := s.rebuild(ctx); err != nil {
+			slog.Error("filter not rebuilt", "error", err)
+		}
+		time.Sleep(time.Hour)
+	}
+}
 func routes(s *store) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /orders/{id}", func(w http.ResponseWriter, r *http.Request) {

@@ -84,7 +84,9 @@ func TestOrders(t *testing.T) {
 		t.Errorf("the guard counted %+v", stats)
 	}
 
-	if cold, warm := queries(0, realOrders, http.StatusOK), queries(0, realOrders, http.StatusOK); cold != realOrders || warm != 0 {
+	cold := queries(0, realOrders, http.StatusOK)
+	warm := queries(0, realOrders, http.StatusOK)
+	if cold != realOrders || warm != 0 {
 		t.Errorf("real orders caused %d queries, and %d once cached", cold, warm)
 	}
 	shortest, longest := time.Hour, time.Duration(0)

@@ -28,7 +28,8 @@ func startPostgres(t *testing.T) *pgxpool.Pool {
 		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: account}
 		return cmd
 	}
-	if out, err := command("initdb", "--no-sync", "--no-locale", "--auth=trust", "--username=shop").CombinedOutput(); err != nil {
+	initdb := command("initdb", "--no-sync", "--no-locale", "--auth=trust", "--username=shop")
+	if out, err := initdb.CombinedOutput(); err != nil {
 		t.Fatalf("initdb: %v\n%s", err, out)
 	}
 	var port int

@@ -95,10 +95,11 @@ func (s *store) load(ctx context.Context, id string) (order, error) {
 	if !isText(id) {
 		return o, guard.ErrNotFound
 	}
-	if cached, err := s.cache.Get(ctx, cacheKey(id)).Bytes(); err == nil && json.Unmarshal(cached, &o) == nil {
+	cached, err := s.cache.Get(ctx, cacheKey(id)).Bytes()
+	if err == nil && json.Unmarshal(cached, &o) == nil {
 		return o, nil
 	}
-	err := s.db.QueryRow(ctx, `SELECT id, item, cents FROM orders WHERE id = $1`, id).Scan(&o.ID, &o.Item, &o.Cents)
+	err = s.db.QueryRow(ctx, `SELECT id, item, cents FROM orders WHERE id = $1`, id).Scan(&o.ID, &o.Item, &o.Cents)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return o, guard.ErrNotFound
 	}
