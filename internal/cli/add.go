@@ -31,14 +31,16 @@ func (c *addCmd) Run(e *env) error {
 		if err != nil {
 			return err
 		}
-		if f.Lengths = f.Lengths.With(lengths); wasEmpty {
-			f.Lengths = recorded(f.Keys, lengths)
+		if wasEmpty {
+			f.Lengths = lengthsToRecord(f.Keys, lengths)
+		} else {
+			f.Lengths = f.Lengths.With(lengths)
 		}
 		return f.CheckCapacity()
 	})
 	if full, ok := errors.AsType[*kinds.FullError](err); ok {
-		return fmt.Errorf("%s would go past its capacity of %s keys, so it is unchanged; build it again from all the keys, with a larger -n or with --grow",
-			c.File, grouped(full.Capacity))
+		return fmt.Errorf("%s would go past its capacity of %s keys, so it is unchanged; "+
+			"build it again from all the keys, with a larger -n or with --grow", c.File, grouped(full.Capacity))
 	}
 	return err
 }
@@ -47,7 +49,8 @@ func (c *addCmd) Run(e *env) error {
 // result unless change fails.
 func (e *env) update(path string, change func(*kinds.Filter) error) error {
 	if isBlocklist(path) {
-		return fmt.Errorf("%s holds a %s, which does not change; run `bloomline compile` again with the new lists", path, file.Blocklist)
+		return fmt.Errorf("%s holds a %s, which does not change; run `bloomline compile` again with the new lists",
+			path, file.Blocklist)
 	}
 	if err := refuseStatic(path); err != nil {
 		return err
@@ -55,7 +58,8 @@ func (e *env) update(path string, change func(*kinds.Filter) error) error {
 	out, err := e.takeTurn(path)
 	if errors.Is(err, disk.ErrInUse) {
 		return kinds.UpdateShared(path, change)
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	defer out.Abort()

@@ -66,23 +66,27 @@ func (c *buildCmd) Run(e *env) error {
 		if c.Like != "" {
 			advice = fmt.Sprintf("that comes from %s, so build that with a larger -n first", c.Like)
 		}
-		return fmt.Errorf("the input has more distinct keys than the capacity of %s, so nothing was written; %s", grouped(full.Capacity), advice)
-	} else if errors.Is(err, spool.ErrScratch) {
+		return fmt.Errorf("the input has more distinct keys than the capacity of %s, so nothing was written; %s",
+			grouped(full.Capacity), advice)
+	}
+	if errors.Is(err, spool.ErrScratch) {
 		return fmt.Errorf("%w; the keys wait there, at 8 bytes each, and TMPDIR names another place", err)
 	}
 	return err
 }
 
-// refuseEmpty fails unless a filter with no keys is a wish, and not a failed download.
+// refuseEmpty fails unless a filter with no keys is what the user asked for, and not a failed download.
 func (c *buildCmd) refuseEmpty(out *output) error {
 	sized := c.Capacity != nil || c.Grow
 	switch {
 	case !sized && c.Like == "" && !c.Static:
-		return errors.New("the input has no keys, so nothing was written; to make an empty filter, give its capacity with -n")
+		return errors.New("the input has no keys, so nothing was written; " +
+			"to make an empty filter, give its capacity with -n")
 	case slices.Equal(c.Inputs, []string{os.DevNull}), sized && !out.replaces:
 		return nil
 	}
-	return fmt.Errorf("the input has no keys, so nothing was written; to make %s an empty filter, name %s as the input", c.Output, os.DevNull)
+	return fmt.Errorf("the input has no keys, so nothing was written; "+
+		"to make %s an empty filter, name %s as the input", c.Output, os.DevNull)
 }
 
 func (c *buildCmd) build(e *env, out *output) error {
@@ -100,16 +104,16 @@ func (c *buildCmd) build(e *env, out *output) error {
 	case shape.Blocks > 0 && fits(shape, limit):
 		return c.fill(out, h, shape, func(f *kinds.Filter) error {
 			lengths, err := c.addTo(e, f)
-			f.Lengths = recorded(h.Keys, lengths)
+			f.Lengths = lengthsToRecord(h.Keys, lengths)
 			return err
 		})
 	}
 	return c.buildFromSpool(e, out, h, shape, limit)
 }
 
-// recorded returns the lengths that a new filter records. An empty one is left
+// lengthsToRecord returns the lengths that a new filter records. An empty one is left
 // for programs to fill, with digests of any length.
-func recorded(kind file.KeyKind, seen file.Lengths) file.Lengths {
+func lengthsToRecord(kind file.KeyKind, seen file.Lengths) file.Lengths {
 	if kind == file.Hex && seen == 0 {
 		return file.AnyLength
 	}
@@ -135,13 +139,13 @@ func (c *buildCmd) fill(out *output, h file.Header, shape core.Shape, addKeys fu
 		}
 	}
 	if h.Kind == file.Filter && shape.Blocks*core.BlockSize > countedBytes {
-		f.Count = 0
+		f.Count = 0 // See countedBytes.
 	}
 	return out.Commit(f)
 }
 
-// applied returns h with the flags that were given.
-func (c *buildCmd) applied(h file.Header) file.Header {
+// withFlags returns h with the flags that were given.
+func (c *buildCmd) withFlags(h file.Header) file.Header {
 	h.Rate = cmp.Or(float64(c.Rate), h.Rate)
 	h.IgnoreCase = h.IgnoreCase || c.IgnoreCase
 	if c.Capacity != nil {
@@ -170,16 +174,18 @@ func (c *buildCmd) settings() (h file.Header, shape core.Shape, err error) {
 	if err != nil {
 		return h, shape, err
 	}
-	h = c.applied(file.Header{Kind: file.Filter, Hashing: hashing, Capacity: 1, Rate: defaultRate})
+	h = c.withFlags(file.Header{Kind: file.Filter, Hashing: hashing, Capacity: 1, Rate: defaultRate})
 	if h.IgnoreCase && h.Keys != file.Text {
 		return h, shape, errors.New("-i is for text keys: no other kind has a letter case to ignore")
 	}
-	if shape, err = core.Plan(h.Capacity, h.Rate); c.Capacity == nil {
+	shape, err = core.Plan(h.Capacity, h.Rate) // Without -n, this only checks the rate.
+	if c.Capacity == nil {
 		shape = core.Shape{}
 	}
 	return h, shape, err
 }
 
+// settingsOfModel returns the settings of the filter that --like names.
 func (c *buildCmd) settingsOfModel() (h file.Header, shape core.Shape, err error) {
 	if err := refuseStatic(c.Like); err != nil {
 		return h, shape, err
@@ -189,52 +195,62 @@ func (c *buildCmd) settingsOfModel() (h file.Header, shape core.Shape, err error
 		return h, shape, err
 	}
 	defer model.Close()
-	if err := core.Match(model.Header, c.applied(model.Header)); err != nil {
+	if err := core.Match(model.Header, c.withFlags(model.Header)); err != nil {
 		return h, shape, fmt.Errorf("the other flags contradict --like %s: %w", c.Like, err)
 	}
 	if model.Kind == file.Rolling {
-		return h, shape, fmt.Errorf("%s holds a %s, and only `bloomline dedupe --window` makes those", c.Like, model.Kind)
-	} else if c.MaxMemory != 0 && model.Kind != file.Filter {
-		return h, shape, fmt.Errorf("--max-memory is for plain and static filters, and %s holds a %s", c.Like, model.Kind)
+		return h, shape, fmt.Errorf("%s holds a %s, and only `bloomline dedupe --window` makes those",
+			c.Like, model.Kind)
+	}
+	if c.MaxMemory != 0 && model.Kind != file.Filter {
+		return h, shape, fmt.Errorf("--max-memory is for plain and static filters, and %s holds a %s",
+			c.Like, model.Kind)
 	}
 	return model.Header, model.FirstShape(), nil
 }
 
 // buildFromSpool reads all the keys first: to count them, or since the filter is
 // too large for the limit.
-func (c *buildCmd) buildFromSpool(e *env, out *output, h file.Header, shape core.Shape, limit spool.Limit) (err error) {
-	held := spool.New(spool.Limit{Dir: limit.Dir, Memory: cmp.Or(limit.Memory/2, countingMemory)})
-	defer held.Close()
-	// The order of the replay shows in a count of keys, which only a filter built by ranges lacks.
-	lengths, err := c.hashes(e, h.Hashing, keys.Sink{Add: held.Add, Concurrent: shape.Blocks*core.BlockSize > countedBytes})
+func (c *buildCmd) buildFromSpool(e *env, out *output, h file.Header, shape core.Shape, limit spool.Limit) error {
+	spooled := spool.New(spool.Limit{Dir: limit.Dir, Memory: cmp.Or(limit.Memory/2, countingMemory)})
+	defer spooled.Close()
+	// A small filter's file counts its keys. That count depends on their order, which must then not vary.
+	anyOrder := shape.Blocks*core.BlockSize > countedBytes
+	lengths, err := c.hashes(e, h.Hashing, keys.Sink{Add: spooled.Add, Concurrent: anyOrder})
 	if err != nil {
 		return err
 	}
-	h.Lengths = recorded(h.Keys, lengths)
+	h.Lengths = lengthsToRecord(h.Keys, lengths)
 	if shape.Blocks == 0 {
-		distinct, least := held.Distinct(), uint64(leastCapacity)
-		if c.Grow {
-			least = leastGrowingCapacity
-		}
-		if shape, err = core.Plan(max(least, distinct+(distinct+3)/4), h.Rate); err != nil {
+		shape, err = core.Plan(c.capacityFor(spooled.Distinct()), h.Rate)
+		if err != nil {
 			return err
 		}
 	}
 	if !fits(shape, limit) {
-		if held.Len() == 0 {
+		if spooled.Len() == 0 {
 			if err := c.refuseEmpty(out); err != nil {
 				return err
 			}
 		}
-		return out.Commit(kinds.Ranged{Hashing: h.Hashing, Shape: shape, Keys: held, Limit: limit})
+		return out.Commit(kinds.Ranged{Hashing: h.Hashing, Shape: shape, Keys: spooled, Limit: limit})
 	}
 	return c.fill(out, h, shape, func(f *kinds.Filter) error {
-		defer held.Close()
-		bar := input.NewProgress(e.inputs.Progress, "adding", int64(held.Len()*8))
+		defer spooled.Close() // This frees the spool before the file is written.
+		bar := input.NewProgress(e.inputs.Progress, "adding", int64(spooled.Len()*8))
 		defer bar.Close()
-		return held.Replay(func(hashes []uint64) error {
+		return spooled.Replay(func(hashes []uint64) error {
 			_, _ = bar.Write(mem.Bytes(hashes))
 			return f.Add(hashes)
 		})
 	})
+}
+
+// capacityFor returns the capacity for keys that were counted, which is a quarter more than they need.
+func (c *buildCmd) capacityFor(distinct uint64) uint64 {
+	capacity := distinct + (distinct+3)/4
+	if c.Grow {
+		return max(capacity, leastGrowingCapacity)
+	}
+	return max(capacity, leastCapacity)
 }

@@ -25,8 +25,10 @@ const (
 	// countingMemory holds the hashes of a build without limit while they are counted.
 	countingMemory = 32 << 20
 
-	// What the program takes beside the hashes and the bits, and each core to read keys.
-	programMemory, coreMemory = 20 << 20, 3 << 20
+	// programMemory is what the program takes beside the hashes and the bits.
+	programMemory = 20 << 20
+	// coreMemory is what each core takes to read keys.
+	coreMemory = 3 << 20
 
 	// countedBytes is the size up to which a plain filter's file records a count
 	// of keys. A larger one may be built by ranges, which cannot count them, and
@@ -38,7 +40,8 @@ const (
 func (c *buildCmd) Validate() error {
 	switch {
 	case c.Static && (c.Capacity != nil || c.Like != ""):
-		return errors.New("a static filter takes just the space that its keys need, and does not merge; leave out -n and --like")
+		return errors.New("a static filter takes just the space that its keys need, and does not merge; " +
+			"leave out -n and --like")
 	case c.MaxMemory != 0 && c.MaxMemory < leastMemory:
 		return fmt.Errorf("--max-memory must be at least %s", byteSize(leastMemory))
 	}
@@ -48,17 +51,19 @@ func (c *buildCmd) Validate() error {
 // limit returns what the hashes and the bits may take. It holds the rest of the
 // process to the rest of --max-memory until done is called.
 func (c *buildCmd) limit() (limit spool.Limit, done func()) {
-	// Not /tmp unless asked: it is often memory.
+	// The spool goes beside the output by default, since /tmp is often in memory.
 	limit.Dir = cmp.Or(os.Getenv("TMPDIR"), filepath.Dir(c.Output))
 	memory := uint64(c.MaxMemory)
 	if memory == 0 && c.Static {
 		memory = max(min(staticMemory, mem.Limit()/2), leastMemory)
-	} else if memory == 0 {
+	}
+	if memory == 0 {
 		return limit, func() {}
 	}
 	cores := min(uint64(runtime.GOMAXPROCS(0)), memory/8/coreMemory)
 	limit.Memory = memory - programMemory - cores*coreMemory
-	coresBefore, percentBefore := runtime.GOMAXPROCS(int(cores)), debug.SetGCPercent(25)
+	coresBefore := runtime.GOMAXPROCS(int(cores))
+	percentBefore := debug.SetGCPercent(25)
 	return limit, func() {
 		runtime.GOMAXPROCS(coresBefore)
 		debug.SetGCPercent(percentBefore)
@@ -80,7 +85,7 @@ func (c *buildCmd) buildStatic(e *env, out *output, h file.Header, limit spool.L
 	if err != nil {
 		return err
 	}
-	b.SetLengths(recorded(h.Keys, lengths))
+	b.SetLengths(lengthsToRecord(h.Keys, lengths))
 	if b.Len() == 0 {
 		if err := c.refuseEmpty(out); err != nil {
 			return err

@@ -84,7 +84,8 @@ func TestMaxMemoryHoldsAndChangesNoByte(t *testing.T) {
 	} {
 		free, held := filterPath(t), filterPath(t)
 		build := func(flags ...string) int {
-			return peakMemory(t, linesLike("k0000000", c.keys), slices.Concat([]string{"build", "--seed", "1"}, c.flags, flags)...)
+			args := slices.Concat([]string{"build", "--seed", "1"}, c.flags, flags)
+			return peakMemory(t, linesLike("k0000000", c.keys), args...)
 		}
 		build("-o", free)
 		if peak := build("-o", held, "--max-memory", "64MB"); peak > leastMemory {
@@ -108,7 +109,8 @@ func TestMaxMemoryOnAFullDisk(t *testing.T) {
 	t.Setenv("TMPDIR", "")
 	for flag, keys := range map[string]int{"--static": 3_000_000, "-n4e7": 10} {
 		var stderr strings.Builder
-		code := Main([]string{"build", "-o", path, "--max-memory", "64MB", flag}, linesLike("k0000000", keys), io.Discard, &stderr)
+		args := []string{"build", "-o", path, "--max-memory", "64MB", flag}
+		code := Main(args, linesLike("k0000000", keys), io.Discard, &stderr)
 		outcome{code: code, stderr: stderr.String()}.expectError(t, "no space left")
 		if names := namesIn(t, dir); !bytes.Equal(contents(t, path), before) || len(names) != 1 {
 			t.Errorf("%s changed the file, or left %q", flag, names)

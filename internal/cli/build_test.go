@@ -32,7 +32,8 @@ func TestRealBlocklist(t *testing.T) {
 	const probes = 1_000_000
 	for n, i := 0, uint32(0); n < probes; i++ {
 		v := i * 2654435761 // odd, so none repeats
-		if addr := netip.AddrFrom4([4]byte{byte(v >> 24), byte(v >> 16), byte(v >> 8), byte(v)}).String(); !listed[addr] {
+		addr := netip.AddrFrom4([4]byte{byte(v >> 24), byte(v >> 16), byte(v >> 8), byte(v)}).String()
+		if !listed[addr] {
 			fmt.Fprintln(&others, addr)
 			n++
 		}
@@ -140,7 +141,8 @@ func TestEveryCommandHasExamples(t *testing.T) {
 			continue
 		}
 		name := strings.ToLower(field.Name)
-		if help := succeed(t, "", "help", name); !strings.Contains(help, "    bloomline "+name) && !strings.Contains(help, "| bloomline "+name) {
+		help := succeed(t, "", "help", name)
+		if !strings.Contains(help, "    bloomline "+name) && !strings.Contains(help, "| bloomline "+name) {
 			t.Errorf("no example in:\n%s", help)
 		}
 	}

@@ -57,7 +57,7 @@ func (c *checkCmd) Run(e *env) error {
 		return errListsNeedBlocklist
 	}
 	p := c.printer(e)
-	return p.finish(c.read(e, p.inputs, func(in keys.Inputs, invalid *keys.Invalid) error {
+	err = c.read(e, p.inputs, func(in keys.Inputs, invalid *keys.Invalid) error {
 		var top cellSample
 		in.Parses = current().parses()
 		in.End = func() error {
@@ -74,9 +74,11 @@ func (c *checkCmd) Run(e *env) error {
 				scratch: scratch{invalid: invalid}, samples: samples, top: &top,
 			}
 		})
-	}))
+	})
+	return p.finish(err)
 }
 
+// checker is one core's share of a check.
 type checker struct {
 	*checkCmd
 	current func() matcher
@@ -87,7 +89,7 @@ type checker struct {
 
 	samples bool        // whether the top of an input is tested for being a table
 	sample  cellSample  // since the last Commit
-	top     *cellSample // of the whole input; for Commit alone
+	top     *cellSample // of the whole input; shared, but only Commit uses it
 }
 
 func (c *checker) Take(b *keys.Batch) error {
@@ -100,7 +102,8 @@ func (c *checker) Take(b *keys.Batch) error {
 		found, err = c.match(m, b)
 	}
 	if c.Lists && c.printsLines() {
-		return cmp.Or(c.offerWithLists(m, b, found), err)
+		listsErr := c.offerWithLists(m, b, found)
+		return cmp.Or(listsErr, err)
 	}
 	if found != nil || err == nil {
 		c.picks.offerBatch(b, found)
@@ -108,6 +111,7 @@ func (c *checker) Take(b *keys.Batch) error {
 	return err
 }
 
+// match answers for a batch. It also tries the lines untrimmed, and samples the top of the input.
 func (c *checker) match(m matcher, b *keys.Batch) ([]bool, error) {
 	found, err := m.match(b, &c.scratch)
 	if b.Trimmed {

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -14,10 +13,16 @@ import (
 // sampledLines is how many of an input's first lines are looked up cell by cell.
 const sampledLines = 100
 
-// cellSample counts the lines at the top of an input that only a cell of matches.
+// cellSample holds the lines at the top of an input that are absent while one of their cells is present.
 type cellSample struct {
-	lines, byCell int
-	example       string // says where the first such cell is
+	lines  int // all that were sampled
+	byCell int
+	hits   []cellHit
+}
+
+// cellHit is a cell that is present.
+type cellHit struct {
+	where, key, column string
 }
 
 // take adds a batch whose whole lines have these answers.
@@ -25,7 +30,8 @@ func (s *cellSample) take(m matcher, b *keys.Batch, found []bool) error {
 	var cells keys.Batch
 	var memory scratch
 	for i, matched := range found[:min(len(found), sampledLines)] {
-		if s.lines++; matched {
+		s.lines++
+		if matched {
 			continue
 		}
 		var columns []string
@@ -34,25 +40,45 @@ func (s *cellSample) take(m matcher, b *keys.Batch, found []bool) error {
 		if err != nil {
 			return err
 		}
-		at := slices.Index(answers, true)
-		if at < 0 {
+		if !slices.Contains(answers, true) {
 			continue
 		}
-		if s.byCell++; s.byCell == 1 {
-			s.example = fmt.Sprintf("%s: %.80q is in the filter, and its row is not; give --column %s",
-				b.Where(i), cells.Keys[at], columns[at])
+		s.byCell++
+		where := b.Where(i)
+		for at, isPresent := range answers {
+			if isPresent {
+				s.hits = append(s.hits, cellHit{where: where, key: string(cells.Keys[at]), column: columns[at]})
+			}
 		}
 	}
 	return nil
 }
 
 // extend takes the lines that follow, and fails if most so far match only by a cell.
-// One such line is not enough, since its cell may be a false positive.
+//
+// A wide row often has a false positive somewhere, but those are spread over all columns. So one
+// column must also be present in a quarter of the lines, and in at least two.
 func (s *cellSample) extend(next cellSample) error {
-	s.lines, s.byCell = s.lines+next.lines, s.byCell+next.byCell
-	s.example = cmp.Or(s.example, next.example)
-	if s.byCell >= 2 && 2*s.byCell > s.lines {
-		return fmt.Errorf("%s, or --literal to look up whole lines", s.example)
+	s.lines += next.lines
+	s.byCell += next.byCell
+	s.hits = append(s.hits, next.hits...)
+	if next.lines == 0 || 2*s.byCell <= s.lines {
+		return nil
 	}
-	return nil
+	hit, count := s.commonestColumn()
+	if count < 2 || 4*count < s.lines {
+		return nil
+	}
+	return fmt.Errorf("%s: %.80q is in the filter, and its row is not; give --column %s, "+
+		"or --literal to look up whole lines", hit.where, hit.key, hit.column)
+}
+
+// commonestColumn returns the first hit in the column that has the most, and their number.
+func (s *cellSample) commonestColumn() (first cellHit, count int) {
+	counts := map[string]int{}
+	for _, hit := range s.hits {
+		counts[hit.column]++
+	}
+	first = slices.MaxFunc(s.hits, func(a, b cellHit) int { return counts[a.column] - counts[b.column] })
+	return first, counts[first.column]
 }

@@ -7,7 +7,8 @@ import (
 	"github.com/bloomline/bloomline/internal/parse/table"
 )
 
-// headerPrinter returns the keys.Inputs.Header that prints the first input's header, and holds later ones to it.
+// headerPrinter returns a function for keys.Inputs.Header. It prints the first input's header,
+// and fails if a later one differs.
 func (c *checkCmd) headerPrinter(p *printer) func(name string, header []byte) error {
 	var printed []byte
 	return func(name string, header []byte) error {

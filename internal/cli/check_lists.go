@@ -16,17 +16,17 @@ func (c *checker) offerWithLists(m matcher, b *keys.Batch, found []bool) error {
 		return errListsNeedBlocklist // --follow has moved to a filter
 	}
 	var output []byte
-	for text, lineKeys := range b.KeysByLine(len(found)) {
-		listed := slices.Contains(found[:len(lineKeys)], true)
-		if found = found[len(lineKeys):]; !listed {
+	for line := range b.Lines(found) {
+		if !line.Matched {
 			continue
 		}
 		var lists []string
-		for _, key := range lineKeys {
+		for _, key := range line.Keys {
 			lists = append(lists, set.TextLists(key)...)
 		}
 		slices.Sort(lists)
-		output = append(appendListNames(output[:0], slices.Compact(lists)), text...)
+		output = appendListNames(output[:0], slices.Compact(lists))
+		output = append(output, line.Text...)
 		c.picks.offer(output, true)
 	}
 	return nil

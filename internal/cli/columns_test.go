@@ -105,6 +105,9 @@ func TestBuildRefusesATableAsWholeLines(t *testing.T) {
 		rowsOf("user%d@example.org\tAnn", 0, 3) + "bob@example.org\t\n",
 		rowsOf("user%d@example.org;Lee, Ann", 0, 3),
 		rowsOf("user%d@example.org|", 0, 3),
+		rowsOf(row, 0, 4) + "(4 rows)\n",
+		rowsOf(row, 0, 10) + "bob@example.org,Bob\n" + rowsOf(row, 10, 500),
+		"ann@example.org,\"two\nlines\"\nbob@example.org,one\n",
 	} {
 		attempt(table, "build", "-o", path).expectError(t, "--column")
 		succeed(t, table, "build", "-o", path, "--literal")
@@ -122,6 +125,7 @@ func TestBuildRefusesATableAsWholeLines(t *testing.T) {
 		"https://example.org/?a=1,2\nhttps://example.org/?a=3,4\nhttps://example.org/\n",
 		rowsOf("\tuser%d\t", 0, 5),
 		mailboxes(0, 200) + rowsOf(row, 0, 5),
+		rowsOf("Lee %d, Ann", 0, 9) + mailboxes(0, 20),
 	} {
 		succeed(t, list, "build", "-o", path)
 	}
@@ -153,6 +157,25 @@ func TestCheckRefusesATableAsWholeLines(t *testing.T) {
 	}
 }
 
+// At this rate, nearly every row has some cell that is a false positive.
+func TestFalsePositivesInWideRowsAreNoSignOfATable(t *testing.T) {
+	var wide, withMembers strings.Builder
+	for i := range 100 {
+		cells := strings.ReplaceAll(rowsOf("cell%d", 200*i, 200*i+200), "\n", ",")
+		fmt.Fprintf(&wide, "%send\n", cells)
+		fmt.Fprintf(&withMembers, "%suser%d@example.org\n", cells, i)
+	}
+	path := filterPath(t)
+	succeed(t, mailboxes(0, 5000), "build", "-o", path, "-n", "5000", "-p", "2%", "--seed", "1")
+	succeed(t, wide.String(), "check", "-v", path)
+	attempt(withMembers.String(), "check", "-v", path).expectError(t, "--column 201,")
+}
+
+func TestQuotedDigestsAreSentToColumn(t *testing.T) {
+	row := fmt.Sprintf("%q,%q\n", strings.Repeat("a1", 16), strings.Repeat("b2", 20))
+	attempt(row, "build", "-o", filterPath(t), "--keys", "hex").expectError(t, "--column")
+}
+
 func TestCheckPrintsTheHeaderOnce(t *testing.T) {
 	t.Chdir(t.TempDir())
 	succeed(t, "192.0.2.1\n", "build", "-o", "text.blf", "-p", "1e-9")
@@ -175,7 +198,8 @@ func TestCheckPrintsTheHeaderOnce(t *testing.T) {
 			attempt("", append(check, "c.csv")...).expectError(t, "c.csv: its header")
 		}
 	}
-	if got := attempt(header+other, "check", "--header", "--column", "ip", "ip.blf"); got.code != exitNothing || got.stdout != header {
+	got := attempt(header+other, "check", "--header", "--column", "ip", "ip.blf")
+	if got.code != exitNothing || got.stdout != header {
 		t.Errorf("with no row selected: %+v", got)
 	}
 	const record = `{"ip":"192.0.2.2"}` + "\n"

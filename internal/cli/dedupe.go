@@ -54,10 +54,11 @@ func (c *dedupeCmd) Run(e *env) error {
 		ctx, stop = untilSignal()
 		defer stop()
 	}
+	say := func(layout string) { e.warnf("%s", layout) }
 	options := dedupe.Options{
 		State: c.State, Rate: float64(c.Rate), Window: time.Duration(c.Window),
 		Time: c.Time, IgnoreCase: c.IgnoreCase,
-		Table: table.Options{Columns: columns, Delimiter: c.Delimiter, Say: func(layout string) { e.warnf("%s", layout) }},
+		Table: table.Options{Columns: columns, Delimiter: c.Delimiter, Say: say},
 	}
 	options.Capacity = options.DefaultCapacity()
 	if c.Capacity != nil {

@@ -87,7 +87,8 @@ func killWriters(t *testing.T, kills int) {
 				t.Fatalf("litter piles up: %q", names)
 			}
 		}
-		t.Logf("%s: %d kills; %d found a temporary file beside the file, and %d the new file", args[0], kills, leftovers, replaced)
+		t.Logf("%s: %d kills; %d found a temporary file beside the file, and %d the new file",
+			args[0], kills, leftovers, replaced)
 	}
 	succeed(t, "", "add", path)
 	if names := namesIn(t, filepath.Dir(path)); len(names) != 1 {
@@ -171,7 +172,9 @@ func TestFileCutShort(t *testing.T) {
 			if p.send("a\n"); mem.CanMap {
 				outcome{code: within(t, p.code), stderr: within(t, p.stderr)}.expectError(t, "cut short")
 			}
-			for _, args := range [][]string{{"info", path}, {"check", path}, {"add", path}, {"merge", "-o", path, path}} {
+			for _, args := range [][]string{
+				{"info", path}, {"check", path}, {"add", path}, {"merge", "-o", path, path},
+			} {
 				attempt("a\n", args...).expectError(t, "cut short")
 			}
 		}
@@ -210,7 +213,10 @@ func (fullDisk) Write([]byte) (int, error) { return 0, syscall.ENOSPC }
 func TestFailedOutputIsAnError(t *testing.T) {
 	path := filterPath(t)
 	succeed(t, "a\n", "build", "-o", path)
-	for _, args := range [][]string{{"check", path}, {"check", "-c", path}, {"info", path}, {"info", "--json", path}, {"plan", "-n1"}, {"build", "-o-"}, {"--version"}, {"--help"}} {
+	for _, args := range [][]string{
+		{"check", path}, {"check", "-c", path}, {"info", path}, {"info", "--json", path},
+		{"plan", "-n1"}, {"build", "-o-"}, {"--version"}, {"--help"},
+	} {
 		if code := Main(args, strings.NewReader("a\n"), fullDisk{}, io.Discard); code != exitError {
 			t.Errorf("%q: exit code %d", args, code)
 		}
@@ -225,7 +231,8 @@ func TestFullDiskLeavesTheOldFile(t *testing.T) {
 	before := contents(t, path)
 	for _, args := range commands {
 		attempt(newKeys, args...).expectError(t, "no space left")
-		if names := namesIn(t, dir); !bytes.Equal(contents(t, path), before) || !slices.Equal(names, []string{"f.blf"}) {
+		names := namesIn(t, dir)
+		if !bytes.Equal(contents(t, path), before) || !slices.Equal(names, []string{"f.blf"}) {
 			t.Errorf("%s changed the file, or left %q", args[0], names)
 		}
 	}

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"github.com/bloomline/bloomline/asm"
-	"github.com/bloomline/bloomline/blocklist"
 	"github.com/bloomline/bloomline/internal/cli/keys"
 	"github.com/bloomline/bloomline/internal/file"
 	"github.com/bloomline/bloomline/internal/kinds"
@@ -83,10 +82,18 @@ func inspectFilter(path string) (facts, error) {
 	}
 	stored := f.Store.Facts()
 	all := filterFacts{
-		keyFacts:  keyFacts{Kind: f.KindName(), Keys: f.Keys.String(), IgnoreCase: f.IgnoreCase, Seed: f.Seed, header: f.Header},
-		sizeFacts: sizeOf(stored), Layers: stored.ForeignLayers + len(stored.Layers),
-		EstimatedCount: fill.Count, EstimatedRate: fill.Rate, Live: f.IsLive(), Kernel: asm.Kernel(),
-		WindowSeconds: stored.Window.Seconds(), EventTime: stored.EventTime, facts: stored,
+		keyFacts: keyFacts{
+			Kind: f.KindName(), Keys: f.Keys.String(), IgnoreCase: f.IgnoreCase, Seed: f.Seed, header: f.Header,
+		},
+		sizeFacts:      sizeOf(stored),
+		Layers:         stored.ForeignLayers + len(stored.Layers),
+		EstimatedCount: fill.Count,
+		EstimatedRate:  fill.Rate,
+		Live:           f.IsLive(),
+		Kernel:         asm.Kernel(),
+		WindowSeconds:  stored.Window.Seconds(),
+		EventTime:      stored.EventTime,
+		facts:          stored,
 	}
 	if f.Lengths != file.AnyLength {
 		all.Digits = f.Lengths.Digits()
@@ -108,7 +115,8 @@ func (f filterFacts) describe(r *report) {
 	} else if f.header.Kind == file.Scalable {
 		r.add("layers", "%d; the filter is non-scaling, so the capacity is fixed", f.Layers)
 	}
-	r.add("holds", "about %s keys (%.0f%% of the capacity)", grouped(f.EstimatedCount), 100*float64(f.EstimatedCount)/float64(f.Capacity))
+	percentFull := 100 * float64(f.EstimatedCount) / float64(f.Capacity)
+	r.add("holds", "about %s keys (%.0f%% of the capacity)", grouped(f.EstimatedCount), percentFull)
 	r.add("rate now", "%s", rate(f.EstimatedRate))
 	r.add("seed", "%d", f.Seed)
 	if f.Live {
@@ -123,59 +131,4 @@ func (f filterFacts) describe(r *report) {
 	if f.EventTime {
 		r.add("time", "taken from the events, so it stands still between runs")
 	}
-}
-
-type blocklistFacts struct {
-	Kind string `json:"kind"`
-	coverageFacts
-	Lists     []coverageFacts `json:"lists"`
-	Allowlist coverageFacts   `json:"allowlist"`
-	Bans      int             `json:"bans"`
-	Bytes     uint64          `json:"bytes"`
-	Kernel    string          `json:"kernel"`
-
-	info blocklist.Info
-}
-
-// coverageFacts gives addresses as decimal strings, since IPv6 has 2^128 of them.
-type coverageFacts struct {
-	Name          string `json:"name,omitempty"`
-	Entries       uint64 `json:"entries"`
-	IPv4Addresses uint64 `json:"ipv4_addresses,string"`
-	IPv6Addresses string `json:"ipv6_addresses"`
-	Domains       uint64 `json:"domains"`
-	Mailboxes     uint64 `json:"mailboxes"`
-}
-
-func coverageOf(name string, c blocklist.Coverage) coverageFacts {
-	return coverageFacts{name, c.Entries, c.IPv4Addresses, c.IPv6Addresses.String(), c.Domains, c.Mailboxes}
-}
-
-func inspectBlocklist(path string) (facts, error) {
-	set, err := blocklist.OpenMapped(path)
-	if err != nil {
-		return nil, err
-	}
-	defer set.Close()
-	info := set.Info()
-	f := blocklistFacts{
-		Kind: file.Blocklist.String(), coverageFacts: coverageOf("", info.Coverage), Lists: []coverageFacts{},
-		Allowlist: coverageOf("", info.Allowlist), Bans: info.Bans, Bytes: info.Bytes, Kernel: asm.Kernel(), info: info,
-	}
-	for _, list := range info.Lists {
-		f.Lists = append(f.Lists, coverageOf(list.Name, list.Coverage))
-	}
-	return f, nil
-}
-
-func (f blocklistFacts) describe(r *report) {
-	r.add("kind", "%s", f.Kind)
-	if f.Bans > 0 {
-		r.add("bans", "%d", f.Bans)
-	}
-	r.add("size", "%s", byteSize(f.Bytes))
-	r.add("checksum", "verified")
-	r.add("kernel", "%s", f.Kernel)
-	r.WriteString("\n")
-	_ = writeCoverage(r, f.info) // a report takes every write
 }

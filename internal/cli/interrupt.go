@@ -11,8 +11,9 @@ import (
 
 // stopSignals returns the signals that ask a command to stop.
 func stopSignals() []os.Signal {
-	// Asking for a signal would undo nohup's ignoring it.
-	return append(slices.DeleteFunc([]os.Signal{os.Interrupt, syscall.SIGHUP}, signal.Ignored), syscall.SIGTERM)
+	// A signal that is ignored, as under nohup, is left out. Asking for it would turn it on again.
+	signals := slices.DeleteFunc([]os.Signal{os.Interrupt, syscall.SIGHUP}, signal.Ignored)
+	return append(signals, syscall.SIGTERM)
 }
 
 // beforeInterrupt has tidy run before a signal ends the process, until stop is called.
@@ -37,7 +38,7 @@ func beforeInterrupt(tidy func()) (stop func()) {
 func dieOf(sig os.Signal) {
 	signal.Reset(sig)
 	if self, err := os.FindProcess(os.Getpid()); err == nil && self.Signal(sig) == nil {
-		time.Sleep(time.Second) // a container's first process is immune
+		time.Sleep(time.Second) // The signal ends the process meanwhile, unless it is a container's first.
 	}
 	os.Exit(exitError)
 }

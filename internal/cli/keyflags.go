@@ -31,14 +31,17 @@ func (k keyFlags) read(e *env, source input.Source, work func(keys.Inputs, *keys
 		return errors.New("--delimiter needs --column")
 	}
 	invalid := &keys.Invalid{Skip: k.SkipInvalid}
-	err := work(keys.Inputs{Source: source, Names: k.Inputs, Columns: columns, Delimiter: k.Delimiter, Warn: e.warnf}, invalid)
-	if heading := invalid.Heading.Load(); heading != nil && err == nil {
+	in := keys.Inputs{Source: source, Names: k.Inputs, Columns: columns, Delimiter: k.Delimiter, Warn: e.warnf}
+	if err := work(in, invalid); err != nil {
+		return withTableAdvice(err)
+	}
+	if heading := invalid.Heading.Load(); heading != nil {
 		e.warnf("%s is taken for a header", *heading)
 	}
-	if n := invalid.Skipped.Load(); n > 0 && err == nil {
+	if n := invalid.Skipped.Load(); n > 0 {
 		e.warnf("invalid lines skipped: %s", grouped(n))
 	}
-	return withTableAdvice(err)
+	return nil
 }
 
 // whereFlag is for each command that can pick a table's rows.
@@ -88,7 +91,8 @@ func (k newKeyFlags) hashes(e *env, hashing file.Hashing, sink keys.Sink) (lengt
 
 // addTo adds all keys to f, and returns the lengths of any digests.
 func (k newKeyFlags) addTo(e *env, f *kinds.Filter) (lengths file.Lengths, err error) {
-	// A small filter gains nothing, and its file counts its keys, which must not vary with their order.
+	// A small filter gains nothing from parallel adds. Its file also counts its keys, and that count
+	// would vary with their order.
 	if f.Kind != file.Filter || f.Table().Blocks*core.BlockSize <= countedBytes {
 		return k.hashes(e, f.Hashing, keys.Sink{Add: f.Add})
 	}

@@ -25,7 +25,8 @@ func TestDigestsAreFoundByTheirBytes(t *testing.T) {
 	path := filterPath(t)
 	attempt(breached.String(), "build", "-o", path).expectError(t, "--keys hex")
 	attempt(breached.String()+"abc\n", "build", "-o", path, "--keys", "hex").expectError(t, ":1001:")
-	attempt("x"+breached.String()[1:41]+"\n"+breached.String(), "build", "-o", path, "--keys", "hex").expectError(t, ":1:")
+	mistyped := "x" + breached.String()[1:41] + "\n"
+	attempt(mistyped+breached.String(), "build", "-o", path, "--keys", "hex").expectError(t, ":1:")
 	succeed(t, "sha1\n"+breached.String(), "build", "-o", path, "--keys", "hex")
 	if got := succeed(t, sums.String(), "check", path); got != sums.String() {
 		t.Errorf("check printed %d bytes of %d", len(got), sums.Len())
@@ -68,14 +69,17 @@ func TestLinesThatHoldAKeyAreRefusedAsText(t *testing.T) {
 		attempt(input, "build", "-o", path).expectError(t, flag)
 		succeed(t, input, "build", "-o", path, "--literal")
 	}
-	succeed(t, strings.Repeat("ab", 16)+"\n\"a b\"@example.org\n\"a phrase\"\n{braces}\n{}\n", "build", "-o", filterPath(t))
+	lookalikes := strings.Repeat("ab", 16) + "\n\"a b\"@example.org\n\"a phrase\"\n{braces}\n{}\n"
+	succeed(t, lookalikes, "build", "-o", filterPath(t))
 }
 
 func TestMostLinesCannotBeSkipped(t *testing.T) {
 	path := filterPath(t)
 	succeed(t, "1\n2x\n", "build", "-o", path, "--keys", "int", "--counting", "-n", "100", "--skip-invalid")
 	build := []string{"build", "-o", path, "--keys", "int"}
-	for _, args := range [][]string{build, append(build, "-n", "9"), append(build, "--static"), {"add", path}, {"remove", "--force", path}} {
+	for _, args := range [][]string{
+		build, append(build, "-n", "9"), append(build, "--static"), {"add", path}, {"remove", "--force", path},
+	} {
 		attempt("1\n3\n4x\n5x\n6x\n", append(args, "--skip-invalid")...).expectError(t, "3 of 5 lines")
 		if found := succeed(t, "1\n3\n4x\n5x\n6x\n", "check", "--skip-invalid", path); found != "1\n" {
 			t.Errorf("after %q the filter has %q", args, found)
@@ -138,7 +142,8 @@ func TestParallelFillGivesTheSameFile(t *testing.T) {
 func TestScanReadsALongLine(t *testing.T) {
 	path := filterPath(t)
 	succeed(t, "198.51.100.7\n", "compile", "-o", path)
-	log := `{"Records":[` + strings.Repeat(`{"sourceIPAddress":"192.0.2.1"},`, 100_000) + `{"sourceIPAddress":"198.51.100.7"}]}`
+	log := `{"Records":[` + strings.Repeat(`{"sourceIPAddress":"192.0.2.1"},`, 100_000) +
+		`{"sourceIPAddress":"198.51.100.7"}]}`
 	if got := succeed(t, "192.0.2.1\n"+log, "scan", path); got != log+"\n" {
 		t.Errorf("it printed %d bytes of %d", len(got), len(log))
 	}

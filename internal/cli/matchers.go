@@ -41,7 +41,8 @@ func (s *scratch) answers(n int) []bool {
 	return s.found[:n]
 }
 
-// kindOf leaves errors to the open that follows, and pipes unread.
+// kindOf returns the kind of a Bloomline file, or 0. It does not read a pipe, which would use
+// up its bytes, and it leaves errors for the open that follows to report.
 func kindOf(path string) file.Kind {
 	if stat, err := os.Stat(path); err != nil || !stat.Mode().IsRegular() {
 		return 0
@@ -60,11 +61,12 @@ func openMatcher(path string, opts ...mmap.Option) (matcher, error) {
 	f, err := kinds.Open(path, opts...)
 	if errors.Is(err, file.ErrMagic) {
 		return nil, fmt.Errorf("%w; name the filter before the inputs, and give --guava for one of Guava's", err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	hasher, err := keys.NewHasher(f.Hashing)
-	return filterMatcher{f, hasher, f.Table()}, file.Named(path, err)
+	return filterMatcher{Filter: f, hasher: hasher, prefetched: f.Table()}, file.Named(path, err)
 }
 
 type filterMatcher struct {
@@ -86,13 +88,15 @@ func (m filterMatcher) match(b *keys.Batch, s *scratch) ([]bool, error) {
 	return found, cmp.Or(err, parseErr)
 }
 
-var errMisfit = errors.New("is not one address or name; choose a column with --column, or look inside lines with `bloomline scan`")
+var errNotOneEntry = errors.New("is not one address or name; choose a column with --column, " +
+	"or look inside lines with `bloomline scan`")
 
 type blocklistMatcher struct {
 	*blocklist.Set
 	path string
 }
 
+// isOneEntry is false for text with several words or cells, a network, or a defanged name.
 func isOneEntry(key []byte) bool {
 	return !bytes.ContainsAny(key, " \t,;|/\"<(#") && !bytes.Contains(key, []byte("[.]"))
 }
@@ -100,13 +104,14 @@ func isOneEntry(key []byte) bool {
 func (blocklistMatcher) parses() func([]byte) bool { return isOneEntry }
 
 func (m blocklistMatcher) match(b *keys.Batch, s *scratch) ([]bool, error) {
-	found, parseErr := keys.Parse(s.answers(len(b.Keys))[:0], b, func(key []byte) (bool, error) {
+	lookUp := func(key []byte) (bool, error) {
 		listed := m.ContainsText(key)
 		if !listed && !isOneEntry(key) {
-			return false, errMisfit
+			return false, errNotOneEntry
 		}
 		return listed, nil
-	}, s.invalid)
+	}
+	found, parseErr := keys.Parse(s.answers(len(b.Keys))[:0], b, lookUp, s.invalid)
 	if err := m.Intact(); err != nil {
 		return nil, file.Named(m.path, err)
 	}
@@ -151,3 +156,14 @@ func (m guavaMatcher[K]) parses() func([]byte) bool {
 }
 
 func (guavaMatcher[K]) Close() error { return nil }
+
+// takesAnyText reports whether m looks keys up as plain bytes, with no parsing.
+func takesAnyText(m matcher) bool {
+	switch m := m.(type) {
+	case filterMatcher:
+		return m.Keys == file.Text
+	case blocklistMatcher, guavaMatcher[int32], guavaMatcher[int64]:
+		return false
+	}
+	return true
+}

@@ -38,11 +38,13 @@ func (c *mergeCmd) Run(e *env) error {
 	defer out.Abort()
 	all, err := kinds.Union(c.Files)
 	if full, ok := errors.AsType[*kinds.FullError](err); ok {
-		return fmt.Errorf("together the filters hold more keys than their capacity of %s, so nothing was written; build the first again with a larger -n, and the others with --like",
-			grouped(full.Capacity))
-	} else if errors.Is(err, core.ErrMismatch) {
+		return fmt.Errorf("together the filters hold more keys than their capacity of %s, so nothing was written; "+
+			"build the first again with a larger -n, and the others with --like", grouped(full.Capacity))
+	}
+	if errors.Is(err, core.ErrMismatch) {
 		return fmt.Errorf("%w; make the second with `bloomline build --like %s`", err, c.Files[0])
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	defer all.Close()

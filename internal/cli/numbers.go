@@ -11,7 +11,7 @@ import (
 	"github.com/bloomline/bloomline/internal/parse/display"
 )
 
-// The exponent is short, so that a number is cheap to work out exactly.
+// decimal matches a number in a flag. The exponent is short, so that a number is cheap to work out exactly.
 var decimal = regexp.MustCompile(`^(\d+(_\d+)*(\.\d*)?|\.\d+)([eE][-+]?\d{1,3})?$`)
 
 func parseDecimal(text string) (*big.Rat, bool) {
@@ -19,6 +19,16 @@ func parseDecimal(text string) (*big.Rat, bool) {
 		return nil, false
 	}
 	return new(big.Rat).SetString(strings.ReplaceAll(text, "_", ""))
+}
+
+// parseAmount returns a number times its unit, or 0 if the text is no number.
+func parseAmount(text string, unit *big.Rat) float64 {
+	value, ok := parseDecimal(strings.TrimSpace(text))
+	if !ok {
+		return 0
+	}
+	amount, _ := value.Mul(value, unit).Float64()
+	return amount
 }
 
 // number is a flag for a whole number, such as 1000000, 1_000_000 or 1e6.
@@ -38,16 +48,16 @@ type rate float64
 
 func (r *rate) UnmarshalText(text []byte) error {
 	digits, percent := strings.CutSuffix(string(text), "%")
-	if value, ok := parseDecimal(strings.TrimSpace(digits)); ok {
-		if percent {
-			value.Quo(value, big.NewRat(100, 1))
-		}
-		if f, _ := value.Float64(); f > 0 && f < 1 {
-			*r = rate(f)
-			return nil
-		}
+	unit := big.NewRat(1, 1)
+	if percent {
+		unit = big.NewRat(1, 100)
 	}
-	return fmt.Errorf("%q is not a rate above 0 and below 1, such as 0.001, 1e-3 or 0.1%%", text)
+	value := parseAmount(digits, unit)
+	if value <= 0 || value >= 1 {
+		return fmt.Errorf("%q is not a rate above 0 and below 1, such as 0.001, 1e-3 or 0.1%%", text)
+	}
+	*r = rate(value)
+	return nil
 }
 
 // String gives a rate to three digits, in a form that the flag takes.
@@ -63,9 +73,11 @@ func grouped(n uint64) string { return display.Grouped(n) }
 
 // byteSize writes a size to three digits, in powers of 1000.
 func byteSize(bytes uint64) string {
-	size, units := float64(bytes), []string{"bytes", "kB", "MB", "GB", "TB", "PB", "EB"}
+	size := float64(bytes)
+	units := []string{"bytes", "kB", "MB", "GB", "TB", "PB", "EB"}
 	for size >= 999.5 {
-		size, units = size/1000, units[1:]
+		size /= 1000
+		units = units[1:]
 	}
 	return fmt.Sprintf("%.3g %s", size, units[0])
 }

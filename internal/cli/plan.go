@@ -39,14 +39,18 @@ func (c *planCmd) Run(e *env) error {
 			return err
 		}
 		planned := kind.Facts{Capacity: shape.Capacity, Rate: shape.Rate, Bytes: likely.Bytes(), Levels: likely.Levels}
-		return printFacts(e.stdout, staticSize{sizeOf(planned), likely.Rate(shape.Capacity), len(likely.Levels)}, c.JSON)
+		size := staticSize{
+			sizeFacts: sizeOf(planned), EstimatedRate: likely.Rate(shape.Capacity), Levels: len(likely.Levels),
+		}
+		return printFacts(e.stdout, size, c.JSON)
 	}
 	size := shape.Blocks * core.BlockSize
 	if c.Counting {
 		size = counting.PlannedSize(shape)
 	}
 	planned := kind.Facts{Capacity: shape.Capacity, Rate: shape.Rate, Bytes: size, Layers: []core.Shape{shape}}
-	return printFacts(e.stdout, planFacts{sizeOf(planned), shape.RateAt(2 * float64(shape.Capacity))}, c.JSON)
+	plan := planFacts{sizeFacts: sizeOf(planned), RateAtTwice: shape.RateAt(2 * float64(shape.Capacity))}
+	return printFacts(e.stdout, plan, c.JSON)
 }
 
 type planFacts struct {
@@ -70,8 +74,14 @@ type sizeFacts struct {
 }
 
 func sizeOf(f kind.Facts) sizeFacts {
-	bitsPerKey := float64(f.Bytes) * 8 / float64(max(f.Capacity, 1))
-	return sizeFacts{f.Capacity, f.Rate, f.Bytes, bitsPerKey, f.Blocks(), f.Lines()}
+	return sizeFacts{
+		Capacity:   f.Capacity,
+		Rate:       f.Rate,
+		Bytes:      f.Bytes,
+		BitsPerKey: float64(f.Bytes) * 8 / float64(max(f.Capacity, 1)),
+		Blocks:     f.Blocks(),
+		Lines:      f.Lines(),
+	}
 }
 
 func (f sizeFacts) describe(r *report) {

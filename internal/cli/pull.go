@@ -36,7 +36,7 @@ func (c *pullCmd) Run(e *env) error {
 		return errors.New("pull writes a file; give -o its name")
 	}
 	return withRedis(c.URL, func(ctx context.Context, client redis.UniversalClient) error {
-		// First, so that a bad path costs no download, and pulls land in order.
+		// The output comes first, so that a bad path costs no download, and pulls to one file keep their order.
 		out, err := e.beginOutput(c.Output, nil)
 		if err != nil {
 			return err
@@ -61,7 +61,8 @@ func pull(ctx context.Context, client redis.UniversalClient, name string) (io.Wr
 	}
 	filter, err := redisfilter.Pull(ctx, client, name)
 	if keyType == "none" && err != nil && strings.Contains(err.Error(), "unknown command") {
-		err = fmt.Errorf("the server has no filter named %q", name) // it is ours, which has no strings
+		// This is bloomline serve, which lacks the commands for strings that Pull uses.
+		err = fmt.Errorf("the server has no filter named %q", name)
 	}
 	return filter, err
 }

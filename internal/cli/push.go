@@ -19,7 +19,8 @@ type pushCmd struct {
 	Name string `arg:"" help:"The filter's name in Redis."`
 }
 
-const replicaPatience = 10 * time.Second
+// replicaTimeout is how long --wait waits.
+const replicaTimeout = 10 * time.Second
 
 func (*pushCmd) Help() string {
 	return `Any filter of that name is replaced in one step, and its readers move to the new one.
@@ -36,7 +37,7 @@ Examples:
 func (c *pushCmd) Run(e *env) error {
 	var opts []redisfilter.Option
 	if c.Wait != 0 {
-		opts = append(opts, redisfilter.WithWait(c.Wait, replicaPatience))
+		opts = append(opts, redisfilter.WithWait(c.Wait, replicaTimeout))
 	}
 	src := e.inputs.Stdin
 	if c.File != "-" {

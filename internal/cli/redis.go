@@ -26,7 +26,7 @@ unix://PATH. For a cluster, name any one node. A password in REDISCLI_AUTH stays
 // Writes get the same.
 const redisTimeout = time.Minute
 
-// The parser's own messages quote the URL, or pieces that may be a password's.
+// errRedisURL replaces the parser's own messages, which quote the URL, or pieces that may be a password's.
 var errRedisURL = errors.New("the URL is not like redis://[[USER]:PASSWORD@]HOST[:PORT][/DB]; " +
 	"in a password, write / ? # % as %2F %3F %23 %25")
 
@@ -47,15 +47,21 @@ func withRedis(address string, use func(context.Context, redis.UniversalClient) 
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second interrupt kills
 	client, err := connectRedis(ctx, u)
-	if err == nil {
-		defer client.Close()
-		err = use(ctx, client)
-	}
 	if err != nil {
-		// A server that does not know AUTH quotes its arguments back.
-		if message, _, quotes := strings.Cut(err.Error(), ", with args beginning with"); quotes {
-			return errors.New(message)
-		}
+		return withoutArguments(err)
+	}
+	defer client.Close()
+	return withoutArguments(use(ctx, client))
+}
+
+// withoutArguments cuts a command's arguments off an error. A server that does not
+// know AUTH quotes them back, password and all.
+func withoutArguments(err error) error {
+	if err == nil {
+		return nil
+	}
+	if message, _, quotes := strings.Cut(err.Error(), ", with args beginning with"); quotes {
+		return errors.New(message)
 	}
 	return err
 }
@@ -72,20 +78,23 @@ func isRedisURL(u *url.URL) bool {
 	return (u.Scheme == "redis" || u.Scheme == "rediss") && u.Hostname() != "" && !strings.Contains(u.Path, "@")
 }
 
+// connectRedis asks the server for its cluster's slots. One that refuses is no cluster.
 func connectRedis(ctx context.Context, address *url.URL) (redis.UniversalClient, error) {
 	options, err := redis.ParseURL(address.String())
 	if err != nil {
 		return nil, err
 	}
 	probeOptions := *options // with short timeouts, so that a wrong address fails soon
-	probeOptions.MaxRetries, probeOptions.DialerRetries = -1, 1
+	probeOptions.MaxRetries = -1
+	probeOptions.DialerRetries = 1
 	probe := redis.NewClient(&probeOptions)
 	defer probe.Close()
 	slots, err := probe.ClusterSlots(ctx).Result() //nolint:staticcheck // Redis 6 has no CLUSTER SHARDS
 	if _, refused := errors.AsType[redis.Error](err); refused {
 		options.ReadTimeout = cmp.Or(options.ReadTimeout, redisTimeout)
 		return redis.NewClient(options), nil
-	} else if err != nil {
+	}
+	if err != nil {
 		if options.TLSConfig == nil && (errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET)) {
 			err = fmt.Errorf("%w; if it wants TLS, use rediss://", err)
 		}
@@ -105,7 +114,8 @@ func connectCluster(address url.URL, db int, anyNode string) (redis.UniversalCli
 	}
 	query := address.Query()
 	query.Del("db")
-	address.Path, address.RawQuery = "", query.Encode()
+	address.Path = ""
+	address.RawQuery = query.Encode()
 	options, err := redis.ParseClusterURL(address.String())
 	if err != nil {
 		return nil, err
@@ -132,11 +142,15 @@ var urlSecrets = []struct {
 func hidePasswords(message string, args []string) string {
 	for _, arg := range args {
 		for _, place := range urlSecrets {
-			if secret := place.pattern.FindString(arg); secret != "" {
-				quoted := strconv.Quote(secret)
-				hide := strings.NewReplacer(secret, place.hidden, quoted[1:len(quoted)-1], place.hidden)
-				message, arg = hide.Replace(message), hide.Replace(arg)
+			secret := place.pattern.FindString(arg)
+			if secret == "" {
+				continue
 			}
+			quoted := strconv.Quote(secret)
+			escaped := quoted[1 : len(quoted)-1] // as %q prints it
+			hide := strings.NewReplacer(secret, place.hidden, escaped, place.hidden)
+			message = hide.Replace(message)
+			arg = hide.Replace(arg)
 		}
 	}
 	return message

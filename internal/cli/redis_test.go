@@ -153,7 +153,8 @@ func TestRedisPasswordsStayHidden(t *testing.T) {
 	t.Setenv("REDISCLI_AUTH", "")
 
 	withoutAuth := testredis.Start(t, "--rename-command", "hello", "", "--rename-command", "auth", "")
-	tr.run("unknown command", "pull", "redis://:"+strings.Repeat("sesame", 50)+"@"+withoutAuth.Addr, "users", "-o", tr.pulled)
+	longPassword := strings.Repeat("sesame", 50)
+	tr.run("unknown command", "pull", "redis://:"+longPassword+"@"+withoutAuth.Addr, "users", "-o", tr.pulled)
 	for url, says := range map[string]string{
 		"redis://" + addr:                        "NOAUTH",
 		"redis://:sesame@" + addr:                "WRONGPASS",

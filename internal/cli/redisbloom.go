@@ -1,5 +1,6 @@
 package cli
 
+// redisBloomFacts is what info says of a filter that was pulled from RedisBloom.
 type redisBloomFacts struct {
 	Kind             string  `json:"kind"`
 	Keys             string  `json:"keys"`

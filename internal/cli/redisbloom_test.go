@@ -59,7 +59,8 @@ func replayRedisBloom(t *testing.T, d testdumps.Dump) (url string) {
 
 func serveInProcess(t *testing.T, prepare func(*store.Store) error) (addr string) {
 	log := slog.New(slog.DiscardHandler)
-	filters, err := store.Open(store.Config{Dir: t.TempDir(), MaxMemory: 1 << 26, MinJournal: store.MinJournal, Log: log})
+	config := store.Config{Dir: t.TempDir(), MaxMemory: 1 << 26, MinJournal: store.MinJournal, Log: log}
+	filters, err := store.Open(config)
 	testenv.Check(t, err)
 	testenv.Check(t, prepare(filters))
 	s, err := server.Listen(server.Config{Address: "127.0.0.1:0", Limits: server.DefaultLimits, Log: log})
@@ -95,7 +96,8 @@ func TestMovingFromRedisBloom(t *testing.T) {
 			t.Fatalf("a reader does not answer for %q as RedisBloom did", key)
 		}
 	}
-	if info := succeed(t, "", "info", "in.blf"); !strings.Contains(info, "5 of RedisBloom's, and 0 of later adds") || !strings.Contains(info, "3,100 keys") {
+	info := succeed(t, "", "info", "in.blf")
+	if !strings.Contains(info, "5 of RedisBloom's, and 0 of later adds") || !strings.Contains(info, "3,100 keys") {
 		t.Error(info)
 	}
 	attempt("x\n", "add", "in.blf").expectError(t, "filter from RedisBloom")
@@ -108,7 +110,8 @@ func TestMovingFromRedisBloom(t *testing.T) {
 	client := redis.NewClient(&redis.Options{Addr: addr, ReadTimeout: -1})
 	defer client.Close()
 	for _, name := range []string{"f", "served"} {
-		if found, err := client.BFMExists(t.Context(), name, asked...).Result(); err != nil || !slices.Equal(found, d.Answers) {
+		found, err := client.BFMExists(t.Context(), name, asked...).Result()
+		if err != nil || !slices.Equal(found, d.Answers) {
 			t.Errorf("%s does not answer as RedisBloom did: %v", name, err)
 		}
 	}
@@ -126,9 +129,11 @@ func TestMovingFromRedisBloom(t *testing.T) {
 	succeed(t, "more\n", "add", "own.blf")
 	attempt("", "pull", "redis://"+addr+"/1", "f", "-o", "out.blf").expectError(t, `no filter named "f"`)
 
-	restored := redis.NewClient(&redis.Options{Addr: serveInProcess(t, func(s *store.Store) error { return s.Import("f", "f.blf") }), ReadTimeout: -1})
+	address := serveInProcess(t, func(s *store.Store) error { return s.Import("f", "f.blf") })
+	restored := redis.NewClient(&redis.Options{Addr: address, ReadTimeout: -1})
 	defer restored.Close()
-	if found, err := restored.BFMExists(t.Context(), "f", append(asked, d.Keys[len(d.Keys)-1])...).Result(); err != nil || slices.Contains(found, false) {
+	found, err = restored.BFMExists(t.Context(), "f", append(asked, d.Keys[len(d.Keys)-1])...).Result()
+	if err != nil || slices.Contains(found, false) {
 		t.Errorf("the backup lacks items: %v", err)
 	}
 }
@@ -139,7 +144,8 @@ func TestInfoSaysWhetherAPulledFilterGrows(t *testing.T) {
 		addr := serveInProcess(t, func(filters *store.Store) error {
 			filters.Lock()
 			defer filters.Unlock()
-			return filters.DB(0).Reserve([]byte("f"), store.Spec{Capacity: 100, Rate: 0.01, Expansion: uint64(expansion)})
+			spec := store.Spec{Capacity: 100, Rate: 0.01, Expansion: uint64(expansion)}
+			return filters.DB(0).Reserve([]byte("f"), spec)
 		})
 		succeed(t, "", "pull", "redis://"+addr, "f", "-o", "f.blf")
 		if info := succeed(t, "", "info", "f.blf"); !strings.Contains(info, want) {

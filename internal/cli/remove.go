@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
 
 	"github.com/bloomline/bloomline/internal/cli/keys"
@@ -32,35 +31,50 @@ Examples:
 
 func (c *removeCmd) Run(e *env) error {
 	var absent absences
-	err := e.update(c.File, func(f *kinds.Filter) error {
-		if f.Kind != file.Counting {
-			return fmt.Errorf("%s holds a %s, from which keys cannot be removed; make one that allows it with `bloomline build --counting`", c.File, f.Kind)
-		}
-		hasher, err := keys.NewHasher(f.Hashing)
-		if err != nil {
-			return err
-		}
-		err = c.read(e, e.inputs, func(in keys.Inputs, invalid *keys.Invalid) error {
-			in.Parses, in.OnlyRows = hasher.Parses(), true // a key that is removed by mistake is lost
-			err := in.Read(func() keys.Consumer { return &remover{filter: f, hasher: hasher, invalid: invalid, absent: &absent} })
-			return cmp.Or(err, invalid.RefuseMost(absent.asked))
-		})
-		// A lone absent key is no list, and harms nothing: scripts remove one without asking first.
-		if err == nil && !c.Force && absent.count > max(1, absent.asked/2) {
-			return fmt.Errorf("%s of %s keys are not in %s, so this may be the wrong list, and nothing was removed; the first is %s; --force goes on",
-				grouped(absent.count), grouped(absent.asked), c.File, absent.first)
-		}
-		return err
-	})
+	err := e.update(c.File, func(f *kinds.Filter) error { return c.removeFrom(e, f, &absent) })
 	if err == nil && absent.count > 0 {
 		e.warnf("keys not in the filter, and so not removed: %s; the first is %s", grouped(absent.count), absent.first)
 	}
 	return err
 }
 
+// removeFrom removes all keys from f, and counts those that it did not have.
+func (c *removeCmd) removeFrom(e *env, f *kinds.Filter, absent *absences) error {
+	if f.Kind != file.Counting {
+		return fmt.Errorf("%s holds a %s, from which keys cannot be removed; "+
+			"make one that allows it with `bloomline build --counting`", c.File, f.Kind)
+	}
+	hasher, err := keys.NewHasher(f.Hashing)
+	if err != nil {
+		return err
+	}
+	err = c.read(e, e.inputs, func(in keys.Inputs, invalid *keys.Invalid) error {
+		in.Parses = hasher.Parses()
+		in.OnlyRows = true // A key that is removed by mistake is lost.
+		newRemover := func() keys.Consumer {
+			return &remover{filter: f, hasher: hasher, invalid: invalid, absent: absent}
+		}
+		if err := in.Read(newRemover); err != nil {
+			return err
+		}
+		return invalid.RefuseMost(absent.asked)
+	})
+	if err != nil {
+		return err
+	}
+	// One absent key is no wrong list, and harms nothing: scripts remove a key without asking first.
+	if !c.Force && absent.count > max(1, absent.asked/2) {
+		return fmt.Errorf("%s of %s keys are not in %s, so this may be the wrong list, and nothing was removed; "+
+			"the first is %s; --force goes on", grouped(absent.count), grouped(absent.asked), c.File, absent.first)
+	}
+	return nil
+}
+
+// absences counts the keys that were not in the filter. Only Commit changes it.
 type absences struct {
-	count, asked uint64
-	first        string
+	count uint64
+	asked uint64 // all keys, absent or not
+	first string // names the first absent key, and its line
 }
 
 // remover keeps each key beside its hash, to name the first that is absent.
@@ -74,8 +88,8 @@ type remover struct {
 	hashed  keys.Hashed
 }
 
-func (r *remover) Take(b *keys.Batch) (err error) {
-	err = r.hasher.Hash(&r.hashed, b, nil, r.invalid)
+func (r *remover) Take(b *keys.Batch) error {
+	err := r.hasher.Hash(&r.hashed, b, nil, r.invalid)
 	r.batches = append(r.batches, b.Clone())
 	return err
 }
@@ -90,14 +104,22 @@ func (r *remover) Commit() error {
 		if removed {
 			continue
 		}
-		if r.absent.count++; r.absent.count == 1 {
-			rest := r.batches
-			for ; i >= len(rest[0].Keys); rest = rest[1:] {
-				i -= len(rest[0].Keys)
-			}
-			r.absent.first = fmt.Sprintf("%.80q at %s", rest[0].Keys[i], rest[0].Where(i))
+		r.absent.count++
+		if r.absent.count == 1 {
+			r.absent.first = r.describeKey(i)
 		}
 	}
-	r.hashed.Hashes, r.batches = r.hashed.Hashes[:0], r.batches[:0]
+	r.hashed.Hashes = r.hashed.Hashes[:0]
+	r.batches = r.batches[:0]
 	return nil
+}
+
+// describeKey names key i, counting through all batches since the last Commit.
+func (r *remover) describeKey(i int) string {
+	batches := r.batches
+	for i >= len(batches[0].Keys) {
+		i -= len(batches[0].Keys)
+		batches = batches[1:]
+	}
+	return fmt.Sprintf("%.80q at %s", batches[0].Keys[i], batches[0].Where(i))
 }

@@ -39,7 +39,9 @@ func (o *scanOutput) add(hit logscan.Hit) {
 		o.text = append(o.text, '\n')
 	}
 	o.appendPrefix()
-	o.text = hit.Addr.Unmap().AppendTo(append(o.text, hit.Name...))
+	// A hit has a name or an address, and the one that it lacks appends nothing.
+	o.text = append(o.text, hit.Name...)
+	o.text = hit.Addr.Unmap().AppendTo(o.text)
 }
 
 func (o *scanOutput) addLists(hit logscan.Hit) {

@@ -26,7 +26,7 @@ type packetScan struct {
 	summary []byte
 	output  scanOutput
 
-	writer *capture.Writer // nil until --write has a capture to take after
+	writer *capture.Writer // for --write; nil until the first capture is read
 	file   *os.File
 }
 
@@ -45,28 +45,43 @@ func (r *flushingReader) Read(p []byte) (int, error) {
 	return r.src.Read(p)
 }
 
+// read scans one capture, and prints what it has selected even after an error.
 func (s *packetScan) read(r *input.Reader, format capture.Format, missed *unread) error {
 	src := &flushingReader{src: r, flush: s.flush}
-	packets, err := capture.NewReader(bufio.NewReaderSize(src, 256<<10), format)
-	if err == nil {
-		err = s.startWriting(packets)
-	}
-	for err == nil {
-		var packet *capture.Packet
-		if packet, err = packets.Next(); err == nil {
-			if why := packet.Unread(); why != "" {
-				missed.note(fmt.Errorf("%s: packet %d %s", r.Name, packet.Number, why))
-			}
-			err = s.offer(r.Name, packet)
-		}
-	}
+	readErr := s.offerAll(r.Name, src, format, missed)
 	if src.err != nil {
 		return src.err
 	}
-	if flushErr := s.flush(); flushErr != nil || errors.Is(err, io.EOF) {
-		return flushErr
+	if err := s.flush(); err != nil {
+		return err
 	}
-	return fmt.Errorf("%s: %w", r.Name, err)
+	if errors.Is(readErr, io.EOF) {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", r.Name, readErr)
+}
+
+// offerAll offers each packet of a capture. It returns io.EOF after the last.
+func (s *packetScan) offerAll(name string, src io.Reader, format capture.Format, missed *unread) error {
+	packets, err := capture.NewReader(bufio.NewReaderSize(src, 256<<10), format)
+	if err != nil {
+		return err
+	}
+	if err := s.startWriting(packets); err != nil {
+		return err
+	}
+	for {
+		packet, err := packets.Next()
+		if err != nil {
+			return err
+		}
+		if why := packet.Unread(); why != "" {
+			missed.note(fmt.Errorf("%s: packet %d %s", name, packet.Number, why))
+		}
+		if err := s.offer(name, packet); err != nil {
+			return err
+		}
+	}
 }
 
 func (s *packetScan) offer(name string, packet *capture.Packet) error {
@@ -98,20 +113,22 @@ func (s *packetScan) describe(name string, packet *capture.Packet, set *blocklis
 	return s.output.finish(s.summary)
 }
 
+// startWriting opens the capture for --write, once. It takes its settings from the first capture that is read.
 func (s *packetScan) startWriting(first *capture.Reader) (err error) {
 	if s.Write == "" || s.writer != nil {
 		return nil
 	}
 	out := s.printer.out
 	if s.Write == "-" {
-		s.picks.Quiet = true
+		s.picks.Quiet = true // Lines of text would corrupt the capture.
 	} else {
 		if s.file, err = os.Create(s.Write); err != nil {
 			return err
 		}
 		out = s.file
 	}
-	format := map[string]capture.Format{".pcap": capture.Pcap, ".pcapng": capture.PcapNG}[strings.ToLower(filepath.Ext(s.Write))]
+	formats := map[string]capture.Format{".pcap": capture.Pcap, ".pcapng": capture.PcapNG}
+	format := formats[strings.ToLower(filepath.Ext(s.Write))]
 	s.writer = capture.NewWriter(out, format, first, len(s.Inputs) > 1)
 	return nil
 }

@@ -33,7 +33,8 @@ func TestScanNumbersLinesAcrossChunks(t *testing.T) {
 	path := filterPath(t)
 	succeed(t, "198.51.100.7", "compile", "-o", path)
 	log := strings.Repeat(strings.Repeat("a line that names nothing listed\n", 49_999)+"from 198.51.100.7\n", 3)
-	if got := succeed(t, log, "scan", "-no", path); got != "50000:198.51.100.7\n100000:198.51.100.7\n150000:198.51.100.7\n" {
+	const numbered = "50000:198.51.100.7\n100000:198.51.100.7\n150000:198.51.100.7\n"
+	if got := succeed(t, log, "scan", "-no", path); got != numbered {
 		t.Error(got)
 	}
 }

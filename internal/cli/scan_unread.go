@@ -3,7 +3,7 @@ package cli
 import "fmt"
 
 // unread keeps an input from passing for clean when part of it could not be
-// read. The scan goes on, since whoever sends one odd packet must not end it.
+// read. The scan goes on, or else anyone could end it by sending one odd packet.
 type unread struct {
 	env   *env
 	name  string

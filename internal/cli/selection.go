@@ -26,7 +26,7 @@ type printer struct {
 	selection
 	inputs   input.Source // with a progress bar only where it cannot garble the output
 	out      io.Writer
-	selected uint64
+	selected uint64 // lines so far; only print changes it
 }
 
 func (s selection) printer(e *env) *printer {
@@ -62,25 +62,33 @@ func (k *picks) offer(line []byte, matched bool) {
 // offerBatch is offer for the lines of b's keys.
 func (k *picks) offerBatch(b *keys.Batch, found []bool) {
 	if !b.OneKeyALine() {
-		for line, matched := range b.Lines(found) {
-			k.offer(line, matched)
+		for line := range b.Lines(found) {
+			k.offer(line.Text, line.Matched)
 		}
 		return
 	}
-	n := bytes.Count(unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(found))), len(found)), []byte{1})
+	n := countTrue(found)
 	if k.Invert {
 		n = len(found) - n
 	}
-	if k.lines += uint64(n); n > 0 && k.printsLines() {
+	k.lines += uint64(n)
+	if n > 0 && k.printsLines() {
 		k.text = b.AppendTexts(k.text, found, !k.Invert)
 	}
+}
+
+// countTrue counts the flags as bytes, which bytes.Count does with vector instructions.
+func countTrue(flags []bool) int {
+	asBytes := unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(flags))), len(flags))
+	return bytes.Count(asBytes, []byte{1})
 }
 
 // print writes k and empties it. Calls must not overlap.
 func (p *printer) print(k *picks) error {
 	text := k.text
 	p.selected += k.lines
-	k.text, k.lines = k.text[:0], 0
+	k.text = k.text[:0]
+	k.lines = 0
 	if p.Quiet && p.selected > 0 {
 		return errEnough
 	}

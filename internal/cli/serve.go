@@ -55,13 +55,19 @@ func (c *serveCmd) Run(e *env) error {
 	}
 	defer listening.Close()
 	filters, err := store.Open(store.Config{
-		Dir: c.Dir, MaxMemory: uint64(c.MaxMemory), SyncAlways: c.Fsync == "always", MinJournal: store.MinJournal, Log: log,
+		Dir:           c.Dir,
+		SyncAlways:    c.Fsync == "always",
+		MinJournal:    store.MinJournal,
+		Log:           log,
+		MaxMemory:     uint64(c.MaxMemory),
 		ProcessMemory: uint64(c.MaxMemory + c.MaxBuffers),
 	})
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(eachFile(c.Import, filters.Import), eachFile(c.File, filters.Serve)); err != nil {
+	importErr := eachFile(c.Import, filters.Import)
+	fileErr := eachFile(c.File, filters.Serve)
+	if err := errors.Join(importErr, fileErr); err != nil {
 		return errors.Join(err, filters.Close())
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -79,22 +85,26 @@ func (c *serveCmd) Run(e *env) error {
 // fitMemory lowers the limits to what the system allows, which would otherwise
 // kill the server where a client should get an error.
 func (c *serveCmd) fitMemory(allowed uint64, log *slog.Logger) {
-	const program = 48 << 20 // and an eighth for what is not yet collected
+	// The program itself takes this much, and an eighth of the whole is left for garbage.
+	const program = 48 << 20
 	usable := size(max(allowed-allowed/8, program+1<<20) - program)
 	if c.MaxMemory+c.MaxBuffers <= usable {
 		return
 	}
-	c.MaxBuffers = min(c.MaxBuffers, max(usable/8, usable-min(usable, c.MaxMemory)))
+	// The buffers get what the filters leave, but at least an eighth.
+	besideFilters := usable - min(usable, c.MaxMemory)
+	c.MaxBuffers = min(c.MaxBuffers, max(usable/8, besideFilters))
 	c.MaxMemory = min(c.MaxMemory, usable-c.MaxBuffers)
 	log.Warn("lowering the memory limits to fit the cgroup or `ulimit -d`",
 		"allowed", allowed, "max-memory", uint64(c.MaxMemory), "max-buffers", uint64(c.MaxBuffers))
 }
 
-// namedFile is a flag's NAME=FILE. A map would drop all but the last file of a name, unseen.
+// namedFile is a flag's NAME=FILE. A map would silently drop all but the last file of a name.
 type namedFile struct{ name, path string }
 
 func (f *namedFile) UnmarshalText(text []byte) error {
-	if f.name, f.path, _ = strings.Cut(string(text), "="); f.path == "" {
+	f.name, f.path, _ = strings.Cut(string(text), "=")
+	if f.path == "" {
 		return fmt.Errorf("%q is not NAME=FILE", text)
 	}
 	return nil
@@ -112,7 +122,8 @@ func eachFile(files []namedFile, open func(name, path string) error) error {
 func (c *serveCmd) listen(e *env, log *slog.Logger) (*server.Server, error) {
 	config := server.Config{Address: c.Listen, Limits: server.DefaultLimits, Log: log}
 	config.Limits.Buffers = int64(c.MaxBuffers)
-	if config.Limits.Connections = c.MaxConnections; c.MaxConnections < 1 {
+	config.Limits.Connections = c.MaxConnections
+	if c.MaxConnections < 1 {
 		return nil, errors.New("--max-connections must be at least 1")
 	}
 	var err error

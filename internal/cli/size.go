@@ -10,23 +10,28 @@ import (
 type size uint64
 
 func (s *size) UnmarshalText(text []byte) error {
-	digits, base := strings.TrimSuffix(strings.ToLower(string(text)), "b"), int64(1000)
-	if rest, binary := strings.CutSuffix(digits, "i"); binary && strings.ContainsAny(rest, "kmgt") {
-		digits, base = rest, 1024
+	digits, unit := cutUnit(strings.ToLower(string(text)))
+	bytes := parseAmount(digits, big.NewRat(unit, 1))
+	if bytes < 1 || bytes >= 1<<56 {
+		return fmt.Errorf("%q is not a size such as 4GB or 512MiB", text)
 	}
-	unit, scale := int64(1), int64(1)
+	*s = size(bytes)
+	return nil
+}
+
+// cutUnit splits a size in lower case, such as "512mib", into its number and the bytes in its unit.
+func cutUnit(text string) (digits string, unit int64) {
+	text = strings.TrimSuffix(text, "b")
+	decimal, binary := int64(1), int64(1)
 	for _, prefix := range []string{"k", "m", "g", "t"} {
-		scale *= base
-		if rest, ok := strings.CutSuffix(digits, prefix); ok {
-			digits, unit = rest, scale
-			break
+		decimal *= 1000
+		binary *= 1024
+		if digits, ok := strings.CutSuffix(text, prefix); ok {
+			return digits, decimal
+		}
+		if digits, ok := strings.CutSuffix(text, prefix+"i"); ok {
+			return digits, binary
 		}
 	}
-	if value, ok := parseDecimal(strings.TrimSpace(digits)); ok {
-		if bytes, _ := value.Mul(value, big.NewRat(unit, 1)).Float64(); bytes >= 1 && bytes < 1<<56 {
-			*s = size(bytes)
-			return nil
-		}
-	}
-	return fmt.Errorf("%q is not a size such as 4GB or 512MiB", text)
+	return text, 1
 }

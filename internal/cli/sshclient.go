@@ -29,11 +29,8 @@ func beforeSudo(name string) string {
 		folder := fmt.Sprintf("/proc/%d/", pid)
 		status, _ := os.ReadFile(folder + "status")
 		if bytes.HasPrefix(status, []byte("Name:\tsudo\n")) || bytes.HasPrefix(status, []byte("Name:\tsu\n")) {
-			environment, _ := os.ReadFile(folder + "environ")
-			for variable := range strings.SplitSeq(string(environment), "\x00") {
-				if value, ok := strings.CutPrefix(variable, name+"="); ok {
-					return value
-				}
+			if value, ok := lookupEnvOf(folder, name); ok {
+				return value
 			}
 		}
 		_, parent, _ := bytes.Cut(status, []byte("\nPPid:"))
@@ -42,4 +39,15 @@ func beforeSudo(name string) string {
 		}
 	}
 	return ""
+}
+
+// lookupEnvOf is os.LookupEnv for the process that has this folder in /proc.
+func lookupEnvOf(folder, name string) (value string, ok bool) {
+	environment, _ := os.ReadFile(folder + "environ")
+	for variable := range strings.SplitSeq(string(environment), "\x00") {
+		if value, ok := strings.CutPrefix(variable, name+"="); ok {
+			return value, true
+		}
+	}
+	return "", false
 }

@@ -20,6 +20,7 @@ func (f staticSize) describe(r *report) {
 	r.add("blocks", "%s, in %d levels", grouped(f.Blocks), f.Levels)
 }
 
+// staticFacts is what info says of a static filter.
 type staticFacts struct {
 	keyFacts
 	staticSize
@@ -28,8 +29,8 @@ type staticFacts struct {
 }
 
 func staticFactsOf(all filterFacts) staticFacts {
-	size := staticSize{all.sizeFacts, all.EstimatedRate, len(all.facts.Levels)}
-	return staticFacts{all.keyFacts, size, all.EstimatedCount, all.Kernel}
+	size := staticSize{sizeFacts: all.sizeFacts, EstimatedRate: all.EstimatedRate, Levels: len(all.facts.Levels)}
+	return staticFacts{keyFacts: all.keyFacts, staticSize: size, EstimatedCount: all.EstimatedCount, Kernel: all.Kernel}
 }
 
 func (f staticFacts) describe(r *report) {
@@ -44,7 +45,8 @@ func (f staticFacts) describe(r *report) {
 func refuseStatic(paths ...string) error {
 	for _, path := range paths {
 		if kindOf(path) == file.Static {
-			return fmt.Errorf("%s holds a %s, whose bits are solved for all of its keys at once, so it cannot change or merge; run `bloomline build --static` again with all the keys", path, file.Static)
+			return fmt.Errorf("%s holds a %s, whose bits are solved for all of its keys at once, so it cannot "+
+				"change or merge; run `bloomline build --static` again with all the keys", path, file.Static)
 		}
 	}
 	return nil

@@ -2,10 +2,9 @@ package cli
 
 import (
 	"github.com/bloomline/bloomline/internal/cli/keys"
-	"github.com/bloomline/bloomline/internal/file"
 )
 
-// asWritten is the memory for a second look at a batch's lines.
+// asWritten is the memory for looking a batch's lines up again, untrimmed.
 type asWritten struct {
 	batch   keys.Batch
 	places  []int // of its keys in the first batch
@@ -14,18 +13,20 @@ type asWritten struct {
 
 // ask asks again for each absent line or cell that lost white space in becoming a key,
 // since a program or dedupe adds the very bytes. A CR or a byte-order mark is no
-// part of a line, or a file saved on Windows would have twice the rate.
+// part of a line, or a file saved on Windows would have twice the false-positive rate.
 func (w *asWritten) ask(m matcher, b *keys.Batch, found []bool) error {
 	if !takesAnyText(m) {
 		return nil
 	}
-	w.batch.Keys, w.places = w.batch.Keys[:0], w.places[:0]
+	w.batch.Keys = w.batch.Keys[:0]
+	w.places = w.places[:0]
 	for i, matched := range found {
 		if matched {
 			continue
 		}
 		if line := b.Untrimmed(i); len(line) != len(b.Keys[i]) {
-			w.batch.Keys, w.places = append(w.batch.Keys, line), append(w.places, i)
+			w.batch.Keys = append(w.batch.Keys, line)
+			w.places = append(w.places, i)
 		}
 	}
 	if len(w.places) == 0 {
@@ -36,14 +37,4 @@ func (w *asWritten) ask(m matcher, b *keys.Batch, found []bool) error {
 		found[w.places[i]] = matched
 	}
 	return err
-}
-
-func takesAnyText(m matcher) bool {
-	switch m := m.(type) {
-	case filterMatcher:
-		return m.Keys == file.Text
-	case blocklistMatcher, guavaMatcher[int32], guavaMatcher[int64]:
-		return false
-	}
-	return true
 }

@@ -12,36 +12,42 @@ import (
 )
 
 // BatchSize is the most lines or rows in a Batch: enough to hide memory latency,
-// and few enough to stay in the first-level cache.
+// and few enough to stay in the first-level cache. A Batch has more keys than that
+// only if some of them share a line.
 const BatchSize = len(core.Window{})
 
-// Batch is some keys of one input. It is valid during Take, and the bytes that it
-// points to until Commit returns.
+// Batch is some consecutive keys of one input. It is valid during Consumer.Take, and the
+// bytes that it points to are valid until Consumer.Commit returns.
 type Batch struct {
-	Name string
+	Name string   // of the input
 	Keys [][]byte // trimmed, and never empty
-	// Trimmed is false if each key is all of its line or cell, or all but a CR.
+	// Trimmed is true if some key lost white space, other than the CR of a CRLF.
 	Trimmed bool
 
-	// A key's line is found from where the key lies in chunk, which spares writing
-	// it down. A table's keys have rows instead.
-	chunk *input.Chunk
-	rows  []row
-	dense bool // no line between the keys was left out
+	// A batch of whole lines has a chunk. Each key is a slice of it, and its position there
+	// leads back to its line, so nothing is recorded for each key.
+	chunk   *input.Chunk
+	dense   bool   // no line between the keys was left out
+	heading string // the input's first line, if it could be a column's name
 
-	sharesLines  bool  // some line or row has several keys, which are next to each other
-	unterminated bool  // it ends the input, without a line break
-	keyless      []row // the rows whose cells are all empty
+	// A batch from a table has rows instead.
+	rows    []row // one for each key
+	keyless []row // the rows whose chosen cells are all empty
 
-	isFirst bool   // it is at the top of the input
-	heading string // the header of whole lines, which comes again where files were joined
+	sharesLines  bool // some line or row has several keys, which are next to each other in Keys
+	unterminated bool // the batch ends the input, without a line break
+	isTop        bool // the batch begins among the input's first topLines lines
 }
 
+// row says where in a table a key comes from.
 type row struct {
 	line int64
-	text []byte
+	raw  []byte // the whole row, with its line ending
 	cell []byte // the key before it was trimmed
 }
+
+// rowText returns a row as it was written, without a byte-order mark or its LF.
+func rowText(raw []byte) []byte { return bytes.TrimSuffix(lines.Unmarked(raw), []byte("\n")) }
 
 // reset empties a batch of rows, and keeps its memory.
 func (b *Batch) reset(name string) {
@@ -50,17 +56,18 @@ func (b *Batch) reset(name string) {
 
 func (b *Batch) isFull() bool { return len(b.Keys)+len(b.keyless) >= BatchSize }
 
+// offset returns where key i begins in the chunk. Both slices end at the same capacity.
 func (b *Batch) offset(i int) int { return cap(b.chunk.Data) - cap(b.Keys[i]) }
 
 // Text returns the line or row of key i as it was written, without its LF.
 func (b *Batch) Text(i int) []byte {
 	if b.chunk == nil {
-		return b.rows[i].text
+		return rowText(b.rows[i].raw)
 	}
 	return b.span(i, i)
 }
 
-// Untrimmed returns key i with the white space that its line or cell has round it.
+// Untrimmed returns key i with the white space that its line or cell has around it.
 func (b *Batch) Untrimmed(i int) []byte {
 	if b.chunk == nil {
 		return b.rows[i].cell
@@ -68,8 +75,11 @@ func (b *Batch) Untrimmed(i int) []byte {
 	return lines.Content(b.Text(i))
 }
 
+// span returns the whole lines from that of key first to that of key last, without the final LF.
 func (b *Batch) span(first, last int) []byte {
-	data, start, end := b.chunk.Data, b.offset(first), b.offset(last)+len(b.Keys[last])
+	data := b.chunk.Data
+	start := b.offset(first)
+	end := b.offset(last) + len(b.Keys[last])
 	for start > 0 && data[start-1] != '\n' {
 		start--
 	}
@@ -97,34 +107,43 @@ func (b *Batch) lineEnd(i int) int {
 	return end
 }
 
-// Lines yields the text of each line or row in order, and whether any of its keys was found.
-func (b *Batch) Lines(found []bool) iter.Seq2[[]byte, bool] {
-	return func(yield func([]byte, bool) bool) {
+// Line is a line or a table's row, with the result of looking its keys up.
+type Line struct {
+	Text    []byte // as it was written, without its LF
+	Keys    [][]byte
+	Matched bool // at least one of its keys was found
+}
+
+// Lines yields the lines or rows in order, including the rows that have no key.
+// found has the answers for b's first keys, and the lines end where it does.
+func (b *Batch) Lines(found []bool) iter.Seq[Line] {
+	return func(yield func(Line) bool) {
 		keyless := b.keyless
 		for i := 0; i < len(found) || len(keyless) > 0; {
+			var line Line
 			if len(keyless) > 0 && (i == len(found) || keyless[0].line < b.rows[i].line) {
-				if !yield(keyless[0].text, false) {
-					return
-				}
+				line.Text = rowText(keyless[0].raw)
 				keyless = keyless[1:]
-				continue
+			} else {
+				end := b.lineEnd(i)
+				line = Line{Text: b.Text(i), Keys: b.Keys[i:end], Matched: slices.Contains(found[i:end], true)}
+				i = end
 			}
-			end := b.lineEnd(i)
-			if !yield(b.Text(i), slices.Contains(found[i:end], true)) {
+			if !yield(line) {
 				return
 			}
-			i = end
 		}
 	}
 }
 
 // AppendTexts appends Text and an LF for each key whose flag is wanted. It needs OneKeyALine.
 func (b *Batch) AppendTexts(dst []byte, flags []bool, wanted bool) []byte {
-	// Listing them first takes no branch that depends on a flag.
+	// The keys are listed first. This loop compiles to no branch on a flag, which the CPU could not predict.
 	var chosen [BatchSize + 1]uint16
 	n := 0
 	for i, flag := range flags {
-		if chosen[n] = uint16(i); flag == wanted {
+		chosen[n] = uint16(i)
+		if flag == wanted {
 			n++
 		}
 	}
@@ -150,16 +169,19 @@ func (b *Batch) line(i int) int64 {
 // Clone returns a copy that is valid until Commit returns.
 func (b *Batch) Clone() *Batch {
 	clone := *b
-	clone.Keys, clone.rows = slices.Clone(b.Keys), slices.Clone(b.rows)
+	clone.Keys = slices.Clone(b.Keys)
+	clone.rows = slices.Clone(b.rows)
+	clone.keyless = slices.Clone(b.keyless)
 	return &clone
 }
 
 // IsTop reports whether b begins among the first lines of its input.
-func (b *Batch) IsTop() bool { return b.isFirst }
+func (b *Batch) IsTop() bool { return b.isTop }
 
 // insertAfter gives the line or row of key i one more key, which is a part of that one.
 func (b *Batch) insertAfter(i int, key []byte) {
-	b.Keys, b.sharesLines = slices.Insert(b.Keys, i+1, key), true
+	b.Keys = slices.Insert(b.Keys, i+1, key)
+	b.sharesLines = true
 	if b.chunk == nil {
 		b.rows = slices.Insert(b.rows, i+1, b.rows[i])
 	}
@@ -167,7 +189,9 @@ func (b *Batch) insertAfter(i int, key []byte) {
 
 // drop leaves out the keys from i up to end.
 func (b *Batch) drop(i, end int) {
-	if b.Keys, b.dense = slices.Delete(b.Keys, i, end), false; b.chunk == nil {
+	b.Keys = slices.Delete(b.Keys, i, end)
+	b.dense = false
+	if b.chunk == nil {
 		b.rows = slices.Delete(b.rows, i, end)
 	}
 }

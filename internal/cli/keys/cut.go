@@ -11,14 +11,16 @@ import (
 )
 
 // The start of a digest is itself a valid digest, so a download that stopped inside one
-// would pass for whole. Only a comparison of the last line with the others gives it away.
+// would pass for whole. Only a comparison of the last line with the others gives it away:
+// if every other line ends with 40 digits and the last with 36, the input was cut.
 
 // endings holds the sizes of the digests that a run of lines ends with. Bit n stands for n+1 bytes.
 type endings struct{ earlier, last uint64 }
 
 // add takes the next line. The size is 0 if the line ends with a note.
 func (e *endings) add(size int) {
-	e.earlier, e.last = e.earlier|e.last, 0
+	e.earlier |= e.last
+	e.last = 0
 	if size > 0 {
 		e.last = 1 << (size - 1)
 	}
@@ -28,7 +30,7 @@ func (e *endings) add(size int) {
 type listEnd struct {
 	endings
 	name         string // of the input; empty if there was no line
-	key          []byte // the last one
+	key          []byte // the last line's last key
 	unterminated bool
 }
 
@@ -46,7 +48,8 @@ func (e *listEnd) extend(next listEnd) {
 // ends with as many. In a list of mixed digests, any usual length passes.
 func (e *listEnd) refuseCut() error {
 	field := e.key[bytes.LastIndexAny(e.key, keytext.DigestSeparators)+1:]
-	digits, longest := len(field), 2*bits.Len64(e.earlier)
+	digits := len(field)
+	longest := 2 * bits.Len64(e.earlier)
 	if digits == 0 || hexDigits(field) < digits || digits >= longest {
 		return nil
 	}
@@ -55,11 +58,12 @@ func (e *listEnd) refuseCut() error {
 		return nil
 	}
 	isUsual := digits%2 == 0 && file.LengthOf(size) != file.OtherLength
+	listMixesLengths := bits.OnesCount64(e.earlier) > 1
 	var advice string
 	switch {
 	case !isUsual && size >= core.ShortestDigest:
 		advice = "move it above another line"
-	case e.unterminated && (!isUsual || bits.OnesCount64(e.earlier) == 1):
+	case e.unterminated && (!isUsual || !listMixesLengths):
 		advice = "end it with a line break"
 	default:
 		return nil

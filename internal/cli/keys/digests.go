@@ -11,10 +11,10 @@ import (
 	"github.com/bloomline/bloomline/internal/parse/keytext"
 )
 
-// digests is one batch's digests.
+// digests holds one batch's digests, decoded from hexadecimal.
 type digests struct {
-	decoded [][]byte // one for each key
-	buffers [][core.LongestDigest]byte
+	decoded [][]byte                   // one for each key
+	buffers [][core.LongestDigest]byte // the memory of decoded
 	lengths file.Lengths
 	endings endings
 }
@@ -67,9 +67,9 @@ func (d *digests) decodedAgain() (again [][]byte) {
 	return again
 }
 
-// RefuseOtherLengths treats a line as invalid if the filter has no digest as long as any
-// in it. It comes after the lookup of the last batch, so it never refuses a line that was
-// found: a shared writer can add digests of a length that the header lacks.
+// RefuseOtherLengths treats a line as invalid if none of its digests has a length that the
+// filter holds. Call it after looking up the batch that was hashed last. It never refuses a
+// line that was found, since a shared writer can add digests of a length that the header lacks.
 // It returns the answers for the keys that it leaves in b.
 func (h *Hashed) RefuseOtherLengths(b *Batch, found []bool, held file.Lengths, invalid *Invalid) ([]bool, error) {
 	d := &h.digests
@@ -84,11 +84,12 @@ func (h *Hashed) RefuseOtherLengths(b *Batch, found []bool, held file.Lengths, i
 			continue
 		}
 		reason := fmt.Errorf("has %d digits, and the filter's digests have %s", 2*len(d.decoded[i]), DigitsOf(held))
-		b.drop(i+1, end)
+		b.drop(i+1, end) // A line counts as invalid once, however many digests it has.
 		if err := invalid.judge(b, i, reason); err != nil {
 			return found[:len(b.Keys)], err
 		}
-		found, d.decoded = slices.Delete(found, i, end), slices.Delete(d.decoded, i, end)
+		found = slices.Delete(found, i, end)
+		d.decoded = slices.Delete(d.decoded, i, end)
 	}
 	return found, nil
 }

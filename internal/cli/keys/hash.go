@@ -1,7 +1,6 @@
 package keys
 
 import (
-	"cmp"
 	"sync/atomic"
 
 	"github.com/bloomline/bloomline/internal/file"
@@ -23,63 +22,67 @@ func (in Inputs) Hashes(hashing file.Hashing, literal bool, invalid *Invalid, si
 	if err != nil {
 		return 0, err
 	}
-	run := &hashRun{hasher: hasher, wary: !literal && hashing.Keys == file.Text, invalid: invalid, sink: sink}
-	in.Parses, in.End = hasher.Parses(), run.endInput
-	err = in.Read(func() Consumer { return &hashConsumer{run: run} })
-	return run.lengths, cmp.Or(err, invalid.RefuseMost(run.taken.Load()))
+	run := &hashRun{hasher: hasher, checksText: !literal && hashing.Keys == file.Text, invalid: invalid, sink: sink}
+	in.Parses = hasher.Parses()
+	in.End = run.endInput
+	if err := in.Read(func() Consumer { return &hashConsumer{run: run} }); err != nil {
+		return run.lengths, err
+	}
+	return run.lengths, invalid.RefuseMost(run.taken.Load())
 }
 
 // hashRun is what the consumers of one call of Hashes share.
 type hashRun struct {
-	hasher  *Hasher
-	wary    bool // of feeds and tables
-	invalid *Invalid
-	sink    Sink
-	taken   atomic.Uint64
+	hasher     *Hasher
+	checksText bool // whether lines of feeds and tables are refused as text keys
+	invalid    *Invalid
+	sink       Sink
+	taken      atomic.Uint64 // how many hashes the sink was given
 
-	// Only Commit and endInput use the rest.
+	// Only Commit and endInput use the rest, and they never run at the same time.
 	lengths file.Lengths
-	input   observed
+	input   evidence // of the current input
 }
 
-// observed is what a run of lines shows of its input.
-type observed struct {
+// evidence is what a run of lines shows of its input: whether it is a table, or was cut short.
+type evidence struct {
 	name      string
-	shapes    []shape // of the lines at its top
+	top       []delimiterCounts // of the lines at the input's top
 	isPastTop bool
 	end       listEnd
 }
 
 func (r *hashRun) endInput() error {
 	input := r.input
-	r.input = observed{}
-	return cmp.Or(refuseTable(input.name, input.shapes), input.end.refuseCut())
+	r.input = evidence{}
+	if err := refuseTable(input.name, input.top); err != nil {
+		return err
+	}
+	return input.end.refuseCut()
 }
 
+// hashConsumer is one core's share of a hashRun.
 type hashConsumer struct {
 	run     *hashRun
 	hashed  Hashed
 	lengths file.Lengths
-	lines   observed // since the last Commit
+	pending evidence // since the last Commit
 }
 
 func (c *hashConsumer) Take(b *Batch) error {
 	r := c.run
-	if r.wary {
-		if err := refuseFeeds(b); err != nil {
+	if r.checksText {
+		if err := c.checkText(b); err != nil {
 			return err
 		}
-		if b.isFirst && b.chunk != nil {
-			c.lines.name, c.lines.shapes = b.Name, append(c.lines.shapes, shapesOf(b)...)
-		}
-		c.lines.isPastTop = !b.isFirst
 	}
 	if err := r.hasher.Hash(&c.hashed, b, nil, r.invalid); err != nil {
 		return err
 	}
 	if d := &c.hashed.digests; len(d.decoded) > 0 {
 		c.lengths |= d.lengths
-		c.lines.end.extend(listEnd{d.endings, b.Name, b.Keys[len(b.Keys)-1], b.unterminated})
+		lastKey := b.Keys[len(b.Keys)-1]
+		c.pending.end.extend(listEnd{endings: d.endings, name: b.Name, key: lastKey, unterminated: b.unterminated})
 		_ = r.hasher.hashAll(&c.hashed, d.decodedAgain(), nil) // Any bytes are a key.
 	}
 	if r.sink.Concurrent && len(c.hashed.Hashes) >= hashesAtOnce {
@@ -88,6 +91,20 @@ func (c *hashConsumer) Take(b *Batch) error {
 	return nil
 }
 
+// checkText refuses the lines that are more than a key, and keeps what refuseTable needs.
+func (c *hashConsumer) checkText(b *Batch) error {
+	if err := refuseMoreThanKeys(b); err != nil {
+		return err
+	}
+	if b.isTop && b.chunk != nil {
+		c.pending.name = b.Name
+		c.pending.top = append(c.pending.top, countDelimiters(b)...)
+	}
+	c.pending.isPastTop = !b.isTop
+	return nil
+}
+
+// flush gives the sink the hashes that have gathered.
 func (c *hashConsumer) flush() error {
 	hashes := c.hashed.Hashes
 	c.hashed.Hashes = hashes[:0]
@@ -96,17 +113,19 @@ func (c *hashConsumer) flush() error {
 }
 
 func (c *hashConsumer) Commit() error {
-	input, lines := &c.run.input, c.lines
-	c.lines = observed{}
+	input := &c.run.input
+	pending := c.pending
+	c.pending = evidence{}
 	c.run.lengths |= c.lengths
-	input.end.extend(lines.end)
-	if len(lines.shapes) > 0 {
-		input.name, input.shapes = lines.name, append(input.shapes, lines.shapes...)
+	input.end.extend(pending.end)
+	if len(pending.top) > 0 {
+		input.name = pending.name
+		input.top = append(input.top, pending.top...)
 	}
-	if lines.isPastTop && !input.isPastTop {
+	if pending.isPastTop && !input.isPastTop {
 		input.isPastTop = true
 		// There is no need to read a long table to its end.
-		if err := refuseTable(input.name, input.shapes); err != nil {
+		if err := refuseTable(input.name, input.top); err != nil {
 			return err
 		}
 	}

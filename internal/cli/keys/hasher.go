@@ -18,7 +18,9 @@ type Hasher struct {
 // NewHasher returns the hasher for a filter's keys.
 func NewHasher(hashing file.Hashing) (*Hasher, error) {
 	h := &Hasher{kind: hashing.Keys}
-	hashing.Keys, hashing.Lengths = hashing.Keys.Hashed(), 0 // Digests are decoded here, before they are hashed.
+	// Digests are decoded here, so the inner hasher takes them as plain bytes.
+	hashing.Keys = hashing.Keys.Hashed()
+	hashing.Lengths = 0
 	var err error
 	h.hash, err = keytext.NewHasher(hashing)
 	return h, err
@@ -45,7 +47,7 @@ type Hashed struct {
 }
 
 // Hash appends the hashes of b's keys to out.Hashes, and treats b as Parse does.
-// If there is a table, it fetches their blocks meanwhile.
+// If fetch is not nil, it prefetches the keys' blocks of that table meanwhile.
 func (h *Hasher) Hash(out *Hashed, b *Batch, fetch *core.Table, invalid *Invalid) error {
 	if h.kind == file.Hex {
 		err := out.digests.read(b, invalid)
@@ -71,7 +73,8 @@ func (h *Hasher) hashAll(out *Hashed, texts [][]byte, fetch *core.Table) error {
 		n := len(out.Hashes)
 		out.Hashes = slices.Grow(out.Hashes, BatchSize)
 		hashes, err := h.hash((*core.Window)(out.Hashes[n:n+BatchSize]), texts, fetch)
-		out.Hashes, texts = out.Hashes[:n+len(hashes)], texts[len(hashes):]
+		out.Hashes = out.Hashes[:n+len(hashes)]
+		texts = texts[len(hashes):]
 		if err != nil {
 			return err
 		}

@@ -9,7 +9,8 @@ import (
 )
 
 func refusal(line string, number int64) error {
-	return refuseFeeds(&Batch{Keys: [][]byte{[]byte(line)}, rows: []row{{line: number}}, isFirst: number <= searchedLines})
+	b := &Batch{Keys: [][]byte{[]byte(line)}, rows: []row{{line: number}}, isTop: number <= topLines}
+	return refuseMoreThanKeys(b)
 }
 
 func TestFeedsAreToldFromText(t *testing.T) {
@@ -62,7 +63,9 @@ func TestFeedsAreToldFromText(t *testing.T) {
 }
 
 func FuzzKeys(f *testing.F) {
-	for _, seed := range []string{"-9223372036854775808", "18446744073709551616", "+1", "10.0.0.0/8", "::ffff:1.2.3.4", "fe80::1%eth0"} {
+	for _, seed := range []string{
+		"-9223372036854775808", "18446744073709551616", "+1", "10.0.0.0/8", "::ffff:1.2.3.4", "fe80::1%eth0",
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

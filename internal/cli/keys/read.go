@@ -1,4 +1,13 @@
 // Package keys turns the lines of an input into a filter's keys.
+//
+// An input arrives in chunks of whole lines, and each core takes a chunk at a time. It cuts the
+// chunk into a Batch of a few hundred keys after another, and hands each to its own Consumer,
+// which hashes them or looks them up. The cores then commit their results in the input's order,
+// so that output and errors come as if one core had done it all.
+//
+// A key is a whole line (lines.go) or a cell of a table (table.go). Inputs.Hashes is the consumer
+// for new keys. It also refuses input whose keys would never be found again: tables taken as whole
+// lines (records.go and unquoted.go), and lists of digests that were cut short (cut.go).
 package keys
 
 import (
@@ -6,7 +15,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/bloomline/bloomline/internal/cli/input"
-	"github.com/bloomline/bloomline/internal/parse/lines"
 	"github.com/bloomline/bloomline/internal/parse/table"
 )
 
@@ -38,8 +46,11 @@ type Inputs struct {
 // Read hands every key of every input to consumers.
 func (in Inputs) Read(newConsumer func() Consumer) error {
 	err := in.Source.Each(in.Names, func(r *input.Reader) error {
-		if err := in.read(r, newConsumer); err != nil || in.End == nil {
+		if err := in.read(r, newConsumer); err != nil {
 			return err
+		}
+		if in.End == nil {
+			return nil
 		}
 		return in.End()
 	})
@@ -67,10 +78,10 @@ func (in Inputs) read(r *input.Reader, newConsumer func() Consumer) error {
 // good keys, but a word saved in Windows-1252 will not match its UTF-8 spelling.
 type encodingWatch struct {
 	warn   func(format string, args ...any)
-	warned bool
+	warned bool // only Commit uses it, so it needs no lock
 }
 
-// look fails if that line is the start of an archive, as after `cat a.txt b.gz`.
+// look gives the warning, or fails if that line is the start of an archive, as after `cat a.txt b.gz`.
 func (w *encodingWatch) look(c *input.Chunk) error {
 	if w.warned || utf8.Valid(c.Data) {
 		return nil
@@ -91,83 +102,3 @@ func (w *encodingWatch) look(c *input.Chunk) error {
 }
 
 var errJoinedArchive = errors.New("compressed data follows the text here; give each file as an input of its own")
-
-type lineWorker struct {
-	Consumer
-	encoding *encodingWatch
-	heading  string
-	suspect  *input.Chunk // the last chunk, if it is not UTF-8
-	batch    Batch
-	ends     [BatchSize]uint32
-	keys     [BatchSize][]byte
-}
-
-func (w *lineWorker) Commit() error {
-	if w.suspect != nil {
-		if err := w.encoding.look(w.suspect); err != nil {
-			return err
-		}
-	}
-	return w.Consumer.Commit()
-}
-
-func (w *lineWorker) Work(c *input.Chunk) error {
-	allPlain, wasPlain := true, true // the first line of a batch may begin in the bytes of the last
-	defer func() {
-		if w.suspect = nil; !allPlain && !utf8.Valid(c.Data) {
-			w.suspect = c
-		}
-	}()
-	for start, at := 0, 0; start < len(c.Data); {
-		n, next, plain := lines.Ends(w.ends[:], c.Data, at)
-		if at = next; n == 0 { // the input ends without an LF
-			w.ends[0], n = uint32(len(c.Data)), 1
-		}
-		w.batch = Batch{Name: c.Name, chunk: c, heading: w.heading, isFirst: c.Line <= searchedLines && start == 0}
-		w.batch.unterminated = int(w.ends[n-1]) == len(c.Data)
-		if !plain || !wasPlain || !w.cutPlain(c.Data, uint32(start), w.ends[:n]) {
-			w.cut(c.Data, start, w.ends[:n])
-		}
-		allPlain, wasPlain = allPlain && plain, plain
-		if start = int(w.ends[n-1]) + 1; len(w.batch.Keys) > 0 {
-			if err := w.Take(&w.batch); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// cut makes the batch's keys of the lines from start on.
-func (w *lineWorker) cut(data []byte, start int, ends []uint32) {
-	n := 0
-	for _, end := range ends {
-		key := data[start:end]
-		if start = int(end) + 1; len(key) > 0 && key[len(key)-1] == '\r' {
-			key = key[:len(key)-1]
-		}
-		if len(key) == 0 || !lines.IsPlain(key[0]) || !lines.IsPlain(key[len(key)-1]) {
-			line := key
-			if key = lines.Trim(line); len(key) == 0 {
-				continue
-			}
-			w.batch.Trimmed = w.batch.Trimmed || len(key) < len(line)
-		}
-		w.keys[n%BatchSize] = key
-		n++
-	}
-	w.batch.Keys, w.batch.dense = w.keys[:n], n == len(ends)
-}
-
-// cutPlain is cut for lines that need no trimming. It fails if one is empty.
-func (w *lineWorker) cutPlain(data []byte, start uint32, ends []uint32) bool {
-	keys := w.keys[:len(ends)]
-	for i, end := range ends {
-		if end == start {
-			return false
-		}
-		keys[i], start = data[start:end], end+1
-	}
-	w.batch.Keys, w.batch.dense = keys, true
-	return true
-}

@@ -8,10 +8,11 @@ import (
 	"sync/atomic"
 
 	"github.com/bloomline/bloomline/internal/cli/input"
-	"github.com/bloomline/bloomline/internal/parse/lines"
 	"github.com/bloomline/bloomline/internal/parse/table"
 )
 
+// readColumns hands the chosen cells of one table to a consumer. Every core parses rows, but
+// the consumer takes them only during a Commit.
 func (in Inputs) readColumns(r *input.Reader, consumer Consumer, encoding *encodingWatch) error {
 	var isKey func([]byte) bool
 	if in.Parses != nil { // a mistyped key is no header either
@@ -28,12 +29,14 @@ func (in Inputs) readColumns(r *input.Reader, consumer Consumer, encoding *encod
 	if err := r.Process(func() input.Worker { return &tableWorker{tableReader: t} }); err != nil {
 		return err
 	}
-	err = column.End(r.Name, t.take)
-	err = cmp.Or(t.flush(), err)
-	return cmp.Or(consumer.Commit(), err)
+	readErr := column.End(r.Name, t.take)
+	takeErr := t.flush()
+	commitErr := consumer.Commit()
+	return cmp.Or(commitErr, takeErr, readErr) // Each is about an earlier row than the next.
 }
 
-// tableReader is what an input's workers share. All but settled is for Commit alone.
+// tableReader is what an input's workers share. Only Commit changes any field but settled,
+// and one Commit runs at a time.
 type tableReader struct {
 	settled  atomic.Pointer[table.Column] // a model for workers, once the layout is known
 	inputs   Inputs
@@ -51,7 +54,7 @@ type tableWorker struct {
 	*tableReader
 	chunk  *input.Chunk
 	ahead  []Batch
-	parsed bool
+	parsed bool // ahead holds all of the chunk's rows
 }
 
 // maxAhead bounds the batches that a worker holds, and so its memory.
@@ -90,24 +93,30 @@ func (w *tableWorker) Commit() error {
 	}
 	if w.parsed && w.column.Settled() {
 		err = w.takeParsed()
-	} else if err = w.read(w.chunk); w.column.Settled() {
-		w.settled.Store(w.column.Fork())
+	} else {
+		err = w.read(w.chunk)
 	}
-	return cmp.Or(w.consumer.Commit(), err) // the earlier in the input
+	commitErr := w.consumer.Commit()
+	return cmp.Or(commitErr, err) // The consumer's error is about an earlier row.
 }
 
 func (w *tableWorker) takeParsed() error {
 	for i := range w.ahead {
-		if err := w.hand(&w.ahead[i]); err != nil {
+		if err := w.handOver(&w.ahead[i]); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+// read parses a chunk in its turn, and lets the workers parse ahead once the layout is known.
 func (t *tableReader) read(c *input.Chunk) error {
-	err := t.column.Read(c, t.take)
-	return cmp.Or(t.flush(), err)
+	readErr := t.column.Read(c, t.take)
+	takeErr := t.flush()
+	if t.column.Settled() {
+		t.settled.Store(t.column.Fork())
+	}
+	return cmp.Or(takeErr, readErr)
 }
 
 // takeTop hands the header to Inputs.Header, and reports whether the row is dealt with.
@@ -125,9 +134,10 @@ func (t *tableReader) takeTop(row *table.Row) (done bool, err error) {
 		return true, nil
 	}
 	t.isBelowHeader = true
-	return true, t.inputs.Header(t.batch.Name, rawText(row))
+	return true, t.inputs.Header(t.batch.Name, rowText(row.Raw))
 }
 
+// take adds a row to the batch, and hands that over first if it is full.
 func (t *tableReader) take(row *table.Row) error {
 	if t.inputs.Header != nil && !t.isBelowHeader {
 		if done, err := t.takeTop(row); done {
@@ -145,39 +155,41 @@ func (t *tableReader) take(row *table.Row) error {
 
 func (t *tableReader) flush() error {
 	defer t.batch.reset(t.batch.Name)
-	return t.hand(&t.batch)
+	return t.handOver(&t.batch)
 }
 
-func (t *tableReader) hand(b *Batch) error {
-	b.isFirst = len(b.rows) > 0 && b.rows[0].line <= searchedLines
+func (t *tableReader) handOver(b *Batch) error {
+	b.isTop = len(b.rows) > 0 && b.rows[0].line <= topLines
 	return t.consumer.Take(b)
 }
 
 // add puts the keys of a row into b. A comment or a title that could be a row gives those that parse.
 func (t *tableReader) add(b *Batch, r *table.Row) {
-	in, isRow := &t.inputs, r.Kind == table.Data
+	in := &t.inputs
+	isRow := r.Kind == table.Data
 	if len(r.Picked) == 0 || !isRow && in.OnlyRows {
 		return
 	}
-	text := rawText(r)
-	b.unterminated = !bytes.HasSuffix(r.Raw, []byte("\n"))
+	b.unterminated = r.Raw[len(r.Raw)-1] != '\n'
 	before := len(b.Keys)
 	for _, cell := range r.Picked {
-		key := bytes.TrimSpace(cell)
-		if len(key) == 0 || !isRow && in.Parses != nil && !in.Parses(key) {
+		key := cell
+		if mayNeedTrimming(cell) {
+			key = bytes.TrimSpace(cell)
+		}
+		if len(key) == 0 || !isRow && !in.isKey(key) {
 			continue
 		}
 		b.Keys = append(b.Keys, key)
-		b.rows = append(b.rows, row{r.Line, text, cell})
+		b.rows = append(b.rows, row{line: r.Line, raw: r.Raw, cell: cell})
 		b.Trimmed = b.Trimmed || len(cell) > len(key)
 	}
 	switch keys := len(b.Keys) - before; {
 	case keys > 1:
 		b.sharesLines = true
 	case keys == 0 && isRow:
-		b.keyless = append(b.keyless, row{line: r.Line, text: text})
+		b.keyless = append(b.keyless, row{line: r.Line, raw: r.Raw})
 	}
 }
 
-// rawText returns a row as it was written, without its LF.
-func rawText(r *table.Row) []byte { return bytes.TrimSuffix(lines.Unmarked(r.Raw), []byte("\n")) }
+func (in Inputs) isKey(text []byte) bool { return in.Parses == nil || in.Parses(text) }

@@ -48,10 +48,13 @@ func TestRowsAcrossChunks(t *testing.T) {
 	text.WriteString("\"a\"b,c\nlate,x\n")
 	for column, heading := range map[string]string{"note": "", "1": "1 note note,\n"} {
 		var got lister
-		in := Inputs{Source: input.Source{Stdin: ragged{strings.NewReader(text.String()), rand.New(rand.NewPCG(3, 4))}}, Columns: []string{column}, Warn: t.Logf}
+		stdin := ragged{strings.NewReader(text.String()), rand.New(rand.NewPCG(3, 4))}
+		in := Inputs{Source: input.Source{Stdin: stdin}, Columns: []string{column}, Warn: t.Logf}
 		err := in.Read(func() Consumer { return &got })
-		if got.String() != heading+want.String() || err == nil || !strings.Contains(err.Error(), fmt.Sprintf(":%d:", line+1)) {
-			t.Errorf("column %s: want every row before line %d, and its error; got %d bytes and %v", column, line+1, got.Len(), err)
+		namesTheLine := err != nil && strings.Contains(err.Error(), fmt.Sprintf(":%d:", line+1))
+		if got.String() != heading+want.String() || !namesTheLine {
+			t.Errorf("column %s: want every row before line %d, and its error; got %d bytes and %v",
+				column, line+1, got.Len(), err)
 		}
 	}
 }
