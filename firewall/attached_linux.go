@@ -17,12 +17,13 @@ import (
 	"github.com/bloomline/bloomline/internal/exact/bpf"
 )
 
-// A label is JSON in a map that is bound to the inbound program. It is stored data.
+// A label describes what is loaded on an interface. It is kept as JSON in a map that is bound to
+// the inbound program, so it always matches the program that runs. It is stored data.
 type label struct {
 	Name  string
-	Place place
-	list        // the one in force, unless its options say DryRun
-	Trial *list // a dry run beside the list in force, or nil
+	ID    interfaceID `json:"Place"`
+	list              // the one in force, unless its options say DryRun
+	Trial *list       // a dry run beside the list in force, or nil
 }
 
 // A list is one blocklist on an interface.
@@ -40,8 +41,8 @@ type attached struct {
 	label
 	folder   string
 	in, out  *hook // out may be nil
-	detached bool
-	isOld    bool // its label had no layout, so only its allowlist can be read back
+	detached bool  // the interface has been deleted, or moved to another namespace
+	isOld    bool  // an older version loaded it, with no layout, so only its allowlist can be read back
 }
 
 // A hook is a link and the program that it runs.
@@ -50,14 +51,15 @@ type hook struct {
 	program *ebpf.Program
 }
 
+// attached returns the loaded interfaces, sorted by name.
 func (p *pins) attached() (all []*attached, err error) {
-	folders, err := p.folders()
+	folders, err := p.interfaceFolders()
 	if err != nil {
 		return nil, err
 	}
 	for _, folder := range folders {
 		a := &attached{folder: folder}
-		if err := p.read(a); err != nil {
+		if err := p.readAttached(a); err != nil {
 			return nil, fmt.Errorf("%s: %w", folder, err)
 		}
 		if a.in != nil {
@@ -68,21 +70,26 @@ func (p *pins) attached() (all []*attached, err error) {
 	return all, nil
 }
 
-func (p *pins) read(a *attached) (err error) {
+// readAttached fills in a from the pins in its folder. It leaves a.in nil if no link is pinned there.
+func (p *pins) readAttached(a *attached) (err error) {
 	var info *link.Info
-	if a.in, info, err = p.pinnedHook(filepath.Join(a.folder, inPin)); a.in == nil {
+	a.in, info, err = p.pinnedHook(filepath.Join(a.folder, inPin))
+	if err != nil || a.in == nil {
 		return err
 	}
-	if a.out, _, err = p.pinnedHook(filepath.Join(a.folder, outPin)); err != nil {
+	a.out, _, err = p.pinnedHook(filepath.Join(a.folder, outPin))
+	if err != nil {
 		return err
 	}
 	if err := p.readLabel(a); err != nil {
 		return err
 	}
-	// An interface that moves to another namespace takes its link along.
-	name, vacant := a.Place.occupant()
-	if a.detached = vacant || info.XDP() == nil || info.XDP().Ifindex != a.Place.Index; !a.detached {
-		a.Name = cmp.Or(name, a.Name)
+	// An interface that moves to another namespace takes its link along, so the link alone proves nothing.
+	name, gone := a.ID.currentName()
+	isLinked := info.XDP() != nil && info.XDP().Ifindex == a.ID.Index
+	a.detached = gone || !isLinked
+	if !a.detached && name != "" {
+		a.Name = name
 	}
 	return nil
 }
@@ -92,7 +99,8 @@ func (p *pins) pinnedHook(path string) (*hook, *link.Info, error) {
 	l, err := link.LoadPinnedLink(path, nil)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, nil, err
 	}
 	p.closeLater(l)
@@ -140,12 +148,14 @@ func (p *pins) readLabel(a *attached) error {
 		return err
 	}
 	if a.Layout == nil {
-		a.isOld, a.Layout = true, new(bpf.AllowlistLayout(byName))
+		a.isOld = true
+		a.Layout = new(bpf.AllowlistLayout(byName))
 	}
 	return nil
 }
 
-func (p *pins) bind(program *ebpf.Program, l label) error {
+// bindLabel stores a label in a map that lasts as long as the program.
+func (p *pins) bindLabel(program *ebpf.Program, l label) error {
 	text, err := json.Marshal(l)
 	if err != nil {
 		return err
@@ -171,16 +181,19 @@ func (p *pins) unload(name string) error {
 	}
 	found := false
 	for _, a := range all {
-		if a.Place == dev.place || a.detached && a.Name == name {
-			if found, err = true, a.remove(); err != nil {
-				return err
-			}
+		wasCalledSo := a.detached && a.Name == name
+		if a.ID != dev.id && !wasCalledSo {
+			continue
+		}
+		found = true
+		if err := a.remove(); err != nil {
+			return err
 		}
 	}
 	if !found {
 		return fmt.Errorf("%w on %s", ErrNotLoaded, name)
 	}
-	return p.tidy()
+	return p.removeUnused()
 }
 
 func (a *attached) remove() error {
@@ -193,7 +206,7 @@ func (a *attached) remove() error {
 	return os.RemoveAll(a.folder)
 }
 
-// remove detaches at once, where the kernel would do so some time after the unpinning.
+// remove unpins and detaches the link. After an unpin alone, the kernel would detach it only some time later.
 func (h *hook) remove() error {
 	if h == nil {
 		return nil

@@ -3,9 +3,7 @@ package firewall
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"net/netip"
-	"os"
 	"path/filepath"
 	"time"
 
@@ -26,7 +24,7 @@ func (p *pins) bans() (*bpf.Bans, error) {
 
 // withBans calls use unless the folder has no maps of bans.
 func (p *pins) withBans(use func(*bpf.Bans) error) error {
-	if _, err := os.Stat(filepath.Join(p.dir, bansPin)); p.dir == "" || errors.Is(err, fs.ErrNotExist) {
+	if p.dir == "" || isMissing(filepath.Join(p.dir, bansPin)) {
 		return nil
 	}
 	bans, err := p.bans()
@@ -65,19 +63,19 @@ func (p *pins) ban(networks []netip.Prefix, d time.Duration, tag string) error {
 }
 
 // listsThatApplyBans opens the list of each interface on which a ban would drop packets now.
-func (p *pins) listsThatApplyBans() ([]*readList, error) {
+func (p *pins) listsThatApplyBans() ([]*listView, error) {
 	all, err := p.attached()
 	if err != nil {
 		return nil, err
 	}
-	var lists []*readList
+	var lists []*listView
 	for _, a := range all {
 		// The dry run of an older version only counts banned packets.
 		onlyCounts := a.isOld && a.Options.DryRun
 		if a.detached || onlyCounts {
 			continue
 		}
-		list, err := p.readList(&a.list)
+		list, err := p.viewList(&a.list)
 		if err != nil {
 			return nil, err
 		}
@@ -87,7 +85,7 @@ func (p *pins) listsThatApplyBans() ([]*readList, error) {
 }
 
 // sparedEverywhere says why every list spares the whole network. It returns nil if one does not, or if there is none.
-func sparedEverywhere(network netip.Prefix, lists []*readList) (cause error) {
+func sparedEverywhere(network netip.Prefix, lists []*listView) (cause error) {
 	for _, list := range lists {
 		switch {
 		case list.view.Allows(network):
@@ -101,17 +99,19 @@ func sparedEverywhere(network netip.Prefix, lists []*readList) (cause error) {
 	return cause
 }
 
+// unban sets lifted[i] if networks[i] had a ban to lift.
 func (p *pins) unban(networks []netip.Prefix, tag string, lifted []bool) error {
 	return p.withBans(func(bans *bpf.Bans) (err error) {
 		for i, network := range networks {
 			if !network.IsValid() {
 				continue
 			}
-			if lifted[i], err = bans.Remove(exact.Canonical(network), tag); err != nil {
+			lifted[i], err = bans.Remove(exact.Canonical(network), tag)
+			if err != nil {
 				return err
 			}
 		}
-		return p.tidy()
+		return p.removeUnused()
 	})
 }
 
@@ -120,7 +120,7 @@ func (p *pins) unbanAll(tag string) error {
 		if err := bans.RemoveAll(tag); err != nil {
 			return err
 		}
-		return p.tidy()
+		return p.removeUnused()
 	})
 }
 

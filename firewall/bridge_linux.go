@@ -20,9 +20,9 @@ func (d device) refuseBridge() error {
 	var isBridge bool
 	var ports []string
 	for _, l := range links {
-		if l.index == d.place.Index {
+		if l.index == d.id.Index {
 			isBridge = l.isBridge
-		} else if l.master == d.place.Index {
+		} else if l.master == d.id.Index {
 			ports = append(ports, l.name)
 		}
 	}
@@ -58,7 +58,7 @@ func listLinks() (links []linkInfo, err error) {
 		if err != nil {
 			return nil, err
 		}
-		l := linkInfo{index: binary.NativeEndian.Uint32(message.Data[4:])} // in struct ifinfomsg
+		l := linkInfo{index: binary.NativeEndian.Uint32(message.Data[4:])} // ifi_index, in struct ifinfomsg
 		for _, attribute := range attributes {
 			switch attribute.Attr.Type &^ unix.NLA_F_NESTED {
 			case unix.IFLA_IFNAME:

@@ -12,6 +12,14 @@ import (
 	"github.com/bloomline/bloomline/internal/exact"
 )
 
+// A folderMode says what a call does if the folder of pins does not exist.
+type folderMode int
+
+const (
+	readAsEmpty folderMode = iota
+	createFolder
+)
+
 // Load puts set in force on the named interfaces of the caller's network namespace,
 // in place of their earlier blocklists and options. Each packet meets the whole
 // old list or the whole new one, and after an error the old lists are in force.
@@ -30,21 +38,24 @@ func (f Firewall) Load(set *blocklist.Set, opts Options, name string, more ...st
 }
 
 // Update is [Firewall.Load], except that each interface keeps its options unless change
-// alters them. Only File and DryRun start out empty. A nil change alters nothing, and an
-// error from it stops the load. It runs under the firewall's lock, so it must not call f.
+// alters them. Only File and DryRun start out empty. A nil change alters nothing.
+// It runs under the firewall's lock, so it must not call f.
+//
+// Its errors are those of [Firewall.Load], and any that change returns, which stops the load.
 func (f Firewall) Update(
 	set *blocklist.Set, change func(name string, opts *Options) error, name string, more ...string,
 ) error {
-	return f.with(true, func(p *pins) error { return p.load(set, change, append([]string{name}, more...)) })
+	names := append([]string{name}, more...)
+	return f.withPins(createFolder, func(p *pins) error { return p.load(set, change, names) })
 }
 
 // Unload takes the blocklist off an interface, which forgets its options and counters, or
 // returns [ErrNotLoaded]. The bans stay, and apply again from the next load.
 func (f Firewall) Unload(name string) error {
-	return f.with(false, func(p *pins) error { return p.unload(name) })
+	return f.withPins(readAsEmpty, func(p *pins) error { return p.unload(name) })
 }
 
-// Ban is [Firewall.BanMany] for one network, with no tag.
+// Ban is [Firewall.BanMany] for one network, with no tag. It has the same errors.
 func (f Firewall) Ban(network netip.Prefix, d time.Duration) error {
 	return f.BanMany([]netip.Prefix{network}, d, "")
 }
@@ -76,7 +87,7 @@ func (f Firewall) BanMany(networks []netip.Prefix, d time.Duration, tag string) 
 		}
 		canonical[i] = exact.Canonical(network)
 	}
-	return f.with(true, func(p *pins) error { return p.ban(canonical, d, tag) })
+	return f.withPins(createFolder, func(p *pins) error { return p.ban(canonical, d, tag) })
 }
 
 const maxTag = 64
@@ -91,9 +102,13 @@ func checkTag(tag string) error {
 }
 
 // Unban lifts every ban of just that network, and reports whether there was any.
+// Its errors are those that any method has: [io/fs.ErrPermission] and [errors.ErrUnsupported].
 func (f Firewall) Unban(network netip.Prefix) (lifted bool, err error) {
 	each, err := f.UnbanMany([]netip.Prefix{network}, "")
-	return err == nil && each[0], err
+	if err != nil {
+		return false, err
+	}
+	return each[0], nil
 }
 
 // UnbanMany lifts the bans of just those networks that have the tag, or all their bans if it is
@@ -103,7 +118,8 @@ func (f Firewall) UnbanMany(networks []netip.Prefix, tag string) (lifted []bool,
 		return nil, err
 	}
 	lifted = make([]bool, len(networks))
-	return lifted, f.with(false, func(p *pins) error { return p.unban(networks, tag, lifted) })
+	err = f.withPins(readAsEmpty, func(p *pins) error { return p.unban(networks, tag, lifted) })
+	return lifted, err
 }
 
 // UnbanAll lifts every ban that has the tag, or every ban if it is empty. A bad tag is [blocklist.ErrInvalid].
@@ -111,12 +127,13 @@ func (f Firewall) UnbanAll(tag string) error {
 	if err := checkTag(tag); err != nil {
 		return err
 	}
-	return f.with(false, func(p *pins) error { return p.unbanAll(tag) })
+	return f.withPins(readAsEmpty, func(p *pins) error { return p.unbanAll(tag) })
 }
 
 // Status describes what is in force, which may be nothing.
+// Its errors are those that any method has: [io/fs.ErrPermission] and [errors.ErrUnsupported].
 func (f Firewall) Status() (status Status, err error) {
-	err = f.with(false, func(p *pins) (err error) {
+	err = f.withPins(readAsEmpty, func(p *pins) (err error) {
 		status, err = p.status()
 		return err
 	})
@@ -134,7 +151,7 @@ func (f Firewall) Why(addrs ...netip.Addr) (verdicts []Verdict, err error) {
 		}
 		canonical[i] = addr.Unmap().WithZone("")
 	}
-	err = f.with(false, func(p *pins) (err error) {
+	err = f.withPins(readAsEmpty, func(p *pins) (err error) {
 		verdicts, err = p.why(canonical)
 		return err
 	})

@@ -54,7 +54,7 @@ func (o ExportOptions) export(w io.Writer, set *blocklist.Set, write format) err
 	}
 	out := bufio.NewWriterSize(w, 64<<10) // it keeps the first error for Flush
 	ending := write(out, name, networks)
-	// If the set was lost midway, what has been written must not pass for the whole list.
+	// If the set's file was overwritten midway, leave out the ending, so that no tool puts half a list in force.
 	if err := set.Intact(); err != nil {
 		return err
 	}
@@ -89,8 +89,10 @@ func publicParts(network netip.Prefix) []netip.Prefix {
 }
 
 func writeNetwork(out *bufio.Writer, before string, network netip.Prefix, after string) {
-	line := exact.AppendNetwork(append(out.AvailableBuffer(), before...), network)
-	_, _ = out.Write(append(line, after...))
+	line := append(out.AvailableBuffer(), before...)
+	line = exact.AppendNetwork(line, network)
+	line = append(line, after...)
+	_, _ = out.Write(line) // Flush reports the error
 }
 
 func ipVersion(network netip.Prefix) int {
@@ -112,7 +114,8 @@ flush set inet %[1]s listed6
 	for network := range networks {
 		if v := ipVersion(network); v != version {
 			fmt.Fprintf(out, "%sadd element inet %s listed%d {\n", ending, name, v)
-			version, ending = v, "}\n"
+			version = v
+			ending = "}\n"
 		}
 		writeNetwork(out, "\t", network, ",\n")
 	}
@@ -120,7 +123,7 @@ flush set inet %[1]s listed6
 }
 
 func writeIpset(out *bufio.Writer, name string, networks iter.Seq[netip.Prefix]) (ending string) {
-	// -exist accepts a set only if its maxelem is the same, so that cannot follow the list.
+	// -exist accepts an existing set only if its maxelem is the same, so maxelem cannot depend on the list's size.
 	fmt.Fprintf(out, `create %[1]s4 hash:net family inet %[2]s
 create %[1]s4-new hash:net family inet %[2]s
 create %[1]s6 hash:net family inet6 %[2]s

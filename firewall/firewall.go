@@ -5,6 +5,10 @@
 // an unload or a reboot. Every method of [Firewall] needs Linux 5.11 and root, and
 // calls from any number of processes take turns. [WriteNft] and [WriteIpset] write
 // a blocklist for other firewalls, and work on any system.
+//
+// A [Firewall] value holds no state. Everything is in the kernel, reached through the pins
+// (files on a BPF file system) in one folder. Each call locks that folder, opens what it
+// needs and closes it again, so one process can load a list and another can ban an address.
 package firewall
 
 import (
@@ -26,6 +30,7 @@ type Firewall struct {
 // interface that cannot do the job.
 var (
 	// ErrNotLoaded is the error for a call that needs a blocklist where none is loaded.
+	// [Firewall.BanMany] returns it for bans that it has made, and that drop nothing yet.
 	ErrNotLoaded = errors.New("no blocklist is loaded")
 	// ErrBusy is the error for an interface that another XDP program has.
 	ErrBusy = errors.New("another XDP program is attached")

@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/cilium/ebpf"
-	"github.com/cilium/ebpf/asm"
 	"github.com/cilium/ebpf/link"
 	"golang.org/x/sys/unix"
 
@@ -198,11 +197,15 @@ func TestSwapsLoseAndLeakNothing(t *testing.T) {
 	s.expect(foes, false, false)
 	droppedBefore := s.dropped()
 
-	var flows [][4]*net.UDPConn // a friend's sender and receiver, then a foe's
+	// A flowPair is a friend's sender and receiver, and a foe's for the same direction.
+	type flowPair struct{ from, to, foeFrom, foeTo *net.UDPConn }
+	var flows []flowPair
 	for i, friend := range addrs(friends) {
 		home, away := s.sockets(friend)
 		foeHome, foeAway := s.sockets(addrs(foes)[i])
-		flows = append(flows, [...]*net.UDPConn{away, home, foeAway, foeHome}, [...]*net.UDPConn{home, away, foeHome, foeAway})
+		inbound := flowPair{from: away, to: home, foeFrom: foeAway, foeTo: foeHome}
+		outbound := flowPair{from: home, to: away, foeFrom: foeHome, foeTo: foeAway}
+		flows = append(flows, inbound, outbound)
 	}
 	var rounds atomic.Uint64
 	var swapped atomic.Bool
@@ -211,9 +214,10 @@ func TestSwapsLoseAndLeakNothing(t *testing.T) {
 		for ; !swapped.Load(); rounds.Add(1) {
 			time.Sleep(100 * time.Microsecond) // leaves the core to the loads
 			for _, flow := range flows {
-				_, _ = flow[2].WriteTo([]byte{1}, flow[3].LocalAddr())
-				if _, err := flow[0].WriteTo([]byte{1}, flow[1].LocalAddr()); err != nil || !receives(flow[1], time.Minute) {
-					done <- fmt.Errorf("a packet from %s was lost (%w)", flow[0].LocalAddr(), err)
+				_, _ = flow.foeFrom.WriteTo([]byte{1}, flow.foeTo.LocalAddr())
+				_, err := flow.from.WriteTo([]byte{1}, flow.to.LocalAddr())
+				if err != nil || !receives(flow.to, time.Minute) {
+					done <- fmt.Errorf("a packet from %s was lost (%w)", flow.from.LocalAddr(), err)
 					return
 				}
 			}
@@ -229,8 +233,8 @@ func TestSwapsLoseAndLeakNothing(t *testing.T) {
 	swapped.Store(true)
 	testenv.Check(t, <-done)
 	for _, flow := range flows {
-		if receives(flow[3], 5*time.Millisecond) {
-			t.Errorf("a packet from %s got through", flow[2].LocalAddr())
+		if receives(flow.foeTo, 5*time.Millisecond) {
+			t.Errorf("a packet from %s got through", flow.foeFrom.LocalAddr())
 		}
 	}
 	if got, want := s.dropped()-droppedBefore, rounds.Load()*uint64(len(flows)); got != want {
@@ -252,7 +256,8 @@ func TestBans(t *testing.T) {
 	s.load("", firewall.Options{}) // with no allowlist
 	s.expect(foes+" "+friends, false, true)
 	bans := s.status().Bans
-	if len(bans) != 2 || bans[0].Network.String() != "198.51.100.2/31" || bans[0].Left <= 0 || bans[0].Left > time.Hour || bans[1].Left != 0 {
+	if len(bans) != 2 || bans[0].Network.String() != "198.51.100.2/31" ||
+		bans[0].Left <= 0 || bans[0].Left > time.Hour || bans[1].Left != 0 {
 		t.Errorf("%v", bans)
 	}
 
@@ -269,13 +274,10 @@ func TestBans(t *testing.T) {
 func TestAFailedLoadChangesNothing(t *testing.T) {
 	s := newSite(t)
 	s.Run("ip link add taken0 type veth peer name taken1", "")
-	for name, mode := range map[string]link.XDPAttachFlags{"taken0": link.XDPDriverMode, "taken1": link.XDPGenericMode} {
+	modes := map[string]link.XDPAttachFlags{"taken0": link.XDPDriverMode, "taken1": link.XDPGenericMode}
+	program := constantProgram(t, ebpf.XDP, ebpf.AttachXDP, 2)
+	for name, mode := range modes {
 		s.Must(func() error {
-			program, err := ebpf.NewProgram(&ebpf.ProgramSpec{Type: ebpf.XDP, Instructions: asm.Instructions{asm.Mov.Imm(asm.R0, 2), asm.Return()}})
-			if err != nil {
-				return err
-			}
-			defer program.Close()
 			taken, err := net.InterfaceByName(name)
 			if err != nil {
 				return err
@@ -295,7 +297,8 @@ func TestAFailedLoadChangesNothing(t *testing.T) {
 	expectError(t, s.tryLoad(others, firewall.Options{Outbound: true}, "taken1"), firewall.ErrBusy)
 	expectError(t, s.tryLoad(others, firewall.Options{}, "missing0"), fs.ErrNotExist)
 	expectError(t, s.tryLoad(others, firewall.Options{Generic: true}), errors.ErrUnsupported)
-	expectError(t, s.Do(func() error { return s.wall.Load(new(blocklist.Set), firewall.Options{}, cable) }), mmap.ErrClosed)
+	loadClosedSet := func() error { return s.wall.Load(new(blocklist.Set), firewall.Options{}, cable) }
+	expectError(t, s.Do(loadClosedSet), mmap.ErrClosed)
 	s.expect(foes, false, true)
 	s.expect(others, true, true)
 	if got := s.status().Interfaces; len(got) != 1 || got[0].File != "good" || got[0].Outbound {
@@ -309,7 +312,8 @@ func TestInterfacesComeAndGo(t *testing.T) {
 	testenv.Check(t, s.tryLoad(foes, firewall.Options{Outbound: true, HostOnly: true}, "br0.7", cable))
 	s.Run("ip link set br0.7 name br1", "")
 	s.Run("ip link delete "+cable, "")
-	if got := s.status().Interfaces; len(got) != 2 || got[0].Name != "br1" || !got[0].Generic || got[0].Detached || !got[1].Detached {
+	got := s.status().Interfaces
+	if len(got) != 2 || got[0].Name != "br1" || !got[0].Generic || got[0].Detached || !got[1].Detached {
 		t.Errorf("%+v", got)
 	}
 	s.connect()
@@ -374,10 +378,11 @@ func TestATunnel(t *testing.T) {
 func TestSaysWhatIsMissing(t *testing.T) {
 	s := newSite(t)
 	s.wall.Dir = t.TempDir() + "/pins"
-	if err := s.tryLoad(foes, firewall.Options{}); !errors.Is(err, errors.ErrUnsupported) || !strings.Contains(err.Error(), "mount -t bpf") {
+	err := s.tryLoad(foes, firewall.Options{})
+	if !errors.Is(err, errors.ErrUnsupported) || !strings.Contains(err.Error(), "mount -t bpf") {
 		t.Error(err)
 	}
-	err := s.peer.Do(func() error {
+	err = s.peer.Do(func() error {
 		header := &unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}
 		var had, none [2]unix.CapUserData
 		if err := unix.Capget(header, &had[0]); err != nil {

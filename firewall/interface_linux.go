@@ -8,17 +8,18 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A place tells an interface from any other, through renames.
-type place struct {
-	Namespace uint64
+// An interfaceID identifies an interface, even after it is renamed. It is stored data.
+type interfaceID struct {
+	Namespace uint64 // the inode of its network namespace
 	Index     uint32
 }
 
-const placeFormat = "if-%d-%d"
+const folderFormat = "if-%d-%d"
 
-func (p place) folder() string { return fmt.Sprintf(placeFormat, p.Namespace, p.Index) }
+func (id interfaceID) folder() string { return fmt.Sprintf(folderFormat, id.Namespace, id.Index) }
 
-// currentNamespace is the thread's and not the process's, as for a socket.
+// currentNamespace returns the network namespace of the calling thread, which a new socket would also get.
+// Other threads of the process may be in other namespaces.
 func currentNamespace() (uint64, error) {
 	var stat unix.Stat_t
 	if err := unix.Stat("/proc/thread-self/ns/net", &stat); err != nil {
@@ -29,53 +30,55 @@ func currentNamespace() (uint64, error) {
 
 // A device is a network interface as it is now.
 type device struct {
-	place    place
+	id       interfaceID
 	hardware uint16 // ARPHRD_ETHER and the like
 	flags    uint16 // IFF_UP and the like
 }
 
 func findDevice(name string) (dev device, err error) {
-	if dev.place.Namespace, err = currentNamespace(); err != nil {
+	if dev.id.Namespace, err = currentNamespace(); err != nil {
 		return dev, err
 	}
 	request, err := unix.NewIfreq(name)
 	if err != nil {
 		return dev, noInterface(name)
 	}
-	if err = ask(unix.SIOCGIFINDEX, request); errors.Is(err, unix.ENODEV) {
+	err = interfaceIoctl(unix.SIOCGIFINDEX, request)
+	if errors.Is(err, unix.ENODEV) {
 		return dev, noInterface(name)
-	} else if err != nil {
+	}
+	if err != nil {
 		return dev, err
 	}
-	dev.place.Index = request.Uint32()
-	if err := ask(unix.SIOCGIFFLAGS, request); err != nil {
+	dev.id.Index = request.Uint32()
+	if err := interfaceIoctl(unix.SIOCGIFFLAGS, request); err != nil {
 		return dev, err
 	}
 	dev.flags = request.Uint16()
-	err = ask(unix.SIOCGIFHWADDR, request)
+	err = interfaceIoctl(unix.SIOCGIFHWADDR, request)
 	dev.hardware = request.Uint16()
 	return dev, err
 }
 
-// occupant returns the present name of the interface at p, or that there is none.
-// Of another namespace it can say neither.
-func (p place) occupant() (name string, vacant bool) {
-	if namespace, _ := currentNamespace(); namespace != p.Namespace {
+// currentName returns the interface's present name, or reports that it is gone.
+// It cannot see into another namespace, and returns "" and false for an interface there.
+func (id interfaceID) currentName() (name string, gone bool) {
+	if namespace, _ := currentNamespace(); namespace != id.Namespace {
 		return "", false
 	}
 	var request unix.Ifreq
-	request.SetUint32(p.Index)
-	err := ask(unix.SIOCGIFNAME, &request)
+	request.SetUint32(id.Index)
+	err := interfaceIoctl(unix.SIOCGIFNAME, &request)
 	return request.Name(), errors.Is(err, unix.ENODEV)
 }
 
-func ask(question uint, request *unix.Ifreq) error {
+func interfaceIoctl(operation uint, request *unix.Ifreq) error {
 	socket, err := unix.Socket(unix.AF_UNIX, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return err
 	}
 	defer unix.Close(socket)
-	return unix.IoctlIfreq(socket, question, request)
+	return unix.IoctlIfreq(socket, operation, request)
 }
 
 type noInterface string
@@ -83,7 +86,8 @@ type noInterface string
 func (name noInterface) Error() string   { return fmt.Sprintf("there is no interface %q", string(name)) }
 func (noInterface) Is(target error) bool { return target == fs.ErrNotExist }
 
-// carriesBareIP refuses hardware whose headers the program would misread.
+// carriesBareIP reports whether the device's packets have no Ethernet header.
+// It returns an error for a device whose headers the program would misread.
 func (d device) carriesBareIP() (bool, error) {
 	switch d.hardware {
 	case unix.ARPHRD_ETHER, unix.ARPHRD_LOOPBACK:

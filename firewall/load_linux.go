@@ -15,49 +15,48 @@ import (
 	"github.com/bloomline/bloomline/internal/exact/bpf"
 )
 
-// steps is what a load has changed so far, each as the function that takes it back.
-type steps []func() error
+// A load has three phases, so that a failure leaves the old lists in force. First it settles each
+// interface's options and has the kernel verify the new programs, which no packet notices. Then it swaps
+// the programs in, and swaps them back if any step fails. Last it removes what is no longer wanted.
+
+// An undoLog holds, for each change that a load has made so far, the function that takes it back.
+type undoLog []func() error
 
 func (p *pins) load(set *blocklist.Set, change func(string, *Options) error, names []string) (err error) {
-	defer func() { err = errors.Join(err, p.tidy()) }()
+	defer func() { err = errors.Join(err, p.removeUnused()) }()
 	all, err := p.attached()
 	if err != nil {
 		return err
 	}
-	var targets []*target
-	isTarget := func(at place) bool {
-		return slices.ContainsFunc(targets, func(t *target) bool { return t.Place == at })
+	targets, err := newTargets(names, change, all)
+	if err != nil {
+		return err
 	}
-	for _, name := range names {
-		t, err := newTarget(name, change, all)
-		if err != nil {
-			return err
-		}
-		if !isTarget(t.Place) {
-			targets = append(targets, t)
-		}
-	}
+	var replaced []*attached // interfaces that are gone, and whose name a target has now
 	for _, a := range all {
-		if a.detached && isTarget(a.Place) { // its index has been given out again, and its folder is in the way
+		switch {
+		case !a.detached:
+		case hasTarget(targets, a.ID):
+			// Its index has been given out again, so its folder is in the way.
 			if err := a.remove(); err != nil {
 				return err
 			}
+		case slices.Contains(names, a.Name):
+			replaced = append(replaced, a)
 		}
 	}
 	if err := p.install(set, targets); err != nil {
 		return err
 	}
 
-	// What is no longer wanted goes last, since that cannot be taken back.
+	// These removals come last, since they cannot be taken back.
 	for _, t := range targets {
 		if t.out == nil {
 			err = errors.Join(err, t.old.out.remove())
 		}
 	}
-	for _, a := range all {
-		if a.detached && slices.Contains(names, a.Name) && !isTarget(a.Place) {
-			err = errors.Join(err, a.remove())
-		}
+	for _, a := range replaced {
+		err = errors.Join(err, a.remove())
 	}
 	return err
 }
@@ -70,16 +69,17 @@ func (p *pins) install(set *blocklist.Set, targets []*target) error {
 	}
 	p.closeLater(tables)
 	for _, t := range targets {
-		t.fresh.Entries, t.fresh.Layout = set.Info().Entries, &tables.Layout
+		t.incoming.Entries = set.Info().Entries
+		t.incoming.Layout = &tables.Layout
 		if err := p.prepare(t); err != nil {
 			return fmt.Errorf("%s: %w", t.Name, err)
 		}
 	}
-	var done steps
+	var changes undoLog
 	for _, t := range targets {
-		if err := p.apply(t, &done); err != nil {
+		if err := p.activate(t, &changes); err != nil {
 			err = fmt.Errorf("%s: %w", t.Name, err)
-			for _, undo := range slices.Backward(done) {
+			for _, undo := range slices.Backward(changes) {
 				err = errors.Join(err, undo())
 			}
 			return err
@@ -88,9 +88,10 @@ func (p *pins) install(set *blocklist.Set, targets []*target) error {
 	return nil
 }
 
-func (p *pins) apply(t *target, done *steps) error {
-	folder := filepath.Join(p.dir, t.Place.folder())
-	var in, out link.Link // those that are new, and end with this process until they are pinned
+// activate makes the target's programs the ones that packets meet.
+func (p *pins) activate(t *target, changes *undoLog) error {
+	folder := filepath.Join(p.dir, t.ID.folder())
+	var in, out link.Link // new links, which end with this call unless they are pinned
 	var err error
 	if t.old.in == nil {
 		if in, err = t.attachIn(); err != nil {
@@ -104,32 +105,36 @@ func (p *pins) apply(t *target, done *steps) error {
 		}
 		p.closeLater(out)
 	}
-	t.fresh.Loaded = time.Now()
-	if err := p.bind(t.in, t.label); err != nil {
+	t.incoming.Loaded = time.Now()
+	if err := p.bindLabel(t.in, t.label); err != nil {
 		return err
 	}
-	if err := done.set(t.old.in, t.in, in, filepath.Join(folder, inPin)); err != nil || t.out == nil {
+	if err := changes.swapOrPin(t.old.in, t.in, in, filepath.Join(folder, inPin)); err != nil {
 		return err
 	}
-	return done.set(t.old.out, t.out, out, filepath.Join(folder, outPin))
+	if t.out == nil {
+		return nil
+	}
+	return changes.swapOrPin(t.old.out, t.out, out, filepath.Join(folder, outPin))
 }
 
-// set gives an old hook the program, or else pins the new link that runs it.
-func (s *steps) set(old *hook, program *ebpf.Program, fresh link.Link, pin string) error {
+// swapOrPin makes an old hook run the program. If there is none, it pins the new link that already does.
+func (u *undoLog) swapOrPin(old *hook, program *ebpf.Program, newLink link.Link, pin string) error {
 	if old == nil {
-		*s = append(*s, (&hook{link: fresh}).remove)
-		return fresh.Pin(pin)
+		*u = append(*u, (&hook{link: newLink}).remove)
+		return newLink.Pin(pin)
 	}
-	err := old.link.Update(program)
-	if err == nil {
-		*s = append(*s, func() error { return old.link.Update(old.program) })
+	if err := old.link.Update(program); err != nil {
+		return err
 	}
-	return err
+	*u = append(*u, func() error { return old.link.Update(old.program) })
+	return nil
 }
 
-// attachIn cannot displace a program: the kernel refuses a link that would.
+// attachIn attaches the inbound program, in the driver if it can and otherwise as generic XDP.
+// It cannot displace another program, since the kernel refuses a link that would.
 func (t *target) attachIn() (link.Link, error) {
-	opts := link.XDPOptions{Program: t.in, Interface: int(t.Place.Index), Flags: link.XDPDriverMode}
+	opts := link.XDPOptions{Program: t.in, Interface: int(t.ID.Index), Flags: link.XDPDriverMode}
 	if t.Options.Generic {
 		opts.Flags = link.XDPGenericMode
 	}
@@ -145,9 +150,9 @@ func (t *target) attachIn() (link.Link, error) {
 }
 
 func (t *target) attachOut() (link.Link, error) {
-	// First, since a program before ours could end the chain.
+	// Ours goes first in the chain, since a program before it could keep packets from reaching it.
 	l, err := link.AttachTCX(link.TCXOptions{
-		Program: t.out, Interface: int(t.Place.Index), Attach: ebpf.AttachTCXEgress, Anchor: link.Head(),
+		Program: t.out, Interface: int(t.ID.Index), Attach: ebpf.AttachTCXEgress, Anchor: link.Head(),
 	})
 	if errors.Is(err, ebpf.ErrNotSupported) {
 		return nil, fmt.Errorf("%w: outbound filtering and replies need tcx, from Linux 6.6", errors.ErrUnsupported)

@@ -174,7 +174,8 @@ func TestABridgeNamesItsPorts(t *testing.T) {
 	s.Run("ip -batch -", "link add br0 type bridge\nlink add port0 master br0 type veth peer name port1\n"+
 		"link set port1 master br0\n")
 	err := s.tryLoad(foes, firewall.Options{}, "br0")
-	if expectError(t, err, firewall.ErrBridge); !strings.HasSuffix(err.Error(), "port1, port0") {
+	expectError(t, err, firewall.ErrBridge)
+	if !strings.HasSuffix(err.Error(), "port1, port0") {
 		t.Error(err)
 	}
 	testenv.Check(t, s.tryLoad(foes, firewall.Options{}, "port0"))

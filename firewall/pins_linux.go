@@ -17,7 +17,7 @@ import (
 	"github.com/bloomline/bloomline/internal/exact/bpf"
 )
 
-// pins is the folder, for the length of one call. It holds:
+// pins is the folder of pins, open and locked for the length of one call. The folder holds:
 //
 //	bans, ban_owners, ban_screen   shared by all interfaces, and kept while any ban is in force
 //	flows                          shared by the interfaces that pass replies
@@ -26,10 +26,11 @@ import (
 //	if-NAMESPACE-INDEX/counters
 //	if-NAMESPACE-INDEX/recent
 //
-// All else hangs from a link's program, and so changes with it in one step.
+// The blocklist's tables and the label are not pinned. They are bound to a link's program,
+// so replacing the program replaces them all in one step.
 type pins struct {
-	dir    string
-	opened []io.Closer
+	dir    string      // empty if the folder does not exist
+	opened []io.Closer // closed when the call ends
 }
 
 const (
@@ -41,9 +42,9 @@ const (
 	outPin       = "out"
 )
 
-// with runs use while no other call has the folder. Closing what use has opened
+// withPins runs use while no other call has the folder. Closing what use has opened
 // also detaches any link that it has not pinned.
-func (f Firewall) with(create bool, use func(*pins) error) error {
+func (f Firewall) withPins(mode folderMode, use func(*pins) error) error {
 	if err := checkHost(); err != nil {
 		return err
 	}
@@ -53,7 +54,7 @@ func (f Firewall) with(create bool, use func(*pins) error) error {
 			object.Close()
 		}
 	}()
-	err := p.lock(create)
+	err := p.lock(mode)
 	if err == nil {
 		err = use(p)
 	}
@@ -66,66 +67,32 @@ func (f Firewall) with(create bool, use func(*pins) error) error {
 
 func (p *pins) closeLater(object io.Closer) { p.opened = append(p.opened, object) }
 
-func kernelRelease() string {
-	var host unix.Utsname
-	_ = unix.Uname(&host) // it fails only for a bad pointer
-	return unix.ByteSliceToString(host.Release[:])
-}
-
-// kernelAtLeast takes a release that it cannot read for a recent one.
-func kernelAtLeast(major, minor int) bool {
-	var hasMajor, hasMinor int
-	if _, err := fmt.Sscanf(kernelRelease(), "%d.%d", &hasMajor, &hasMinor); err != nil {
-		return true
-	}
-	return hasMajor > major || hasMajor == major && hasMinor >= minor
-}
-
-func checkHost() error {
-	if !kernelAtLeast(5, 11) {
-		return fmt.Errorf("%w: the firewall needs Linux 5.11, and this is %s", errors.ErrUnsupported, kernelRelease())
-	}
-	var has [2]unix.CapUserData
-	if err := unix.Capget(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &has[0]); err != nil {
+// lock waits until no other call has the folder. If there is no folder, it empties p.dir.
+func (p *pins) lock(mode folderMode) error {
+	if err := checkFileSystem(p.dir); err != nil {
 		return err
 	}
-	const needed = 1<<unix.CAP_NET_ADMIN | 1<<unix.CAP_SYS_ADMIN
-	if has[0].Effective&needed != needed {
-		return fmt.Errorf("%w: the firewall needs root, or CAP_NET_ADMIN and CAP_SYS_ADMIN", fs.ErrPermission)
-	}
-	return nil
-}
-
-func (p *pins) lock(create bool) error {
-	var system unix.Statfs_t
-	nearest := p.dir
-	for unix.Statfs(nearest, &system) != nil && nearest != filepath.Dir(nearest) {
-		nearest = filepath.Dir(nearest)
-	}
-	if uint32(system.Type) != unix.BPF_FS_MAGIC {
-		return fmt.Errorf("%w: %s is not on a BPF file system, such as `mount -t bpf bpf /sys/fs/bpf` makes",
-			errors.ErrUnsupported, p.dir)
-	}
-	if toMake, _ := filepath.Rel(nearest, p.dir); toMake != "." && strings.Contains(toMake, ".") {
-		return fmt.Errorf("%w: %s: a BPF file system allows no dot in a name", errors.ErrUnsupported, p.dir)
-	}
-	if create {
+	if mode == createFolder {
 		if err := os.MkdirAll(p.dir, 0o700); err != nil {
 			return err
 		}
 	}
 	folder, err := os.Open(p.dir)
 	if errors.Is(err, fs.ErrNotExist) {
-		p.dir = "" // so that a first load, which may start now, goes unseen
+		// A first load may start right now. This call holds no lock, so it must not see that load's pins.
+		p.dir = ""
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	p.closeLater(folder)
-	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
-		err = unix.Flock(int(folder.Fd()), unix.LOCK_EX)
+	for {
+		err := unix.Flock(int(folder.Fd()), unix.LOCK_EX)
+		if !errors.Is(err, unix.EINTR) {
+			return err
+		}
 	}
-	return err
 }
 
 func (p *pins) newMap(spec *ebpf.MapSpec) (*ebpf.Map, error) {
@@ -147,7 +114,8 @@ func (p *pins) pinnedMap(folder string, spec *ebpf.MapSpec) (*ebpf.Map, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	if p.closeLater(m); isNew {
+	p.closeLater(m)
+	if isNew {
 		return m, m.Pin(path)
 	}
 	if err := spec.Compatible(m); err != nil {
@@ -156,25 +124,31 @@ func (p *pins) pinnedMap(folder string, spec *ebpf.MapSpec) (*ebpf.Map, error) {
 	return m, nil
 }
 
-// tidy removes what no link uses, as an unload or a failed load leaves it. Bans in force stay.
-func (p *pins) tidy() error {
-	folders, err := p.folders()
-	inUse := false
+// removeUnused removes the pins that no link uses, as an unload or a failed load leaves them.
+// Bans in force stay.
+func (p *pins) removeUnused() error {
+	folders, err := p.interfaceFolders()
+	anyLoaded := false
 	for _, folder := range folders {
-		if _, statErr := os.Stat(filepath.Join(folder, inPin)); errors.Is(statErr, fs.ErrNotExist) {
+		if isMissing(filepath.Join(folder, inPin)) {
 			err = errors.Join(err, os.RemoveAll(folder))
 		} else {
-			inUse = true
+			anyLoaded = true
 		}
 	}
-	if inUse || err != nil {
+	if anyLoaded || err != nil {
 		return err
 	}
+	return p.removeSharedMaps()
+}
+
+// removeSharedMaps removes the flows, and the maps of bans too if no ban is in force.
+func (p *pins) removeSharedMaps() error {
 	unused := []string{flowsPin}
-	err = p.withBans(func(bans *bpf.Bans) error {
+	err := p.withBans(func(bans *bpf.Bans) error {
 		inForce, err := bans.Any()
 		if !inForce && err == nil {
-			// The screen goes last, since a new one would hide any ban that was left.
+			// The screen goes last, since a new, empty one would hide any ban that was left.
 			unused = append(unused, bansPin, banOwnersPin, banScreenPin)
 		}
 		return err
@@ -190,15 +164,21 @@ func (p *pins) tidy() error {
 	return nil
 }
 
-func (p *pins) folders() (folders []string, err error) {
+func isMissing(path string) bool {
+	_, err := os.Stat(path)
+	return errors.Is(err, fs.ErrNotExist)
+}
+
+// interfaceFolders returns the paths of the folders named if-NAMESPACE-INDEX.
+func (p *pins) interfaceFolders() (folders []string, err error) {
 	if p.dir == "" {
 		return nil, nil
 	}
 	entries, err := os.ReadDir(p.dir)
 	for _, entry := range entries {
-		var at place
-		_, scanErr := fmt.Sscanf(entry.Name(), placeFormat, &at.Namespace, &at.Index)
-		if scanErr == nil && entry.Name() == at.folder() {
+		var id interfaceID
+		_, scanErr := fmt.Sscanf(entry.Name(), folderFormat, &id.Namespace, &id.Index)
+		if scanErr == nil && entry.Name() == id.folder() {
 			folders = append(folders, filepath.Join(p.dir, entry.Name()))
 		}
 	}

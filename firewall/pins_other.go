@@ -12,7 +12,7 @@ import (
 	"github.com/bloomline/bloomline/blocklist"
 )
 
-// pins is never made here.
+// pins is never made on this system. Its fields stand in for the methods that it has on Linux.
 type pins struct {
 	load     func(*blocklist.Set, func(string, *Options) error, []string) error
 	unload   func(string) error
@@ -23,6 +23,6 @@ type pins struct {
 	why      func([]netip.Addr) ([]Verdict, error)
 }
 
-func (Firewall) with(bool, func(*pins) error) error {
+func (Firewall) withPins(folderMode, func(*pins) error) error {
 	return fmt.Errorf("%w: the firewall needs Linux, and this is %s", errors.ErrUnsupported, runtime.GOOS)
 }

@@ -25,7 +25,8 @@ func (p *pins) status() (s Status, err error) {
 		if err != nil {
 			return Status{}, err
 		}
-		s.Interfaces, s.Recent = append(s.Interfaces, described), append(s.Recent, recent...)
+		s.Interfaces = append(s.Interfaces, described)
+		s.Recent = append(s.Recent, recent...)
 	}
 	slices.SortStableFunc(s.Recent, func(a, b Drop) int { return b.Last.Compare(a.Last) })
 
@@ -47,7 +48,7 @@ func (p *pins) status() (s Status, err error) {
 func (p *pins) describe(a *attached) (Interface, error) {
 	d := Interface{Name: a.Name, Options: a.Options, Entries: a.Entries, Loaded: a.Loaded, Detached: a.detached}
 	if a.Trial != nil {
-		d.Trial = &Trial{a.Trial.Options, a.Trial.Entries, a.Trial.Loaded}
+		d.Trial = &Trial{Options: a.Trial.Options, Entries: a.Trial.Entries, Loaded: a.Trial.Loaded}
 	}
 	if a.out == nil { // a load may have been killed between the two directions
 		d.Outbound, d.Replies = false, false
@@ -73,7 +74,7 @@ func (p *pins) describe(a *attached) (Interface, error) {
 // recent returns the sources that an interface dropped last, and those that its dry run would have.
 func (p *pins) recent(a *attached) (drops []Drop, err error) {
 	if a.isOld {
-		return nil, nil // its program notes none
+		return nil, nil // an older version's program records no sources
 	}
 	rings, err := p.pinnedMap(a.folder, bpf.RecentSpec())
 	if err != nil {
@@ -109,6 +110,7 @@ func (p *pins) recent(a *attached) (drops []Drop, err error) {
 	return drops, nil
 }
 
+// newest sorts the sources by age, and keeps the first maxRecent.
 func newest(sources []bpf.Source) []bpf.Source {
 	slices.SortFunc(sources, func(a, b bpf.Source) int {
 		return cmp.Or(cmp.Compare(a.Age, b.Age), cmp.Compare(b.Packets, a.Packets), a.Addr.Compare(b.Addr))

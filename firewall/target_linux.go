@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/cilium/ebpf"
 
@@ -13,43 +14,66 @@ import (
 
 // A target is an interface that is about to be loaded.
 type target struct {
-	label            // as it will be
-	fresh   *list    // the part of the label that this load brings
-	old     attached // zero before a first load
-	bareIP  bool
-	in, out *ebpf.Program // out is nil if no list needs it
+	label             // as it will be
+	incoming *list    // the list that this load brings: the label's own, or its Trial
+	old      attached // zero before a first load
+	bareIP   bool
+	in, out  *ebpf.Program // out is nil if no list needs it
 }
 
-// newTarget settles an interface's options, and whether its list is replaced or gets a trial beside it.
+// newTargets returns one target for each interface, even if it is named twice.
+func newTargets(names []string, change func(string, *Options) error, all []*attached) ([]*target, error) {
+	var targets []*target
+	for _, name := range names {
+		t, err := newTarget(name, change, all)
+		if err != nil {
+			return nil, err
+		}
+		if !hasTarget(targets, t.ID) {
+			targets = append(targets, t)
+		}
+	}
+	return targets, nil
+}
+
+func hasTarget(targets []*target, id interfaceID) bool {
+	return slices.ContainsFunc(targets, func(t *target) bool { return t.ID == id })
+}
+
+// newTarget starts from the options that an interface has, and lets change alter them.
 func newTarget(name string, change func(string, *Options) error, all []*attached) (*target, error) {
 	dev, err := findDevice(name)
 	if err != nil {
 		return nil, err
 	}
-	t := &target{label: label{Name: name, Place: dev.place}}
+	t := &target{label: label{Name: name, ID: dev.id}}
 	var opts Options
 	for _, a := range all {
-		if a.Place == t.Place && !a.detached {
-			t.old, opts = *a, a.Options
+		if a.ID == t.ID && !a.detached {
+			t.old = *a
+			opts = a.Options
 			break
 		}
 		if a.detached && a.Name == name { // it has been made again, as ppp0 is for each session
 			opts = a.Options
 		}
 	}
-	opts.File, opts.DryRun = "", false
+	opts.File = ""
+	opts.DryRun = false
 	if change != nil {
 		if err := change(name, &opts); err != nil {
 			return nil, err
 		}
 	}
-	if err := t.settle(dev, opts); err != nil {
+	if err := t.setOptions(dev, opts); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	return t, nil
 }
 
-func (t *target) settle(dev device, opts Options) (err error) {
+// setOptions checks the options against the device, and decides whether the new list replaces
+// the old one or runs beside it as a trial.
+func (t *target) setOptions(dev device, opts Options) (err error) {
 	if opts.Outbound && opts.Replies {
 		return fmt.Errorf("%w: outbound filtering drops the connections whose replies would pass", ErrOptions)
 	}
@@ -73,15 +97,17 @@ func (t *target) settle(dev device, opts Options) (err error) {
 		opts.Generic = t.old.Options.Generic
 	}
 
-	t.fresh = &t.list
-	if opts.DryRun && isLoaded && !t.old.Options.DryRun {
+	t.incoming = &t.list
+	hasListInForce := isLoaded && !t.old.Options.DryRun
+	if opts.DryRun && hasListInForce {
 		if t.old.isOld {
 			return ErrOldLoad
 		}
-		t.list, t.Trial = t.old.list, new(list)
-		t.fresh = t.Trial
+		t.list = t.old.list
+		t.Trial = new(list)
+		t.incoming = t.Trial
 	}
-	t.fresh.Options = opts
+	t.incoming.Options = opts
 	return nil
 }
 
@@ -94,7 +120,7 @@ func (p *pins) prepare(t *target) error {
 	if t.in, err = p.program(config); err != nil {
 		return err
 	}
-	if t.Options.watchesOutbound() || t.fresh.Options.watchesOutbound() {
+	if t.Options.watchesOutbound() || t.incoming.Options.watchesOutbound() {
 		config.Outbound = true
 		t.out, err = p.program(config)
 	}
@@ -103,8 +129,9 @@ func (p *pins) prepare(t *target) error {
 
 func (o Options) watchesOutbound() bool { return o.Outbound || o.Replies }
 
+// configure opens or makes the maps that the target's programs use.
 func (p *pins) configure(t *target) (*bpf.Config, error) {
-	folder := filepath.Join(p.dir, t.Place.folder())
+	folder := filepath.Join(p.dir, t.ID.folder())
 	if err := os.MkdirAll(folder, 0o700); err != nil {
 		return nil, err
 	}
@@ -122,18 +149,31 @@ func (p *pins) configure(t *target) (*bpf.Config, error) {
 	if c.Scratch, err = p.newMap(bpf.ScratchSpec()); err != nil {
 		return nil, err
 	}
-	if c.InForce, err = p.policy(&t.list); err != nil || !t.fresh.Options.DryRun {
-		return c, err
-	}
-
-	trial := c.InForce
-	if t.Trial == nil { // no list is in force, and the bans still are
-		c.InForce.BansOnly, c.InForce.Ports, c.InForce.Flows = true, nil, nil
-	} else if trial, err = p.policy(t.Trial); err != nil {
+	if c.InForce, err = p.policy(&t.list); err != nil {
 		return nil, err
 	}
-	c.Trial = &trial
-	return c, bpf.ForgetTrial(c.Recent)
+	if !t.incoming.Options.DryRun {
+		return c, nil
+	}
+	return c, p.configureTrial(t, c)
+}
+
+// configureTrial adds the target's dry run to c, and forgets the sources that earlier ones noted.
+func (p *pins) configureTrial(t *target, c *bpf.Config) error {
+	if t.Trial == nil {
+		// The only list is on trial, so the policy in force keeps nothing but the bans.
+		c.Trial = new(c.InForce)
+		c.InForce.BansOnly = true
+		c.InForce.Ports = nil
+		c.InForce.Flows = nil
+	} else {
+		trial, err := p.policy(t.Trial)
+		if err != nil {
+			return err
+		}
+		c.Trial = &trial
+	}
+	return bpf.ForgetTrial(c.Recent)
 }
 
 func (p *pins) policy(l *list) (bpf.Policy, error) {
@@ -161,6 +201,7 @@ func (p *pins) policy(l *list) (bpf.Policy, error) {
 	return policy, err
 }
 
+// program loads a program into the kernel, and makes its lists' tables last as long as it does.
 func (p *pins) program(config *bpf.Config) (*ebpf.Program, error) {
 	program, err := ebpf.NewProgram(config.Spec())
 	if err != nil {

@@ -10,13 +10,13 @@ import (
 	"github.com/bloomline/bloomline/internal/exact/bpf"
 )
 
-// A readList is a loaded list, with its tables open for lookups.
-type readList struct {
+// A listView is a loaded list, with its tables open for lookups.
+type listView struct {
 	*list
 	view *bpf.View
 }
 
-func (p *pins) readList(l *list) (*readList, error) {
+func (p *pins) viewList(l *list) (*listView, error) {
 	tables, err := bpf.OpenTables(*l.Layout)
 	if err != nil {
 		return nil, err
@@ -27,14 +27,14 @@ func (p *pins) readList(l *list) (*readList, error) {
 		return nil, err
 	}
 	p.closeLater(view)
-	return &readList{l, view}, nil
+	return &listView{l, view}, nil
 }
 
-func (l *readList) sparesAsPrivate(network netip.Prefix) bool {
+func (l *listView) sparesAsPrivate(network netip.Prefix) bool {
 	return !l.Options.DropPrivate && exact.IsPrivate(network)
 }
 
-func (l *readList) feeds(addr netip.Addr) []string {
+func (l *listView) feeds(addr netip.Addr) []string {
 	feeds := l.view.Lists(addr)
 	if l.view.HasSavedBan(addr) {
 		feeds = append(feeds, blocklist.Banned)
@@ -42,8 +42,8 @@ func (l *readList) feeds(addr netip.Addr) []string {
 	return feeds
 }
 
-// rule decides as the kernel's program does.
-func (l *readList) rule(addr netip.Addr, feeds []string, banned bool) Ruling {
+// rule decides as the kernel's program does, for an address that is on those feeds.
+func (l *listView) rule(addr netip.Addr, feeds []string, banned bool) Ruling {
 	host := exact.Host(addr)
 	r := Ruling{Feeds: feeds, Allowed: l.view.Allows(host), Private: l.sparesAsPrivate(host), Options: l.Options}
 	r.Dropped = (banned || len(feeds) > 0) && !r.Allowed && !r.Private
@@ -53,8 +53,8 @@ func (l *readList) rule(addr netip.Addr, feeds []string, banned bool) Ruling {
 // An explainer gives the verdicts of one interface.
 type explainer struct {
 	name  string
-	main  *readList
-	trial *readList // nil if there is no dry run, and main if that is one
+	main  *listView
+	trial *listView // nil if there is no dry run; the same as main if the only list is on trial
 	bans  *bpf.Bans
 }
 
@@ -66,13 +66,13 @@ func (p *pins) explainer(a *attached) (e *explainer, err error) {
 	if e.bans, err = p.bans(); err != nil {
 		return nil, err
 	}
-	if e.main, err = p.readList(&a.list); err != nil {
+	if e.main, err = p.viewList(&a.list); err != nil {
 		return nil, err
 	}
 	if a.Options.DryRun {
 		e.trial = e.main
 	} else if a.Trial != nil {
-		e.trial, err = p.readList(a.Trial)
+		e.trial, err = p.viewList(a.Trial)
 	}
 	return e, err
 }

@@ -21,7 +21,9 @@ import (
 // NeedBPF skips a test unless it may make BPF maps.
 func NeedBPF(t testing.TB) {
 	t.Helper()
-	m, err := ebpf.NewMap(&ebpf.MapSpec{Type: ebpf.LPMTrie, KeySize: 8, ValueSize: 8, MaxEntries: 1, Flags: unix.BPF_F_NO_PREALLOC})
+	m, err := ebpf.NewMap(&ebpf.MapSpec{
+		Type: ebpf.LPMTrie, KeySize: 8, ValueSize: 8, MaxEntries: 1, Flags: unix.BPF_F_NO_PREALLOC,
+	})
 	if err != nil || unix.Geteuid() != 0 {
 		testenv.Missing(t, "root, on a kernel with BPF")
 	}
@@ -71,7 +73,7 @@ func NewHost(t testing.TB) *Host {
 	h := &Host{Pins: mount + "/bloomline", t: t, work: make(chan func())}
 	t.Cleanup(func() { close(h.work) })
 	go func() {
-		runtime.LockOSThread() // for good: the thread ends with the goroutine
+		runtime.LockOSThread() // never unlocked, so the thread and its namespaces end with the goroutine
 		for f := range h.work {
 			f()
 		}
@@ -122,7 +124,7 @@ func (h *Host) Run(line, stdin string) string {
 	return string(out)
 }
 
-// Join gives two hosts the two ends of a cable, both of that name, and their addresses.
+// Join connects two hosts with a virtual cable, a veth pair. Both ends get that name, and each gets its addresses.
 func Join(name string, a, b *Host, addrsA, addrsB []netip.Addr) {
 	a.t.Helper()
 	a.Run(fmt.Sprintf("ip link add %s type veth peer name %[1]s netns %d", name, b.thread), "")
@@ -138,7 +140,8 @@ func Join(name string, a, b *Host, addrsA, addrsB []netip.Addr) {
 		h.Run("ip -batch -", script)
 	}
 	for _, h := range []*Host{a, b} {
-		testenv.Eventually(a.t, "the cable", func() bool { return strings.Contains(h.Run("ip link show "+name, ""), "state UP") })
+		isUp := func() bool { return strings.Contains(h.Run("ip link show "+name, ""), "state UP") }
+		testenv.Eventually(a.t, "the cable", isUp)
 	}
 }
 
@@ -158,7 +161,9 @@ func (h *Host) Listen(addr netip.Addr) (conn *net.UDPConn) {
 	h.t.Cleanup(func() { conn.Close() })
 	raw, err := conn.SyscallConn()
 	testenv.Check(h.t, err)
-	controlErr := raw.Control(func(fd uintptr) { err = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_RCVBUFFORCE, 16<<20) })
+	controlErr := raw.Control(func(fd uintptr) {
+		err = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_RCVBUFFORCE, 16<<20)
+	})
 	testenv.Check(h.t, errors.Join(err, controlErr))
 	return conn
 }
