@@ -22,7 +22,11 @@ const (
 	floodPackets = 100_000
 )
 
-var home, friend, foe = netip.MustParseAddr("198.51.100.1"), netip.MustParseAddr("198.51.100.2"), netip.MustParseAddr("198.51.100.3")
+var (
+	home   = netip.MustParseAddr("198.51.100.1")
+	friend = netip.MustParseAddr("198.51.100.2")
+	foe    = netip.MustParseAddr("198.51.100.3")
+)
 
 // BenchmarkFlood sends a counted flood from a listed address between two
 // namespaces, while an allowed address has packets echoed over the same cable.
@@ -43,7 +47,9 @@ func BenchmarkFlood(b *testing.B) {
 		{"firewall", load(firewall.Options{})},
 		{"generic", load(firewall.Options{Generic: true})},
 		{"nft", func(h *testnet.Host) {
-			h.Run("nft -f -", nftScript(hosts)+"table netdev peer { chain early { type filter hook ingress device "+cable+" priority -500; ip saddr @listed drop; }; }\n")
+			const chain = "table netdev peer { chain early { " +
+				"type filter hook ingress device " + cable + " priority -500; ip saddr @listed drop; }; }\n"
+			h.Run("nft -f -", nftScript(hosts)+chain)
 		}},
 		{"ipset", func(h *testnet.Host) {
 			h.Run("ipset restore", ipsetScript(hosts))

@@ -19,7 +19,8 @@ import (
 
 func nftScript(hosts []netip.Prefix) string {
 	var script strings.Builder
-	fmt.Fprintf(&script, "table netdev peer { set listed { type ipv4_addr; size %d; }; }\nadd element netdev peer listed {\n", len(hosts))
+	fmt.Fprintf(&script, "table netdev peer { set listed { type ipv4_addr; size %d; }; }\n", len(hosts))
+	script.WriteString("add element netdev peer listed {\n")
 	for _, host := range hosts {
 		fmt.Fprintf(&script, "%s,\n", host.Addr())
 	}
@@ -60,13 +61,18 @@ func BenchmarkLoad(b *testing.B) {
 			b.Run("firewall", func(b *testing.B) {
 				path := filepath.Join(b.TempDir(), "hosts.blf")
 				testenv.Check(b, mmap.Save(path, setOf(b, hosts)))
-				timeCommand(b, func(h *testnet.Host) string { return command + " firewall load -i idle0 --pin " + h.Pins + " " + path }, "")
+				load := func(h *testnet.Host) string {
+					return command + " firewall load -i idle0 --pin " + h.Pins + " " + path
+				}
+				timeCommand(b, load, "")
 			})
 			if c.hosts <= 1e6 {
 				b.Run("ipset", func(b *testing.B) {
 					timeCommand(b, func(*testnet.Host) string { return "ipset restore" }, ipsetScript(hosts))
 				})
-				b.Run("nft", func(b *testing.B) { timeCommand(b, func(*testnet.Host) string { return "nft -f -" }, nftScript(hosts)) })
+				b.Run("nft", func(b *testing.B) {
+					timeCommand(b, func(*testnet.Host) string { return "nft -f -" }, nftScript(hosts))
+				})
 			}
 		})
 	}

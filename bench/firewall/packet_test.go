@@ -14,6 +14,7 @@ import (
 	"go4.org/netipx"
 	"golang.org/x/sys/unix"
 
+	"github.com/bloomline/bloomline/blocklist"
 	"github.com/bloomline/bloomline/internal/exact/bpf"
 	"github.com/bloomline/bloomline/internal/test/testenv"
 	"github.com/bloomline/bloomline/internal/test/testlists"
@@ -56,20 +57,16 @@ func timePacket(b *testing.B, program *ebpf.Program, frame []byte) (ns float64) 
 	return ns
 }
 
+// racePackets times the firewall and an LPM trie of the same networks, for each kind of source in a space.
 func racePackets(b *testing.B, networks []netip.Prefix, space netip.Prefix) {
-	set, r := setOf(b, networks), rand.New(rand.NewPCG(1, 1))
+	set := setOf(b, networks)
+	r := rand.New(rand.NewPCG(1, 1))
 	ip := layoutOf(space)
 	trie := ip.newTrie(b, slices.Collect(set.Prefixes()))
 	networks = slices.DeleteFunc(networks, func(p netip.Prefix) bool { return !p.Overlaps(space) })
 
 	listed := func() netip.Addr { return randomIn(r, networks[r.IntN(len(networks))]) }
-	beside := func() netip.Addr { // the hardest to rule out, and in IPv6 the space that is in use
-		for {
-			if addr := netipx.PrefixLastIP(networks[r.IntN(len(networks))]).Next(); addr.IsValid() && !set.ContainsAddr(addr) {
-				return addr
-			}
-		}
-	}
+	beside := func() netip.Addr { return besideListed(r, set, networks) }
 	random := func() netip.Addr { return randomIn(r, space) }
 	for _, c := range []struct {
 		name   string
@@ -85,34 +82,54 @@ func racePackets(b *testing.B, networks []netip.Prefix, space netip.Prefix) {
 				addrs[i] = c.source()
 			}
 			vary := ip.vary(b, addrs)
-			var programs [3]*ebpf.Program
-			for i, code := range []asm.Instructions{passAll, ip.lookUp(trie), config.Spec().Instructions} {
-				programs[i] = newProgram(b, slices.Concat(vary, code))
-			}
+			empty := newProgram(b, slices.Concat(vary, passAll))
+			peer := newProgram(b, slices.Concat(vary, ip.lookUp(trie)))
+			ours := newProgram(b, slices.Concat(vary, config.Spec().Instructions))
 			frame := testnet.Frame(space.Addr(), space.Addr())
-			for i, addr := range addrs[:2000] {
-				binary.NativeEndian.PutUint32(frame, uint32(i))
-				for _, program := range programs[1:] {
-					if verdict, err := program.Run(&ebpf.RunOptions{Data: frame}); err != nil || (verdict == bpf.XDPDrop) != set.ContainsAddr(addr) {
-						b.Fatalf("%s: verdict %d, %v", addr, verdict, err)
-					}
-				}
-			}
-			var theirs, ours, speedups []float64
-			for b.Loop() {
-				var ns [3]float64
-				for i, program := range programs {
-					ns[i] = timePacket(b, program, frame)
-				}
-				theirs, ours = append(theirs, ns[1]-ns[0]), append(ours, ns[2]-ns[0])
-				speedups = append(speedups, (ns[1]-ns[0])/(ns[2]-ns[0]))
-			}
-			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(median(theirs), "lpm-ns")
-			b.ReportMetric(median(ours), "firewall-ns")
-			b.ReportMetric(median(speedups), "speedup")
+			checkVerdicts(b, peer, frame, set, addrs[:2000])
+			checkVerdicts(b, ours, frame, set, addrs[:2000])
+			takeTurns(b, empty, peer, ours, frame)
 		})
 	}
+}
+
+// besideListed returns an unlisted address that follows a listed network. Those are the hardest
+// to rule out, and in IPv6 they are the space that is in use.
+func besideListed(r *rand.Rand, set *blocklist.Set, networks []netip.Prefix) netip.Addr {
+	for {
+		addr := netipx.PrefixLastIP(networks[r.IntN(len(networks))]).Next()
+		if addr.IsValid() && !set.ContainsAddr(addr) {
+			return addr
+		}
+	}
+}
+
+// checkVerdicts fails unless the program drops just the listed ones among its first sources.
+func checkVerdicts(b *testing.B, program *ebpf.Program, frame []byte, set *blocklist.Set, addrs []netip.Addr) {
+	for i, addr := range addrs {
+		binary.NativeEndian.PutUint32(frame, uint32(i))
+		verdict, err := program.Run(&ebpf.RunOptions{Data: frame})
+		if err != nil || (verdict == bpf.XDPDrop) != set.ContainsAddr(addr) {
+			b.Fatalf("%s: verdict %d, %v", addr, verdict, err)
+		}
+	}
+}
+
+// takeTurns times the three programs in turn, and reports what the peer and ours add to the empty one.
+func takeTurns(b *testing.B, empty, peer, ours *ebpf.Program, frame []byte) {
+	var peerTimes, ourTimes, speedups []float64
+	for b.Loop() {
+		overhead := timePacket(b, empty, frame)
+		peerTime := timePacket(b, peer, frame) - overhead
+		ourTime := timePacket(b, ours, frame) - overhead
+		peerTimes = append(peerTimes, peerTime)
+		ourTimes = append(ourTimes, ourTime)
+		speedups = append(speedups, peerTime/ourTime)
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(median(peerTimes), "lpm-ns")
+	b.ReportMetric(median(ourTimes), "firewall-ns")
+	b.ReportMetric(median(speedups), "speedup")
 }
 
 // layout is where a frame has its source.
@@ -164,7 +181,8 @@ func (l layout) vary(b *testing.B, addrs []netip.Addr) asm.Instructions {
 		asm.Instructions{asm.Mov.Reg(asm.R6, asm.R1)},
 		l.open("varied"),
 		asm.Instructions{
-			asm.LoadMem(asm.R2, asm.R7, 0, asm.Word), asm.And.Imm(asm.R2, sources-1), asm.StoreMem(asm.RFP, -40, asm.R2, asm.Word),
+			asm.LoadMem(asm.R2, asm.R7, 0, asm.Word), asm.And.Imm(asm.R2, sources-1),
+			asm.StoreMem(asm.RFP, -40, asm.R2, asm.Word),
 			asm.Add.Imm(asm.R2, 1), asm.StoreMem(asm.R7, 0, asm.R2, asm.Word),
 		},
 		lookUpKey(array, -40, "varied"),
@@ -175,10 +193,13 @@ func (l layout) vary(b *testing.B, addrs []netip.Addr) asm.Instructions {
 
 func (l layout) newTrie(b *testing.B, networks []netip.Prefix) *ebpf.Map {
 	trie := testnet.NewMap(b, &ebpf.MapSpec{
-		Type: ebpf.LPMTrie, KeySize: 4 + uint32(l.size), ValueSize: 1, MaxEntries: uint32(len(networks)), Flags: unix.BPF_F_NO_PREALLOC,
+		Type: ebpf.LPMTrie, KeySize: 4 + uint32(l.size), ValueSize: 1, MaxEntries: uint32(len(networks)),
+		Flags: unix.BPF_F_NO_PREALLOC,
 	})
 	for _, network := range networks {
-		testenv.Check(b, trie.Put(append(binary.NativeEndian.AppendUint32(nil, uint32(network.Bits())), network.Addr().AsSlice()...), uint8(1)))
+		key := binary.NativeEndian.AppendUint32(nil, uint32(network.Bits()))
+		key = append(key, network.Addr().AsSlice()...)
+		testenv.Check(b, trie.Put(key, uint8(1)))
 	}
 	return trie
 }
@@ -188,11 +209,15 @@ func (l layout) lookUp(trie *ebpf.Map) asm.Instructions {
 	return slices.Concat(
 		l.open("pass"),
 		asm.Instructions{
-			asm.LoadMem(asm.R2, asm.R7, 12, asm.Half), asm.HostTo(asm.BE, asm.R2, asm.Half), asm.JNE.Imm(asm.R2, l.etherType, "pass"),
+			asm.LoadMem(asm.R2, asm.R7, 12, asm.Half), asm.HostTo(asm.BE, asm.R2, asm.Half),
+			asm.JNE.Imm(asm.R2, l.etherType, "pass"),
 			asm.StoreImm(asm.RFP, -20, 8*int64(l.size), asm.Word),
 		},
 		l.copyAddress(asm.RFP, -16, asm.R7, l.at),
 		lookUpKey(trie, -20, "pass"),
-		asm.Instructions{asm.Mov.Imm(asm.R0, bpf.XDPDrop), asm.Return(), asm.Mov.Imm(asm.R0, bpf.XDPPass).WithSymbol("pass"), asm.Return()},
+		asm.Instructions{
+			asm.Mov.Imm(asm.R0, bpf.XDPDrop), asm.Return(),
+			asm.Mov.Imm(asm.R0, bpf.XDPPass).WithSymbol("pass"), asm.Return(),
+		},
 	)
 }

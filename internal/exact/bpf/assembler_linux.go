@@ -11,21 +11,25 @@ import (
 // reach, as after the lookup in an empty table, since the kernel refuses them.
 type assembler struct {
 	*Config
-	code     asm.Instructions
-	labels   int
-	targets  map[string]bool // the labels that some jump names
-	detached bool            // the last instruction does not run on into the next
+	code        asm.Instructions
+	labels      int             // how many have been made
+	targets     map[string]bool // the labels that some jump names
+	unreachable bool            // no jump or earlier instruction leads to the next one
 }
 
 func (a *assembler) emit(code ...asm.Instruction) {
 	for _, ins := range code {
-		if a.detached {
+		if a.unreachable {
 			return
 		}
 		a.code = append(a.code, ins)
 		a.targets[ins.Reference()] = true
-		a.detached = ins.OpCode.Class().IsJump() && (ins.OpCode.JumpOp() == asm.Ja || ins.OpCode.JumpOp() == asm.Exit)
+		a.unreachable = neverFallsThrough(ins.OpCode)
 	}
+}
+
+func neverFallsThrough(op asm.OpCode) bool {
+	return op.Class().IsJump() && (op.JumpOp() == asm.Ja || op.JumpOp() == asm.Exit)
 }
 
 func (a *assembler) jump(label string) { a.emit(asm.Ja.Label(label)) }
@@ -35,9 +39,13 @@ func (a *assembler) newLabel() string {
 	return fmt.Sprint("label", a.labels)
 }
 
-// place puts a label on a jump to the next instruction, which the kernel removes.
+// place makes a label name the next instruction. That has not been written yet, so the label goes
+// on a jump of zero length, which the kernel removes.
 func (a *assembler) place(label string) {
-	if a.detached = a.detached && !a.targets[label]; !a.detached {
+	if a.targets[label] {
+		a.unreachable = false
+	}
+	if !a.unreachable {
 		a.code = append(a.code, asm.Instruction{OpCode: asm.Ja.Op(asm.ImmSource)}.WithSymbol(label))
 	}
 }
@@ -49,6 +57,7 @@ func (a *assembler) element(array *ebpf.Map, index asm.Register, missing string)
 	a.lookup(array, stackIndex, missing)
 }
 
+// lookup points R0 at the value whose key is at that offset on the stack, or jumps if there is none.
 func (a *assembler) lookup(m *ebpf.Map, key int32, missing string) {
 	a.emit(
 		asm.LoadMapPtr(asm.R1, m.FD()),
@@ -81,10 +90,16 @@ func (a *assembler) withConstant(op asm.ALUOp, dst asm.Register, value uint64) {
 	a.emit(asm.LoadImm(asm.R5, int64(value), asm.DWord), op.Reg(dst, asm.R5))
 }
 
-// unlessBit jumps unless bit R8 of a bitmap is set.
+// bitNumber is the register that tells unlessBit which bit to test.
+const bitNumber = asm.R8
+
+// unlessBit jumps unless a bit is set, in a bitmap of 64-bit words.
 func (a *assembler) unlessBit(words *ebpf.Map, isClear string) {
-	a.emit(asm.Mov.Reg(asm.R1, asm.R8), asm.RSh.Imm(asm.R1, 6))
+	a.emit(asm.Mov.Reg(asm.R1, bitNumber), asm.RSh.Imm(asm.R1, 6))
 	a.element(words, asm.R1, isClear)
 	a.load(asm.LE, asm.R1, asm.R0, 0, asm.DWord)
-	a.emit(asm.And.Imm(asm.R8, 63), asm.RSh.Reg(asm.R1, asm.R8), asm.And.Imm(asm.R1, 1), asm.JEq.Imm(asm.R1, 0, isClear))
+	a.emit(
+		asm.And.Imm(bitNumber, 63), asm.RSh.Reg(asm.R1, bitNumber),
+		asm.And.Imm(asm.R1, 1), asm.JEq.Imm(asm.R1, 0, isClear),
+	)
 }

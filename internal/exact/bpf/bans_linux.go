@@ -8,23 +8,24 @@ import (
 	"unsafe"
 
 	"github.com/cilium/ebpf"
-	"github.com/cilium/ebpf/asm"
 	"golang.org/x/sys/unix"
 )
 
 // MaxBans is how many bans can be in force at once.
 const MaxBans = 1 << 20
 
-// Bans is networks that are listed until some time. Its maps outlast the
-// programs that read them, so their layout is stored data. Writers must take turns.
+// Bans is a set of networks, each of which is dropped until some time. Its maps outlast the programs
+// that read them, so their layout is stored data. Programs may read them at any moment, but
+// writers must take turns: package firewall holds its folder's lock.
 type Bans struct {
 	Trie   *ebpf.Map // from banKey to banValue
 	Screen *ebpf.Map // one banScreen
 	Owners *ebpf.Map // from ownerKey to owner; no program reads it
 }
 
+// A banKey has the family before the address, so that one trie can hold both families.
 type banKey struct {
-	Bits    uint32 // of Family and Address
+	Bits    uint32 // the prefix length, counted from the start of Family
 	Family  uint32
 	Address [ipv6]byte
 }
@@ -36,18 +37,23 @@ type banValue struct {
 
 const familyBits = 32
 
-// banScreen spares most packets the trie, which is slower than all the rest.
+// A banScreen is a bitmap for each family that the program tests before the trie, which is slower
+// than all the rest of it. A clear bit means that no address with that bit is banned.
 // Bits are set before a ban is added, and cleared only by a sweep.
 type banScreen struct {
-	swept uint64 // when
-	inUse [2]uint32
-	bits  [2][1 << screenBits / 8]byte
+	swept uint64    // the time of the last sweep, in nanoseconds since boot
+	inUse [2]uint32 // 1 if the family has any bit set
+	bits  [2][screenBytes]byte
 }
 
-const screenBits = 20
+const (
+	screenBits  = 20 // how many bits of an address pick its bit of the screen
+	screenBytes = 1 << screenBits / 8
+)
 
-// screenWindow says which screen a family has, and which of an address's first 32
-// bits pick a bit of it. In IPv6 the very first are the same nearly everywhere.
+// screenWindow returns the number of a family's screen, and how far to shift an address's first
+// 32 bits so that the low ones pick its bit. IPv4 uses the first 20 bits. IPv6 uses the last 20 of
+// the 32, since its very first bits are the same nearly everywhere.
 func (f family) screenWindow() (screen, shift int32) {
 	if f == ipv4 {
 		return 0, 32 - screenBits
@@ -76,40 +82,6 @@ func OpenBans(open func(*ebpf.MapSpec) (*ebpf.Map, error)) (*Bans, error) {
 	return &b, cmp.Or(errs[:]...)
 }
 
-// unlessInBans jumps unless the address is banned now.
-func (a *assembler) unlessInBans(f family, absent string) {
-	b, next, found := a.Bans, a.newLabel(), a.newLabel()
-	screen, shift := f.screenWindow()
-	a.emit(
-		asm.LoadMapValue(asm.R0, b.Screen.FD(), uint32(unsafe.Offsetof(banScreen{}.inUse))),
-		asm.LoadMem(asm.R1, asm.R0, int16(4*screen), asm.Word), asm.JEq.Imm(asm.R1, 0, absent),
-		asm.LoadMapValue(asm.R0, b.Screen.FD(), uint32(unsafe.Offsetof(banScreen{}.bits))+uint32(screen)<<screenBits/8),
-	)
-	a.word(asm.R1, 0)
-	a.emit(
-		asm.RSh.Imm(asm.R1, shift), asm.And.Imm(asm.R1, 1<<screenBits-1),
-		asm.Mov.Reg(asm.R2, asm.R1), asm.RSh.Imm(asm.R2, 3), asm.Add.Reg(asm.R0, asm.R2), asm.LoadMem(asm.R2, asm.R0, 0, asm.Byte),
-		asm.And.Imm(asm.R1, 7), asm.RSh.Reg(asm.R2, asm.R1), asm.And.Imm(asm.R2, 1), asm.JEq.Imm(asm.R2, 0, absent),
-		asm.StoreImm(asm.RFP, stackFamily, int64(f), asm.Word),
-	)
-	for at := int16(f); at < int16(ipv6); at += 4 {
-		a.emit(asm.StoreImm(asm.RFP, stackAddress+at, 0, asm.Word))
-	}
-	// A ban that has ended may hide a wider one that has not.
-	a.emit(asm.Mov.Imm(asm.R8, familyBits+8*int32(f)), asm.Mov.Imm(asm.R7, 8*int32(f)))
-	a.place(next)
-	a.emit(asm.StoreMem(asm.RFP, stackBits, asm.R8, asm.Word))
-	a.lookup(b.Trie, stackBits, absent)
-	a.emit(
-		asm.LoadMem(asm.R9, asm.R0, int16(unsafe.Offsetof(banValue{}.Ends)), asm.DWord),
-		asm.LoadMem(asm.R8, asm.R0, int16(unsafe.Offsetof(banValue{}.Bits)), asm.DWord),
-		asm.FnKtimeGetBootNs.Call(), asm.JLT.Reg(asm.R0, asm.R9, found),
-		asm.Sub.Imm(asm.R8, 1), asm.Sub.Imm(asm.R7, 1), asm.JSGE.Imm(asm.R7, 0, next),
-	)
-	a.jump(absent)
-	a.place(found)
-}
-
 func keyOf(network netip.Prefix) banKey {
 	key := banKey{Bits: familyBits + uint32(network.Bits()), Family: uint32(familyOf(network.Addr()))}
 	copy(key.Address[:], network.Addr().AsSlice())
@@ -121,10 +93,12 @@ func (k *banKey) network() netip.Prefix {
 	return netip.PrefixFrom(addr, int(k.Bits)-familyBits)
 }
 
+// mark sets the bits of all the addresses in a network.
 func (s *banScreen) mark(network netip.Prefix) {
 	screen, shift := familyOf(network.Addr()).screenWindow()
 	first := be.Uint32(network.Addr().AsSlice()) >> shift
-	for i := range uint32(1) << min(screenBits, max(0, 32-int(shift)-network.Bits())) {
+	freeBits := max(0, 32-int(shift)-network.Bits()) // those of the window that the network leaves open
+	for i := range uint32(1) << min(screenBits, freeBits) {
 		bit := (first + i) % (1 << screenBits)
 		s.bits[screen][bit/8] |= 1 << (bit % 8)
 	}
@@ -136,7 +110,7 @@ func (b *Bans) withScreen(use func(*banScreen) error) (err error) {
 	return errors.Join(err, mapErr)
 }
 
-// Add bans masked networks for a time, or with 0 for good. A ban replaces an earlier
+// Add bans masked networks for a time, or with 0 until they are removed. A ban replaces an earlier
 // one of the same network and tag, except that one with no tag shortens nothing.
 func (b *Bans) Add(networks []netip.Prefix, d time.Duration, tag string) error {
 	return b.withScreen(func(screen *banScreen) error {
@@ -210,12 +184,14 @@ func (b *Bans) Covering(addr netip.Addr) (bans []Ban, err error) {
 	for bits := addr.BitLen(); bits >= 0; bits-- {
 		var value banValue
 		key := keyOf(netip.PrefixFrom(addr, bits))
-		if err := b.Trie.Lookup(&key, &value); errors.Is(err, ebpf.ErrKeyNotExist) {
+		err := b.Trie.Lookup(&key, &value)
+		if errors.Is(err, ebpf.ErrKeyNotExist) {
 			break
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
-		bits = int(value.Bits) - familyBits
+		bits = int(value.Bits) - familyBits // the loop goes on from the network that was found
 		r, err := b.read(keyOf(netip.PrefixFrom(addr, bits).Masked()))
 		if err != nil {
 			return nil, err
@@ -242,14 +218,15 @@ func (b *Bans) Any() (bool, error) {
 func (b *Bans) networks() (map[netip.Prefix]uint64, error) {
 	var key banKey
 	var value banValue
-	ends, entries := map[netip.Prefix]uint64{}, b.Trie.Iterate()
+	ends := map[netip.Prefix]uint64{}
+	entries := b.Trie.Iterate()
 	for entries.Next(&key, &value) {
 		ends[key.network()] = value.Ends
 	}
 	return ends, entries.Err()
 }
 
-// sweep forgets the networks whose bans have all ended.
+// sweep forgets the networks whose bans have all ended, and rebuilds the screen from the others.
 func (b *Bans) sweep(screen *banScreen) error {
 	networks, err := b.networks()
 	if err != nil {

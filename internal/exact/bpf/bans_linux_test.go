@@ -62,55 +62,73 @@ func TestBans(t *testing.T) {
 	}
 }
 
+// A banModel is a plainly right record of bans: how long each owner's ban of each network lasts.
+type banModel map[ownedBan]time.Duration
+
+type ownedBan struct{ network, tag string }
+
+// forever stands for a ban with no end.
+const forever = 1000 * time.Hour
+
+// add takes a ban of a nanosecond for one that has ended at once.
+func (m banModel) add(ban ownedBan, d time.Duration) {
+	if ban.tag == "" {
+		d = max(d, m[ban])
+	}
+	m[ban] = d
+	if d == time.Nanosecond {
+		delete(m, ban)
+	}
+}
+
+// lift reports whether it removed any ban. An empty network or tag matches all.
+func (m banModel) lift(network, tag string) bool {
+	before := len(m)
+	maps.DeleteFunc(m, func(ban ownedBan, _ time.Duration) bool {
+		return (network == "" || ban.network == network) && (tag == "" || ban.tag == tag)
+	})
+	return len(m) < before
+}
+
 func TestTaggedBansFollowAModel(t *testing.T) {
-	type key struct{ network, tag string }
-	const forever = 1000 * time.Hour
-	j, r := newJudge(t, setOf(t, nil, nil), settings{}), rand.New(rand.NewPCG(1, 0))
+	j := newJudge(t, setOf(t, nil, nil), settings{})
+	r := rand.New(rand.NewPCG(1, 0))
 	networks := []string{"198.51.100.7/32", "198.51.100.0/24", "2001:db8::7/128"}
 	tags := []string{"", "ssh", "ssh2", "mail"}
-	model := map[key]time.Duration{}
+	model := banModel{}
 	for step := range 1000 {
-		k := key{networks[r.IntN(len(networks))], tags[r.IntN(len(tags))]}
-		lift := func(everywhere bool) bool {
-			before := len(model)
-			maps.DeleteFunc(model, func(m key, _ time.Duration) bool {
-				return (everywhere || m.network == k.network) && (k.tag == "" || m.tag == k.tag)
-			})
-			return len(model) < before
-		}
+		k := ownedBan{networks[r.IntN(len(networks))], tags[r.IntN(len(tags))]}
 		switch choice := r.IntN(20); {
 		case choice == 0:
-			lift(true)
+			model.lift("", k.tag)
 			testenv.Check(t, j.Bans.RemoveAll(k.tag))
 		case choice < 8:
-			if lifted, err := j.Bans.Remove(cidr(k.network), k.tag); lifted != lift(false) || err != nil {
+			lifted, err := j.Bans.Remove(cidr(k.network), k.tag)
+			if lifted != model.lift(k.network, k.tag) || err != nil {
 				t.Fatalf("step %d: lifting %v: %v, %v", step, k, lifted, err)
 			}
 		default:
 			d := []time.Duration{time.Nanosecond, 10 * time.Hour, 20 * time.Hour, forever}[r.IntN(4)]
 			j.ban(k.network, d%forever, k.tag)
-			if k.tag == "" {
-				d = max(d, model[k])
-			}
-			if model[k] = d; d == time.Nanosecond {
-				delete(model, k)
-			}
+			model.add(k, d)
 		}
 
 		bans, err := j.Bans.InForce()
 		testenv.Check(t, err)
-		got, dropped := map[key]time.Duration{}, map[bool]bool{}
+		got := banModel{}
+		var anyIPv4, anyIPv6 bool
 		for _, ban := range bans {
 			if ban.Left == 0 {
 				ban.Left = forever
 			}
-			got[key{ban.Network.String(), ban.Tag}] = ban.Left.Round(10 * time.Hour)
-			dropped[ban.Network.Addr().Is4()] = true
+			got[ownedBan{ban.Network.String(), ban.Tag}] = ban.Left.Round(10 * time.Hour)
+			anyIPv4 = anyIPv4 || ban.Network.Addr().Is4()
+			anyIPv6 = anyIPv6 || ban.Network.Addr().Is6()
 		}
 		if !maps.Equal(got, model) || len(bans) != len(model) {
 			t.Fatalf("step %d: %v are in force, want %v", step, bans, model)
 		}
-		j.expect(dropped[true], "198.51.100.7")
-		j.expect(dropped[false], "2001:db8::7")
+		j.expect(anyIPv4, "198.51.100.7")
+		j.expect(anyIPv6, "2001:db8::7")
 	}
 }

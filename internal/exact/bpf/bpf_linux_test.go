@@ -109,7 +109,8 @@ func (j *judge) agreeAtEdges(set *blocklist.Set, networks []netip.Prefix) {
 			if addr.IsValid() && j.dropsFrame(j.frame(addr)) != set.ContainsAddr(addr) {
 				j.t.Fatalf("%s: Go says %v, and the kernel does not", addr, set.ContainsAddr(addr))
 			}
-			if addr = addr.Unmap(); addr.IsValid() {
+			addr = addr.Unmap()
+			if addr.IsValid() {
 				lists := view.Lists(addr)
 				if view.HasSavedBan(addr) {
 					lists = append(lists, blocklist.Banned)
@@ -169,7 +170,10 @@ func scattered(r *rand.Rand, n int, base netip.Addr, bits, maxHostBits int) []ne
 }
 
 func TestRandomSets(t *testing.T) {
-	bases := []netip.Addr{ip("0.0.0.0"), ip("255.255.255.255"), ip("::"), ip("::ffff:0:0"), ip("2001:db8::"), netipx.PrefixLastIP(everything[1])}
+	bases := []netip.Addr{
+		ip("0.0.0.0"), ip("255.255.255.255"),
+		ip("::"), ip("::ffff:0:0"), ip("2001:db8::"), netipx.PrefixLastIP(everything[1]),
+	}
 	for seed := range uint64(12) {
 		r := rand.New(rand.NewPCG(seed, 0))
 		random := func(most int) (networks []netip.Prefix) {
@@ -193,9 +197,15 @@ func TestLargeSets(t *testing.T) {
 	t.Parallel()
 	r := rand.New(rand.NewPCG(1, 0))
 	for name, networks := range map[string][]netip.Prefix{
-		"IPv4 hosts behind a filter": append(scattered(r, 5000, ip("0.0.0.0"), 32, 10), scattered(r, 540_000, ip("0.0.0.0"), 32, 0)...),
-		"IPv6 hosts":                 scattered(r, 50_000, ip("2001:db8::"), 96, 0),
-		"IPv6 past the trie's size":  append(scattered(r, 10_000, ip("2001:db8::"), 24, 4), scattered(r, 30_000, ip("::"), 128, 60)...),
+		"IPv4 hosts behind a filter": slices.Concat(
+			scattered(r, 5000, ip("0.0.0.0"), 32, 10),
+			scattered(r, 540_000, ip("0.0.0.0"), 32, 0),
+		),
+		"IPv6 hosts": scattered(r, 50_000, ip("2001:db8::"), 96, 0),
+		"IPv6 past the trie's size": slices.Concat(
+			scattered(r, 10_000, ip("2001:db8::"), 24, 4),
+			scattered(r, 30_000, ip("::"), 128, 60),
+		),
 	} {
 		t.Run(name, func(t *testing.T) {
 			set := setOf(t, networks, nil)
@@ -222,7 +232,8 @@ func TestTheFullBitmap(t *testing.T) {
 	testenv.SkipIfShort(t)
 	t.Parallel()
 	testnet.NeedBPF(t)
-	hosts := append(scattered(rand.New(rand.NewPCG(1, 0)), 2000, ip("0.0.0.0"), 32, 0), cidr("0.0.0.0/32"), cidr("255.255.255.255/32"))
+	hosts := scattered(rand.New(rand.NewPCG(1, 0)), 2000, ip("0.0.0.0"), 32, 0)
+	hosts = append(hosts, cidr("0.0.0.0/32"), cidr("255.255.255.255/32"))
 	set, err := edited(t, setOf(t, nil, nil), 2, func([]byte) []byte {
 		bitmap := make([]byte, 1<<29)
 		for _, host := range hosts {
@@ -282,9 +293,11 @@ func TestAClosedSetIsNotLoaded(t *testing.T) {
 
 func TestWhatIsSpared(t *testing.T) {
 	const (
-		private = "0.0.0.0 10.255.255.255 100.64.0.0 100.127.255.255 127.0.0.1 169.254.0.1 172.31.0.1 192.168.0.1 :: ::1 fd00::1 febf::1 ::ffff:10.0.0.1"
-		public  = "0.0.0.1 11.0.0.0 100.128.0.0 172.32.0.0 192.0.2.1 198.51.100.1 203.0.113.1 240.0.0.1 ::2 2001:db8::1 fec0::1 a00::1"
-		groups  = "224.0.0.251 239.255.255.255 255.255.255.255 ff02::1"
+		private = "0.0.0.0 10.255.255.255 100.64.0.0 100.127.255.255 127.0.0.1 169.254.0.1 172.31.0.1 192.168.0.1 " +
+			":: ::1 fd00::1 febf::1 ::ffff:10.0.0.1"
+		public = "0.0.0.1 11.0.0.0 100.128.0.0 172.32.0.0 192.0.2.1 198.51.100.1 203.0.113.1 240.0.0.1 " +
+			"::2 2001:db8::1 fec0::1 a00::1"
+		groups = "224.0.0.251 239.255.255.255 255.255.255.255 ff02::1"
 	)
 	set := setOf(t, everything, nil)
 	for _, c := range []settings{{}, {Outbound: true}, {DropPrivate: true}, {Outbound: true, DropPrivate: true}} {
@@ -295,7 +308,7 @@ func TestWhatIsSpared(t *testing.T) {
 	}
 }
 
-func TestUpkeepPasses(t *testing.T) {
+func TestEssentialTrafficPasses(t *testing.T) {
 	const protocol4, fragment4, transport4, protocol6, hops6, destination6, transport6 = 23, 20, 34, 20, 21, 38, 54
 	v4, v6 := ip("198.51.100.7"), ip("2001:db8::7")
 	lan4, lan6 := ip("192.168.1.1"), ip("fe80::1")
@@ -349,7 +362,8 @@ func TestTagsAndShortFrames(t *testing.T) {
 	set := setOf(t, []netip.Prefix{cidr("198.51.100.7/32"), cidr("2001:db8::7/128")}, nil)
 	in, out := newJudge(t, set, exactly), newJudge(t, set, settings{Outbound: true})
 	bare := newJudge(t, set, settings{BareIP: true})
-	for _, far := range []netip.Addr{ip("198.51.100.7"), ip("198.51.100.8"), ip("2001:db8::7"), ip("2001:db8::8"), ip("::ffff:198.51.100.7")} {
+	for text := range strings.FieldsSeq("198.51.100.7 198.51.100.8 2001:db8::7 2001:db8::8 ::ffff:198.51.100.7") {
+		far := ip(text)
 		for tags := range 9 {
 			frame := tagged(in.frame(far), tags)
 			for size := 14; size <= len(frame); size++ {

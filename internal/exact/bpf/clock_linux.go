@@ -21,7 +21,7 @@ func sinceBoot() uint64 {
 // counter, since a program reads it in one instruction, and a real clock takes 20 ns.
 var tick = sync.OnceValue(func() time.Duration {
 	var resolution unix.Timespec
-	_ = unix.ClockGetres(unix.CLOCK_MONOTONIC_COARSE, &resolution) // and this one
+	_ = unix.ClockGetres(unix.CLOCK_MONOTONIC_COARSE, &resolution) // every Linux with BPF has this clock
 	return time.Duration(resolution.Nano())
 })
 

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Replies are told from other packets by a table of flows. The outbound program records a
+// A table of flows tells replies apart from other packets. The outbound program records a
 // flow when a packet to a listed address starts something: a TCP SYN, a UDP datagram or an
 // echo request. The inbound program looks a flow up only for a packet that the list would
 // drop, so other traffic pays nothing. Both sit outside NAT, and see the same addresses.
@@ -107,7 +107,8 @@ func (a *assembler) ifReply(flows *ebpf.Map, f family, reply string) {
 
 // readSentFlow fills in the key for a packet that this side sent, and leaves header at its transport.
 func (a *assembler) readSentFlow(f family, mostExtensions int, none string) {
-	ip, hasPorts, done := ipLayouts[f], a.newLabel(), a.newLabel()
+	ip := ipLayouts[f]
+	hasPorts, done := a.newLabel(), a.newLabel()
 	a.startKey(f, ip.destination, ip.source, none)
 	a.findTransport(f, mostExtensions, none, none)
 	a.emit(asm.StoreMem(asm.RFP, flowProtocol, protocol, asm.Byte))
@@ -175,10 +176,12 @@ func (a *assembler) startKey(f family, remoteAt, localAt int16, short string) {
 	a.copyAddress(f, flowLocal, header, localAt)
 }
 
+// copyPort copies two bytes of the header to a field of the key.
 func (a *assembler) copyPort(field, at int16) {
 	a.emit(asm.LoadMem(asm.R2, header, at, asm.Half), asm.StoreMem(asm.RFP, field, asm.R2, asm.Half))
 }
 
+// keyForFragments turns the key into the one that admits the peer's later fragments.
 func (a *assembler) keyForFragments() {
 	a.emit(
 		asm.StoreImm(asm.RFP, flowRemotePort, 0, asm.Half),

@@ -6,10 +6,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// The registers that findIP leaves.
+// The registers that findIP sets. The lookups overwrite them.
 const (
-	header = asm.R8
-	end    = asm.R9
+	header = asm.R8 // points at the header that is being read
+	end    = asm.R9 // points just past the last byte that may be read
 )
 
 // maxTags is far more VLAN tags than any network uses. Linux strips any number
@@ -36,6 +36,7 @@ var ipLayouts = map[family]ipLayout{
 
 const (
 	ethernetSize   = 14
+	tagSize        = 4
 	icmpHeaderSize = 8
 )
 
@@ -45,12 +46,12 @@ const (
 const (
 	// Drivers split a frame after its headers or before them, and never in between.
 	expectedInbound  = ethernetSize + 20
-	expectedOutbound = ethernetSize + 2*4 + 40
+	expectedOutbound = ethernetSize + 2*tagSize + 40
 	copiedBytes      = 256
 )
 
 // ScratchSpec describes the map that holds such a copy. It has room for the furthest
-// header that a program follows, since the verifier cannot tell that need stops sooner.
+// header that a program follows, since the verifier cannot tell that the bounds checks stop sooner.
 func ScratchSpec() *ebpf.MapSpec { return perCPUPair("bl_scratch", 2048) }
 
 // need jumps unless the packet has that many bytes from the header on.
@@ -80,7 +81,8 @@ func (a *assembler) loadBounds(expected int32, unreadable string) {
 // copyStart copies the start of the packet to Scratch, and points header and end there.
 func (a *assembler) copyStart(unreadable string) {
 	const length = end
-	loadBytes, capped := asm.FnXdpLoadBytes, a.newLabel()
+	loadBytes := asm.FnXdpLoadBytes
+	capped := a.newLabel()
 	if a.Outbound {
 		loadBytes = asm.FnSkbLoadBytes
 		a.emit(asm.LoadMem(length, context, 0, asm.Word))
@@ -100,7 +102,8 @@ func (a *assembler) copyStart(unreadable string) {
 	)
 }
 
-// findIP jumps by what the frame carries, with header at the start of that.
+// findIP skips the Ethernet header and any VLAN tags, and jumps to v4, v6 or other with header
+// pointing just after them. It jumps to tooDeep if there are more than maxTags.
 func (a *assembler) findIP(expected int32, v4, v6, other, tooDeep string) {
 	a.loadBounds(expected, other)
 	if a.BareIP {
@@ -110,7 +113,8 @@ func (a *assembler) findIP(expected int32, v4, v6, other, tooDeep string) {
 		a.jump(other)
 		return
 	}
-	for tags, size := 0, int16(ethernetSize); tags <= maxTags; tags, size = tags+1, 4 {
+	size := int16(ethernetSize) // this header and each tag end in the type of what follows
+	for range maxTags + 1 {
 		tagged := a.newLabel()
 		a.need(size, other)
 		a.load(asm.BE, asm.R2, header, size-2, asm.Half)
@@ -121,6 +125,7 @@ func (a *assembler) findIP(expected int32, v4, v6, other, tooDeep string) {
 			asm.JNE.Imm(asm.R2, unix.ETH_P_QINQ1, other),
 		)
 		a.place(tagged)
+		size = tagSize
 	}
 	a.jump(tooDeep)
 }
@@ -129,7 +134,8 @@ func (a *assembler) findIP(expected int32, v4, v6, other, tooDeep string) {
 // family, as it is around a mapped address. Reading the frame a second time costs
 // less than having the verifier walk each lookup for each depth of tags.
 func (a *assembler) findHeader(f family, other string) {
-	expected, found := int32(expectedInbound), a.newLabel()
+	found := a.newLabel()
+	expected := int32(expectedInbound)
 	if a.Outbound {
 		expected = copiedBytes
 	}
@@ -143,9 +149,11 @@ func (a *assembler) findHeader(f family, other string) {
 
 // readAddress puts the remote address on the stack, and jumps by its family.
 func (a *assembler) readAddress(v4, v6, other, tooDeep string) {
-	expected, at4, at6 := int32(expectedInbound), ipLayouts[ipv4].source, ipLayouts[ipv6].source
+	expected := int32(expectedInbound)
+	at4, at6 := ipLayouts[ipv4].source, ipLayouts[ipv6].source
 	if a.Outbound {
-		expected, at4, at6 = expectedOutbound, ipLayouts[ipv4].destination, ipLayouts[ipv6].destination
+		expected = expectedOutbound
+		at4, at6 = ipLayouts[ipv4].destination, ipLayouts[ipv6].destination
 	}
 	header4, header6, store4 := a.newLabel(), a.newLabel(), a.newLabel()
 	a.findIP(expected, header4, header6, other, tooDeep)
@@ -157,8 +165,9 @@ func (a *assembler) readAddress(v4, v6, other, tooDeep string) {
 		asm.LoadMem(asm.R3, header, at6+8, asm.DWord), asm.StoreMem(asm.RFP, stackAddress+8, asm.R3, asm.DWord),
 		asm.JNE.Imm(asm.R2, 0, v6),
 	)
-	a.word(asm.R2, 2)
-	a.emit(asm.JNE.Imm(asm.R2, 0xffff, v6), asm.LoadMem(asm.R2, header, at6+12, asm.Word)) // a mapped address is IPv4
+	// The first 64 bits are zero, so this may be an IPv4-mapped address, which counts as IPv4.
+	a.addressWord(asm.R2, 2)
+	a.emit(asm.JNE.Imm(asm.R2, 0xffff, v6), asm.LoadMem(asm.R2, header, at6+12, asm.Word))
 	a.jump(store4)
 
 	a.place(header4)

@@ -2,18 +2,22 @@ package bpf
 
 import "github.com/cilium/ebpf/asm"
 
-// hashIPv4 sets R9 to the address's hash in the filter of hosts.
+// hash is the register in which hashIPv4 and hashIPv6 leave their result.
+const hash = asm.R9
+
+// hashIPv4 computes the address's hash in the filter of hosts, as hostHash in package addrset does.
 func (a *assembler) hashIPv4(seed uint64) {
-	a.word(asm.R9, 0)
-	a.withConstant(asm.Xor, asm.R9, seed)
+	a.addressWord(hash, 0)
+	a.withConstant(asm.Xor, hash, seed)
 	for range 2 {
 		a.xorShift(32)
-		a.withConstant(asm.Mul, asm.R9, 0xd6e8feb86659fd93)
+		a.withConstant(asm.Mul, hash, 0xd6e8feb86659fd93)
 		a.xorShift(32)
 	}
 }
 
-// hashIPv6 sets R9 to the XXH3 of the address's 16 bytes.
+// hashIPv6 computes the XXH3 hash of the address. This is XXH3's path for inputs of 9 to 16 bytes,
+// with the constants of its default secret.
 func (a *assembler) hashIPv6(seed uint64) {
 	const lo, hi = asm.R7, asm.R8
 	a.load(asm.LE, lo, asm.RFP, stackAddress, asm.DWord)
@@ -22,20 +26,22 @@ func (a *assembler) hashIPv6(seed uint64) {
 	a.withConstant(asm.Xor, hi, (0x2172ffcc7dd05a82^0x8e2443f7744608b8)-seed)
 	a.highProduct(lo, hi)
 	a.emit(
-		asm.Mov.Reg(asm.R9, lo), asm.Mul.Reg(asm.R9, hi), asm.Xor.Reg(asm.R9, asm.R0),
+		asm.Mov.Reg(hash, lo), asm.Mul.Reg(hash, hi), asm.Xor.Reg(hash, asm.R0),
 		asm.HostTo(asm.LE, lo, asm.DWord), asm.HostTo(asm.BE, lo, asm.DWord), // on any CPU, just one of these swaps
-		asm.Add.Reg(asm.R9, lo), asm.Add.Reg(asm.R9, hi), asm.Add.Imm(asm.R9, int32(ipv6)),
+		asm.Add.Reg(hash, lo), asm.Add.Reg(hash, hi), asm.Add.Imm(hash, int32(ipv6)),
 	)
 	a.xorShift(37)
-	a.withConstant(asm.Mul, asm.R9, 0x165667919e3779f9)
+	a.withConstant(asm.Mul, hash, 0x165667919e3779f9)
 	a.xorShift(32)
 }
 
+// xorShift computes hash ^= hash >> bits.
 func (a *assembler) xorShift(bits int32) {
-	a.emit(asm.Mov.Reg(asm.R1, asm.R9), asm.RSh.Imm(asm.R1, bits), asm.Xor.Reg(asm.R9, asm.R1))
+	a.emit(asm.Mov.Reg(asm.R1, hash), asm.RSh.Imm(asm.R1, bits), asm.Xor.Reg(hash, asm.R1))
 }
 
 // highProduct sets R0 to the high half of x times y, for which BPF has no instruction.
+// It is long multiplication with digits of 32 bits.
 func (a *assembler) highProduct(x, y asm.Register) {
 	const xLow, xHigh, yLow, yHigh, sum = asm.R1, asm.R0, asm.R2, asm.R3, asm.R4
 	a.emit(

@@ -25,7 +25,7 @@ const MaxTag = 64
 const never = math.MaxUint64
 
 type ownerKey struct {
-	Bits    uint32 // always all that follow, so the trie finds only exact matches
+	Bits    uint32 // always the key's whole length, so the trie finds only exact matches
 	Network banKey
 	Slot    uint32
 }
@@ -55,8 +55,8 @@ type Ban struct {
 type record struct {
 	key    banKey
 	owners []owner // those in force when it was read
-	slots  int     // how many are stored
-	readAt uint64
+	slots  int     // how many slots of Bans.Owners it had
+	readAt uint64  // in nanoseconds since boot
 }
 
 // read finds the bans of just that network.
@@ -68,12 +68,15 @@ func (b *Bans) read(key banKey) (*record, error) {
 	if value.Bits != uint64(key.Bits) { // none, or that of a wider network
 		value.Ends = 0
 	}
-	r, latest := &record{key: key, readAt: sinceBoot()}, uint64(0)
+	r := &record{key: key, readAt: sinceBoot()}
+	var latest uint64 // the latest end in any slot
 	for ; ; r.slots++ {
 		var o owner
-		if err := b.Owners.Lookup(ownerKeyOf(key, r.slots), &o); errors.Is(err, ebpf.ErrKeyNotExist) {
+		err := b.Owners.Lookup(ownerKeyOf(key, r.slots), &o)
+		if errors.Is(err, ebpf.ErrKeyNotExist) {
 			break
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 		o.Ends = min(o.Ends, value.Ends)
@@ -90,7 +93,7 @@ func (b *Bans) read(key banKey) (*record, error) {
 func (r *record) set(o owner) {
 	i := slices.IndexFunc(r.owners, func(other owner) bool { return other.Tag == o.Tag })
 	switch {
-	case o.Ends <= r.readAt:
+	case o.Ends <= r.readAt: // it has ended already
 	case i < 0:
 		r.owners = append(r.owners, o)
 	case o.Tag != paddedTag("") || o.Ends > r.owners[i].Ends:
@@ -116,11 +119,11 @@ func (r *record) appendTo(bans []Ban) []Ban {
 	return bans
 }
 
-// write stores a record. The screen must pass its network already.
+// write stores a record. The network's bits of the screen must be set already.
 func (b *Bans) write(r *record) error {
 	slots := r.owners
 	if len(slots) == 1 && slots[0].Tag == paddedTag("") {
-		slots = nil
+		slots = nil // the trie alone describes a single ban with no tag
 	}
 	for slot := range slots {
 		if err := b.Owners.Put(ownerKeyOf(r.key, slot), &slots[slot]); err != nil {

@@ -61,7 +61,7 @@ func (c *Config) direction() int32 {
 	return 0
 }
 
-// context is the program's argument, throughout.
+// context is the register that holds the program's argument, a struct xdp_md or __sk_buff.
 const context = asm.R6
 
 // The stack, as offsets from its top.
@@ -69,7 +69,7 @@ const (
 	stackExpiry        = -96 // a value for the map of flows
 	stackFlow          = -88 // a flowKey
 	stackSource        = -48 // a copy of stackAddress, while another address is looked up
-	stackIndex         = -32
+	stackIndex         = -32 // the key of an array lookup
 	stackMoreFragments = -28 // not zero in the first of several fragments
 
 	// These three are a banKey.
@@ -86,8 +86,8 @@ const (
 	TCXNext = -1 // leaves the packet to the programs after ours
 )
 
-// groups is the destinations that stand for many hosts. Lists of bogons hold them.
-var groups = []netip.Prefix{
+// multicastAndBroadcast is spared outbound, since lists of bogons hold these destinations.
+var multicastAndBroadcast = []netip.Prefix{
 	netip.MustParsePrefix("224.0.0.0/4"),
 	netip.MustParsePrefix("255.255.255.255/32"),
 	netip.MustParsePrefix("ff00::/8"),
@@ -98,7 +98,9 @@ func (c *Config) Spec() *ebpf.ProgramSpec {
 	spec := &ebpf.ProgramSpec{Name: "bloomline_in", Type: ebpf.XDP, AttachType: ebpf.AttachXDP, License: "MIT"}
 	dropped, passed := int32(XDPDrop), int32(XDPPass)
 	if c.Outbound {
-		spec.Name, spec.Type, spec.AttachType = "bloomline_out", ebpf.SchedCLS, ebpf.AttachNone
+		spec.Name = "bloomline_out"
+		spec.Type = ebpf.SchedCLS
+		spec.AttachType = ebpf.AttachNone
 		dropped, passed = TCXDrop, TCXNext
 	} else if c.Frags {
 		spec.Flags = unix.BPF_F_XDP_HAS_FRAGS
@@ -106,9 +108,9 @@ func (c *Config) Spec() *ebpf.ProgramSpec {
 
 	a := &assembler{Config: c, targets: map[string]bool{}}
 	a.emit(asm.Mov.Reg(context, asm.R1))
-	a.apply(&c.InForce, outcome{unsafe.Offsetof(Counts{}.Dropped), ringDropped, dropped})
+	a.apply(&c.InForce, outcome{counter: unsafe.Offsetof(Counts{}.Dropped), ring: ringDropped, verdict: dropped})
 	if c.Trial != nil {
-		a.apply(c.Trial, outcome{unsafe.Offsetof(Counts{}.WouldDrop), ringWouldDrop, passed})
+		a.apply(c.Trial, outcome{counter: unsafe.Offsetof(Counts{}.WouldDrop), ring: ringWouldDrop, verdict: passed})
 	}
 	a.finish(unsafe.Offsetof(Counts{}.Passed), passed)
 	spec.Instructions = a.code
@@ -122,7 +124,7 @@ type outcome struct {
 	verdict int32
 }
 
-// apply ends the program if the policy rejects the packet, and otherwise runs on.
+// apply ends the program if the policy rejects the packet, and otherwise falls through.
 func (a *assembler) apply(p *Policy, rejected outcome) {
 	if a.Outbound && !p.Outbound {
 		if p.Flows != nil {
@@ -164,7 +166,7 @@ func (a *assembler) judge(p *Policy, f family, pass string) {
 	}
 	a.place(suspect)
 	a.isSpared(p, f, pass)
-	a.ifUpkeep(p, f, pass)
+	a.ifEssential(p, f, pass)
 }
 
 // inList jumps if the address is on a list. The lists have had the allowlist taken out.
@@ -202,7 +204,7 @@ func (a *assembler) isSpared(p *Policy, f family, spared string) {
 		networks = exact.Private
 	}
 	if a.Outbound {
-		networks = slices.Concat(networks, groups)
+		networks = slices.Concat(networks, multicastAndBroadcast)
 	}
 	a.inNetworks(f, networks, spared)
 }

@@ -15,10 +15,11 @@ import (
 // of sources. Consecutive packets from one source share an entry, so a flood from one
 // address does not push the others out. Whoever reads the rings adds up the counts.
 type ring struct {
-	Newest uint64
+	Newest uint64 // the index of the last run
 	Runs   [ringSize]run
 }
 
+// A run is consecutive packets from one source.
 type run struct {
 	Source  [ipv6]byte // IPv4 is mapped
 	Packets uint64
@@ -54,7 +55,7 @@ func (a *assembler) recordSource(f family, key int32) {
 	newRun, stamp, done := a.newLabel(), a.newLabel(), a.newLabel()
 	a.emit(asm.FnJiffies64.Call(), asm.Mov.Reg(now, asm.R0))
 	if f == ipv4 {
-		a.word(low, 0)
+		a.addressWord(low, 0)
 		a.withConstant(asm.Or, low, 0xffff<<32)
 		a.emit(asm.HostTo(asm.BE, low, asm.DWord), asm.Mov.Imm(high, 0))
 	} else {
@@ -115,12 +116,13 @@ func sumRings(rings []ring, now uint64) []Source {
 			if r.Packets == 0 || r.Tick == 0 { // unused, or being written for the first time
 				continue
 			}
-			addr, age := netip.AddrFrom16(r.Source).Unmap(), time.Duration(now-r.Tick)*tick()
+			addr := netip.AddrFrom16(r.Source).Unmap()
+			age := time.Duration(now-r.Tick) * tick()
 			sum, seen := sources[addr]
 			if seen {
 				age = min(age, sum.Age)
 			}
-			sources[addr] = Source{addr, sum.Packets + r.Packets, age}
+			sources[addr] = Source{Addr: addr, Packets: sum.Packets + r.Packets, Age: age}
 		}
 	}
 	return slices.Collect(maps.Values(sources))

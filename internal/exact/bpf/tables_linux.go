@@ -27,11 +27,13 @@ const (
 var families = []family{ipv4, ipv6}
 
 const (
-	fullBitmap = 1 << 32 / 8
+	fullBitmap = 1 << 32 / 8 // the size of a table that has a bit for each IPv4 address
 	nodeBits   = 10
-	nodeSize   = 1 << nodeBits
-	recordSize = 1 + int(ipv6) + 2
-	// A secret seed leaves under 30 hosts in the fullest bucket.
+	nodeSize   = 1 << nodeBits     // of the IPv6 trie
+	recordSize = 1 + int(ipv6) + 2 // a stored IPv6 host is its length, its address and two more bytes
+
+	// maxBucket bounds the program's loop over a bucket of IPv6 hosts. Only a malformed file comes near
+	// it: with a random seed, the fullest bucket has fewer than 30.
 	maxBucket = 1000
 )
 
@@ -56,9 +58,9 @@ const (
 // Layout is all that a later process needs to use the same Tables. It is stored data.
 type Layout struct {
 	Arrays                  map[string]ebpf.MapID
-	Seed                    uint64
-	ScreenShift, IndexShift int32
-	FullestBucket           int32
+	Seed                    uint64 // of the hashes of single hosts
+	ScreenShift, IndexShift int32  // turn an IPv4 address into its place in the screen and the index
+	FullestBucket           int32  // the most IPv6 hosts in one bucket
 	Lists                   []ListLayout
 }
 
@@ -149,14 +151,23 @@ func OpenTables(layout Layout) (*Tables, error) {
 func (t *Tables) nameArrays() {
 	plainOf := func(name string, f family) plain {
 		array := t.arrays[name]
-		return plain{array, f, f == ipv4 && array != nil && array.MaxEntries() == fullBitmap/8}
+		isBitmap := f == ipv4 && array != nil && array.MaxEntries() == fullBitmap/8
+		return plain{Map: array, family: f, isBitmap: isBitmap}
 	}
-	t.ranges4, t.ranges6 = plainOf(ranges4Name, ipv4), plainOf(ranges6Name, ipv6)
-	t.bans4, t.bans6 = plainOf(saved4Name, ipv4), plainOf(saved6Name, ipv6)
-	t.allow4, t.allow6 = plainOf(allow4Name, ipv4), plainOf(allow6Name, ipv6)
-	t.screen4, t.filter4, t.index4 = t.arrays[screen4Name], t.arrays[filter4Name], t.arrays[index4Name]
-	t.trie6, t.filter6 = t.arrays[trie6Name], t.arrays[filter6Name]
-	t.buckets6, t.hosts6 = t.arrays[buckets6Name], t.arrays[hosts6Name]
+	t.ranges4 = plainOf(ranges4Name, ipv4)
+	t.bans4 = plainOf(saved4Name, ipv4)
+	t.allow4 = plainOf(allow4Name, ipv4)
+	t.screen4 = t.arrays[screen4Name]
+	t.filter4 = t.arrays[filter4Name]
+	t.index4 = t.arrays[index4Name]
+
+	t.ranges6 = plainOf(ranges6Name, ipv6)
+	t.bans6 = plainOf(saved6Name, ipv6)
+	t.allow6 = plainOf(allow6Name, ipv6)
+	t.trie6 = t.arrays[trie6Name]
+	t.filter6 = t.arrays[filter6Name]
+	t.buckets6 = t.arrays[buckets6Name]
+	t.hosts6 = t.arrays[hosts6Name]
 }
 
 // Bind makes every array last as long as the program, even those that it does not read.
@@ -177,13 +188,15 @@ func (t *Tables) Close() (err error) {
 	return err
 }
 
+// copyIPv4 turns the index into pairs of neighbouring entries, so that one lookup gives the program both.
 func (t *Tables) copyIPv4(members, index, screen, filter []byte) {
 	t.copy(ranges4Name, 2*int(ipv4), members)
 	if t.arrays[ranges4Name] == nil || len(members) == fullBitmap {
 		return
 	}
-	networks, lastRange := len(index)/4-1, t.arrays[ranges4Name].MaxEntries()-1
-	t.ScreenShift = int32(29 - bits.TrailingZeros(uint(len(screen))))
+	networks := len(index)/4 - 1
+	lastRange := t.arrays[ranges4Name].MaxEntries() - 1
+	t.ScreenShift = int32(32 - 3 - bits.TrailingZeros(uint(len(screen)))) // a byte has 2^3 bits
 	t.IndexShift = int32(32 - bits.TrailingZeros(uint(networks)))
 	t.copy(screen4Name, 8, screen)
 	t.copy(filter4Name, core.BlockSize, filter)
@@ -200,7 +213,8 @@ func (t *Tables) copyHosts6(filter, directory, records []byte) {
 	if len(records) == 0 {
 		return
 	}
-	hosts, buckets := len(records)/recordSize, len(directory)/8-1
+	hosts := len(records) / recordSize
+	buckets := len(directory)/8 - 1
 	regular := len(records)%recordSize == 0
 	t.copy(filter6Name, core.BlockSize, filter)
 	t.array(hosts6Name, int(ipv6), hosts, func(keys []byte) {
@@ -211,7 +225,8 @@ func (t *Tables) copyHosts6(filter, directory, records []byte) {
 	})
 	t.array(buckets6Name, 8, buckets, func(pairs []byte) {
 		for i := range buckets {
-			start, end := le.Uint64(directory[8*i:])/uint64(recordSize), le.Uint64(directory[8*i+8:])/uint64(recordSize)
+			start := le.Uint64(directory[8*i:]) / uint64(recordSize)
+			end := le.Uint64(directory[8*i+8:]) / uint64(recordSize)
 			regular = regular && end-start <= maxBucket
 			t.FullestBucket = max(t.FullestBucket, int32(end-start))
 			le.PutUint64(pairs[8*i:], start|end<<32)
@@ -225,7 +240,11 @@ func (t *Tables) copyHosts6(filter, directory, records []byte) {
 func (t *Tables) copyLists(lists []exact.List) {
 	size := 0
 	for _, list := range lists {
-		t.Lists = append(t.Lists, ListLayout{list.Name, len(list.IPv4), len(list.IPv6), list.Inverted4, list.Inverted6})
+		t.Lists = append(t.Lists, ListLayout{
+			Name:  list.Name,
+			Size4: len(list.IPv4), Inverted4: list.Inverted4,
+			Size6: len(list.IPv6), Inverted6: list.Inverted6,
+		})
 		size += len(list.IPv4) + len(list.IPv6)
 	}
 	t.array(listsName, 8, (size+7)/8, func(memory []byte) {
@@ -240,7 +259,8 @@ func (t *Tables) copy(name string, size int, section []byte) {
 	t.array(name, size, (len(section)+size-1)/size, func(memory []byte) { copy(memory, section) })
 }
 
-// array makes n elements of a size that 8 divides.
+// array makes an array of n elements, and lets fill write them. The kernel pads each element
+// to a multiple of 8 bytes, so size must be one.
 func (t *Tables) array(name string, size, n int, fill func(memory []byte)) {
 	if n == 0 || t.err != nil {
 		return

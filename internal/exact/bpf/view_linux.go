@@ -84,6 +84,7 @@ func (v *View) Lists(addr netip.Addr) (names []string) {
 	return names
 }
 
+// holds reports whether addr is in the section of its family.
 func holds(section4 addrset.Plain4, section6 addrset.Plain6, addr netip.Addr) bool {
 	if addr.Is4() {
 		return section4.Contains(addrset.V4Of(addr))

@@ -7,28 +7,28 @@ import (
 	"github.com/bloomline/bloomline/internal/exact"
 )
 
-// ifUpkeep jumps for what keeps a host on its network: DHCP, neighbour discovery, the
+// ifEssential jumps for traffic that keeps a host on its network: DHCP, neighbour discovery, the
 // multicast listener discovery on which that depends, and path MTU discovery.
-func (a *assembler) ifUpkeep(p *Policy, f family, upkeep string) {
+func (a *assembler) ifEssential(p *Policy, f family, essential string) {
 	udp, tooBig, no := a.newLabel(), a.newLabel(), a.newLabel()
 	a.findHeader(f, no)
 	a.need(ipLayouts[f].size+4, no)
 	if f == ipv4 {
 		a.classify4(udp, tooBig)
 	} else {
-		a.classify6(udp, tooBig, upkeep)
+		a.classify6(udp, tooBig, essential)
 	}
 	a.jump(no)
 
 	a.place(udp)
 	if p.DropPrivate { // otherwise private addresses have passed already
-		a.ifPrivateDHCP(f, upkeep)
+		a.ifPrivateDHCP(f, essential)
 	}
 	a.jump(no)
 
 	a.place(tooBig)
 	if !a.Outbound {
-		a.ifQuotedPasses(p, f, upkeep)
+		a.ifQuotedPasses(p, f, essential)
 	}
 	a.place(no)
 }
@@ -95,7 +95,8 @@ func (a *assembler) ifPrivateDHCP(f family, found string) {
 // ifQuotedPasses jumps if the packet that an ICMP error quotes went to an address that is
 // not dropped. The lookups read stackAddress, so the error's source is set aside meanwhile.
 func (a *assembler) ifQuotedPasses(p *Policy, f family, passes string) {
-	ip, suspect, short := ipLayouts[f], a.newLabel(), a.newLabel()
+	ip := ipLayouts[f]
+	suspect, short := a.newLabel(), a.newLabel()
 	quoted := ip.size + icmpHeaderSize
 	a.need(quoted+ip.size, short)
 	a.copyAddress(f, stackSource, asm.RFP, stackAddress)
