@@ -75,6 +75,8 @@ func keyKernels() {
 	hashAddresses()
 	fusedKernels(addresses)
 	fusedKernels(words)
+	fusedKernels(halfWords("Signed", build.VPMOVSXDQ))
+	fusedKernels(halfWords("Unsigned", build.VPMOVZXDQ))
 	hashArrays()
 	for _, size := range []int{16, 20, 32} {
 		hashArrayGroups(size)

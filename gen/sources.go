@@ -68,6 +68,14 @@ var words = source{name: "Words", stage: func(l level, b batch) hashStage {
 	return b.fixedStage(8, l.intsHasher(loadFlip(hasherParam()), 8, level.move))
 }}
 
+// halfWords are 32-bit integers, which widen loads.
+func halfWords(name string, widen func(...Op)) source {
+	return source{name: name, stage: func(l level, b batch) hashStage {
+		load := func(_ level, from, to Op) { widen(from, to) }
+		return b.fixedStage(4, l.intsHasher(loadFlip(hasherParam()), 4, load))
+	}}
+}
+
 var addresses = source{name: "Addresses", usesMasks: true, stage: func(l level, b batch) hashStage {
 	return b.fixedStage(sizeOf("addrWords"), l.addressHasher(hasherParam()))
 }}

@@ -23,6 +23,14 @@ func (h *hasher) fused(t *Table, op batchOp, keys unsafe.Pointer, count int, fou
 		return containsTexts(blocks, h, keys, count, &found[0])
 	case op == lookUp && form == foldedText:
 		return containsFoldedTexts(blocks, h, keys, count, &found[0])
+	case op == lookUp && form == signedHalf:
+		return containsSigned(blocks, h, keys, count, &found[0])
+	case op == lookUp && form == unsignedHalf:
+		return containsUnsigned(blocks, h, keys, count, &found[0])
+	case op == add && form == signedHalf:
+		return addSigned(blocks, h, keys, count), 0
+	case op == add && form == unsignedHalf:
+		return addUnsigned(blocks, h, keys, count), 0
 	case op == add && form == address:
 		return addAddresses(blocks, h, keys, count), 0
 	case op == add && form == text:
@@ -56,3 +64,15 @@ func containsWords(blocks []asm.Block, h *hasher, keys unsafe.Pointer, count int
 
 //go:noescape
 func addWords(blocks []asm.Block, h *hasher, keys unsafe.Pointer, count int) (done int)
+
+//go:noescape
+func containsSigned(blocks []asm.Block, h *hasher, keys unsafe.Pointer, count int, answers *bool) (done, hits int)
+
+//go:noescape
+func addSigned(blocks []asm.Block, h *hasher, keys unsafe.Pointer, count int) (done int)
+
+//go:noescape
+func containsUnsigned(blocks []asm.Block, h *hasher, keys unsafe.Pointer, count int, answers *bool) (done, hits int)
+
+//go:noescape
+func addUnsigned(blocks []asm.Block, h *hasher, keys unsafe.Pointer, count int) (done int)

@@ -30,6 +30,8 @@ func TestFusedKernelsAgreeWithSingleCalls(t *testing.T) {
 
 	for _, n := range batchLengths {
 		batchAgrees(t, keysOf(n, random.Uint64))
+		batchAgrees(t, keysOf(n, random.Uint32))
+		batchAgrees(t, keysOf(n, func() int32 { return int32(random.Uint32()) }))
 		for _, ipv6OfEight := range []int{0, 4, 8} {
 			batchAgrees(t, keysOf(n, address(ipv6OfEight)))
 		}

@@ -12637,6 +12637,4560 @@ done287:
 	MOVQ AX, done+48(FP)
 	RET
 
+// func containsSigned(blocks [][8]uint64, h *byte, keys *byte, count int, answers *bool) (done int, hits int)
+// Requires: AVX, AVX2, AVX512BW, AVX512DQ, AVX512F, AVX512VBMI, BMI, BMI2, CMOV, MMX+, POPCNT
+TEXT ·containsSigned(SB), $4224-72
+	CMPB         ·useAVX512+0(SB), $0x00
+	JE           avx2
+	MOVQ         blocks_len+8(FP), AX
+	SHRQ         $0x20, AX
+	JNZ          avx2
+	XORL         AX, AX
+	VMOVDQU64    transpose<>+0(SB), Z0
+	VPBROADCASTQ x101010101010101_1<>+0(SB), Z1
+	KMOVQ        x202020202020202_1<>+0(SB), K1
+	KMOVQ        x404040404040404_1<>+0(SB), K2
+	KMOVQ        x808080808080808_1<>+0(SB), K3
+	KMOVQ        x1010101010101010_1<>+0(SB), K4
+	KMOVQ        x2020202020202020_1<>+0(SB), K5
+	KMOVQ        x4040404040404040_1<>+0(SB), K6
+	KMOVQ        x8080808080808080_1<>+0(SB), K7
+	MOVQ         blocks_base+0(FP), CX
+	VPBROADCASTQ CX, Z2
+	MOVQ         blocks_len+8(FP), CX
+	VPBROADCASTQ CX, Z3
+	VPBROADCASTQ x9e3779b97f4a7c15_1<>+0(SB), Z4
+	MOVQ         h+24(FP), CX
+	MOVQ         16(CX), CX
+	RORXQ        $0x0f, CX, DX
+	RORXQ        $0x28, CX, BX
+	XORQ         DX, CX
+	XORQ         BX, CX
+	VMOVQ        CX, X5
+	VPBROADCASTQ X5, Z5
+	VPBROADCASTQ x9fb21c651e98df25_1<>+0(SB), Z6
+	VPBROADCASTQ x8_1<>+0(SB), Z7
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	XORL         DX, DX
+
+loop293:
+	MOVQ       count+40(FP), SI
+	SUBQ       $0x08, SI
+	LEAQ       (DX), BX
+	CMPQ       BX, SI
+	CMOVQGT    SI, BX
+	LEAL       (DX), SI
+	ANDL       $0x7f, SI
+	LEAQ       (CX)(SI*8), SI
+	IMUL3Q     $0x04, BX, BX
+	ADDQ       keys+32(FP), BX
+	PREFETCHT0 4096(BX)
+	VPMOVSXDQ  (BX), Z8
+	VPROLQ     $0x11, Z8, Z9
+	VPROLQ     $0x38, Z8, Z10
+	VPROLQ     $0x20, Z8, Z8
+	VPTERNLOGQ $0x96, Z5, Z10, Z9
+	VPXORQ     Z9, Z8, Z8
+	VPMULLQ    Z6, Z8, Z8
+	VPSRLQ     $0x23, Z8, Z9
+	VPADDQ     Z7, Z9, Z9
+	VPXORQ     Z9, Z8, Z8
+	VPMULLQ    Z6, Z8, Z8
+	VPSRLQ     $0x1c, Z8, Z9
+	VPXORQ     Z9, Z8, Z8
+	VMOVDQU64  Z8, (SI)
+	CMPQ       DX, $0x78
+	JGE        steady294
+
+	// The ring is still filling.
+	TESTQ     DX, DX
+	JZ        hashed295
+	CMPQ      blocks_len+8(FP), $0x00004000
+	JA        far299
+	LEAL      -8(DX), BX
+	ANDL      $0x7f, BX
+	LEAQ      (CX)(BX*8), BX
+	VMOVDQU64 (BX), Z8
+	VPSRLQ    $0x20, Z8, Z10
+	VPMULUDQ  Z3, Z8, Z9
+	VPMULUDQ  Z3, Z10, Z10
+	VPSRLQ    $0x20, Z9, Z9
+	VPADDQ    Z9, Z10, Z10
+	VPSRLQ    $0x20, Z10, Z10
+	VPSLLQ    $0x06, Z10, Z9
+	VPADDQ    Z2, Z9, Z9
+	VMOVDQU64 Z9, (BX)
+	VPMULLQ   Z4, Z8, Z8
+	VMOVDQU64 Z8, 1024(BX)
+	ADDQ      $0x08, DX
+	CMPQ      DX, count+40(FP)
+	JL        loop293
+	JMP       finish297
+
+far299:
+	LEAL       -8(DX), BX
+	ANDL       $0x7f, BX
+	LEAQ       (CX)(BX*8), BX
+	VMOVDQU64  (BX), Z8
+	VPSRLQ     $0x20, Z8, Z10
+	VPMULUDQ   Z3, Z8, Z9
+	VPMULUDQ   Z3, Z10, Z10
+	VPSRLQ     $0x20, Z9, Z9
+	VPADDQ     Z9, Z10, Z10
+	VPSRLQ     $0x20, Z10, Z10
+	VPSLLQ     $0x06, Z10, Z9
+	VPADDQ     Z2, Z9, Z9
+	VMOVDQU64  Z9, (BX)
+	VPMULLQ    Z4, Z8, Z8
+	VMOVDQU64  Z8, 1024(BX)
+	MOVQ       (BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       8(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       16(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       24(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       32(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       40(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       48(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       56(BX), BX
+	PREFETCHT0 (BX)
+	ADDQ       $0x08, DX
+	CMPQ       DX, count+40(FP)
+	JL         loop293
+	JMP        finish297
+
+hashed295:
+	ADDQ $0x08, DX
+	CMPQ DX, count+40(FP)
+	JL   loop293
+	JMP  finish297
+
+steady294:
+	CMPQ           blocks_len+8(FP), $0x00004000
+	JA             far300
+	LEAL           -8(DX), BX
+	ANDL           $0x7f, BX
+	LEAQ           (CX)(BX*8), BX
+	VMOVDQU64      (BX), Z8
+	VPSRLQ         $0x20, Z8, Z10
+	VPMULUDQ       Z3, Z8, Z9
+	VPMULUDQ       Z3, Z10, Z10
+	VPSRLQ         $0x20, Z9, Z9
+	VPADDQ         Z9, Z10, Z10
+	VPSRLQ         $0x20, Z10, Z10
+	VPSLLQ         $0x06, Z10, Z9
+	VPADDQ         Z2, Z9, Z9
+	VMOVDQU64      Z9, (BX)
+	VPMULLQ        Z4, Z8, Z8
+	VMOVDQU64      Z8, 1024(BX)
+	LEAL           -120(DX), BX
+	ANDL           $0x7f, BX
+	LEAQ           (CX)(BX*8), BX
+	VPERMB         1024(BX), Z0, Z8
+	MOVQ           (BX), SI
+	VPMULTISHIFTQB (SI), Z8, Z9
+	MOVQ           8(BX), SI
+	VPMULTISHIFTQB (SI), Z8, K1, Z9
+	MOVQ           16(BX), SI
+	VPMULTISHIFTQB (SI), Z8, K2, Z9
+	MOVQ           24(BX), SI
+	VPMULTISHIFTQB (SI), Z8, K3, Z9
+	MOVQ           32(BX), SI
+	VPMULTISHIFTQB (SI), Z8, K4, Z9
+	MOVQ           40(BX), SI
+	VPMULTISHIFTQB (SI), Z8, K5, Z9
+	MOVQ           48(BX), SI
+	VPMULTISHIFTQB (SI), Z8, K6, Z9
+	MOVQ           56(BX), BX
+	VPMULTISHIFTQB (BX), Z8, K7, Z9
+	VPTESTMB       Z1, Z9, K0
+	KMOVQ          K0, BX
+	RORXQ          $0x20, BX, SI
+	ANDQ           SI, BX
+	RORXQ          $0x10, BX, SI
+	ANDQ           SI, BX
+	RORXQ          $0x08, BX, SI
+	ANDQ           SI, BX
+	PDEPQ          x101010101010101_1<>+0(SB), BX, BX
+	MOVQ           answers+48(FP), SI
+	MOVQ           BX, -120(DX)(SI*1)
+	POPCNTQ        BX, BX
+	ADDQ           BX, AX
+	ADDQ           $0x08, DX
+	CMPQ           DX, count+40(FP)
+	JL             loop293
+	JMP            finish297
+
+far300:
+	LEAL           -8(DX), BX
+	ANDL           $0x7f, BX
+	LEAQ           (CX)(BX*8), BX
+	VMOVDQU64      (BX), Z8
+	VPSRLQ         $0x20, Z8, Z10
+	VPMULUDQ       Z3, Z8, Z9
+	VPMULUDQ       Z3, Z10, Z10
+	VPSRLQ         $0x20, Z9, Z9
+	VPADDQ         Z9, Z10, Z10
+	VPSRLQ         $0x20, Z10, Z10
+	VPSLLQ         $0x06, Z10, Z9
+	VPADDQ         Z2, Z9, Z9
+	VMOVDQU64      Z9, (BX)
+	VPMULLQ        Z4, Z8, Z8
+	VMOVDQU64      Z8, 1024(BX)
+	LEAL           -120(DX), SI
+	ANDL           $0x7f, SI
+	LEAQ           (CX)(SI*8), SI
+	VPERMB         1024(SI), Z0, Z8
+	MOVQ           (BX), DI
+	PREFETCHT0     (DI)
+	MOVQ           (SI), DI
+	VPMULTISHIFTQB (DI), Z8, Z9
+	MOVQ           8(BX), DI
+	PREFETCHT0     (DI)
+	MOVQ           8(SI), DI
+	VPMULTISHIFTQB (DI), Z8, K1, Z9
+	MOVQ           16(BX), DI
+	PREFETCHT0     (DI)
+	MOVQ           16(SI), DI
+	VPMULTISHIFTQB (DI), Z8, K2, Z9
+	MOVQ           24(BX), DI
+	PREFETCHT0     (DI)
+	MOVQ           24(SI), DI
+	VPMULTISHIFTQB (DI), Z8, K3, Z9
+	MOVQ           32(BX), DI
+	PREFETCHT0     (DI)
+	MOVQ           32(SI), DI
+	VPMULTISHIFTQB (DI), Z8, K4, Z9
+	MOVQ           40(BX), DI
+	PREFETCHT0     (DI)
+	MOVQ           40(SI), DI
+	VPMULTISHIFTQB (DI), Z8, K5, Z9
+	MOVQ           48(BX), DI
+	PREFETCHT0     (DI)
+	MOVQ           48(SI), DI
+	VPMULTISHIFTQB (DI), Z8, K6, Z9
+	MOVQ           56(BX), BX
+	PREFETCHT0     (BX)
+	MOVQ           56(SI), BX
+	VPMULTISHIFTQB (BX), Z8, K7, Z9
+	VPTESTMB       Z1, Z9, K0
+	KMOVQ          K0, BX
+	RORXQ          $0x20, BX, SI
+	ANDQ           SI, BX
+	RORXQ          $0x10, BX, SI
+	ANDQ           SI, BX
+	RORXQ          $0x08, BX, SI
+	ANDQ           SI, BX
+	PDEPQ          x101010101010101_1<>+0(SB), BX, BX
+	MOVQ           answers+48(FP), SI
+	MOVQ           BX, -120(DX)(SI*1)
+	POPCNTQ        BX, BX
+	ADDQ           BX, AX
+	ADDQ           $0x08, DX
+	CMPQ           DX, count+40(FP)
+	JL             loop293
+	JMP            finish297
+	MOVQ  DX, count+40(FP)
+	TESTQ DX, DX
+	JZ    done298
+
+finish297:
+	CMPQ      blocks_len+8(FP), $0x00004000
+	JA        far302
+	LEAL      -8(DX), BX
+	ANDL      $0x7f, BX
+	LEAQ      (CX)(BX*8), BX
+	VMOVDQU64 (BX), Z5
+	VPSRLQ    $0x20, Z5, Z7
+	VPMULUDQ  Z3, Z5, Z6
+	VPMULUDQ  Z3, Z7, Z7
+	VPSRLQ    $0x20, Z6, Z6
+	VPADDQ    Z6, Z7, Z7
+	VPSRLQ    $0x20, Z7, Z7
+	VPSLLQ    $0x06, Z7, Z3
+	VPADDQ    Z2, Z3, Z3
+	VMOVDQU64 Z3, (BX)
+	VPMULLQ   Z4, Z5, Z5
+	VMOVDQU64 Z5, 1024(BX)
+	JMP       drain301
+
+far302:
+	LEAL       -8(DX), BX
+	ANDL       $0x7f, BX
+	LEAQ       (CX)(BX*8), BX
+	VMOVDQU64  (BX), Z5
+	VPSRLQ     $0x20, Z5, Z7
+	VPMULUDQ   Z3, Z5, Z6
+	VPMULUDQ   Z3, Z7, Z7
+	VPSRLQ     $0x20, Z6, Z6
+	VPADDQ     Z6, Z7, Z7
+	VPSRLQ     $0x20, Z7, Z7
+	VPSLLQ     $0x06, Z7, Z3
+	VPADDQ     Z2, Z3, Z3
+	VMOVDQU64  Z3, (BX)
+	VPMULLQ    Z4, Z5, Z5
+	VMOVDQU64  Z5, 1024(BX)
+	MOVQ       (BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       8(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       16(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       24(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       32(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       40(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       48(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       56(BX), BX
+	PREFETCHT0 (BX)
+
+drain301:
+	XORL    BX, BX
+	SUBQ    $0x78, DX
+	CMOVQLT BX, DX
+
+drain303:
+	MOVQ           count+40(FP), SI
+	SUBQ           $0x08, SI
+	LEAQ           (DX), BX
+	CMPQ           BX, SI
+	CMOVQGT        SI, BX
+	MOVQ           DX, SI
+	SUBQ           BX, SI
+	LEAL           (DX), DI
+	ANDL           $0x7f, DI
+	LEAQ           (CX)(DI*8), DI
+	VPERMB         1024(DI), Z0, Z2
+	MOVQ           (DI), R8
+	VPMULTISHIFTQB (R8), Z2, Z3
+	MOVQ           8(DI), R8
+	VPMULTISHIFTQB (R8), Z2, K1, Z3
+	MOVQ           16(DI), R8
+	VPMULTISHIFTQB (R8), Z2, K2, Z3
+	MOVQ           24(DI), R8
+	VPMULTISHIFTQB (R8), Z2, K3, Z3
+	MOVQ           32(DI), R8
+	VPMULTISHIFTQB (R8), Z2, K4, Z3
+	MOVQ           40(DI), R8
+	VPMULTISHIFTQB (R8), Z2, K5, Z3
+	MOVQ           48(DI), R8
+	VPMULTISHIFTQB (R8), Z2, K6, Z3
+	MOVQ           56(DI), DI
+	VPMULTISHIFTQB (DI), Z2, K7, Z3
+	VPTESTMB       Z1, Z3, K0
+	KMOVQ          K0, DI
+	RORXQ          $0x20, DI, R8
+	ANDQ           R8, DI
+	RORXQ          $0x10, DI, R8
+	ANDQ           R8, DI
+	RORXQ          $0x08, DI, R8
+	ANDQ           R8, DI
+	PDEPQ          x101010101010101_1<>+0(SB), DI, DI
+	MOVQ           answers+48(FP), R8
+
+	// A repeated key keeps its first answer.
+	SHLQ  $0x03, SI
+	JZ    whole304
+	BZHIQ SI, (BX)(R8*1), R9
+	SHRXQ SI, DI, DI
+	SHLXQ SI, DI, SI
+	ORQ   R9, SI
+	MOVQ  SI, (BX)(R8*1)
+	JMP   stored305
+
+whole304:
+	MOVQ DI, (BX)(R8*1)
+
+stored305:
+	POPCNTQ DI, DI
+	ADDQ    DI, AX
+	ADDQ    $0x08, DX
+	CMPQ    DX, count+40(FP)
+	JL      drain303
+
+done298:
+	VZEROUPPER
+	MOVQ AX, hits+64(FP)
+	MOVQ count+40(FP), AX
+	MOVQ AX, done+56(FP)
+	RET
+
+avx2:
+	XORL         AX, AX
+	VMOVDQU      spread_0<>+0(SB), Y0
+	VMOVDQU      spread_1<>+0(SB), Y1
+	MOVQ         blocks_base+0(FP), CX
+	MOVQ         h+24(FP), DX
+	MOVQ         16(DX), DX
+	RORXQ        $0x0f, DX, BX
+	RORXQ        $0x28, DX, SI
+	XORQ         BX, DX
+	XORQ         SI, DX
+	VMOVQ        DX, X2
+	VPBROADCASTQ X2, Y2
+	VPBROADCASTQ x9fb21c651e98df25_1<>+0(SB), Y3
+	VPBROADCASTQ x1e98df259fb21c65_1<>+0(SB), Y4
+	VPBROADCASTQ xffffffff00000000_1<>+0(SB), Y5
+	VPBROADCASTQ x8_1<>+0(SB), Y6
+	LEAQ         2175(SP), BX
+	ANDQ         $-64, BX
+	XORL         SI, SI
+
+loop306:
+	MOVQ       count+40(FP), DI
+	SUBQ       $0x08, DI
+	LEAQ       (SI), DX
+	CMPQ       DX, DI
+	CMOVQGT    DI, DX
+	LEAL       (SI), DI
+	ANDL       $0x7f, DI
+	LEAQ       (BX)(DI*8), DI
+	IMUL3Q     $0x04, DX, DX
+	ADDQ       keys+32(FP), DX
+	PREFETCHT0 4096(DX)
+	VPMOVSXDQ  (DX), Y7
+	VPMOVSXDQ  16(DX), Y8
+	VPSLLQ     $0x11, Y7, Y9
+	VPSRLQ     $0x2f, Y7, Y10
+	VPOR       Y10, Y9, Y9
+	VPSHUFB    rotate_56<>+0(SB), Y7, Y10
+	VPSHUFD    $0xb1, Y7, Y7
+	VPXOR      Y2, Y10, Y10
+	VPXOR      Y10, Y7, Y7
+	VPXOR      Y9, Y7, Y7
+	VPSLLQ     $0x11, Y8, Y9
+	VPSRLQ     $0x2f, Y8, Y10
+	VPOR       Y10, Y9, Y9
+	VPSHUFB    rotate_56<>+0(SB), Y8, Y10
+	VPSHUFD    $0xb1, Y8, Y8
+	VPXOR      Y2, Y10, Y10
+	VPXOR      Y10, Y8, Y8
+	VPXOR      Y9, Y8, Y8
+	VPMULLD    Y4, Y7, Y9
+	VPMULUDQ   Y3, Y7, Y7
+	VPSLLQ     $0x20, Y9, Y10
+	VPAND      Y5, Y9, Y9
+	VPADDQ     Y10, Y7, Y7
+	VPADDQ     Y9, Y7, Y7
+	VPMULLD    Y4, Y8, Y9
+	VPMULUDQ   Y3, Y8, Y8
+	VPSLLQ     $0x20, Y9, Y10
+	VPAND      Y5, Y9, Y9
+	VPADDQ     Y10, Y8, Y8
+	VPADDQ     Y9, Y8, Y8
+	VPSRLQ     $0x23, Y7, Y9
+	VPADDQ     Y6, Y9, Y9
+	VPXOR      Y9, Y7, Y7
+	VPSRLQ     $0x23, Y8, Y9
+	VPADDQ     Y6, Y9, Y9
+	VPXOR      Y9, Y8, Y8
+	VPMULLD    Y4, Y7, Y9
+	VPMULUDQ   Y3, Y7, Y7
+	VPSLLQ     $0x20, Y9, Y10
+	VPAND      Y5, Y9, Y9
+	VPADDQ     Y10, Y7, Y7
+	VPADDQ     Y9, Y7, Y7
+	VPMULLD    Y4, Y8, Y9
+	VPMULUDQ   Y3, Y8, Y8
+	VPSLLQ     $0x20, Y9, Y10
+	VPAND      Y5, Y9, Y9
+	VPADDQ     Y10, Y8, Y8
+	VPADDQ     Y9, Y8, Y8
+	VPSRLQ     $0x1c, Y7, Y9
+	VPXOR      Y9, Y7, Y7
+	VPSRLQ     $0x1c, Y8, Y9
+	VPXOR      Y9, Y8, Y8
+	VMOVDQU    Y7, (DI)
+	VMOVDQU    Y8, 32(DI)
+	CMPQ       SI, $0x78
+	JGE        steady307
+
+	// The ring is still filling.
+	TESTQ SI, SI
+	JZ    hashed308
+	CMPQ  blocks_len+8(FP), $0x00004000
+	JA    far312
+	LEAL  -8(SI), DX
+	ANDL  $0x7f, DX
+	LEAQ  (BX)(DX*8), DX
+	MOVQ  $0x9e3779b97f4a7c15, DI
+	MOVQ  $0x3f3f3f3f3f3f3f3f, R8
+	MOVQ  (DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1024(DX)
+	MOVQ  8(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1032(DX)
+	MOVQ  16(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1040(DX)
+	MOVQ  24(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1048(DX)
+	MOVQ  32(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1056(DX)
+	MOVQ  40(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1064(DX)
+	MOVQ  48(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1072(DX)
+	MOVQ  56(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1080(DX)
+	ADDQ  $0x08, SI
+	CMPQ  SI, count+40(FP)
+	JL    loop306
+	JMP   finish310
+
+far312:
+	LEAL       -8(SI), DI
+	ANDL       $0x7f, DI
+	LEAQ       (BX)(DI*8), DI
+	MOVQ       $0x9e3779b97f4a7c15, R8
+	MOVQ       $0x3f3f3f3f3f3f3f3f, R9
+	MOVQ       blocks_len+8(FP), DX
+	SHLQ       $0x06, DX
+	MOVQ       (DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1024(DI)
+	MOVQ       8(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1032(DI)
+	MOVQ       16(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1040(DI)
+	MOVQ       24(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1048(DI)
+	MOVQ       32(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1056(DI)
+	MOVQ       40(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1064(DI)
+	MOVQ       48(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1072(DI)
+	MOVQ       56(DI), R10
+	MULXQ      R10, DX, DX
+	PREFETCHT0 (CX)(DX*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1080(DI)
+	ADDQ       $0x08, SI
+	CMPQ       SI, count+40(FP)
+	JL         loop306
+	JMP        finish310
+
+hashed308:
+	ADDQ $0x08, SI
+	CMPQ SI, count+40(FP)
+	JL   loop306
+	JMP  finish310
+
+steady307:
+	CMPQ         blocks_len+8(FP), $0x00004000
+	JA           far313
+	LEAL         -8(SI), DI
+	ANDL         $0x7f, DI
+	LEAQ         (BX)(DI*8), DI
+	MOVQ         $0x9e3779b97f4a7c15, R8
+	MOVQ         $0x3f3f3f3f3f3f3f3f, R9
+	LEAL         -120(SI), R10
+	ANDL         $0x7f, R10
+	LEAQ         (BX)(R10*8), R10
+	MOVQ         (DI), DX
+	IMULQ        R8, DX
+	ANDNQ        R9, DX, DX
+	MOVQ         DX, 1024(DI)
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        (R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1024(R10), Y7
+	VPSHUFB      Y0, Y7, Y8
+	VPSHUFB      Y1, Y7, Y7
+	VMOVDQU      (CX)(R11*1), Y9
+	VPSLLVQ      Y8, Y9, Y8
+	VMOVDQU      32(CX)(R11*1), Y9
+	VPSLLVQ      Y7, Y9, Y7
+	VPAND        Y8, Y7, Y8
+	MOVQ         8(DI), R11
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1032(DI)
+	MULXQ        8(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1032(R10), Y7
+	VPSHUFB      Y0, Y7, Y9
+	VPSHUFB      Y1, Y7, Y7
+	VMOVDQU      (CX)(R11*1), Y10
+	VPSLLVQ      Y9, Y10, Y9
+	VMOVDQU      32(CX)(R11*1), Y10
+	VPSLLVQ      Y7, Y10, Y7
+	VPAND        Y9, Y7, Y9
+	VSHUFPS      $0xdd, Y9, Y8, Y7
+	MOVQ         16(DI), R11
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1040(DI)
+	MULXQ        16(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1040(R10), Y8
+	VPSHUFB      Y0, Y8, Y9
+	VPSHUFB      Y1, Y8, Y8
+	VMOVDQU      (CX)(R11*1), Y10
+	VPSLLVQ      Y9, Y10, Y9
+	VMOVDQU      32(CX)(R11*1), Y10
+	VPSLLVQ      Y8, Y10, Y8
+	VPAND        Y9, Y8, Y9
+	MOVQ         24(DI), R11
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1048(DI)
+	MULXQ        24(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1048(R10), Y8
+	VPSHUFB      Y0, Y8, Y10
+	VPSHUFB      Y1, Y8, Y8
+	VMOVDQU      (CX)(R11*1), Y11
+	VPSLLVQ      Y10, Y11, Y10
+	VMOVDQU      32(CX)(R11*1), Y11
+	VPSLLVQ      Y8, Y11, Y8
+	VPAND        Y10, Y8, Y10
+	VSHUFPS      $0xdd, Y10, Y9, Y8
+	VPACKSSDW    Y8, Y7, Y7
+	MOVQ         32(DI), R11
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1056(DI)
+	MULXQ        32(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1056(R10), Y8
+	VPSHUFB      Y0, Y8, Y9
+	VPSHUFB      Y1, Y8, Y8
+	VMOVDQU      (CX)(R11*1), Y10
+	VPSLLVQ      Y9, Y10, Y9
+	VMOVDQU      32(CX)(R11*1), Y10
+	VPSLLVQ      Y8, Y10, Y8
+	VPAND        Y9, Y8, Y9
+	MOVQ         40(DI), R11
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1064(DI)
+	MULXQ        40(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1064(R10), Y8
+	VPSHUFB      Y0, Y8, Y10
+	VPSHUFB      Y1, Y8, Y8
+	VMOVDQU      (CX)(R11*1), Y11
+	VPSLLVQ      Y10, Y11, Y10
+	VMOVDQU      32(CX)(R11*1), Y11
+	VPSLLVQ      Y8, Y11, Y8
+	VPAND        Y10, Y8, Y10
+	VSHUFPS      $0xdd, Y10, Y9, Y8
+	MOVQ         48(DI), R11
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1072(DI)
+	MULXQ        48(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1072(R10), Y9
+	VPSHUFB      Y0, Y9, Y10
+	VPSHUFB      Y1, Y9, Y9
+	VMOVDQU      (CX)(R11*1), Y11
+	VPSLLVQ      Y10, Y11, Y10
+	VMOVDQU      32(CX)(R11*1), Y11
+	VPSLLVQ      Y9, Y11, Y9
+	VPAND        Y10, Y9, Y10
+	MOVQ         56(DI), R11
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1080(DI)
+	MULXQ        56(R10), DX, DX
+	ANDQ         $-64, DX
+	VPBROADCASTQ 1080(R10), Y9
+	VPSHUFB      Y0, Y9, Y11
+	VPSHUFB      Y1, Y9, Y9
+	VMOVDQU      (CX)(DX*1), Y12
+	VPSLLVQ      Y11, Y12, Y11
+	VMOVDQU      32(CX)(DX*1), Y12
+	VPSLLVQ      Y9, Y12, Y9
+	VPAND        Y11, Y9, Y11
+	VSHUFPS      $0xdd, Y11, Y10, Y9
+	VPACKSSDW    Y9, Y8, Y8
+	VPACKSSWB    Y8, Y7, Y7
+	VEXTRACTI128 $0x01, Y7, X8
+	VPAND        X7, X8, X8
+	VPSLLW       $0x08, X8, X7
+	VPAND        X7, X8, X8
+	VPSRLW       $0x0f, X8, X8
+	VPACKUSWB    X8, X8, X8
+	VMOVQ        X8, DX
+	MOVQ         answers+48(FP), DI
+	MOVQ         DX, -120(SI)(DI*1)
+	POPCNTQ      DX, DX
+	ADDQ         DX, AX
+	ADDQ         $0x08, SI
+	CMPQ         SI, count+40(FP)
+	JL           loop306
+	JMP          finish310
+
+far313:
+	LEAL         -8(SI), DI
+	ANDL         $0x7f, DI
+	LEAQ         (BX)(DI*8), DI
+	MOVQ         $0x9e3779b97f4a7c15, R8
+	MOVQ         $0x3f3f3f3f3f3f3f3f, R9
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	LEAL         -120(SI), R10
+	ANDL         $0x7f, R10
+	LEAQ         (BX)(R10*8), R10
+	MOVQ         (DI), R11
+	MULXQ        R11, DX, DX
+	PREFETCHT0   (CX)(DX*1)
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1024(DI)
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        (R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1024(R10), Y7
+	VPSHUFB      Y0, Y7, Y8
+	VPSHUFB      Y1, Y7, Y7
+	VMOVDQU      (CX)(R11*1), Y9
+	VPSLLVQ      Y8, Y9, Y8
+	VMOVDQU      32(CX)(R11*1), Y9
+	VPSLLVQ      Y7, Y9, Y7
+	VPAND        Y8, Y7, Y8
+	MOVQ         8(DI), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1032(DI)
+	MULXQ        8(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1032(R10), Y7
+	VPSHUFB      Y0, Y7, Y9
+	VPSHUFB      Y1, Y7, Y7
+	VMOVDQU      (CX)(R11*1), Y10
+	VPSLLVQ      Y9, Y10, Y9
+	VMOVDQU      32(CX)(R11*1), Y10
+	VPSLLVQ      Y7, Y10, Y7
+	VPAND        Y9, Y7, Y9
+	VSHUFPS      $0xdd, Y9, Y8, Y7
+	MOVQ         16(DI), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1040(DI)
+	MULXQ        16(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1040(R10), Y8
+	VPSHUFB      Y0, Y8, Y9
+	VPSHUFB      Y1, Y8, Y8
+	VMOVDQU      (CX)(R11*1), Y10
+	VPSLLVQ      Y9, Y10, Y9
+	VMOVDQU      32(CX)(R11*1), Y10
+	VPSLLVQ      Y8, Y10, Y8
+	VPAND        Y9, Y8, Y9
+	MOVQ         24(DI), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1048(DI)
+	MULXQ        24(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1048(R10), Y8
+	VPSHUFB      Y0, Y8, Y10
+	VPSHUFB      Y1, Y8, Y8
+	VMOVDQU      (CX)(R11*1), Y11
+	VPSLLVQ      Y10, Y11, Y10
+	VMOVDQU      32(CX)(R11*1), Y11
+	VPSLLVQ      Y8, Y11, Y8
+	VPAND        Y10, Y8, Y10
+	VSHUFPS      $0xdd, Y10, Y9, Y8
+	VPACKSSDW    Y8, Y7, Y7
+	MOVQ         32(DI), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1056(DI)
+	MULXQ        32(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1056(R10), Y8
+	VPSHUFB      Y0, Y8, Y9
+	VPSHUFB      Y1, Y8, Y8
+	VMOVDQU      (CX)(R11*1), Y10
+	VPSLLVQ      Y9, Y10, Y9
+	VMOVDQU      32(CX)(R11*1), Y10
+	VPSLLVQ      Y8, Y10, Y8
+	VPAND        Y9, Y8, Y9
+	MOVQ         40(DI), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1064(DI)
+	MULXQ        40(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1064(R10), Y8
+	VPSHUFB      Y0, Y8, Y10
+	VPSHUFB      Y1, Y8, Y8
+	VMOVDQU      (CX)(R11*1), Y11
+	VPSLLVQ      Y10, Y11, Y10
+	VMOVDQU      32(CX)(R11*1), Y11
+	VPSLLVQ      Y8, Y11, Y8
+	VPAND        Y10, Y8, Y10
+	VSHUFPS      $0xdd, Y10, Y9, Y8
+	MOVQ         48(DI), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1072(DI)
+	MULXQ        48(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1072(R10), Y9
+	VPSHUFB      Y0, Y9, Y10
+	VPSHUFB      Y1, Y9, Y9
+	VMOVDQU      (CX)(R11*1), Y11
+	VPSLLVQ      Y10, Y11, Y10
+	VMOVDQU      32(CX)(R11*1), Y11
+	VPSLLVQ      Y9, Y11, Y9
+	VPAND        Y10, Y9, Y10
+	MOVQ         56(DI), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1080(DI)
+	MULXQ        56(R10), DX, DX
+	ANDQ         $-64, DX
+	VPBROADCASTQ 1080(R10), Y9
+	VPSHUFB      Y0, Y9, Y11
+	VPSHUFB      Y1, Y9, Y9
+	VMOVDQU      (CX)(DX*1), Y12
+	VPSLLVQ      Y11, Y12, Y11
+	VMOVDQU      32(CX)(DX*1), Y12
+	VPSLLVQ      Y9, Y12, Y9
+	VPAND        Y11, Y9, Y11
+	VSHUFPS      $0xdd, Y11, Y10, Y9
+	VPACKSSDW    Y9, Y8, Y8
+	VPACKSSWB    Y8, Y7, Y7
+	VEXTRACTI128 $0x01, Y7, X8
+	VPAND        X7, X8, X8
+	VPSLLW       $0x08, X8, X7
+	VPAND        X7, X8, X8
+	VPSRLW       $0x0f, X8, X8
+	VPACKUSWB    X8, X8, X8
+	VMOVQ        X8, DX
+	MOVQ         answers+48(FP), DI
+	MOVQ         DX, -120(SI)(DI*1)
+	POPCNTQ      DX, DX
+	ADDQ         DX, AX
+	ADDQ         $0x08, SI
+	CMPQ         SI, count+40(FP)
+	JL           loop306
+	JMP          finish310
+	MOVQ  SI, count+40(FP)
+	TESTQ SI, SI
+	JZ    done311
+
+finish310:
+	CMPQ  blocks_len+8(FP), $0x00004000
+	JA    far315
+	LEAL  -8(SI), DX
+	ANDL  $0x7f, DX
+	LEAQ  (BX)(DX*8), DX
+	MOVQ  $0x9e3779b97f4a7c15, DI
+	MOVQ  $0x3f3f3f3f3f3f3f3f, R8
+	MOVQ  (DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1024(DX)
+	MOVQ  8(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1032(DX)
+	MOVQ  16(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1040(DX)
+	MOVQ  24(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1048(DX)
+	MOVQ  32(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1056(DX)
+	MOVQ  40(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1064(DX)
+	MOVQ  48(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1072(DX)
+	MOVQ  56(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1080(DX)
+	JMP   drain314
+
+far315:
+	LEAL       -8(SI), DI
+	ANDL       $0x7f, DI
+	LEAQ       (BX)(DI*8), DI
+	MOVQ       $0x9e3779b97f4a7c15, R8
+	MOVQ       $0x3f3f3f3f3f3f3f3f, R9
+	MOVQ       blocks_len+8(FP), DX
+	SHLQ       $0x06, DX
+	MOVQ       (DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1024(DI)
+	MOVQ       8(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1032(DI)
+	MOVQ       16(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1040(DI)
+	MOVQ       24(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1048(DI)
+	MOVQ       32(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1056(DI)
+	MOVQ       40(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1064(DI)
+	MOVQ       48(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1072(DI)
+	MOVQ       56(DI), R10
+	MULXQ      R10, DX, DX
+	PREFETCHT0 (CX)(DX*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1080(DI)
+
+drain314:
+	XORL    DX, DX
+	SUBQ    $0x78, SI
+	CMOVQLT DX, SI
+
+drain316:
+	MOVQ         count+40(FP), DX
+	SUBQ         $0x08, DX
+	LEAQ         (SI), DI
+	CMPQ         DI, DX
+	CMOVQGT      DX, DI
+	MOVQ         SI, R8
+	SUBQ         DI, R8
+	LEAL         (SI), R9
+	ANDL         $0x7f, R9
+	LEAQ         (BX)(R9*8), R9
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        (R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1024(R9), Y2
+	VPSHUFB      Y0, Y2, Y3
+	VPSHUFB      Y1, Y2, Y2
+	VMOVDQU      (CX)(R10*1), Y4
+	VPSLLVQ      Y3, Y4, Y3
+	VMOVDQU      32(CX)(R10*1), Y4
+	VPSLLVQ      Y2, Y4, Y2
+	VPAND        Y3, Y2, Y3
+	MULXQ        8(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1032(R9), Y2
+	VPSHUFB      Y0, Y2, Y4
+	VPSHUFB      Y1, Y2, Y2
+	VMOVDQU      (CX)(R10*1), Y5
+	VPSLLVQ      Y4, Y5, Y4
+	VMOVDQU      32(CX)(R10*1), Y5
+	VPSLLVQ      Y2, Y5, Y2
+	VPAND        Y4, Y2, Y4
+	VSHUFPS      $0xdd, Y4, Y3, Y2
+	MULXQ        16(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1040(R9), Y3
+	VPSHUFB      Y0, Y3, Y4
+	VPSHUFB      Y1, Y3, Y3
+	VMOVDQU      (CX)(R10*1), Y5
+	VPSLLVQ      Y4, Y5, Y4
+	VMOVDQU      32(CX)(R10*1), Y5
+	VPSLLVQ      Y3, Y5, Y3
+	VPAND        Y4, Y3, Y4
+	MULXQ        24(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1048(R9), Y3
+	VPSHUFB      Y0, Y3, Y5
+	VPSHUFB      Y1, Y3, Y3
+	VMOVDQU      (CX)(R10*1), Y6
+	VPSLLVQ      Y5, Y6, Y5
+	VMOVDQU      32(CX)(R10*1), Y6
+	VPSLLVQ      Y3, Y6, Y3
+	VPAND        Y5, Y3, Y5
+	VSHUFPS      $0xdd, Y5, Y4, Y3
+	VPACKSSDW    Y3, Y2, Y2
+	MULXQ        32(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1056(R9), Y3
+	VPSHUFB      Y0, Y3, Y4
+	VPSHUFB      Y1, Y3, Y3
+	VMOVDQU      (CX)(R10*1), Y5
+	VPSLLVQ      Y4, Y5, Y4
+	VMOVDQU      32(CX)(R10*1), Y5
+	VPSLLVQ      Y3, Y5, Y3
+	VPAND        Y4, Y3, Y4
+	MULXQ        40(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1064(R9), Y3
+	VPSHUFB      Y0, Y3, Y5
+	VPSHUFB      Y1, Y3, Y3
+	VMOVDQU      (CX)(R10*1), Y6
+	VPSLLVQ      Y5, Y6, Y5
+	VMOVDQU      32(CX)(R10*1), Y6
+	VPSLLVQ      Y3, Y6, Y3
+	VPAND        Y5, Y3, Y5
+	VSHUFPS      $0xdd, Y5, Y4, Y3
+	MULXQ        48(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1072(R9), Y4
+	VPSHUFB      Y0, Y4, Y5
+	VPSHUFB      Y1, Y4, Y4
+	VMOVDQU      (CX)(R10*1), Y6
+	VPSLLVQ      Y5, Y6, Y5
+	VMOVDQU      32(CX)(R10*1), Y6
+	VPSLLVQ      Y4, Y6, Y4
+	VPAND        Y5, Y4, Y5
+	MULXQ        56(R9), DX, DX
+	ANDQ         $-64, DX
+	VPBROADCASTQ 1080(R9), Y4
+	VPSHUFB      Y0, Y4, Y6
+	VPSHUFB      Y1, Y4, Y4
+	VMOVDQU      (CX)(DX*1), Y7
+	VPSLLVQ      Y6, Y7, Y6
+	VMOVDQU      32(CX)(DX*1), Y7
+	VPSLLVQ      Y4, Y7, Y4
+	VPAND        Y6, Y4, Y6
+	VSHUFPS      $0xdd, Y6, Y5, Y4
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSWB    Y3, Y2, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPAND        X2, X3, X3
+	VPSLLW       $0x08, X3, X2
+	VPAND        X2, X3, X3
+	VPSRLW       $0x0f, X3, X3
+	VPACKUSWB    X3, X3, X3
+	VMOVQ        X3, DX
+	MOVQ         answers+48(FP), R9
+
+	// A repeated key keeps its first answer.
+	SHLQ  $0x03, R8
+	JZ    whole317
+	BZHIQ R8, (DI)(R9*1), R10
+	SHRXQ R8, DX, DX
+	SHLXQ R8, DX, R8
+	ORQ   R10, R8
+	MOVQ  R8, (DI)(R9*1)
+	JMP   stored318
+
+whole317:
+	MOVQ DX, (DI)(R9*1)
+
+stored318:
+	POPCNTQ DX, DX
+	ADDQ    DX, AX
+	ADDQ    $0x08, SI
+	CMPQ    SI, count+40(FP)
+	JL      drain316
+
+done311:
+	VZEROUPPER
+	MOVQ AX, hits+64(FP)
+	MOVQ count+40(FP), AX
+	MOVQ AX, done+56(FP)
+	RET
+
+// func addSigned(blocks [][8]uint64, h *byte, keys *byte, count int) (done int)
+// Requires: AVX, AVX2, AVX512DQ, AVX512F, BMI2, CMOV, MMX+
+TEXT ·addSigned(SB), $4224-56
+	CMPB         ·useAVX512+0(SB), $0x00
+	JE           avx2
+	MOVQ         blocks_len+8(FP), AX
+	SHRQ         $0x20, AX
+	JNZ          avx2
+	VPBROADCASTQ x1_1<>+0(SB), Z0
+	MOVQ         blocks_base+0(FP), AX
+	VPBROADCASTQ AX, Z1
+	MOVQ         blocks_len+8(FP), AX
+	VPBROADCASTQ AX, Z2
+	VPBROADCASTQ x9e3779b97f4a7c15_1<>+0(SB), Z3
+	MOVQ         h+24(FP), AX
+	MOVQ         16(AX), AX
+	RORXQ        $0x0f, AX, CX
+	RORXQ        $0x28, AX, DX
+	XORQ         CX, AX
+	XORQ         DX, AX
+	VMOVQ        AX, X4
+	VPBROADCASTQ X4, Z4
+	VPBROADCASTQ x9fb21c651e98df25_1<>+0(SB), Z5
+	VPBROADCASTQ x8_1<>+0(SB), Z6
+	LEAQ         63(SP), AX
+	ANDQ         $-64, AX
+	XORL         CX, CX
+
+loop319:
+	MOVQ       count+40(FP), BX
+	SUBQ       $0x08, BX
+	LEAQ       (CX), DX
+	CMPQ       DX, BX
+	CMOVQGT    BX, DX
+	LEAL       (CX), BX
+	ANDL       $0x7f, BX
+	LEAQ       (AX)(BX*8), BX
+	IMUL3Q     $0x04, DX, DX
+	ADDQ       keys+32(FP), DX
+	PREFETCHT0 4096(DX)
+	VPMOVSXDQ  (DX), Z7
+	VPROLQ     $0x11, Z7, Z8
+	VPROLQ     $0x38, Z7, Z9
+	VPROLQ     $0x20, Z7, Z7
+	VPTERNLOGQ $0x96, Z4, Z9, Z8
+	VPXORQ     Z8, Z7, Z7
+	VPMULLQ    Z5, Z7, Z7
+	VPSRLQ     $0x23, Z7, Z8
+	VPADDQ     Z6, Z8, Z8
+	VPXORQ     Z8, Z7, Z7
+	VPMULLQ    Z5, Z7, Z7
+	VPSRLQ     $0x1c, Z7, Z8
+	VPXORQ     Z8, Z7, Z7
+	VMOVDQU64  Z7, (BX)
+	CMPQ       CX, $0x78
+	JGE        steady320
+
+	// The ring is still filling.
+	TESTQ     CX, CX
+	JZ        hashed321
+	CMPQ      blocks_len+8(FP), $0x00004000
+	JA        far325
+	LEAL      -8(CX), DX
+	ANDL      $0x7f, DX
+	LEAQ      (AX)(DX*8), DX
+	VMOVDQU64 (DX), Z7
+	VPSRLQ    $0x20, Z7, Z9
+	VPMULUDQ  Z2, Z7, Z8
+	VPMULUDQ  Z2, Z9, Z9
+	VPSRLQ    $0x20, Z8, Z8
+	VPADDQ    Z8, Z9, Z9
+	VPSRLQ    $0x20, Z9, Z9
+	VPSLLQ    $0x06, Z9, Z8
+	VPADDQ    Z1, Z8, Z8
+	VMOVDQU64 Z8, (DX)
+	VPMULLQ   Z3, Z7, Z7
+	VMOVDQU64 Z7, 1024(DX)
+	ADDQ      $0x08, CX
+	CMPQ      CX, count+40(FP)
+	JL        loop319
+	JMP       finish323
+
+far325:
+	LEAL       -8(CX), DX
+	ANDL       $0x7f, DX
+	LEAQ       (AX)(DX*8), DX
+	VMOVDQU64  (DX), Z7
+	VPSRLQ     $0x20, Z7, Z9
+	VPMULUDQ   Z2, Z7, Z8
+	VPMULUDQ   Z2, Z9, Z9
+	VPSRLQ     $0x20, Z8, Z8
+	VPADDQ     Z8, Z9, Z9
+	VPSRLQ     $0x20, Z9, Z9
+	VPSLLQ     $0x06, Z9, Z8
+	VPADDQ     Z1, Z8, Z8
+	VMOVDQU64  Z8, (DX)
+	VPMULLQ    Z3, Z7, Z7
+	VMOVDQU64  Z7, 1024(DX)
+	MOVQ       (DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       8(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       16(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       24(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       32(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       40(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       48(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       56(DX), DX
+	PREFETCHT0 (DX)
+	ADDQ       $0x08, CX
+	CMPQ       CX, count+40(FP)
+	JL         loop319
+	JMP        finish323
+
+hashed321:
+	ADDQ $0x08, CX
+	CMPQ CX, count+40(FP)
+	JL   loop319
+	JMP  finish323
+
+steady320:
+	CMPQ      blocks_len+8(FP), $0x00004000
+	JA        far326
+	LEAL      -8(CX), DX
+	ANDL      $0x7f, DX
+	LEAQ      (AX)(DX*8), DX
+	VMOVDQU64 (DX), Z7
+	VPSRLQ    $0x20, Z7, Z9
+	VPMULUDQ  Z2, Z7, Z8
+	VPMULUDQ  Z2, Z9, Z9
+	VPSRLQ    $0x20, Z8, Z8
+	VPADDQ    Z8, Z9, Z9
+	VPSRLQ    $0x20, Z9, Z9
+	VPSLLQ    $0x06, Z9, Z8
+	VPADDQ    Z1, Z8, Z8
+	VMOVDQU64 Z8, (DX)
+	VPMULLQ   Z3, Z7, Z7
+	VMOVDQU64 Z7, 1024(DX)
+	LEAL      -120(CX), DX
+	ANDL      $0x7f, DX
+	LEAQ      (AX)(DX*8), DX
+	MOVQ      (DX), BX
+	VPMOVZXBQ 1024(DX), Z7
+	VPROLVQ   Z7, Z0, Z7
+	VMOVDQU64 (BX), Z8
+	VPORQ     Z8, Z7, Z7
+	VMOVDQU64 Z7, (BX)
+	MOVQ      8(DX), BX
+	VPMOVZXBQ 1032(DX), Z7
+	VPROLVQ   Z7, Z0, Z7
+	VMOVDQU64 (BX), Z8
+	VPORQ     Z8, Z7, Z7
+	VMOVDQU64 Z7, (BX)
+	MOVQ      16(DX), BX
+	VPMOVZXBQ 1040(DX), Z7
+	VPROLVQ   Z7, Z0, Z7
+	VMOVDQU64 (BX), Z8
+	VPORQ     Z8, Z7, Z7
+	VMOVDQU64 Z7, (BX)
+	MOVQ      24(DX), BX
+	VPMOVZXBQ 1048(DX), Z7
+	VPROLVQ   Z7, Z0, Z7
+	VMOVDQU64 (BX), Z8
+	VPORQ     Z8, Z7, Z7
+	VMOVDQU64 Z7, (BX)
+	MOVQ      32(DX), BX
+	VPMOVZXBQ 1056(DX), Z7
+	VPROLVQ   Z7, Z0, Z7
+	VMOVDQU64 (BX), Z8
+	VPORQ     Z8, Z7, Z7
+	VMOVDQU64 Z7, (BX)
+	MOVQ      40(DX), BX
+	VPMOVZXBQ 1064(DX), Z7
+	VPROLVQ   Z7, Z0, Z7
+	VMOVDQU64 (BX), Z8
+	VPORQ     Z8, Z7, Z7
+	VMOVDQU64 Z7, (BX)
+	MOVQ      48(DX), BX
+	VPMOVZXBQ 1072(DX), Z7
+	VPROLVQ   Z7, Z0, Z7
+	VMOVDQU64 (BX), Z8
+	VPORQ     Z8, Z7, Z7
+	VMOVDQU64 Z7, (BX)
+	MOVQ      56(DX), BX
+	VPMOVZXBQ 1080(DX), Z7
+	VPROLVQ   Z7, Z0, Z7
+	VMOVDQU64 (BX), Z8
+	VPORQ     Z8, Z7, Z7
+	VMOVDQU64 Z7, (BX)
+	ADDQ      $0x08, CX
+	CMPQ      CX, count+40(FP)
+	JL        loop319
+	JMP       finish323
+
+far326:
+	LEAL       -8(CX), DX
+	ANDL       $0x7f, DX
+	LEAQ       (AX)(DX*8), DX
+	VMOVDQU64  (DX), Z7
+	VPSRLQ     $0x20, Z7, Z9
+	VPMULUDQ   Z2, Z7, Z8
+	VPMULUDQ   Z2, Z9, Z9
+	VPSRLQ     $0x20, Z8, Z8
+	VPADDQ     Z8, Z9, Z9
+	VPSRLQ     $0x20, Z9, Z9
+	VPSLLQ     $0x06, Z9, Z8
+	VPADDQ     Z1, Z8, Z8
+	VMOVDQU64  Z8, (DX)
+	VPMULLQ    Z3, Z7, Z7
+	VMOVDQU64  Z7, 1024(DX)
+	LEAL       -120(CX), BX
+	ANDL       $0x7f, BX
+	LEAQ       (AX)(BX*8), BX
+	MOVQ       (DX), SI
+	PREFETCHT0 (SI)
+	MOVQ       (BX), SI
+	VPMOVZXBQ  1024(BX), Z7
+	VPROLVQ    Z7, Z0, Z7
+	VMOVDQU64  (SI), Z8
+	VPORQ      Z8, Z7, Z7
+	VMOVDQU64  Z7, (SI)
+	MOVQ       8(DX), SI
+	PREFETCHT0 (SI)
+	MOVQ       8(BX), SI
+	VPMOVZXBQ  1032(BX), Z7
+	VPROLVQ    Z7, Z0, Z7
+	VMOVDQU64  (SI), Z8
+	VPORQ      Z8, Z7, Z7
+	VMOVDQU64  Z7, (SI)
+	MOVQ       16(DX), SI
+	PREFETCHT0 (SI)
+	MOVQ       16(BX), SI
+	VPMOVZXBQ  1040(BX), Z7
+	VPROLVQ    Z7, Z0, Z7
+	VMOVDQU64  (SI), Z8
+	VPORQ      Z8, Z7, Z7
+	VMOVDQU64  Z7, (SI)
+	MOVQ       24(DX), SI
+	PREFETCHT0 (SI)
+	MOVQ       24(BX), SI
+	VPMOVZXBQ  1048(BX), Z7
+	VPROLVQ    Z7, Z0, Z7
+	VMOVDQU64  (SI), Z8
+	VPORQ      Z8, Z7, Z7
+	VMOVDQU64  Z7, (SI)
+	MOVQ       32(DX), SI
+	PREFETCHT0 (SI)
+	MOVQ       32(BX), SI
+	VPMOVZXBQ  1056(BX), Z7
+	VPROLVQ    Z7, Z0, Z7
+	VMOVDQU64  (SI), Z8
+	VPORQ      Z8, Z7, Z7
+	VMOVDQU64  Z7, (SI)
+	MOVQ       40(DX), SI
+	PREFETCHT0 (SI)
+	MOVQ       40(BX), SI
+	VPMOVZXBQ  1064(BX), Z7
+	VPROLVQ    Z7, Z0, Z7
+	VMOVDQU64  (SI), Z8
+	VPORQ      Z8, Z7, Z7
+	VMOVDQU64  Z7, (SI)
+	MOVQ       48(DX), SI
+	PREFETCHT0 (SI)
+	MOVQ       48(BX), SI
+	VPMOVZXBQ  1072(BX), Z7
+	VPROLVQ    Z7, Z0, Z7
+	VMOVDQU64  (SI), Z8
+	VPORQ      Z8, Z7, Z7
+	VMOVDQU64  Z7, (SI)
+	MOVQ       56(DX), DX
+	PREFETCHT0 (DX)
+	MOVQ       56(BX), DX
+	VPMOVZXBQ  1080(BX), Z7
+	VPROLVQ    Z7, Z0, Z7
+	VMOVDQU64  (DX), Z8
+	VPORQ      Z8, Z7, Z7
+	VMOVDQU64  Z7, (DX)
+	ADDQ       $0x08, CX
+	CMPQ       CX, count+40(FP)
+	JL         loop319
+	JMP        finish323
+	MOVQ  CX, count+40(FP)
+	TESTQ CX, CX
+	JZ    done324
+
+finish323:
+	CMPQ      blocks_len+8(FP), $0x00004000
+	JA        far328
+	LEAL      -8(CX), DX
+	ANDL      $0x7f, DX
+	LEAQ      (AX)(DX*8), DX
+	VMOVDQU64 (DX), Z4
+	VPSRLQ    $0x20, Z4, Z6
+	VPMULUDQ  Z2, Z4, Z5
+	VPMULUDQ  Z2, Z6, Z6
+	VPSRLQ    $0x20, Z5, Z5
+	VPADDQ    Z5, Z6, Z6
+	VPSRLQ    $0x20, Z6, Z6
+	VPSLLQ    $0x06, Z6, Z2
+	VPADDQ    Z1, Z2, Z2
+	VMOVDQU64 Z2, (DX)
+	VPMULLQ   Z3, Z4, Z4
+	VMOVDQU64 Z4, 1024(DX)
+	JMP       drain327
+
+far328:
+	LEAL       -8(CX), DX
+	ANDL       $0x7f, DX
+	LEAQ       (AX)(DX*8), DX
+	VMOVDQU64  (DX), Z4
+	VPSRLQ     $0x20, Z4, Z6
+	VPMULUDQ   Z2, Z4, Z5
+	VPMULUDQ   Z2, Z6, Z6
+	VPSRLQ     $0x20, Z5, Z5
+	VPADDQ     Z5, Z6, Z6
+	VPSRLQ     $0x20, Z6, Z6
+	VPSLLQ     $0x06, Z6, Z2
+	VPADDQ     Z1, Z2, Z2
+	VMOVDQU64  Z2, (DX)
+	VPMULLQ    Z3, Z4, Z4
+	VMOVDQU64  Z4, 1024(DX)
+	MOVQ       (DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       8(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       16(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       24(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       32(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       40(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       48(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       56(DX), DX
+	PREFETCHT0 (DX)
+
+drain327:
+	XORL    DX, DX
+	SUBQ    $0x78, CX
+	CMOVQLT DX, CX
+
+drain329:
+	MOVQ      count+40(FP), BX
+	SUBQ      $0x08, BX
+	LEAQ      (CX), DX
+	CMPQ      DX, BX
+	CMOVQGT   BX, DX
+	MOVQ      CX, BX
+	SUBQ      DX, BX
+	LEAL      (CX), DX
+	ANDL      $0x7f, DX
+	LEAQ      (AX)(DX*8), DX
+	MOVQ      (DX), BX
+	VPMOVZXBQ 1024(DX), Z1
+	VPROLVQ   Z1, Z0, Z1
+	VMOVDQU64 (BX), Z2
+	VPORQ     Z2, Z1, Z1
+	VMOVDQU64 Z1, (BX)
+	MOVQ      8(DX), BX
+	VPMOVZXBQ 1032(DX), Z1
+	VPROLVQ   Z1, Z0, Z1
+	VMOVDQU64 (BX), Z2
+	VPORQ     Z2, Z1, Z1
+	VMOVDQU64 Z1, (BX)
+	MOVQ      16(DX), BX
+	VPMOVZXBQ 1040(DX), Z1
+	VPROLVQ   Z1, Z0, Z1
+	VMOVDQU64 (BX), Z2
+	VPORQ     Z2, Z1, Z1
+	VMOVDQU64 Z1, (BX)
+	MOVQ      24(DX), BX
+	VPMOVZXBQ 1048(DX), Z1
+	VPROLVQ   Z1, Z0, Z1
+	VMOVDQU64 (BX), Z2
+	VPORQ     Z2, Z1, Z1
+	VMOVDQU64 Z1, (BX)
+	MOVQ      32(DX), BX
+	VPMOVZXBQ 1056(DX), Z1
+	VPROLVQ   Z1, Z0, Z1
+	VMOVDQU64 (BX), Z2
+	VPORQ     Z2, Z1, Z1
+	VMOVDQU64 Z1, (BX)
+	MOVQ      40(DX), BX
+	VPMOVZXBQ 1064(DX), Z1
+	VPROLVQ   Z1, Z0, Z1
+	VMOVDQU64 (BX), Z2
+	VPORQ     Z2, Z1, Z1
+	VMOVDQU64 Z1, (BX)
+	MOVQ      48(DX), BX
+	VPMOVZXBQ 1072(DX), Z1
+	VPROLVQ   Z1, Z0, Z1
+	VMOVDQU64 (BX), Z2
+	VPORQ     Z2, Z1, Z1
+	VMOVDQU64 Z1, (BX)
+	MOVQ      56(DX), BX
+	VPMOVZXBQ 1080(DX), Z1
+	VPROLVQ   Z1, Z0, Z1
+	VMOVDQU64 (BX), Z2
+	VPORQ     Z2, Z1, Z1
+	VMOVDQU64 Z1, (BX)
+	ADDQ      $0x08, CX
+	CMPQ      CX, count+40(FP)
+	JL        drain329
+
+done324:
+	VZEROUPPER
+	MOVQ count+40(FP), AX
+	MOVQ AX, done+48(FP)
+	RET
+
+avx2:
+	VPBROADCASTQ one<>+0(SB), Y0
+	VMOVDQU      spread_0<>+0(SB), Y1
+	VMOVDQU      spread_1<>+0(SB), Y2
+	MOVQ         blocks_base+0(FP), AX
+	MOVQ         h+24(FP), CX
+	MOVQ         16(CX), CX
+	RORXQ        $0x0f, CX, DX
+	RORXQ        $0x28, CX, BX
+	XORQ         DX, CX
+	XORQ         BX, CX
+	VMOVQ        CX, X3
+	VPBROADCASTQ X3, Y3
+	VPBROADCASTQ x9fb21c651e98df25_1<>+0(SB), Y4
+	VPBROADCASTQ x1e98df259fb21c65_1<>+0(SB), Y5
+	VPBROADCASTQ xffffffff00000000_1<>+0(SB), Y6
+	VPBROADCASTQ x8_1<>+0(SB), Y7
+	LEAQ         2175(SP), CX
+	ANDQ         $-64, CX
+	XORL         BX, BX
+
+loop330:
+	MOVQ       count+40(FP), SI
+	SUBQ       $0x08, SI
+	LEAQ       (BX), DX
+	CMPQ       DX, SI
+	CMOVQGT    SI, DX
+	LEAL       (BX), SI
+	ANDL       $0x7f, SI
+	LEAQ       (CX)(SI*8), SI
+	IMUL3Q     $0x04, DX, DX
+	ADDQ       keys+32(FP), DX
+	PREFETCHT0 4096(DX)
+	VPMOVSXDQ  (DX), Y8
+	VPMOVSXDQ  16(DX), Y9
+	VPSLLQ     $0x11, Y8, Y10
+	VPSRLQ     $0x2f, Y8, Y11
+	VPOR       Y11, Y10, Y10
+	VPSHUFB    rotate_56<>+0(SB), Y8, Y11
+	VPSHUFD    $0xb1, Y8, Y8
+	VPXOR      Y3, Y11, Y11
+	VPXOR      Y11, Y8, Y8
+	VPXOR      Y10, Y8, Y8
+	VPSLLQ     $0x11, Y9, Y10
+	VPSRLQ     $0x2f, Y9, Y11
+	VPOR       Y11, Y10, Y10
+	VPSHUFB    rotate_56<>+0(SB), Y9, Y11
+	VPSHUFD    $0xb1, Y9, Y9
+	VPXOR      Y3, Y11, Y11
+	VPXOR      Y11, Y9, Y9
+	VPXOR      Y10, Y9, Y9
+	VPMULLD    Y5, Y8, Y10
+	VPMULUDQ   Y4, Y8, Y8
+	VPSLLQ     $0x20, Y10, Y11
+	VPAND      Y6, Y10, Y10
+	VPADDQ     Y11, Y8, Y8
+	VPADDQ     Y10, Y8, Y8
+	VPMULLD    Y5, Y9, Y10
+	VPMULUDQ   Y4, Y9, Y9
+	VPSLLQ     $0x20, Y10, Y11
+	VPAND      Y6, Y10, Y10
+	VPADDQ     Y11, Y9, Y9
+	VPADDQ     Y10, Y9, Y9
+	VPSRLQ     $0x23, Y8, Y10
+	VPADDQ     Y7, Y10, Y10
+	VPXOR      Y10, Y8, Y8
+	VPSRLQ     $0x23, Y9, Y10
+	VPADDQ     Y7, Y10, Y10
+	VPXOR      Y10, Y9, Y9
+	VPMULLD    Y5, Y8, Y10
+	VPMULUDQ   Y4, Y8, Y8
+	VPSLLQ     $0x20, Y10, Y11
+	VPAND      Y6, Y10, Y10
+	VPADDQ     Y11, Y8, Y8
+	VPADDQ     Y10, Y8, Y8
+	VPMULLD    Y5, Y9, Y10
+	VPMULUDQ   Y4, Y9, Y9
+	VPSLLQ     $0x20, Y10, Y11
+	VPAND      Y6, Y10, Y10
+	VPADDQ     Y11, Y9, Y9
+	VPADDQ     Y10, Y9, Y9
+	VPSRLQ     $0x1c, Y8, Y10
+	VPXOR      Y10, Y8, Y8
+	VPSRLQ     $0x1c, Y9, Y10
+	VPXOR      Y10, Y9, Y9
+	VMOVDQU    Y8, (SI)
+	VMOVDQU    Y9, 32(SI)
+	CMPQ       BX, $0x78
+	JGE        steady331
+
+	// The ring is still filling.
+	TESTQ BX, BX
+	JZ    hashed332
+	CMPQ  blocks_len+8(FP), $0x00004000
+	JA    far336
+	LEAL  -8(BX), DX
+	ANDL  $0x7f, DX
+	LEAQ  (CX)(DX*8), DX
+	MOVQ  $0x9e3779b97f4a7c15, SI
+	MOVQ  $0x3f3f3f3f3f3f3f3f, DI
+	MOVQ  (DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1024(DX)
+	MOVQ  8(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1032(DX)
+	MOVQ  16(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1040(DX)
+	MOVQ  24(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1048(DX)
+	MOVQ  32(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1056(DX)
+	MOVQ  40(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1064(DX)
+	MOVQ  48(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1072(DX)
+	MOVQ  56(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1080(DX)
+	ADDQ  $0x08, BX
+	CMPQ  BX, count+40(FP)
+	JL    loop330
+	JMP   finish334
+
+far336:
+	LEAL       -8(BX), SI
+	ANDL       $0x7f, SI
+	LEAQ       (CX)(SI*8), SI
+	MOVQ       $0x9e3779b97f4a7c15, DI
+	MOVQ       $0x3f3f3f3f3f3f3f3f, R8
+	MOVQ       blocks_len+8(FP), DX
+	SHLQ       $0x06, DX
+	MOVQ       (SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1024(SI)
+	MOVQ       8(SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1032(SI)
+	MOVQ       16(SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1040(SI)
+	MOVQ       24(SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1048(SI)
+	MOVQ       32(SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1056(SI)
+	MOVQ       40(SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1064(SI)
+	MOVQ       48(SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1072(SI)
+	MOVQ       56(SI), R9
+	MULXQ      R9, DX, DX
+	PREFETCHT0 (AX)(DX*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1080(SI)
+	ADDQ       $0x08, BX
+	CMPQ       BX, count+40(FP)
+	JL         loop330
+	JMP        finish334
+
+hashed332:
+	ADDQ $0x08, BX
+	CMPQ BX, count+40(FP)
+	JL   loop330
+	JMP  finish334
+
+steady331:
+	CMPQ         blocks_len+8(FP), $0x00004000
+	JA           far337
+	LEAL         -8(BX), SI
+	ANDL         $0x7f, SI
+	LEAQ         (CX)(SI*8), SI
+	MOVQ         $0x9e3779b97f4a7c15, DI
+	MOVQ         $0x3f3f3f3f3f3f3f3f, R8
+	LEAL         -120(BX), R9
+	ANDL         $0x7f, R9
+	LEAQ         (CX)(R9*8), R9
+	MOVQ         (SI), DX
+	IMULQ        DI, DX
+	ANDQ         R8, DX
+	MOVQ         DX, 1024(SI)
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        (R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1024(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (AX)(R10*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R10*1)
+	MOVQ         8(SI), R10
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1032(SI)
+	MULXQ        8(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1032(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (AX)(R10*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R10*1)
+	MOVQ         16(SI), R10
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1040(SI)
+	MULXQ        16(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1040(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (AX)(R10*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R10*1)
+	MOVQ         24(SI), R10
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1048(SI)
+	MULXQ        24(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1048(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (AX)(R10*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R10*1)
+	MOVQ         32(SI), R10
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1056(SI)
+	MULXQ        32(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1056(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (AX)(R10*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R10*1)
+	MOVQ         40(SI), R10
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1064(SI)
+	MULXQ        40(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1064(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (AX)(R10*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R10*1)
+	MOVQ         48(SI), R10
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1072(SI)
+	MULXQ        48(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1072(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (AX)(R10*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R10*1)
+	MOVQ         56(SI), R10
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1080(SI)
+	MULXQ        56(R9), DX, DX
+	ANDQ         $-64, DX
+	VPBROADCASTQ 1080(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (AX)(DX*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(DX*1)
+	VPOR         32(AX)(DX*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(DX*1)
+	ADDQ         $0x08, BX
+	CMPQ         BX, count+40(FP)
+	JL           loop330
+	JMP          finish334
+
+far337:
+	LEAL         -8(BX), SI
+	ANDL         $0x7f, SI
+	LEAQ         (CX)(SI*8), SI
+	MOVQ         $0x9e3779b97f4a7c15, DI
+	MOVQ         $0x3f3f3f3f3f3f3f3f, R8
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	LEAL         -120(BX), R9
+	ANDL         $0x7f, R9
+	LEAQ         (CX)(R9*8), R9
+	MOVQ         (SI), R10
+	MULXQ        R10, DX, DX
+	PREFETCHT0   (AX)(DX*1)
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1024(SI)
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        (R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1024(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (AX)(R10*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R10*1)
+	MOVQ         8(SI), R10
+	MULXQ        R10, R11, R11
+	PREFETCHT0   (AX)(R11*1)
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1032(SI)
+	MULXQ        8(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1032(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (AX)(R10*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R10*1)
+	MOVQ         16(SI), R10
+	MULXQ        R10, R11, R11
+	PREFETCHT0   (AX)(R11*1)
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1040(SI)
+	MULXQ        16(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1040(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (AX)(R10*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R10*1)
+	MOVQ         24(SI), R10
+	MULXQ        R10, R11, R11
+	PREFETCHT0   (AX)(R11*1)
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1048(SI)
+	MULXQ        24(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1048(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (AX)(R10*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R10*1)
+	MOVQ         32(SI), R10
+	MULXQ        R10, R11, R11
+	PREFETCHT0   (AX)(R11*1)
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1056(SI)
+	MULXQ        32(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1056(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (AX)(R10*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R10*1)
+	MOVQ         40(SI), R10
+	MULXQ        R10, R11, R11
+	PREFETCHT0   (AX)(R11*1)
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1064(SI)
+	MULXQ        40(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1064(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (AX)(R10*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R10*1)
+	MOVQ         48(SI), R10
+	MULXQ        R10, R11, R11
+	PREFETCHT0   (AX)(R11*1)
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1072(SI)
+	MULXQ        48(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1072(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (AX)(R10*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R10*1)
+	MOVQ         56(SI), R10
+	MULXQ        R10, R11, R11
+	PREFETCHT0   (AX)(R11*1)
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1080(SI)
+	MULXQ        56(R9), DX, DX
+	ANDQ         $-64, DX
+	VPBROADCASTQ 1080(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (AX)(DX*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(DX*1)
+	VPOR         32(AX)(DX*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(DX*1)
+	ADDQ         $0x08, BX
+	CMPQ         BX, count+40(FP)
+	JL           loop330
+	JMP          finish334
+	MOVQ  BX, count+40(FP)
+	TESTQ BX, BX
+	JZ    done335
+
+finish334:
+	CMPQ  blocks_len+8(FP), $0x00004000
+	JA    far339
+	LEAL  -8(BX), DX
+	ANDL  $0x7f, DX
+	LEAQ  (CX)(DX*8), DX
+	MOVQ  $0x9e3779b97f4a7c15, SI
+	MOVQ  $0x3f3f3f3f3f3f3f3f, DI
+	MOVQ  (DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1024(DX)
+	MOVQ  8(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1032(DX)
+	MOVQ  16(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1040(DX)
+	MOVQ  24(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1048(DX)
+	MOVQ  32(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1056(DX)
+	MOVQ  40(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1064(DX)
+	MOVQ  48(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1072(DX)
+	MOVQ  56(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1080(DX)
+	JMP   drain338
+
+far339:
+	LEAL       -8(BX), SI
+	ANDL       $0x7f, SI
+	LEAQ       (CX)(SI*8), SI
+	MOVQ       $0x9e3779b97f4a7c15, DI
+	MOVQ       $0x3f3f3f3f3f3f3f3f, R8
+	MOVQ       blocks_len+8(FP), DX
+	SHLQ       $0x06, DX
+	MOVQ       (SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1024(SI)
+	MOVQ       8(SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1032(SI)
+	MOVQ       16(SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1040(SI)
+	MOVQ       24(SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1048(SI)
+	MOVQ       32(SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1056(SI)
+	MOVQ       40(SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1064(SI)
+	MOVQ       48(SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1072(SI)
+	MOVQ       56(SI), R9
+	MULXQ      R9, DX, DX
+	PREFETCHT0 (AX)(DX*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1080(SI)
+
+drain338:
+	XORL    DX, DX
+	SUBQ    $0x78, BX
+	CMOVQLT DX, BX
+
+drain340:
+	MOVQ         count+40(FP), SI
+	SUBQ         $0x08, SI
+	LEAQ         (BX), DX
+	CMPQ         DX, SI
+	CMOVQGT      SI, DX
+	MOVQ         BX, SI
+	SUBQ         DX, SI
+	LEAL         (BX), SI
+	ANDL         $0x7f, SI
+	LEAQ         (CX)(SI*8), SI
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        (SI), DI, DI
+	ANDQ         $-64, DI
+	VPBROADCASTQ 1024(SI), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (AX)(DI*1), Y4, Y4
+	VMOVDQU      Y4, (AX)(DI*1)
+	VPOR         32(AX)(DI*1), Y3, Y3
+	VMOVDQU      Y3, 32(AX)(DI*1)
+	MULXQ        8(SI), DI, DI
+	ANDQ         $-64, DI
+	VPBROADCASTQ 1032(SI), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (AX)(DI*1), Y4, Y4
+	VMOVDQU      Y4, (AX)(DI*1)
+	VPOR         32(AX)(DI*1), Y3, Y3
+	VMOVDQU      Y3, 32(AX)(DI*1)
+	MULXQ        16(SI), DI, DI
+	ANDQ         $-64, DI
+	VPBROADCASTQ 1040(SI), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (AX)(DI*1), Y4, Y4
+	VMOVDQU      Y4, (AX)(DI*1)
+	VPOR         32(AX)(DI*1), Y3, Y3
+	VMOVDQU      Y3, 32(AX)(DI*1)
+	MULXQ        24(SI), DI, DI
+	ANDQ         $-64, DI
+	VPBROADCASTQ 1048(SI), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (AX)(DI*1), Y4, Y4
+	VMOVDQU      Y4, (AX)(DI*1)
+	VPOR         32(AX)(DI*1), Y3, Y3
+	VMOVDQU      Y3, 32(AX)(DI*1)
+	MULXQ        32(SI), DI, DI
+	ANDQ         $-64, DI
+	VPBROADCASTQ 1056(SI), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (AX)(DI*1), Y4, Y4
+	VMOVDQU      Y4, (AX)(DI*1)
+	VPOR         32(AX)(DI*1), Y3, Y3
+	VMOVDQU      Y3, 32(AX)(DI*1)
+	MULXQ        40(SI), DI, DI
+	ANDQ         $-64, DI
+	VPBROADCASTQ 1064(SI), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (AX)(DI*1), Y4, Y4
+	VMOVDQU      Y4, (AX)(DI*1)
+	VPOR         32(AX)(DI*1), Y3, Y3
+	VMOVDQU      Y3, 32(AX)(DI*1)
+	MULXQ        48(SI), DI, DI
+	ANDQ         $-64, DI
+	VPBROADCASTQ 1072(SI), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (AX)(DI*1), Y4, Y4
+	VMOVDQU      Y4, (AX)(DI*1)
+	VPOR         32(AX)(DI*1), Y3, Y3
+	VMOVDQU      Y3, 32(AX)(DI*1)
+	MULXQ        56(SI), DX, DX
+	ANDQ         $-64, DX
+	VPBROADCASTQ 1080(SI), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (AX)(DX*1), Y4, Y4
+	VMOVDQU      Y4, (AX)(DX*1)
+	VPOR         32(AX)(DX*1), Y3, Y3
+	VMOVDQU      Y3, 32(AX)(DX*1)
+	ADDQ         $0x08, BX
+	CMPQ         BX, count+40(FP)
+	JL           drain340
+
+done335:
+	VZEROUPPER
+	MOVQ count+40(FP), AX
+	MOVQ AX, done+48(FP)
+	RET
+
+// func containsUnsigned(blocks [][8]uint64, h *byte, keys *byte, count int, answers *bool) (done int, hits int)
+// Requires: AVX, AVX2, AVX512BW, AVX512DQ, AVX512F, AVX512VBMI, BMI, BMI2, CMOV, MMX+, POPCNT
+TEXT ·containsUnsigned(SB), $4224-72
+	CMPB         ·useAVX512+0(SB), $0x00
+	JE           avx2
+	MOVQ         blocks_len+8(FP), AX
+	SHRQ         $0x20, AX
+	JNZ          avx2
+	XORL         AX, AX
+	VMOVDQU64    transpose<>+0(SB), Z0
+	VPBROADCASTQ x101010101010101_1<>+0(SB), Z1
+	KMOVQ        x202020202020202_1<>+0(SB), K1
+	KMOVQ        x404040404040404_1<>+0(SB), K2
+	KMOVQ        x808080808080808_1<>+0(SB), K3
+	KMOVQ        x1010101010101010_1<>+0(SB), K4
+	KMOVQ        x2020202020202020_1<>+0(SB), K5
+	KMOVQ        x4040404040404040_1<>+0(SB), K6
+	KMOVQ        x8080808080808080_1<>+0(SB), K7
+	MOVQ         blocks_base+0(FP), CX
+	VPBROADCASTQ CX, Z2
+	MOVQ         blocks_len+8(FP), CX
+	VPBROADCASTQ CX, Z3
+	VPBROADCASTQ x9e3779b97f4a7c15_1<>+0(SB), Z4
+	MOVQ         h+24(FP), CX
+	MOVQ         16(CX), CX
+	RORXQ        $0x0f, CX, DX
+	RORXQ        $0x28, CX, BX
+	XORQ         DX, CX
+	XORQ         BX, CX
+	VMOVQ        CX, X5
+	VPBROADCASTQ X5, Z5
+	VPBROADCASTQ x9fb21c651e98df25_1<>+0(SB), Z6
+	VPBROADCASTQ x8_1<>+0(SB), Z7
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	XORL         DX, DX
+
+loop341:
+	MOVQ       count+40(FP), SI
+	SUBQ       $0x08, SI
+	LEAQ       (DX), BX
+	CMPQ       BX, SI
+	CMOVQGT    SI, BX
+	LEAL       (DX), SI
+	ANDL       $0x7f, SI
+	LEAQ       (CX)(SI*8), SI
+	IMUL3Q     $0x04, BX, BX
+	ADDQ       keys+32(FP), BX
+	PREFETCHT0 4096(BX)
+	VPMOVZXDQ  (BX), Z8
+	VPROLQ     $0x11, Z8, Z9
+	VPROLQ     $0x38, Z8, Z10
+	VPROLQ     $0x20, Z8, Z8
+	VPTERNLOGQ $0x96, Z5, Z10, Z9
+	VPXORQ     Z9, Z8, Z8
+	VPMULLQ    Z6, Z8, Z8
+	VPSRLQ     $0x23, Z8, Z9
+	VPADDQ     Z7, Z9, Z9
+	VPXORQ     Z9, Z8, Z8
+	VPMULLQ    Z6, Z8, Z8
+	VPSRLQ     $0x1c, Z8, Z9
+	VPXORQ     Z9, Z8, Z8
+	VMOVDQU64  Z8, (SI)
+	CMPQ       DX, $0x78
+	JGE        steady342
+
+	// The ring is still filling.
+	TESTQ     DX, DX
+	JZ        hashed343
+	CMPQ      blocks_len+8(FP), $0x00004000
+	JA        far347
+	LEAL      -8(DX), BX
+	ANDL      $0x7f, BX
+	LEAQ      (CX)(BX*8), BX
+	VMOVDQU64 (BX), Z8
+	VPSRLQ    $0x20, Z8, Z10
+	VPMULUDQ  Z3, Z8, Z9
+	VPMULUDQ  Z3, Z10, Z10
+	VPSRLQ    $0x20, Z9, Z9
+	VPADDQ    Z9, Z10, Z10
+	VPSRLQ    $0x20, Z10, Z10
+	VPSLLQ    $0x06, Z10, Z9
+	VPADDQ    Z2, Z9, Z9
+	VMOVDQU64 Z9, (BX)
+	VPMULLQ   Z4, Z8, Z8
+	VMOVDQU64 Z8, 1024(BX)
+	ADDQ      $0x08, DX
+	CMPQ      DX, count+40(FP)
+	JL        loop341
+	JMP       finish345
+
+far347:
+	LEAL       -8(DX), BX
+	ANDL       $0x7f, BX
+	LEAQ       (CX)(BX*8), BX
+	VMOVDQU64  (BX), Z8
+	VPSRLQ     $0x20, Z8, Z10
+	VPMULUDQ   Z3, Z8, Z9
+	VPMULUDQ   Z3, Z10, Z10
+	VPSRLQ     $0x20, Z9, Z9
+	VPADDQ     Z9, Z10, Z10
+	VPSRLQ     $0x20, Z10, Z10
+	VPSLLQ     $0x06, Z10, Z9
+	VPADDQ     Z2, Z9, Z9
+	VMOVDQU64  Z9, (BX)
+	VPMULLQ    Z4, Z8, Z8
+	VMOVDQU64  Z8, 1024(BX)
+	MOVQ       (BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       8(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       16(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       24(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       32(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       40(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       48(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       56(BX), BX
+	PREFETCHT0 (BX)
+	ADDQ       $0x08, DX
+	CMPQ       DX, count+40(FP)
+	JL         loop341
+	JMP        finish345
+
+hashed343:
+	ADDQ $0x08, DX
+	CMPQ DX, count+40(FP)
+	JL   loop341
+	JMP  finish345
+
+steady342:
+	CMPQ           blocks_len+8(FP), $0x00004000
+	JA             far348
+	LEAL           -8(DX), BX
+	ANDL           $0x7f, BX
+	LEAQ           (CX)(BX*8), BX
+	VMOVDQU64      (BX), Z8
+	VPSRLQ         $0x20, Z8, Z10
+	VPMULUDQ       Z3, Z8, Z9
+	VPMULUDQ       Z3, Z10, Z10
+	VPSRLQ         $0x20, Z9, Z9
+	VPADDQ         Z9, Z10, Z10
+	VPSRLQ         $0x20, Z10, Z10
+	VPSLLQ         $0x06, Z10, Z9
+	VPADDQ         Z2, Z9, Z9
+	VMOVDQU64      Z9, (BX)
+	VPMULLQ        Z4, Z8, Z8
+	VMOVDQU64      Z8, 1024(BX)
+	LEAL           -120(DX), BX
+	ANDL           $0x7f, BX
+	LEAQ           (CX)(BX*8), BX
+	VPERMB         1024(BX), Z0, Z8
+	MOVQ           (BX), SI
+	VPMULTISHIFTQB (SI), Z8, Z9
+	MOVQ           8(BX), SI
+	VPMULTISHIFTQB (SI), Z8, K1, Z9
+	MOVQ           16(BX), SI
+	VPMULTISHIFTQB (SI), Z8, K2, Z9
+	MOVQ           24(BX), SI
+	VPMULTISHIFTQB (SI), Z8, K3, Z9
+	MOVQ           32(BX), SI
+	VPMULTISHIFTQB (SI), Z8, K4, Z9
+	MOVQ           40(BX), SI
+	VPMULTISHIFTQB (SI), Z8, K5, Z9
+	MOVQ           48(BX), SI
+	VPMULTISHIFTQB (SI), Z8, K6, Z9
+	MOVQ           56(BX), BX
+	VPMULTISHIFTQB (BX), Z8, K7, Z9
+	VPTESTMB       Z1, Z9, K0
+	KMOVQ          K0, BX
+	RORXQ          $0x20, BX, SI
+	ANDQ           SI, BX
+	RORXQ          $0x10, BX, SI
+	ANDQ           SI, BX
+	RORXQ          $0x08, BX, SI
+	ANDQ           SI, BX
+	PDEPQ          x101010101010101_1<>+0(SB), BX, BX
+	MOVQ           answers+48(FP), SI
+	MOVQ           BX, -120(DX)(SI*1)
+	POPCNTQ        BX, BX
+	ADDQ           BX, AX
+	ADDQ           $0x08, DX
+	CMPQ           DX, count+40(FP)
+	JL             loop341
+	JMP            finish345
+
+far348:
+	LEAL           -8(DX), BX
+	ANDL           $0x7f, BX
+	LEAQ           (CX)(BX*8), BX
+	VMOVDQU64      (BX), Z8
+	VPSRLQ         $0x20, Z8, Z10
+	VPMULUDQ       Z3, Z8, Z9
+	VPMULUDQ       Z3, Z10, Z10
+	VPSRLQ         $0x20, Z9, Z9
+	VPADDQ         Z9, Z10, Z10
+	VPSRLQ         $0x20, Z10, Z10
+	VPSLLQ         $0x06, Z10, Z9
+	VPADDQ         Z2, Z9, Z9
+	VMOVDQU64      Z9, (BX)
+	VPMULLQ        Z4, Z8, Z8
+	VMOVDQU64      Z8, 1024(BX)
+	LEAL           -120(DX), SI
+	ANDL           $0x7f, SI
+	LEAQ           (CX)(SI*8), SI
+	VPERMB         1024(SI), Z0, Z8
+	MOVQ           (BX), DI
+	PREFETCHT0     (DI)
+	MOVQ           (SI), DI
+	VPMULTISHIFTQB (DI), Z8, Z9
+	MOVQ           8(BX), DI
+	PREFETCHT0     (DI)
+	MOVQ           8(SI), DI
+	VPMULTISHIFTQB (DI), Z8, K1, Z9
+	MOVQ           16(BX), DI
+	PREFETCHT0     (DI)
+	MOVQ           16(SI), DI
+	VPMULTISHIFTQB (DI), Z8, K2, Z9
+	MOVQ           24(BX), DI
+	PREFETCHT0     (DI)
+	MOVQ           24(SI), DI
+	VPMULTISHIFTQB (DI), Z8, K3, Z9
+	MOVQ           32(BX), DI
+	PREFETCHT0     (DI)
+	MOVQ           32(SI), DI
+	VPMULTISHIFTQB (DI), Z8, K4, Z9
+	MOVQ           40(BX), DI
+	PREFETCHT0     (DI)
+	MOVQ           40(SI), DI
+	VPMULTISHIFTQB (DI), Z8, K5, Z9
+	MOVQ           48(BX), DI
+	PREFETCHT0     (DI)
+	MOVQ           48(SI), DI
+	VPMULTISHIFTQB (DI), Z8, K6, Z9
+	MOVQ           56(BX), BX
+	PREFETCHT0     (BX)
+	MOVQ           56(SI), BX
+	VPMULTISHIFTQB (BX), Z8, K7, Z9
+	VPTESTMB       Z1, Z9, K0
+	KMOVQ          K0, BX
+	RORXQ          $0x20, BX, SI
+	ANDQ           SI, BX
+	RORXQ          $0x10, BX, SI
+	ANDQ           SI, BX
+	RORXQ          $0x08, BX, SI
+	ANDQ           SI, BX
+	PDEPQ          x101010101010101_1<>+0(SB), BX, BX
+	MOVQ           answers+48(FP), SI
+	MOVQ           BX, -120(DX)(SI*1)
+	POPCNTQ        BX, BX
+	ADDQ           BX, AX
+	ADDQ           $0x08, DX
+	CMPQ           DX, count+40(FP)
+	JL             loop341
+	JMP            finish345
+	MOVQ  DX, count+40(FP)
+	TESTQ DX, DX
+	JZ    done346
+
+finish345:
+	CMPQ      blocks_len+8(FP), $0x00004000
+	JA        far350
+	LEAL      -8(DX), BX
+	ANDL      $0x7f, BX
+	LEAQ      (CX)(BX*8), BX
+	VMOVDQU64 (BX), Z5
+	VPSRLQ    $0x20, Z5, Z7
+	VPMULUDQ  Z3, Z5, Z6
+	VPMULUDQ  Z3, Z7, Z7
+	VPSRLQ    $0x20, Z6, Z6
+	VPADDQ    Z6, Z7, Z7
+	VPSRLQ    $0x20, Z7, Z7
+	VPSLLQ    $0x06, Z7, Z3
+	VPADDQ    Z2, Z3, Z3
+	VMOVDQU64 Z3, (BX)
+	VPMULLQ   Z4, Z5, Z5
+	VMOVDQU64 Z5, 1024(BX)
+	JMP       drain349
+
+far350:
+	LEAL       -8(DX), BX
+	ANDL       $0x7f, BX
+	LEAQ       (CX)(BX*8), BX
+	VMOVDQU64  (BX), Z5
+	VPSRLQ     $0x20, Z5, Z7
+	VPMULUDQ   Z3, Z5, Z6
+	VPMULUDQ   Z3, Z7, Z7
+	VPSRLQ     $0x20, Z6, Z6
+	VPADDQ     Z6, Z7, Z7
+	VPSRLQ     $0x20, Z7, Z7
+	VPSLLQ     $0x06, Z7, Z3
+	VPADDQ     Z2, Z3, Z3
+	VMOVDQU64  Z3, (BX)
+	VPMULLQ    Z4, Z5, Z5
+	VMOVDQU64  Z5, 1024(BX)
+	MOVQ       (BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       8(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       16(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       24(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       32(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       40(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       48(BX), SI
+	PREFETCHT0 (SI)
+	MOVQ       56(BX), BX
+	PREFETCHT0 (BX)
+
+drain349:
+	XORL    BX, BX
+	SUBQ    $0x78, DX
+	CMOVQLT BX, DX
+
+drain351:
+	MOVQ           count+40(FP), SI
+	SUBQ           $0x08, SI
+	LEAQ           (DX), BX
+	CMPQ           BX, SI
+	CMOVQGT        SI, BX
+	MOVQ           DX, SI
+	SUBQ           BX, SI
+	LEAL           (DX), DI
+	ANDL           $0x7f, DI
+	LEAQ           (CX)(DI*8), DI
+	VPERMB         1024(DI), Z0, Z2
+	MOVQ           (DI), R8
+	VPMULTISHIFTQB (R8), Z2, Z3
+	MOVQ           8(DI), R8
+	VPMULTISHIFTQB (R8), Z2, K1, Z3
+	MOVQ           16(DI), R8
+	VPMULTISHIFTQB (R8), Z2, K2, Z3
+	MOVQ           24(DI), R8
+	VPMULTISHIFTQB (R8), Z2, K3, Z3
+	MOVQ           32(DI), R8
+	VPMULTISHIFTQB (R8), Z2, K4, Z3
+	MOVQ           40(DI), R8
+	VPMULTISHIFTQB (R8), Z2, K5, Z3
+	MOVQ           48(DI), R8
+	VPMULTISHIFTQB (R8), Z2, K6, Z3
+	MOVQ           56(DI), DI
+	VPMULTISHIFTQB (DI), Z2, K7, Z3
+	VPTESTMB       Z1, Z3, K0
+	KMOVQ          K0, DI
+	RORXQ          $0x20, DI, R8
+	ANDQ           R8, DI
+	RORXQ          $0x10, DI, R8
+	ANDQ           R8, DI
+	RORXQ          $0x08, DI, R8
+	ANDQ           R8, DI
+	PDEPQ          x101010101010101_1<>+0(SB), DI, DI
+	MOVQ           answers+48(FP), R8
+
+	// A repeated key keeps its first answer.
+	SHLQ  $0x03, SI
+	JZ    whole352
+	BZHIQ SI, (BX)(R8*1), R9
+	SHRXQ SI, DI, DI
+	SHLXQ SI, DI, SI
+	ORQ   R9, SI
+	MOVQ  SI, (BX)(R8*1)
+	JMP   stored353
+
+whole352:
+	MOVQ DI, (BX)(R8*1)
+
+stored353:
+	POPCNTQ DI, DI
+	ADDQ    DI, AX
+	ADDQ    $0x08, DX
+	CMPQ    DX, count+40(FP)
+	JL      drain351
+
+done346:
+	VZEROUPPER
+	MOVQ AX, hits+64(FP)
+	MOVQ count+40(FP), AX
+	MOVQ AX, done+56(FP)
+	RET
+
+avx2:
+	XORL         AX, AX
+	VMOVDQU      spread_0<>+0(SB), Y0
+	VMOVDQU      spread_1<>+0(SB), Y1
+	MOVQ         blocks_base+0(FP), CX
+	MOVQ         h+24(FP), DX
+	MOVQ         16(DX), DX
+	RORXQ        $0x0f, DX, BX
+	RORXQ        $0x28, DX, SI
+	XORQ         BX, DX
+	XORQ         SI, DX
+	VMOVQ        DX, X2
+	VPBROADCASTQ X2, Y2
+	VPBROADCASTQ x9fb21c651e98df25_1<>+0(SB), Y3
+	VPBROADCASTQ x1e98df259fb21c65_1<>+0(SB), Y4
+	VPBROADCASTQ xffffffff00000000_1<>+0(SB), Y5
+	VPBROADCASTQ x8_1<>+0(SB), Y6
+	LEAQ         2175(SP), BX
+	ANDQ         $-64, BX
+	XORL         SI, SI
+
+loop354:
+	MOVQ       count+40(FP), DI
+	SUBQ       $0x08, DI
+	LEAQ       (SI), DX
+	CMPQ       DX, DI
+	CMOVQGT    DI, DX
+	LEAL       (SI), DI
+	ANDL       $0x7f, DI
+	LEAQ       (BX)(DI*8), DI
+	IMUL3Q     $0x04, DX, DX
+	ADDQ       keys+32(FP), DX
+	PREFETCHT0 4096(DX)
+	VPMOVZXDQ  (DX), Y7
+	VPMOVZXDQ  16(DX), Y8
+	VPSLLQ     $0x11, Y7, Y9
+	VPSRLQ     $0x2f, Y7, Y10
+	VPOR       Y10, Y9, Y9
+	VPSHUFB    rotate_56<>+0(SB), Y7, Y10
+	VPSHUFD    $0xb1, Y7, Y7
+	VPXOR      Y2, Y10, Y10
+	VPXOR      Y10, Y7, Y7
+	VPXOR      Y9, Y7, Y7
+	VPSLLQ     $0x11, Y8, Y9
+	VPSRLQ     $0x2f, Y8, Y10
+	VPOR       Y10, Y9, Y9
+	VPSHUFB    rotate_56<>+0(SB), Y8, Y10
+	VPSHUFD    $0xb1, Y8, Y8
+	VPXOR      Y2, Y10, Y10
+	VPXOR      Y10, Y8, Y8
+	VPXOR      Y9, Y8, Y8
+	VPMULLD    Y4, Y7, Y9
+	VPMULUDQ   Y3, Y7, Y7
+	VPSLLQ     $0x20, Y9, Y10
+	VPAND      Y5, Y9, Y9
+	VPADDQ     Y10, Y7, Y7
+	VPADDQ     Y9, Y7, Y7
+	VPMULLD    Y4, Y8, Y9
+	VPMULUDQ   Y3, Y8, Y8
+	VPSLLQ     $0x20, Y9, Y10
+	VPAND      Y5, Y9, Y9
+	VPADDQ     Y10, Y8, Y8
+	VPADDQ     Y9, Y8, Y8
+	VPSRLQ     $0x23, Y7, Y9
+	VPADDQ     Y6, Y9, Y9
+	VPXOR      Y9, Y7, Y7
+	VPSRLQ     $0x23, Y8, Y9
+	VPADDQ     Y6, Y9, Y9
+	VPXOR      Y9, Y8, Y8
+	VPMULLD    Y4, Y7, Y9
+	VPMULUDQ   Y3, Y7, Y7
+	VPSLLQ     $0x20, Y9, Y10
+	VPAND      Y5, Y9, Y9
+	VPADDQ     Y10, Y7, Y7
+	VPADDQ     Y9, Y7, Y7
+	VPMULLD    Y4, Y8, Y9
+	VPMULUDQ   Y3, Y8, Y8
+	VPSLLQ     $0x20, Y9, Y10
+	VPAND      Y5, Y9, Y9
+	VPADDQ     Y10, Y8, Y8
+	VPADDQ     Y9, Y8, Y8
+	VPSRLQ     $0x1c, Y7, Y9
+	VPXOR      Y9, Y7, Y7
+	VPSRLQ     $0x1c, Y8, Y9
+	VPXOR      Y9, Y8, Y8
+	VMOVDQU    Y7, (DI)
+	VMOVDQU    Y8, 32(DI)
+	CMPQ       SI, $0x78
+	JGE        steady355
+
+	// The ring is still filling.
+	TESTQ SI, SI
+	JZ    hashed356
+	CMPQ  blocks_len+8(FP), $0x00004000
+	JA    far360
+	LEAL  -8(SI), DX
+	ANDL  $0x7f, DX
+	LEAQ  (BX)(DX*8), DX
+	MOVQ  $0x9e3779b97f4a7c15, DI
+	MOVQ  $0x3f3f3f3f3f3f3f3f, R8
+	MOVQ  (DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1024(DX)
+	MOVQ  8(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1032(DX)
+	MOVQ  16(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1040(DX)
+	MOVQ  24(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1048(DX)
+	MOVQ  32(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1056(DX)
+	MOVQ  40(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1064(DX)
+	MOVQ  48(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1072(DX)
+	MOVQ  56(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1080(DX)
+	ADDQ  $0x08, SI
+	CMPQ  SI, count+40(FP)
+	JL    loop354
+	JMP   finish358
+
+far360:
+	LEAL       -8(SI), DI
+	ANDL       $0x7f, DI
+	LEAQ       (BX)(DI*8), DI
+	MOVQ       $0x9e3779b97f4a7c15, R8
+	MOVQ       $0x3f3f3f3f3f3f3f3f, R9
+	MOVQ       blocks_len+8(FP), DX
+	SHLQ       $0x06, DX
+	MOVQ       (DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1024(DI)
+	MOVQ       8(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1032(DI)
+	MOVQ       16(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1040(DI)
+	MOVQ       24(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1048(DI)
+	MOVQ       32(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1056(DI)
+	MOVQ       40(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1064(DI)
+	MOVQ       48(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1072(DI)
+	MOVQ       56(DI), R10
+	MULXQ      R10, DX, DX
+	PREFETCHT0 (CX)(DX*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1080(DI)
+	ADDQ       $0x08, SI
+	CMPQ       SI, count+40(FP)
+	JL         loop354
+	JMP        finish358
+
+hashed356:
+	ADDQ $0x08, SI
+	CMPQ SI, count+40(FP)
+	JL   loop354
+	JMP  finish358
+
+steady355:
+	CMPQ         blocks_len+8(FP), $0x00004000
+	JA           far361
+	LEAL         -8(SI), DI
+	ANDL         $0x7f, DI
+	LEAQ         (BX)(DI*8), DI
+	MOVQ         $0x9e3779b97f4a7c15, R8
+	MOVQ         $0x3f3f3f3f3f3f3f3f, R9
+	LEAL         -120(SI), R10
+	ANDL         $0x7f, R10
+	LEAQ         (BX)(R10*8), R10
+	MOVQ         (DI), DX
+	IMULQ        R8, DX
+	ANDNQ        R9, DX, DX
+	MOVQ         DX, 1024(DI)
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        (R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1024(R10), Y7
+	VPSHUFB      Y0, Y7, Y8
+	VPSHUFB      Y1, Y7, Y7
+	VMOVDQU      (CX)(R11*1), Y9
+	VPSLLVQ      Y8, Y9, Y8
+	VMOVDQU      32(CX)(R11*1), Y9
+	VPSLLVQ      Y7, Y9, Y7
+	VPAND        Y8, Y7, Y8
+	MOVQ         8(DI), R11
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1032(DI)
+	MULXQ        8(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1032(R10), Y7
+	VPSHUFB      Y0, Y7, Y9
+	VPSHUFB      Y1, Y7, Y7
+	VMOVDQU      (CX)(R11*1), Y10
+	VPSLLVQ      Y9, Y10, Y9
+	VMOVDQU      32(CX)(R11*1), Y10
+	VPSLLVQ      Y7, Y10, Y7
+	VPAND        Y9, Y7, Y9
+	VSHUFPS      $0xdd, Y9, Y8, Y7
+	MOVQ         16(DI), R11
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1040(DI)
+	MULXQ        16(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1040(R10), Y8
+	VPSHUFB      Y0, Y8, Y9
+	VPSHUFB      Y1, Y8, Y8
+	VMOVDQU      (CX)(R11*1), Y10
+	VPSLLVQ      Y9, Y10, Y9
+	VMOVDQU      32(CX)(R11*1), Y10
+	VPSLLVQ      Y8, Y10, Y8
+	VPAND        Y9, Y8, Y9
+	MOVQ         24(DI), R11
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1048(DI)
+	MULXQ        24(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1048(R10), Y8
+	VPSHUFB      Y0, Y8, Y10
+	VPSHUFB      Y1, Y8, Y8
+	VMOVDQU      (CX)(R11*1), Y11
+	VPSLLVQ      Y10, Y11, Y10
+	VMOVDQU      32(CX)(R11*1), Y11
+	VPSLLVQ      Y8, Y11, Y8
+	VPAND        Y10, Y8, Y10
+	VSHUFPS      $0xdd, Y10, Y9, Y8
+	VPACKSSDW    Y8, Y7, Y7
+	MOVQ         32(DI), R11
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1056(DI)
+	MULXQ        32(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1056(R10), Y8
+	VPSHUFB      Y0, Y8, Y9
+	VPSHUFB      Y1, Y8, Y8
+	VMOVDQU      (CX)(R11*1), Y10
+	VPSLLVQ      Y9, Y10, Y9
+	VMOVDQU      32(CX)(R11*1), Y10
+	VPSLLVQ      Y8, Y10, Y8
+	VPAND        Y9, Y8, Y9
+	MOVQ         40(DI), R11
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1064(DI)
+	MULXQ        40(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1064(R10), Y8
+	VPSHUFB      Y0, Y8, Y10
+	VPSHUFB      Y1, Y8, Y8
+	VMOVDQU      (CX)(R11*1), Y11
+	VPSLLVQ      Y10, Y11, Y10
+	VMOVDQU      32(CX)(R11*1), Y11
+	VPSLLVQ      Y8, Y11, Y8
+	VPAND        Y10, Y8, Y10
+	VSHUFPS      $0xdd, Y10, Y9, Y8
+	MOVQ         48(DI), R11
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1072(DI)
+	MULXQ        48(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1072(R10), Y9
+	VPSHUFB      Y0, Y9, Y10
+	VPSHUFB      Y1, Y9, Y9
+	VMOVDQU      (CX)(R11*1), Y11
+	VPSLLVQ      Y10, Y11, Y10
+	VMOVDQU      32(CX)(R11*1), Y11
+	VPSLLVQ      Y9, Y11, Y9
+	VPAND        Y10, Y9, Y10
+	MOVQ         56(DI), R11
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1080(DI)
+	MULXQ        56(R10), DX, DX
+	ANDQ         $-64, DX
+	VPBROADCASTQ 1080(R10), Y9
+	VPSHUFB      Y0, Y9, Y11
+	VPSHUFB      Y1, Y9, Y9
+	VMOVDQU      (CX)(DX*1), Y12
+	VPSLLVQ      Y11, Y12, Y11
+	VMOVDQU      32(CX)(DX*1), Y12
+	VPSLLVQ      Y9, Y12, Y9
+	VPAND        Y11, Y9, Y11
+	VSHUFPS      $0xdd, Y11, Y10, Y9
+	VPACKSSDW    Y9, Y8, Y8
+	VPACKSSWB    Y8, Y7, Y7
+	VEXTRACTI128 $0x01, Y7, X8
+	VPAND        X7, X8, X8
+	VPSLLW       $0x08, X8, X7
+	VPAND        X7, X8, X8
+	VPSRLW       $0x0f, X8, X8
+	VPACKUSWB    X8, X8, X8
+	VMOVQ        X8, DX
+	MOVQ         answers+48(FP), DI
+	MOVQ         DX, -120(SI)(DI*1)
+	POPCNTQ      DX, DX
+	ADDQ         DX, AX
+	ADDQ         $0x08, SI
+	CMPQ         SI, count+40(FP)
+	JL           loop354
+	JMP          finish358
+
+far361:
+	LEAL         -8(SI), DI
+	ANDL         $0x7f, DI
+	LEAQ         (BX)(DI*8), DI
+	MOVQ         $0x9e3779b97f4a7c15, R8
+	MOVQ         $0x3f3f3f3f3f3f3f3f, R9
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	LEAL         -120(SI), R10
+	ANDL         $0x7f, R10
+	LEAQ         (BX)(R10*8), R10
+	MOVQ         (DI), R11
+	MULXQ        R11, DX, DX
+	PREFETCHT0   (CX)(DX*1)
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1024(DI)
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        (R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1024(R10), Y7
+	VPSHUFB      Y0, Y7, Y8
+	VPSHUFB      Y1, Y7, Y7
+	VMOVDQU      (CX)(R11*1), Y9
+	VPSLLVQ      Y8, Y9, Y8
+	VMOVDQU      32(CX)(R11*1), Y9
+	VPSLLVQ      Y7, Y9, Y7
+	VPAND        Y8, Y7, Y8
+	MOVQ         8(DI), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1032(DI)
+	MULXQ        8(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1032(R10), Y7
+	VPSHUFB      Y0, Y7, Y9
+	VPSHUFB      Y1, Y7, Y7
+	VMOVDQU      (CX)(R11*1), Y10
+	VPSLLVQ      Y9, Y10, Y9
+	VMOVDQU      32(CX)(R11*1), Y10
+	VPSLLVQ      Y7, Y10, Y7
+	VPAND        Y9, Y7, Y9
+	VSHUFPS      $0xdd, Y9, Y8, Y7
+	MOVQ         16(DI), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1040(DI)
+	MULXQ        16(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1040(R10), Y8
+	VPSHUFB      Y0, Y8, Y9
+	VPSHUFB      Y1, Y8, Y8
+	VMOVDQU      (CX)(R11*1), Y10
+	VPSLLVQ      Y9, Y10, Y9
+	VMOVDQU      32(CX)(R11*1), Y10
+	VPSLLVQ      Y8, Y10, Y8
+	VPAND        Y9, Y8, Y9
+	MOVQ         24(DI), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1048(DI)
+	MULXQ        24(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1048(R10), Y8
+	VPSHUFB      Y0, Y8, Y10
+	VPSHUFB      Y1, Y8, Y8
+	VMOVDQU      (CX)(R11*1), Y11
+	VPSLLVQ      Y10, Y11, Y10
+	VMOVDQU      32(CX)(R11*1), Y11
+	VPSLLVQ      Y8, Y11, Y8
+	VPAND        Y10, Y8, Y10
+	VSHUFPS      $0xdd, Y10, Y9, Y8
+	VPACKSSDW    Y8, Y7, Y7
+	MOVQ         32(DI), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1056(DI)
+	MULXQ        32(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1056(R10), Y8
+	VPSHUFB      Y0, Y8, Y9
+	VPSHUFB      Y1, Y8, Y8
+	VMOVDQU      (CX)(R11*1), Y10
+	VPSLLVQ      Y9, Y10, Y9
+	VMOVDQU      32(CX)(R11*1), Y10
+	VPSLLVQ      Y8, Y10, Y8
+	VPAND        Y9, Y8, Y9
+	MOVQ         40(DI), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1064(DI)
+	MULXQ        40(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1064(R10), Y8
+	VPSHUFB      Y0, Y8, Y10
+	VPSHUFB      Y1, Y8, Y8
+	VMOVDQU      (CX)(R11*1), Y11
+	VPSLLVQ      Y10, Y11, Y10
+	VMOVDQU      32(CX)(R11*1), Y11
+	VPSLLVQ      Y8, Y11, Y8
+	VPAND        Y10, Y8, Y10
+	VSHUFPS      $0xdd, Y10, Y9, Y8
+	MOVQ         48(DI), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1072(DI)
+	MULXQ        48(R10), R11, R11
+	ANDQ         $-64, R11
+	VPBROADCASTQ 1072(R10), Y9
+	VPSHUFB      Y0, Y9, Y10
+	VPSHUFB      Y1, Y9, Y9
+	VMOVDQU      (CX)(R11*1), Y11
+	VPSLLVQ      Y10, Y11, Y10
+	VMOVDQU      32(CX)(R11*1), Y11
+	VPSLLVQ      Y9, Y11, Y9
+	VPAND        Y10, Y9, Y10
+	MOVQ         56(DI), R11
+	MULXQ        R11, R12, R12
+	PREFETCHT0   (CX)(R12*1)
+	IMULQ        R8, R11
+	ANDNQ        R9, R11, R11
+	MOVQ         R11, 1080(DI)
+	MULXQ        56(R10), DX, DX
+	ANDQ         $-64, DX
+	VPBROADCASTQ 1080(R10), Y9
+	VPSHUFB      Y0, Y9, Y11
+	VPSHUFB      Y1, Y9, Y9
+	VMOVDQU      (CX)(DX*1), Y12
+	VPSLLVQ      Y11, Y12, Y11
+	VMOVDQU      32(CX)(DX*1), Y12
+	VPSLLVQ      Y9, Y12, Y9
+	VPAND        Y11, Y9, Y11
+	VSHUFPS      $0xdd, Y11, Y10, Y9
+	VPACKSSDW    Y9, Y8, Y8
+	VPACKSSWB    Y8, Y7, Y7
+	VEXTRACTI128 $0x01, Y7, X8
+	VPAND        X7, X8, X8
+	VPSLLW       $0x08, X8, X7
+	VPAND        X7, X8, X8
+	VPSRLW       $0x0f, X8, X8
+	VPACKUSWB    X8, X8, X8
+	VMOVQ        X8, DX
+	MOVQ         answers+48(FP), DI
+	MOVQ         DX, -120(SI)(DI*1)
+	POPCNTQ      DX, DX
+	ADDQ         DX, AX
+	ADDQ         $0x08, SI
+	CMPQ         SI, count+40(FP)
+	JL           loop354
+	JMP          finish358
+	MOVQ  SI, count+40(FP)
+	TESTQ SI, SI
+	JZ    done359
+
+finish358:
+	CMPQ  blocks_len+8(FP), $0x00004000
+	JA    far363
+	LEAL  -8(SI), DX
+	ANDL  $0x7f, DX
+	LEAQ  (BX)(DX*8), DX
+	MOVQ  $0x9e3779b97f4a7c15, DI
+	MOVQ  $0x3f3f3f3f3f3f3f3f, R8
+	MOVQ  (DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1024(DX)
+	MOVQ  8(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1032(DX)
+	MOVQ  16(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1040(DX)
+	MOVQ  24(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1048(DX)
+	MOVQ  32(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1056(DX)
+	MOVQ  40(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1064(DX)
+	MOVQ  48(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1072(DX)
+	MOVQ  56(DX), R9
+	IMULQ DI, R9
+	ANDNQ R8, R9, R9
+	MOVQ  R9, 1080(DX)
+	JMP   drain362
+
+far363:
+	LEAL       -8(SI), DI
+	ANDL       $0x7f, DI
+	LEAQ       (BX)(DI*8), DI
+	MOVQ       $0x9e3779b97f4a7c15, R8
+	MOVQ       $0x3f3f3f3f3f3f3f3f, R9
+	MOVQ       blocks_len+8(FP), DX
+	SHLQ       $0x06, DX
+	MOVQ       (DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1024(DI)
+	MOVQ       8(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1032(DI)
+	MOVQ       16(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1040(DI)
+	MOVQ       24(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1048(DI)
+	MOVQ       32(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1056(DI)
+	MOVQ       40(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1064(DI)
+	MOVQ       48(DI), R10
+	MULXQ      R10, R11, R11
+	PREFETCHT0 (CX)(R11*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1072(DI)
+	MOVQ       56(DI), R10
+	MULXQ      R10, DX, DX
+	PREFETCHT0 (CX)(DX*1)
+	IMULQ      R8, R10
+	ANDNQ      R9, R10, R10
+	MOVQ       R10, 1080(DI)
+
+drain362:
+	XORL    DX, DX
+	SUBQ    $0x78, SI
+	CMOVQLT DX, SI
+
+drain364:
+	MOVQ         count+40(FP), DX
+	SUBQ         $0x08, DX
+	LEAQ         (SI), DI
+	CMPQ         DI, DX
+	CMOVQGT      DX, DI
+	MOVQ         SI, R8
+	SUBQ         DI, R8
+	LEAL         (SI), R9
+	ANDL         $0x7f, R9
+	LEAQ         (BX)(R9*8), R9
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        (R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1024(R9), Y2
+	VPSHUFB      Y0, Y2, Y3
+	VPSHUFB      Y1, Y2, Y2
+	VMOVDQU      (CX)(R10*1), Y4
+	VPSLLVQ      Y3, Y4, Y3
+	VMOVDQU      32(CX)(R10*1), Y4
+	VPSLLVQ      Y2, Y4, Y2
+	VPAND        Y3, Y2, Y3
+	MULXQ        8(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1032(R9), Y2
+	VPSHUFB      Y0, Y2, Y4
+	VPSHUFB      Y1, Y2, Y2
+	VMOVDQU      (CX)(R10*1), Y5
+	VPSLLVQ      Y4, Y5, Y4
+	VMOVDQU      32(CX)(R10*1), Y5
+	VPSLLVQ      Y2, Y5, Y2
+	VPAND        Y4, Y2, Y4
+	VSHUFPS      $0xdd, Y4, Y3, Y2
+	MULXQ        16(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1040(R9), Y3
+	VPSHUFB      Y0, Y3, Y4
+	VPSHUFB      Y1, Y3, Y3
+	VMOVDQU      (CX)(R10*1), Y5
+	VPSLLVQ      Y4, Y5, Y4
+	VMOVDQU      32(CX)(R10*1), Y5
+	VPSLLVQ      Y3, Y5, Y3
+	VPAND        Y4, Y3, Y4
+	MULXQ        24(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1048(R9), Y3
+	VPSHUFB      Y0, Y3, Y5
+	VPSHUFB      Y1, Y3, Y3
+	VMOVDQU      (CX)(R10*1), Y6
+	VPSLLVQ      Y5, Y6, Y5
+	VMOVDQU      32(CX)(R10*1), Y6
+	VPSLLVQ      Y3, Y6, Y3
+	VPAND        Y5, Y3, Y5
+	VSHUFPS      $0xdd, Y5, Y4, Y3
+	VPACKSSDW    Y3, Y2, Y2
+	MULXQ        32(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1056(R9), Y3
+	VPSHUFB      Y0, Y3, Y4
+	VPSHUFB      Y1, Y3, Y3
+	VMOVDQU      (CX)(R10*1), Y5
+	VPSLLVQ      Y4, Y5, Y4
+	VMOVDQU      32(CX)(R10*1), Y5
+	VPSLLVQ      Y3, Y5, Y3
+	VPAND        Y4, Y3, Y4
+	MULXQ        40(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1064(R9), Y3
+	VPSHUFB      Y0, Y3, Y5
+	VPSHUFB      Y1, Y3, Y3
+	VMOVDQU      (CX)(R10*1), Y6
+	VPSLLVQ      Y5, Y6, Y5
+	VMOVDQU      32(CX)(R10*1), Y6
+	VPSLLVQ      Y3, Y6, Y3
+	VPAND        Y5, Y3, Y5
+	VSHUFPS      $0xdd, Y5, Y4, Y3
+	MULXQ        48(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1072(R9), Y4
+	VPSHUFB      Y0, Y4, Y5
+	VPSHUFB      Y1, Y4, Y4
+	VMOVDQU      (CX)(R10*1), Y6
+	VPSLLVQ      Y5, Y6, Y5
+	VMOVDQU      32(CX)(R10*1), Y6
+	VPSLLVQ      Y4, Y6, Y4
+	VPAND        Y5, Y4, Y5
+	MULXQ        56(R9), DX, DX
+	ANDQ         $-64, DX
+	VPBROADCASTQ 1080(R9), Y4
+	VPSHUFB      Y0, Y4, Y6
+	VPSHUFB      Y1, Y4, Y4
+	VMOVDQU      (CX)(DX*1), Y7
+	VPSLLVQ      Y6, Y7, Y6
+	VMOVDQU      32(CX)(DX*1), Y7
+	VPSLLVQ      Y4, Y7, Y4
+	VPAND        Y6, Y4, Y6
+	VSHUFPS      $0xdd, Y6, Y5, Y4
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSWB    Y3, Y2, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPAND        X2, X3, X3
+	VPSLLW       $0x08, X3, X2
+	VPAND        X2, X3, X3
+	VPSRLW       $0x0f, X3, X3
+	VPACKUSWB    X3, X3, X3
+	VMOVQ        X3, DX
+	MOVQ         answers+48(FP), R9
+
+	// A repeated key keeps its first answer.
+	SHLQ  $0x03, R8
+	JZ    whole365
+	BZHIQ R8, (DI)(R9*1), R10
+	SHRXQ R8, DX, DX
+	SHLXQ R8, DX, R8
+	ORQ   R10, R8
+	MOVQ  R8, (DI)(R9*1)
+	JMP   stored366
+
+whole365:
+	MOVQ DX, (DI)(R9*1)
+
+stored366:
+	POPCNTQ DX, DX
+	ADDQ    DX, AX
+	ADDQ    $0x08, SI
+	CMPQ    SI, count+40(FP)
+	JL      drain364
+
+done359:
+	VZEROUPPER
+	MOVQ AX, hits+64(FP)
+	MOVQ count+40(FP), AX
+	MOVQ AX, done+56(FP)
+	RET
+
+// func addUnsigned(blocks [][8]uint64, h *byte, keys *byte, count int) (done int)
+// Requires: AVX, AVX2, AVX512DQ, AVX512F, BMI2, CMOV, MMX+
+TEXT ·addUnsigned(SB), $4224-56
+	CMPB         ·useAVX512+0(SB), $0x00
+	JE           avx2
+	MOVQ         blocks_len+8(FP), AX
+	SHRQ         $0x20, AX
+	JNZ          avx2
+	VPBROADCASTQ x1_1<>+0(SB), Z0
+	MOVQ         blocks_base+0(FP), AX
+	VPBROADCASTQ AX, Z1
+	MOVQ         blocks_len+8(FP), AX
+	VPBROADCASTQ AX, Z2
+	VPBROADCASTQ x9e3779b97f4a7c15_1<>+0(SB), Z3
+	MOVQ         h+24(FP), AX
+	MOVQ         16(AX), AX
+	RORXQ        $0x0f, AX, CX
+	RORXQ        $0x28, AX, DX
+	XORQ         CX, AX
+	XORQ         DX, AX
+	VMOVQ        AX, X4
+	VPBROADCASTQ X4, Z4
+	VPBROADCASTQ x9fb21c651e98df25_1<>+0(SB), Z5
+	VPBROADCASTQ x8_1<>+0(SB), Z6
+	LEAQ         63(SP), AX
+	ANDQ         $-64, AX
+	XORL         CX, CX
+
+loop367:
+	MOVQ       count+40(FP), BX
+	SUBQ       $0x08, BX
+	LEAQ       (CX), DX
+	CMPQ       DX, BX
+	CMOVQGT    BX, DX
+	LEAL       (CX), BX
+	ANDL       $0x7f, BX
+	LEAQ       (AX)(BX*8), BX
+	IMUL3Q     $0x04, DX, DX
+	ADDQ       keys+32(FP), DX
+	PREFETCHT0 4096(DX)
+	VPMOVZXDQ  (DX), Z7
+	VPROLQ     $0x11, Z7, Z8
+	VPROLQ     $0x38, Z7, Z9
+	VPROLQ     $0x20, Z7, Z7
+	VPTERNLOGQ $0x96, Z4, Z9, Z8
+	VPXORQ     Z8, Z7, Z7
+	VPMULLQ    Z5, Z7, Z7
+	VPSRLQ     $0x23, Z7, Z8
+	VPADDQ     Z6, Z8, Z8
+	VPXORQ     Z8, Z7, Z7
+	VPMULLQ    Z5, Z7, Z7
+	VPSRLQ     $0x1c, Z7, Z8
+	VPXORQ     Z8, Z7, Z7
+	VMOVDQU64  Z7, (BX)
+	CMPQ       CX, $0x78
+	JGE        steady368
+
+	// The ring is still filling.
+	TESTQ     CX, CX
+	JZ        hashed369
+	CMPQ      blocks_len+8(FP), $0x00004000
+	JA        far373
+	LEAL      -8(CX), DX
+	ANDL      $0x7f, DX
+	LEAQ      (AX)(DX*8), DX
+	VMOVDQU64 (DX), Z7
+	VPSRLQ    $0x20, Z7, Z9
+	VPMULUDQ  Z2, Z7, Z8
+	VPMULUDQ  Z2, Z9, Z9
+	VPSRLQ    $0x20, Z8, Z8
+	VPADDQ    Z8, Z9, Z9
+	VPSRLQ    $0x20, Z9, Z9
+	VPSLLQ    $0x06, Z9, Z8
+	VPADDQ    Z1, Z8, Z8
+	VMOVDQU64 Z8, (DX)
+	VPMULLQ   Z3, Z7, Z7
+	VMOVDQU64 Z7, 1024(DX)
+	ADDQ      $0x08, CX
+	CMPQ      CX, count+40(FP)
+	JL        loop367
+	JMP       finish371
+
+far373:
+	LEAL       -8(CX), DX
+	ANDL       $0x7f, DX
+	LEAQ       (AX)(DX*8), DX
+	VMOVDQU64  (DX), Z7
+	VPSRLQ     $0x20, Z7, Z9
+	VPMULUDQ   Z2, Z7, Z8
+	VPMULUDQ   Z2, Z9, Z9
+	VPSRLQ     $0x20, Z8, Z8
+	VPADDQ     Z8, Z9, Z9
+	VPSRLQ     $0x20, Z9, Z9
+	VPSLLQ     $0x06, Z9, Z8
+	VPADDQ     Z1, Z8, Z8
+	VMOVDQU64  Z8, (DX)
+	VPMULLQ    Z3, Z7, Z7
+	VMOVDQU64  Z7, 1024(DX)
+	MOVQ       (DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       8(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       16(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       24(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       32(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       40(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       48(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       56(DX), DX
+	PREFETCHT0 (DX)
+	ADDQ       $0x08, CX
+	CMPQ       CX, count+40(FP)
+	JL         loop367
+	JMP        finish371
+
+hashed369:
+	ADDQ $0x08, CX
+	CMPQ CX, count+40(FP)
+	JL   loop367
+	JMP  finish371
+
+steady368:
+	CMPQ      blocks_len+8(FP), $0x00004000
+	JA        far374
+	LEAL      -8(CX), DX
+	ANDL      $0x7f, DX
+	LEAQ      (AX)(DX*8), DX
+	VMOVDQU64 (DX), Z7
+	VPSRLQ    $0x20, Z7, Z9
+	VPMULUDQ  Z2, Z7, Z8
+	VPMULUDQ  Z2, Z9, Z9
+	VPSRLQ    $0x20, Z8, Z8
+	VPADDQ    Z8, Z9, Z9
+	VPSRLQ    $0x20, Z9, Z9
+	VPSLLQ    $0x06, Z9, Z8
+	VPADDQ    Z1, Z8, Z8
+	VMOVDQU64 Z8, (DX)
+	VPMULLQ   Z3, Z7, Z7
+	VMOVDQU64 Z7, 1024(DX)
+	LEAL      -120(CX), DX
+	ANDL      $0x7f, DX
+	LEAQ      (AX)(DX*8), DX
+	MOVQ      (DX), BX
+	VPMOVZXBQ 1024(DX), Z7
+	VPROLVQ   Z7, Z0, Z7
+	VMOVDQU64 (BX), Z8
+	VPORQ     Z8, Z7, Z7
+	VMOVDQU64 Z7, (BX)
+	MOVQ      8(DX), BX
+	VPMOVZXBQ 1032(DX), Z7
+	VPROLVQ   Z7, Z0, Z7
+	VMOVDQU64 (BX), Z8
+	VPORQ     Z8, Z7, Z7
+	VMOVDQU64 Z7, (BX)
+	MOVQ      16(DX), BX
+	VPMOVZXBQ 1040(DX), Z7
+	VPROLVQ   Z7, Z0, Z7
+	VMOVDQU64 (BX), Z8
+	VPORQ     Z8, Z7, Z7
+	VMOVDQU64 Z7, (BX)
+	MOVQ      24(DX), BX
+	VPMOVZXBQ 1048(DX), Z7
+	VPROLVQ   Z7, Z0, Z7
+	VMOVDQU64 (BX), Z8
+	VPORQ     Z8, Z7, Z7
+	VMOVDQU64 Z7, (BX)
+	MOVQ      32(DX), BX
+	VPMOVZXBQ 1056(DX), Z7
+	VPROLVQ   Z7, Z0, Z7
+	VMOVDQU64 (BX), Z8
+	VPORQ     Z8, Z7, Z7
+	VMOVDQU64 Z7, (BX)
+	MOVQ      40(DX), BX
+	VPMOVZXBQ 1064(DX), Z7
+	VPROLVQ   Z7, Z0, Z7
+	VMOVDQU64 (BX), Z8
+	VPORQ     Z8, Z7, Z7
+	VMOVDQU64 Z7, (BX)
+	MOVQ      48(DX), BX
+	VPMOVZXBQ 1072(DX), Z7
+	VPROLVQ   Z7, Z0, Z7
+	VMOVDQU64 (BX), Z8
+	VPORQ     Z8, Z7, Z7
+	VMOVDQU64 Z7, (BX)
+	MOVQ      56(DX), BX
+	VPMOVZXBQ 1080(DX), Z7
+	VPROLVQ   Z7, Z0, Z7
+	VMOVDQU64 (BX), Z8
+	VPORQ     Z8, Z7, Z7
+	VMOVDQU64 Z7, (BX)
+	ADDQ      $0x08, CX
+	CMPQ      CX, count+40(FP)
+	JL        loop367
+	JMP       finish371
+
+far374:
+	LEAL       -8(CX), DX
+	ANDL       $0x7f, DX
+	LEAQ       (AX)(DX*8), DX
+	VMOVDQU64  (DX), Z7
+	VPSRLQ     $0x20, Z7, Z9
+	VPMULUDQ   Z2, Z7, Z8
+	VPMULUDQ   Z2, Z9, Z9
+	VPSRLQ     $0x20, Z8, Z8
+	VPADDQ     Z8, Z9, Z9
+	VPSRLQ     $0x20, Z9, Z9
+	VPSLLQ     $0x06, Z9, Z8
+	VPADDQ     Z1, Z8, Z8
+	VMOVDQU64  Z8, (DX)
+	VPMULLQ    Z3, Z7, Z7
+	VMOVDQU64  Z7, 1024(DX)
+	LEAL       -120(CX), BX
+	ANDL       $0x7f, BX
+	LEAQ       (AX)(BX*8), BX
+	MOVQ       (DX), SI
+	PREFETCHT0 (SI)
+	MOVQ       (BX), SI
+	VPMOVZXBQ  1024(BX), Z7
+	VPROLVQ    Z7, Z0, Z7
+	VMOVDQU64  (SI), Z8
+	VPORQ      Z8, Z7, Z7
+	VMOVDQU64  Z7, (SI)
+	MOVQ       8(DX), SI
+	PREFETCHT0 (SI)
+	MOVQ       8(BX), SI
+	VPMOVZXBQ  1032(BX), Z7
+	VPROLVQ    Z7, Z0, Z7
+	VMOVDQU64  (SI), Z8
+	VPORQ      Z8, Z7, Z7
+	VMOVDQU64  Z7, (SI)
+	MOVQ       16(DX), SI
+	PREFETCHT0 (SI)
+	MOVQ       16(BX), SI
+	VPMOVZXBQ  1040(BX), Z7
+	VPROLVQ    Z7, Z0, Z7
+	VMOVDQU64  (SI), Z8
+	VPORQ      Z8, Z7, Z7
+	VMOVDQU64  Z7, (SI)
+	MOVQ       24(DX), SI
+	PREFETCHT0 (SI)
+	MOVQ       24(BX), SI
+	VPMOVZXBQ  1048(BX), Z7
+	VPROLVQ    Z7, Z0, Z7
+	VMOVDQU64  (SI), Z8
+	VPORQ      Z8, Z7, Z7
+	VMOVDQU64  Z7, (SI)
+	MOVQ       32(DX), SI
+	PREFETCHT0 (SI)
+	MOVQ       32(BX), SI
+	VPMOVZXBQ  1056(BX), Z7
+	VPROLVQ    Z7, Z0, Z7
+	VMOVDQU64  (SI), Z8
+	VPORQ      Z8, Z7, Z7
+	VMOVDQU64  Z7, (SI)
+	MOVQ       40(DX), SI
+	PREFETCHT0 (SI)
+	MOVQ       40(BX), SI
+	VPMOVZXBQ  1064(BX), Z7
+	VPROLVQ    Z7, Z0, Z7
+	VMOVDQU64  (SI), Z8
+	VPORQ      Z8, Z7, Z7
+	VMOVDQU64  Z7, (SI)
+	MOVQ       48(DX), SI
+	PREFETCHT0 (SI)
+	MOVQ       48(BX), SI
+	VPMOVZXBQ  1072(BX), Z7
+	VPROLVQ    Z7, Z0, Z7
+	VMOVDQU64  (SI), Z8
+	VPORQ      Z8, Z7, Z7
+	VMOVDQU64  Z7, (SI)
+	MOVQ       56(DX), DX
+	PREFETCHT0 (DX)
+	MOVQ       56(BX), DX
+	VPMOVZXBQ  1080(BX), Z7
+	VPROLVQ    Z7, Z0, Z7
+	VMOVDQU64  (DX), Z8
+	VPORQ      Z8, Z7, Z7
+	VMOVDQU64  Z7, (DX)
+	ADDQ       $0x08, CX
+	CMPQ       CX, count+40(FP)
+	JL         loop367
+	JMP        finish371
+	MOVQ  CX, count+40(FP)
+	TESTQ CX, CX
+	JZ    done372
+
+finish371:
+	CMPQ      blocks_len+8(FP), $0x00004000
+	JA        far376
+	LEAL      -8(CX), DX
+	ANDL      $0x7f, DX
+	LEAQ      (AX)(DX*8), DX
+	VMOVDQU64 (DX), Z4
+	VPSRLQ    $0x20, Z4, Z6
+	VPMULUDQ  Z2, Z4, Z5
+	VPMULUDQ  Z2, Z6, Z6
+	VPSRLQ    $0x20, Z5, Z5
+	VPADDQ    Z5, Z6, Z6
+	VPSRLQ    $0x20, Z6, Z6
+	VPSLLQ    $0x06, Z6, Z2
+	VPADDQ    Z1, Z2, Z2
+	VMOVDQU64 Z2, (DX)
+	VPMULLQ   Z3, Z4, Z4
+	VMOVDQU64 Z4, 1024(DX)
+	JMP       drain375
+
+far376:
+	LEAL       -8(CX), DX
+	ANDL       $0x7f, DX
+	LEAQ       (AX)(DX*8), DX
+	VMOVDQU64  (DX), Z4
+	VPSRLQ     $0x20, Z4, Z6
+	VPMULUDQ   Z2, Z4, Z5
+	VPMULUDQ   Z2, Z6, Z6
+	VPSRLQ     $0x20, Z5, Z5
+	VPADDQ     Z5, Z6, Z6
+	VPSRLQ     $0x20, Z6, Z6
+	VPSLLQ     $0x06, Z6, Z2
+	VPADDQ     Z1, Z2, Z2
+	VMOVDQU64  Z2, (DX)
+	VPMULLQ    Z3, Z4, Z4
+	VMOVDQU64  Z4, 1024(DX)
+	MOVQ       (DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       8(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       16(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       24(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       32(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       40(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       48(DX), BX
+	PREFETCHT0 (BX)
+	MOVQ       56(DX), DX
+	PREFETCHT0 (DX)
+
+drain375:
+	XORL    DX, DX
+	SUBQ    $0x78, CX
+	CMOVQLT DX, CX
+
+drain377:
+	MOVQ      count+40(FP), BX
+	SUBQ      $0x08, BX
+	LEAQ      (CX), DX
+	CMPQ      DX, BX
+	CMOVQGT   BX, DX
+	MOVQ      CX, BX
+	SUBQ      DX, BX
+	LEAL      (CX), DX
+	ANDL      $0x7f, DX
+	LEAQ      (AX)(DX*8), DX
+	MOVQ      (DX), BX
+	VPMOVZXBQ 1024(DX), Z1
+	VPROLVQ   Z1, Z0, Z1
+	VMOVDQU64 (BX), Z2
+	VPORQ     Z2, Z1, Z1
+	VMOVDQU64 Z1, (BX)
+	MOVQ      8(DX), BX
+	VPMOVZXBQ 1032(DX), Z1
+	VPROLVQ   Z1, Z0, Z1
+	VMOVDQU64 (BX), Z2
+	VPORQ     Z2, Z1, Z1
+	VMOVDQU64 Z1, (BX)
+	MOVQ      16(DX), BX
+	VPMOVZXBQ 1040(DX), Z1
+	VPROLVQ   Z1, Z0, Z1
+	VMOVDQU64 (BX), Z2
+	VPORQ     Z2, Z1, Z1
+	VMOVDQU64 Z1, (BX)
+	MOVQ      24(DX), BX
+	VPMOVZXBQ 1048(DX), Z1
+	VPROLVQ   Z1, Z0, Z1
+	VMOVDQU64 (BX), Z2
+	VPORQ     Z2, Z1, Z1
+	VMOVDQU64 Z1, (BX)
+	MOVQ      32(DX), BX
+	VPMOVZXBQ 1056(DX), Z1
+	VPROLVQ   Z1, Z0, Z1
+	VMOVDQU64 (BX), Z2
+	VPORQ     Z2, Z1, Z1
+	VMOVDQU64 Z1, (BX)
+	MOVQ      40(DX), BX
+	VPMOVZXBQ 1064(DX), Z1
+	VPROLVQ   Z1, Z0, Z1
+	VMOVDQU64 (BX), Z2
+	VPORQ     Z2, Z1, Z1
+	VMOVDQU64 Z1, (BX)
+	MOVQ      48(DX), BX
+	VPMOVZXBQ 1072(DX), Z1
+	VPROLVQ   Z1, Z0, Z1
+	VMOVDQU64 (BX), Z2
+	VPORQ     Z2, Z1, Z1
+	VMOVDQU64 Z1, (BX)
+	MOVQ      56(DX), BX
+	VPMOVZXBQ 1080(DX), Z1
+	VPROLVQ   Z1, Z0, Z1
+	VMOVDQU64 (BX), Z2
+	VPORQ     Z2, Z1, Z1
+	VMOVDQU64 Z1, (BX)
+	ADDQ      $0x08, CX
+	CMPQ      CX, count+40(FP)
+	JL        drain377
+
+done372:
+	VZEROUPPER
+	MOVQ count+40(FP), AX
+	MOVQ AX, done+48(FP)
+	RET
+
+avx2:
+	VPBROADCASTQ one<>+0(SB), Y0
+	VMOVDQU      spread_0<>+0(SB), Y1
+	VMOVDQU      spread_1<>+0(SB), Y2
+	MOVQ         blocks_base+0(FP), AX
+	MOVQ         h+24(FP), CX
+	MOVQ         16(CX), CX
+	RORXQ        $0x0f, CX, DX
+	RORXQ        $0x28, CX, BX
+	XORQ         DX, CX
+	XORQ         BX, CX
+	VMOVQ        CX, X3
+	VPBROADCASTQ X3, Y3
+	VPBROADCASTQ x9fb21c651e98df25_1<>+0(SB), Y4
+	VPBROADCASTQ x1e98df259fb21c65_1<>+0(SB), Y5
+	VPBROADCASTQ xffffffff00000000_1<>+0(SB), Y6
+	VPBROADCASTQ x8_1<>+0(SB), Y7
+	LEAQ         2175(SP), CX
+	ANDQ         $-64, CX
+	XORL         BX, BX
+
+loop378:
+	MOVQ       count+40(FP), SI
+	SUBQ       $0x08, SI
+	LEAQ       (BX), DX
+	CMPQ       DX, SI
+	CMOVQGT    SI, DX
+	LEAL       (BX), SI
+	ANDL       $0x7f, SI
+	LEAQ       (CX)(SI*8), SI
+	IMUL3Q     $0x04, DX, DX
+	ADDQ       keys+32(FP), DX
+	PREFETCHT0 4096(DX)
+	VPMOVZXDQ  (DX), Y8
+	VPMOVZXDQ  16(DX), Y9
+	VPSLLQ     $0x11, Y8, Y10
+	VPSRLQ     $0x2f, Y8, Y11
+	VPOR       Y11, Y10, Y10
+	VPSHUFB    rotate_56<>+0(SB), Y8, Y11
+	VPSHUFD    $0xb1, Y8, Y8
+	VPXOR      Y3, Y11, Y11
+	VPXOR      Y11, Y8, Y8
+	VPXOR      Y10, Y8, Y8
+	VPSLLQ     $0x11, Y9, Y10
+	VPSRLQ     $0x2f, Y9, Y11
+	VPOR       Y11, Y10, Y10
+	VPSHUFB    rotate_56<>+0(SB), Y9, Y11
+	VPSHUFD    $0xb1, Y9, Y9
+	VPXOR      Y3, Y11, Y11
+	VPXOR      Y11, Y9, Y9
+	VPXOR      Y10, Y9, Y9
+	VPMULLD    Y5, Y8, Y10
+	VPMULUDQ   Y4, Y8, Y8
+	VPSLLQ     $0x20, Y10, Y11
+	VPAND      Y6, Y10, Y10
+	VPADDQ     Y11, Y8, Y8
+	VPADDQ     Y10, Y8, Y8
+	VPMULLD    Y5, Y9, Y10
+	VPMULUDQ   Y4, Y9, Y9
+	VPSLLQ     $0x20, Y10, Y11
+	VPAND      Y6, Y10, Y10
+	VPADDQ     Y11, Y9, Y9
+	VPADDQ     Y10, Y9, Y9
+	VPSRLQ     $0x23, Y8, Y10
+	VPADDQ     Y7, Y10, Y10
+	VPXOR      Y10, Y8, Y8
+	VPSRLQ     $0x23, Y9, Y10
+	VPADDQ     Y7, Y10, Y10
+	VPXOR      Y10, Y9, Y9
+	VPMULLD    Y5, Y8, Y10
+	VPMULUDQ   Y4, Y8, Y8
+	VPSLLQ     $0x20, Y10, Y11
+	VPAND      Y6, Y10, Y10
+	VPADDQ     Y11, Y8, Y8
+	VPADDQ     Y10, Y8, Y8
+	VPMULLD    Y5, Y9, Y10
+	VPMULUDQ   Y4, Y9, Y9
+	VPSLLQ     $0x20, Y10, Y11
+	VPAND      Y6, Y10, Y10
+	VPADDQ     Y11, Y9, Y9
+	VPADDQ     Y10, Y9, Y9
+	VPSRLQ     $0x1c, Y8, Y10
+	VPXOR      Y10, Y8, Y8
+	VPSRLQ     $0x1c, Y9, Y10
+	VPXOR      Y10, Y9, Y9
+	VMOVDQU    Y8, (SI)
+	VMOVDQU    Y9, 32(SI)
+	CMPQ       BX, $0x78
+	JGE        steady379
+
+	// The ring is still filling.
+	TESTQ BX, BX
+	JZ    hashed380
+	CMPQ  blocks_len+8(FP), $0x00004000
+	JA    far384
+	LEAL  -8(BX), DX
+	ANDL  $0x7f, DX
+	LEAQ  (CX)(DX*8), DX
+	MOVQ  $0x9e3779b97f4a7c15, SI
+	MOVQ  $0x3f3f3f3f3f3f3f3f, DI
+	MOVQ  (DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1024(DX)
+	MOVQ  8(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1032(DX)
+	MOVQ  16(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1040(DX)
+	MOVQ  24(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1048(DX)
+	MOVQ  32(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1056(DX)
+	MOVQ  40(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1064(DX)
+	MOVQ  48(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1072(DX)
+	MOVQ  56(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1080(DX)
+	ADDQ  $0x08, BX
+	CMPQ  BX, count+40(FP)
+	JL    loop378
+	JMP   finish382
+
+far384:
+	LEAL       -8(BX), SI
+	ANDL       $0x7f, SI
+	LEAQ       (CX)(SI*8), SI
+	MOVQ       $0x9e3779b97f4a7c15, DI
+	MOVQ       $0x3f3f3f3f3f3f3f3f, R8
+	MOVQ       blocks_len+8(FP), DX
+	SHLQ       $0x06, DX
+	MOVQ       (SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1024(SI)
+	MOVQ       8(SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1032(SI)
+	MOVQ       16(SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1040(SI)
+	MOVQ       24(SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1048(SI)
+	MOVQ       32(SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1056(SI)
+	MOVQ       40(SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1064(SI)
+	MOVQ       48(SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1072(SI)
+	MOVQ       56(SI), R9
+	MULXQ      R9, DX, DX
+	PREFETCHT0 (AX)(DX*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1080(SI)
+	ADDQ       $0x08, BX
+	CMPQ       BX, count+40(FP)
+	JL         loop378
+	JMP        finish382
+
+hashed380:
+	ADDQ $0x08, BX
+	CMPQ BX, count+40(FP)
+	JL   loop378
+	JMP  finish382
+
+steady379:
+	CMPQ         blocks_len+8(FP), $0x00004000
+	JA           far385
+	LEAL         -8(BX), SI
+	ANDL         $0x7f, SI
+	LEAQ         (CX)(SI*8), SI
+	MOVQ         $0x9e3779b97f4a7c15, DI
+	MOVQ         $0x3f3f3f3f3f3f3f3f, R8
+	LEAL         -120(BX), R9
+	ANDL         $0x7f, R9
+	LEAQ         (CX)(R9*8), R9
+	MOVQ         (SI), DX
+	IMULQ        DI, DX
+	ANDQ         R8, DX
+	MOVQ         DX, 1024(SI)
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        (R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1024(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (AX)(R10*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R10*1)
+	MOVQ         8(SI), R10
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1032(SI)
+	MULXQ        8(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1032(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (AX)(R10*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R10*1)
+	MOVQ         16(SI), R10
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1040(SI)
+	MULXQ        16(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1040(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (AX)(R10*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R10*1)
+	MOVQ         24(SI), R10
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1048(SI)
+	MULXQ        24(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1048(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (AX)(R10*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R10*1)
+	MOVQ         32(SI), R10
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1056(SI)
+	MULXQ        32(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1056(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (AX)(R10*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R10*1)
+	MOVQ         40(SI), R10
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1064(SI)
+	MULXQ        40(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1064(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (AX)(R10*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R10*1)
+	MOVQ         48(SI), R10
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1072(SI)
+	MULXQ        48(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1072(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (AX)(R10*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R10*1)
+	MOVQ         56(SI), R10
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1080(SI)
+	MULXQ        56(R9), DX, DX
+	ANDQ         $-64, DX
+	VPBROADCASTQ 1080(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (AX)(DX*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(DX*1)
+	VPOR         32(AX)(DX*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(DX*1)
+	ADDQ         $0x08, BX
+	CMPQ         BX, count+40(FP)
+	JL           loop378
+	JMP          finish382
+
+far385:
+	LEAL         -8(BX), SI
+	ANDL         $0x7f, SI
+	LEAQ         (CX)(SI*8), SI
+	MOVQ         $0x9e3779b97f4a7c15, DI
+	MOVQ         $0x3f3f3f3f3f3f3f3f, R8
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	LEAL         -120(BX), R9
+	ANDL         $0x7f, R9
+	LEAQ         (CX)(R9*8), R9
+	MOVQ         (SI), R10
+	MULXQ        R10, DX, DX
+	PREFETCHT0   (AX)(DX*1)
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1024(SI)
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        (R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1024(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (AX)(R10*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R10*1)
+	MOVQ         8(SI), R10
+	MULXQ        R10, R11, R11
+	PREFETCHT0   (AX)(R11*1)
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1032(SI)
+	MULXQ        8(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1032(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (AX)(R10*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R10*1)
+	MOVQ         16(SI), R10
+	MULXQ        R10, R11, R11
+	PREFETCHT0   (AX)(R11*1)
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1040(SI)
+	MULXQ        16(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1040(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (AX)(R10*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R10*1)
+	MOVQ         24(SI), R10
+	MULXQ        R10, R11, R11
+	PREFETCHT0   (AX)(R11*1)
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1048(SI)
+	MULXQ        24(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1048(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (AX)(R10*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R10*1)
+	MOVQ         32(SI), R10
+	MULXQ        R10, R11, R11
+	PREFETCHT0   (AX)(R11*1)
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1056(SI)
+	MULXQ        32(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1056(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (AX)(R10*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R10*1)
+	MOVQ         40(SI), R10
+	MULXQ        R10, R11, R11
+	PREFETCHT0   (AX)(R11*1)
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1064(SI)
+	MULXQ        40(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1064(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (AX)(R10*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R10*1)
+	MOVQ         48(SI), R10
+	MULXQ        R10, R11, R11
+	PREFETCHT0   (AX)(R11*1)
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1072(SI)
+	MULXQ        48(R9), R10, R10
+	ANDQ         $-64, R10
+	VPBROADCASTQ 1072(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (AX)(R10*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(R10*1)
+	VPOR         32(AX)(R10*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(R10*1)
+	MOVQ         56(SI), R10
+	MULXQ        R10, R11, R11
+	PREFETCHT0   (AX)(R11*1)
+	IMULQ        DI, R10
+	ANDQ         R8, R10
+	MOVQ         R10, 1080(SI)
+	MULXQ        56(R9), DX, DX
+	ANDQ         $-64, DX
+	VPBROADCASTQ 1080(R9), Y8
+	VPSHUFB      Y1, Y8, Y9
+	VPSHUFB      Y2, Y8, Y8
+	VPSLLVQ      Y9, Y0, Y9
+	VPSLLVQ      Y8, Y0, Y8
+	VPOR         (AX)(DX*1), Y9, Y9
+	VMOVDQU      Y9, (AX)(DX*1)
+	VPOR         32(AX)(DX*1), Y8, Y8
+	VMOVDQU      Y8, 32(AX)(DX*1)
+	ADDQ         $0x08, BX
+	CMPQ         BX, count+40(FP)
+	JL           loop378
+	JMP          finish382
+	MOVQ  BX, count+40(FP)
+	TESTQ BX, BX
+	JZ    done383
+
+finish382:
+	CMPQ  blocks_len+8(FP), $0x00004000
+	JA    far387
+	LEAL  -8(BX), DX
+	ANDL  $0x7f, DX
+	LEAQ  (CX)(DX*8), DX
+	MOVQ  $0x9e3779b97f4a7c15, SI
+	MOVQ  $0x3f3f3f3f3f3f3f3f, DI
+	MOVQ  (DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1024(DX)
+	MOVQ  8(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1032(DX)
+	MOVQ  16(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1040(DX)
+	MOVQ  24(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1048(DX)
+	MOVQ  32(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1056(DX)
+	MOVQ  40(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1064(DX)
+	MOVQ  48(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1072(DX)
+	MOVQ  56(DX), R8
+	IMULQ SI, R8
+	ANDQ  DI, R8
+	MOVQ  R8, 1080(DX)
+	JMP   drain386
+
+far387:
+	LEAL       -8(BX), SI
+	ANDL       $0x7f, SI
+	LEAQ       (CX)(SI*8), SI
+	MOVQ       $0x9e3779b97f4a7c15, DI
+	MOVQ       $0x3f3f3f3f3f3f3f3f, R8
+	MOVQ       blocks_len+8(FP), DX
+	SHLQ       $0x06, DX
+	MOVQ       (SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1024(SI)
+	MOVQ       8(SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1032(SI)
+	MOVQ       16(SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1040(SI)
+	MOVQ       24(SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1048(SI)
+	MOVQ       32(SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1056(SI)
+	MOVQ       40(SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1064(SI)
+	MOVQ       48(SI), R9
+	MULXQ      R9, R10, R10
+	PREFETCHT0 (AX)(R10*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1072(SI)
+	MOVQ       56(SI), R9
+	MULXQ      R9, DX, DX
+	PREFETCHT0 (AX)(DX*1)
+	IMULQ      DI, R9
+	ANDQ       R8, R9
+	MOVQ       R9, 1080(SI)
+
+drain386:
+	XORL    DX, DX
+	SUBQ    $0x78, BX
+	CMOVQLT DX, BX
+
+drain388:
+	MOVQ         count+40(FP), SI
+	SUBQ         $0x08, SI
+	LEAQ         (BX), DX
+	CMPQ         DX, SI
+	CMOVQGT      SI, DX
+	MOVQ         BX, SI
+	SUBQ         DX, SI
+	LEAL         (BX), SI
+	ANDL         $0x7f, SI
+	LEAQ         (CX)(SI*8), SI
+	MOVQ         blocks_len+8(FP), DX
+	SHLQ         $0x06, DX
+	MULXQ        (SI), DI, DI
+	ANDQ         $-64, DI
+	VPBROADCASTQ 1024(SI), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (AX)(DI*1), Y4, Y4
+	VMOVDQU      Y4, (AX)(DI*1)
+	VPOR         32(AX)(DI*1), Y3, Y3
+	VMOVDQU      Y3, 32(AX)(DI*1)
+	MULXQ        8(SI), DI, DI
+	ANDQ         $-64, DI
+	VPBROADCASTQ 1032(SI), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (AX)(DI*1), Y4, Y4
+	VMOVDQU      Y4, (AX)(DI*1)
+	VPOR         32(AX)(DI*1), Y3, Y3
+	VMOVDQU      Y3, 32(AX)(DI*1)
+	MULXQ        16(SI), DI, DI
+	ANDQ         $-64, DI
+	VPBROADCASTQ 1040(SI), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (AX)(DI*1), Y4, Y4
+	VMOVDQU      Y4, (AX)(DI*1)
+	VPOR         32(AX)(DI*1), Y3, Y3
+	VMOVDQU      Y3, 32(AX)(DI*1)
+	MULXQ        24(SI), DI, DI
+	ANDQ         $-64, DI
+	VPBROADCASTQ 1048(SI), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (AX)(DI*1), Y4, Y4
+	VMOVDQU      Y4, (AX)(DI*1)
+	VPOR         32(AX)(DI*1), Y3, Y3
+	VMOVDQU      Y3, 32(AX)(DI*1)
+	MULXQ        32(SI), DI, DI
+	ANDQ         $-64, DI
+	VPBROADCASTQ 1056(SI), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (AX)(DI*1), Y4, Y4
+	VMOVDQU      Y4, (AX)(DI*1)
+	VPOR         32(AX)(DI*1), Y3, Y3
+	VMOVDQU      Y3, 32(AX)(DI*1)
+	MULXQ        40(SI), DI, DI
+	ANDQ         $-64, DI
+	VPBROADCASTQ 1064(SI), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (AX)(DI*1), Y4, Y4
+	VMOVDQU      Y4, (AX)(DI*1)
+	VPOR         32(AX)(DI*1), Y3, Y3
+	VMOVDQU      Y3, 32(AX)(DI*1)
+	MULXQ        48(SI), DI, DI
+	ANDQ         $-64, DI
+	VPBROADCASTQ 1072(SI), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (AX)(DI*1), Y4, Y4
+	VMOVDQU      Y4, (AX)(DI*1)
+	VPOR         32(AX)(DI*1), Y3, Y3
+	VMOVDQU      Y3, 32(AX)(DI*1)
+	MULXQ        56(SI), DX, DX
+	ANDQ         $-64, DX
+	VPBROADCASTQ 1080(SI), Y3
+	VPSHUFB      Y1, Y3, Y4
+	VPSHUFB      Y2, Y3, Y3
+	VPSLLVQ      Y4, Y0, Y4
+	VPSLLVQ      Y3, Y0, Y3
+	VPOR         (AX)(DX*1), Y4, Y4
+	VMOVDQU      Y4, (AX)(DX*1)
+	VPOR         32(AX)(DX*1), Y3, Y3
+	VMOVDQU      Y3, 32(AX)(DX*1)
+	ADDQ         $0x08, BX
+	CMPQ         BX, count+40(FP)
+	JL           drain388
+
+done383:
+	VZEROUPPER
+	MOVQ count+40(FP), AX
+	MOVQ AX, done+48(FP)
+	RET
+
 // func hashArrays(h *byte, keys *byte, hashes []uint64)
 // Requires: BMI2, MMX+
 TEXT ·hashArrays(SB), $0-40
@@ -12649,13 +17203,13 @@ TEXT ·hashArrays(SB), $0-40
 key:
 	PREFETCHT0 4096(BX)
 	CMPQ       SI, $0x10
-	JBE        medium293
+	JBE        medium389
 	MOVQ       x9e3779b185ebca87_1<>+0(SB), DI
 	IMULQ      SI, DI
 	CMPQ       SI, $0x20
-	JA         over32297
+	JA         over32393
 
-first296:
+first392:
 	MOVQ (BX), AX
 	MOVQ 8(BX), DX
 	XORQ 40(CX), AX
@@ -12671,7 +17225,7 @@ first296:
 	XORQ DX, AX
 	ADDQ AX, DI
 
-summed298:
+summed394:
 	MOVQ  DI, AX
 	SHRQ  $0x25, AX
 	XORQ  AX, DI
@@ -12686,9 +17240,9 @@ summed298:
 	JNZ   key
 	RET
 
-over32297:
+over32393:
 	CMPQ SI, $0x00000080
-	JA   long295
+	JA   long391
 	MOVQ 16(BX), AX
 	MOVQ 24(BX), DX
 	XORQ 72(CX), AX
@@ -12704,7 +17258,7 @@ over32297:
 	XORQ DX, AX
 	ADDQ AX, DI
 	CMPQ SI, $0x40
-	JBE  first296
+	JBE  first392
 	MOVQ 32(BX), AX
 	MOVQ 40(BX), DX
 	XORQ 104(CX), AX
@@ -12720,7 +17274,7 @@ over32297:
 	XORQ DX, AX
 	ADDQ AX, DI
 	CMPQ SI, $0x60
-	JBE  first296
+	JBE  first392
 	MOVQ 48(BX), AX
 	MOVQ 56(BX), DX
 	XORQ 136(CX), AX
@@ -12735,11 +17289,11 @@ over32297:
 	MULQ DX
 	XORQ DX, AX
 	ADDQ AX, DI
-	JMP  first296
+	JMP  first392
 
-medium293:
+medium389:
 	CMPQ   SI, $0x08
-	JBE    short294
+	JBE    short390
 	MOVQ   (BX), AX
 	MOVQ   -8(BX)(SI*1), DX
 	XORQ   24(CX), AX
@@ -12765,7 +17319,7 @@ medium293:
 	JNZ    key
 	RET
 
-short294:
+short390:
 	CMPQ  SI, $0x04
 	JB    done
 	MOVL  (BX), DI
@@ -12794,7 +17348,7 @@ short294:
 	JNZ   key
 	RET
 
-long295:
+long391:
 	CMPQ  SI, $0x000000f0
 	JA    done
 	MOVQ  (BX), AX
@@ -12868,7 +17422,7 @@ long295:
 	XORQ  DX, AX
 	ADDQ  AX, DI
 	CMPQ  SI, $0x00000090
-	JB    summed298
+	JB    summed394
 	MOVQ  128(BX), AX
 	MOVQ  136(BX), DX
 	XORQ  168(CX), AX
@@ -12877,7 +17431,7 @@ long295:
 	XORQ  DX, AX
 	ADDQ  AX, DI
 	CMPQ  SI, $0x000000a0
-	JB    summed298
+	JB    summed394
 	MOVQ  144(BX), AX
 	MOVQ  152(BX), DX
 	XORQ  184(CX), AX
@@ -12886,7 +17440,7 @@ long295:
 	XORQ  DX, AX
 	ADDQ  AX, DI
 	CMPQ  SI, $0x000000b0
-	JB    summed298
+	JB    summed394
 	MOVQ  160(BX), AX
 	MOVQ  168(BX), DX
 	XORQ  200(CX), AX
@@ -12895,7 +17449,7 @@ long295:
 	XORQ  DX, AX
 	ADDQ  AX, DI
 	CMPQ  SI, $0x000000c0
-	JB    summed298
+	JB    summed394
 	MOVQ  176(BX), AX
 	MOVQ  184(BX), DX
 	XORQ  216(CX), AX
@@ -12904,7 +17458,7 @@ long295:
 	XORQ  DX, AX
 	ADDQ  AX, DI
 	CMPQ  SI, $0x000000d0
-	JB    summed298
+	JB    summed394
 	MOVQ  192(BX), AX
 	MOVQ  200(BX), DX
 	XORQ  232(CX), AX
@@ -12913,7 +17467,7 @@ long295:
 	XORQ  DX, AX
 	ADDQ  AX, DI
 	CMPQ  SI, $0x000000e0
-	JB    summed298
+	JB    summed394
 	MOVQ  208(BX), AX
 	MOVQ  216(BX), DX
 	XORQ  248(CX), AX
@@ -12922,7 +17476,7 @@ long295:
 	XORQ  DX, AX
 	ADDQ  AX, DI
 	CMPQ  SI, $0x000000f0
-	JB    summed298
+	JB    summed394
 	MOVQ  224(BX), AX
 	MOVQ  232(BX), DX
 	XORQ  264(CX), AX
@@ -12930,7 +17484,7 @@ long295:
 	MULQ  DX
 	XORQ  DX, AX
 	ADDQ  AX, DI
-	JMP   summed298
+	JMP   summed394
 
 done:
 	RET
@@ -12948,7 +17502,7 @@ TEXT ·hashArrays16AVX512(SB), $0-40
 	MOVQ         hashes_base+16(FP), CX
 	MOVQ         hashes_len+24(FP), DX
 
-group299:
+group395:
 	PREFETCHT0 4096(AX)
 	PREFETCHT0 4160(AX)
 	VMOVDQU64  (AX), Z5
@@ -12989,7 +17543,7 @@ group299:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x40, CX
 	SUBQ       $0x08, DX
-	JG         group299
+	JG         group395
 	VZEROUPPER
 	RET
 
@@ -13028,7 +17582,7 @@ TEXT ·hashArrays20AVX512(SB), $0-40
 	MOVQ         hashes_base+16(FP), CX
 	MOVQ         hashes_len+24(FP), DX
 
-group300:
+group396:
 	PREFETCHT0 4096(AX)
 	PREFETCHT0 4160(AX)
 	PREFETCHT0 4224(AX)
@@ -13101,7 +17655,7 @@ group300:
 	ADDQ       $0x000000a0, AX
 	ADDQ       $0x40, CX
 	SUBQ       $0x08, DX
-	JG         group300
+	JG         group396
 	VZEROUPPER
 	RET
 
@@ -13203,7 +17757,7 @@ TEXT ·hashArrays32AVX512(SB), $0-40
 	MOVQ         hashes_base+16(FP), CX
 	MOVQ         hashes_len+24(FP), DX
 
-group301:
+group397:
 	PREFETCHT0 4096(AX)
 	PREFETCHT0 4160(AX)
 	PREFETCHT0 4224(AX)
@@ -13286,7 +17840,7 @@ group301:
 	ADDQ       $0x00000100, AX
 	ADDQ       $0x40, CX
 	SUBQ       $0x08, DX
-	JG         group301
+	JG         group397
 	VZEROUPPER
 	RET
 
@@ -13444,13 +17998,13 @@ key:
 	MOVQ   8(CX), R12
 	IMULQ  R11, R12
 	CMPQ   R14, $0x10
-	JBE    medium302
+	JBE    medium398
 	MOVQ   x9e3779b185ebca87_1<>+0(SB), R15
 	IMULQ  R14, R15
 	CMPQ   R14, $0x20
-	JA     over32306
+	JA     over32402
 
-first305:
+first401:
 	MOVQ (R13), AX
 	MOVQ 8(R13), DX
 	XORQ 40(CX), AX
@@ -13466,7 +18020,7 @@ first305:
 	XORQ DX, AX
 	ADDQ AX, R15
 
-summed307:
+summed403:
 	MOVQ  R15, AX
 	SHRQ  $0x25, AX
 	XORQ  AX, R15
@@ -13476,9 +18030,9 @@ summed307:
 	XORQ  AX, R15
 	JMP   hashed
 
-over32306:
+over32402:
 	CMPQ R14, $0x00000080
-	JA   long304
+	JA   long400
 	MOVQ 16(R13), AX
 	MOVQ 24(R13), DX
 	XORQ 72(CX), AX
@@ -13494,7 +18048,7 @@ over32306:
 	XORQ DX, AX
 	ADDQ AX, R15
 	CMPQ R14, $0x40
-	JBE  first305
+	JBE  first401
 	MOVQ 32(R13), AX
 	MOVQ 40(R13), DX
 	XORQ 104(CX), AX
@@ -13510,7 +18064,7 @@ over32306:
 	XORQ DX, AX
 	ADDQ AX, R15
 	CMPQ R14, $0x60
-	JBE  first305
+	JBE  first401
 	MOVQ 48(R13), AX
 	MOVQ 56(R13), DX
 	XORQ 136(CX), AX
@@ -13525,11 +18079,11 @@ over32306:
 	MULQ DX
 	XORQ DX, AX
 	ADDQ AX, R15
-	JMP  first305
+	JMP  first401
 
-medium302:
+medium398:
 	CMPQ   R14, $0x08
-	JBE    short303
+	JBE    short399
 	MOVQ   (R13), AX
 	MOVQ   -8(R13)(R14*1), DX
 	XORQ   24(CX), AX
@@ -13550,7 +18104,7 @@ medium302:
 	XORQ   AX, R15
 	JMP    hashed
 
-short303:
+short399:
 	CMPQ  R14, $0x04
 	JB    other
 	MOVL  (R13), R15
@@ -13574,7 +18128,7 @@ short303:
 	XORQ  AX, R15
 	JMP   hashed
 
-long304:
+long400:
 	CMPQ  R14, $0x000000f0
 	JA    other
 	MOVQ  (R13), AX
@@ -13648,7 +18202,7 @@ long304:
 	XORQ  DX, AX
 	ADDQ  AX, R15
 	CMPQ  R14, $0x00000090
-	JB    summed307
+	JB    summed403
 	MOVQ  128(R13), AX
 	MOVQ  136(R13), DX
 	XORQ  168(CX), AX
@@ -13657,7 +18211,7 @@ long304:
 	XORQ  DX, AX
 	ADDQ  AX, R15
 	CMPQ  R14, $0x000000a0
-	JB    summed307
+	JB    summed403
 	MOVQ  144(R13), AX
 	MOVQ  152(R13), DX
 	XORQ  184(CX), AX
@@ -13666,7 +18220,7 @@ long304:
 	XORQ  DX, AX
 	ADDQ  AX, R15
 	CMPQ  R14, $0x000000b0
-	JB    summed307
+	JB    summed403
 	MOVQ  160(R13), AX
 	MOVQ  168(R13), DX
 	XORQ  200(CX), AX
@@ -13675,7 +18229,7 @@ long304:
 	XORQ  DX, AX
 	ADDQ  AX, R15
 	CMPQ  R14, $0x000000c0
-	JB    summed307
+	JB    summed403
 	MOVQ  176(R13), AX
 	MOVQ  184(R13), DX
 	XORQ  216(CX), AX
@@ -13684,7 +18238,7 @@ long304:
 	XORQ  DX, AX
 	ADDQ  AX, R15
 	CMPQ  R14, $0x000000d0
-	JB    summed307
+	JB    summed403
 	MOVQ  192(R13), AX
 	MOVQ  200(R13), DX
 	XORQ  232(CX), AX
@@ -13693,7 +18247,7 @@ long304:
 	XORQ  DX, AX
 	ADDQ  AX, R15
 	CMPQ  R14, $0x000000e0
-	JB    summed307
+	JB    summed403
 	MOVQ  208(R13), AX
 	MOVQ  216(R13), DX
 	XORQ  248(CX), AX
@@ -13702,7 +18256,7 @@ long304:
 	XORQ  DX, AX
 	ADDQ  AX, R15
 	CMPQ  R14, $0x000000f0
-	JB    summed307
+	JB    summed403
 	MOVQ  224(R13), AX
 	MOVQ  232(R13), DX
 	XORQ  264(CX), AX
@@ -13710,7 +18264,7 @@ long304:
 	MULQ  DX
 	XORQ  DX, AX
 	ADDQ  AX, R15
-	JMP   summed307
+	JMP   summed403
 
 other:
 	BTSQ R10, R9
@@ -13757,15 +18311,15 @@ TEXT ·hashShortTextsAVX512(SB), $8-48
 group:
 	MOVQ      8(AX), R8
 	CMPQ      R8, $0x10
-	JNE       slices308
+	JNE       slices404
 	VMOVDQU64 (DX), Z4
 	VMOVDQU64 64(DX), Z5
 	VMOVDQU64 column_16_8_1<>+0(SB), Z6
 	VPERMI2D  Z5, Z4, Z6
 	VMOVDQA64 Z6, Z4
-	JMP       loaded309
+	JMP       loaded405
 
-slices308:
+slices404:
 	VMOVDQU64 (DX), Z4
 	VMOVDQU64 64(DX), Z5
 	VMOVDQU64 128(DX), Z6
@@ -13775,7 +18329,7 @@ slices308:
 	VPERMI2D  Z6, Z7, Z4
 	VMOVDQA64 Z4, Z4
 
-loaded309:
+loaded405:
 	LEAQ         shortLayouts<>+0(SB), R9
 	MOVQ         $-1, R10
 	PREFETCHT0   2048(BX)
@@ -15014,12 +19568,12 @@ TEXT ·containsTexts(SB), $4224-72
 	CMPQ         BX, count+40(FP)
 	CMOVQGT      count+40(FP), BX
 
-first310:
+first406:
 	MOVQ         (DX), SI
 	PREFETCHT0   (SI)
 	ADDQ         8(CX), DX
 	DECQ         BX
-	JNZ          first310
+	JNZ          first406
 	MOVQ         16(CX), DX
 	RORXQ        $0x0f, DX, BX
 	RORXQ        $0x28, DX, SI
@@ -15034,7 +19588,7 @@ first310:
 	ANDQ         $-64, DX
 	XORL         BX, BX
 
-loop311:
+loop407:
 	MOVQ      count+40(FP), DI
 	SUBQ      $0x08, DI
 	LEAQ      (BX), SI
@@ -15054,15 +19608,15 @@ loop311:
 	ADDQ      keys+32(FP), R8
 	MOVQ      8(CX), R9
 	CMPQ      R9, $0x10
-	JNE       slices317
+	JNE       slices413
 	VMOVDQU64 (SI), Z9
 	VMOVDQU64 64(SI), Z10
 	VMOVDQU64 column_16_8_1<>+0(SB), Z11
 	VPERMI2D  Z10, Z9, Z11
 	VMOVDQA64 Z11, Z9
-	JMP       loaded318
+	JMP       loaded414
 
-slices317:
+slices413:
 	VMOVDQU64 (SI), Z9
 	VMOVDQU64 64(SI), Z10
 	VMOVDQU64 128(SI), Z11
@@ -15072,7 +19626,7 @@ slices317:
 	VPERMI2D  Z11, Z12, Z9
 	VMOVDQA64 Z9, Z9
 
-loaded318:
+loaded414:
 	LEAQ         shortLayouts<>+0(SB), R10
 	MOVQ         $-1, R11
 	PREFETCHT0   2048(R8)
@@ -15349,16 +19903,16 @@ loaded318:
 	VPXORQ       Z9, Z19, Z19
 	VMOVDQA64    Z15, K2, Z19
 	KORTESTB     K1, K1
-	JNZ          giveUp314
+	JNZ          giveUp410
 	VMOVDQU64    Z19, (DI)
 	CMPQ         BX, $0x78
-	JGE          steady312
+	JGE          steady408
 
 	// The ring is still filling.
 	TESTQ     BX, BX
-	JZ        hashed313
+	JZ        hashed409
 	CMPQ      blocks_len+8(FP), $0x00004000
-	JA        far319
+	JA        far415
 	LEAL      -8(BX), SI
 	ANDL      $0x7f, SI
 	LEAQ      (DX)(SI*8), SI
@@ -15376,10 +19930,10 @@ loaded318:
 	VMOVDQU64 Z9, 1024(SI)
 	ADDQ      $0x08, BX
 	CMPQ      BX, count+40(FP)
-	JL        loop311
-	JMP       finish315
+	JL        loop407
+	JMP       finish411
 
-far319:
+far415:
 	LEAL       -8(BX), SI
 	ANDL       $0x7f, SI
 	LEAQ       (DX)(SI*8), SI
@@ -15413,18 +19967,18 @@ far319:
 	PREFETCHT0 (SI)
 	ADDQ       $0x08, BX
 	CMPQ       BX, count+40(FP)
-	JL         loop311
-	JMP        finish315
+	JL         loop407
+	JMP        finish411
 
-hashed313:
+hashed409:
 	ADDQ $0x08, BX
 	CMPQ BX, count+40(FP)
-	JL   loop311
-	JMP  finish315
+	JL   loop407
+	JMP  finish411
 
-steady312:
+steady408:
 	CMPQ           blocks_len+8(FP), $0x00004000
-	JA             far320
+	JA             far416
 	LEAL           -8(BX), SI
 	ANDL           $0x7f, SI
 	LEAQ           (DX)(SI*8), SI
@@ -15482,10 +20036,10 @@ steady312:
 	ADDQ           SI, AX
 	ADDQ           $0x08, BX
 	CMPQ           BX, count+40(FP)
-	JL             loop311
-	JMP            finish315
+	JL             loop407
+	JMP            finish411
 
-far320:
+far416:
 	LEAL           -8(BX), SI
 	ANDL           $0x7f, SI
 	LEAQ           (DX)(SI*8), SI
@@ -15559,17 +20113,17 @@ far320:
 	ADDQ           SI, AX
 	ADDQ           $0x08, BX
 	CMPQ           BX, count+40(FP)
-	JL             loop311
-	JMP            finish315
+	JL             loop407
+	JMP            finish411
 
-giveUp314:
+giveUp410:
 	MOVQ  BX, count+40(FP)
 	TESTQ BX, BX
-	JZ    done316
+	JZ    done412
 
-finish315:
+finish411:
 	CMPQ      blocks_len+8(FP), $0x00004000
-	JA        far322
+	JA        far418
 	LEAL      -8(BX), CX
 	ANDL      $0x7f, CX
 	LEAQ      (DX)(CX*8), CX
@@ -15585,9 +20139,9 @@ finish315:
 	VMOVDQU64 Z3, (CX)
 	VPMULLQ   Z4, Z5, Z5
 	VMOVDQU64 Z5, 1024(CX)
-	JMP       drain321
+	JMP       drain417
 
-far322:
+far418:
 	LEAL       -8(BX), CX
 	ANDL       $0x7f, CX
 	LEAQ       (DX)(CX*8), CX
@@ -15620,12 +20174,12 @@ far322:
 	MOVQ       56(CX), CX
 	PREFETCHT0 (CX)
 
-drain321:
+drain417:
 	XORL    CX, CX
 	SUBQ    $0x78, BX
 	CMOVQLT CX, BX
 
-drain323:
+drain419:
 	MOVQ           count+40(FP), SI
 	SUBQ           $0x08, SI
 	LEAQ           (BX), CX
@@ -15673,25 +20227,25 @@ drain323:
 
 	// A repeated key keeps its first answer.
 	SHLQ  $0x03, SI
-	JZ    whole324
+	JZ    whole420
 	BZHIQ SI, (CX)(R8*1), R9
 	SHRXQ SI, DI, DI
 	SHLXQ SI, DI, SI
 	ORQ   R9, SI
 	MOVQ  SI, (CX)(R8*1)
-	JMP   stored325
+	JMP   stored421
 
-whole324:
+whole420:
 	MOVQ DI, (CX)(R8*1)
 
-stored325:
+stored421:
 	POPCNTQ DI, DI
 	ADDQ    DI, AX
 	ADDQ    $0x08, BX
 	CMPQ    BX, count+40(FP)
-	JL      drain323
+	JL      drain419
 
-done316:
+done412:
 	VZEROUPPER
 	MOVQ AX, hits+64(FP)
 	MOVQ count+40(FP), AX
@@ -15709,17 +20263,17 @@ avx2:
 	CMPQ    DX, count+40(FP)
 	CMOVQGT count+40(FP), DX
 
-first326:
+first422:
 	MOVQ       (AX), DI
 	PREFETCHT0 (DI)
 	ADDQ       8(SI), AX
 	DECQ       DX
-	JNZ        first326
+	JNZ        first422
 	LEAQ       2175(SP), DI
 	ANDQ       $-64, DI
 	XORL       R8, R8
 
-loop327:
+loop423:
 	MOVQ       count+40(FP), AX
 	SUBQ       $0x08, AX
 	LEAQ       (R8), R9
@@ -15742,7 +20296,7 @@ loop327:
 	PREFETCHT0 2176(R11)
 	MOVQ       $-8, R12
 
-key333:
+key429:
 	MOVQ       (R11), AX
 	MOVQ       8(R11), DX
 	SHRQ       $0x01, DX
@@ -15754,13 +20308,13 @@ key333:
 	ADDQ       8(SI), R9
 	ADDQ       8(SI), R11
 	CMPQ       R14, $0x10
-	JBE        medium335
+	JBE        medium431
 	MOVQ       x9e3779b185ebca87_1<>+0(SB), R15
 	IMULQ      R14, R15
 	CMPQ       R14, $0x20
-	JA         over32339
+	JA         over32435
 
-first338:
+first434:
 	MOVQ  (R13), AX
 	MOVQ  8(R13), DX
 	XORQ  40(SI), AX
@@ -15784,12 +20338,12 @@ first338:
 	XORQ  AX, R15
 	MOVQ  R15, 64(R10)(R12*8)
 	INCQ  R12
-	JNZ   key333
-	JMP   done334
+	JNZ   key429
+	JMP   done430
 
-over32339:
+over32435:
 	CMPQ R14, $0x00000080
-	JA   long337
+	JA   long433
 	MOVQ 16(R13), AX
 	MOVQ 24(R13), DX
 	XORQ 72(SI), AX
@@ -15805,7 +20359,7 @@ over32339:
 	XORQ DX, AX
 	ADDQ AX, R15
 	CMPQ R14, $0x40
-	JBE  first338
+	JBE  first434
 	MOVQ 32(R13), AX
 	MOVQ 40(R13), DX
 	XORQ 104(SI), AX
@@ -15821,7 +20375,7 @@ over32339:
 	XORQ DX, AX
 	ADDQ AX, R15
 	CMPQ R14, $0x60
-	JBE  first338
+	JBE  first434
 	MOVQ 48(R13), AX
 	MOVQ 56(R13), DX
 	XORQ 136(SI), AX
@@ -15836,11 +20390,11 @@ over32339:
 	MULQ DX
 	XORQ DX, AX
 	ADDQ AX, R15
-	JMP  first338
+	JMP  first434
 
-medium335:
+medium431:
 	CMPQ   R14, $0x08
-	JBE    short336
+	JBE    short432
 	MOVQ   (R13), AX
 	MOVQ   -8(R13)(R14*1), DX
 	XORQ   24(SI), AX
@@ -15861,12 +20415,12 @@ medium335:
 	XORQ   AX, R15
 	MOVQ   R15, 64(R10)(R12*8)
 	INCQ   R12
-	JNZ    key333
-	JMP    done334
+	JNZ    key429
+	JMP    done430
 
-short336:
+short432:
 	CMPQ  R14, $0x04
-	JB    giveUp330
+	JB    giveUp426
 	MOVL  (R13), R15
 	MOVL  -4(R13)(R14*1), AX
 	SHLQ  $0x20, R15
@@ -15888,21 +20442,21 @@ short336:
 	XORQ  AX, R15
 	MOVQ  R15, 64(R10)(R12*8)
 	INCQ  R12
-	JNZ   key333
-	JMP   done334
+	JNZ   key429
+	JMP   done430
 
-long337:
-	JMP giveUp330
+long433:
+	JMP giveUp426
 
-done334:
+done430:
 	CMPQ R8, $0x78
-	JGE  steady328
+	JGE  steady424
 
 	// The ring is still filling.
 	TESTQ R8, R8
-	JZ    hashed329
+	JZ    hashed425
 	CMPQ  blocks_len+8(FP), $0x00004000
-	JA    far341
+	JA    far437
 	LEAL  -8(R8), AX
 	ANDL  $0x7f, AX
 	LEAQ  (DI)(AX*8), AX
@@ -15942,10 +20496,10 @@ done334:
 	MOVQ  R10, 1080(AX)
 	ADDQ  $0x08, R8
 	CMPQ  R8, count+40(FP)
-	JL    loop327
-	JMP   finish331
+	JL    loop423
+	JMP   finish427
 
-far341:
+far437:
 	LEAL       -8(R8), AX
 	ANDL       $0x7f, AX
 	LEAQ       (DI)(AX*8), AX
@@ -16003,18 +20557,18 @@ far341:
 	MOVQ       R11, 1080(AX)
 	ADDQ       $0x08, R8
 	CMPQ       R8, count+40(FP)
-	JL         loop327
-	JMP        finish331
+	JL         loop423
+	JMP        finish427
 
-hashed329:
+hashed425:
 	ADDQ $0x08, R8
 	CMPQ R8, count+40(FP)
-	JL   loop327
-	JMP  finish331
+	JL   loop423
+	JMP  finish427
 
-steady328:
+steady424:
 	CMPQ         blocks_len+8(FP), $0x00004000
-	JA           far342
+	JA           far438
 	LEAL         -8(R8), AX
 	ANDL         $0x7f, AX
 	LEAQ         (DI)(AX*8), AX
@@ -16157,10 +20711,10 @@ steady328:
 	ADDQ         AX, CX
 	ADDQ         $0x08, R8
 	CMPQ         R8, count+40(FP)
-	JL           loop327
-	JMP          finish331
+	JL           loop423
+	JMP          finish427
 
-far342:
+far438:
 	LEAL         -8(R8), AX
 	ANDL         $0x7f, AX
 	LEAQ         (DI)(AX*8), AX
@@ -16321,17 +20875,17 @@ far342:
 	ADDQ         AX, CX
 	ADDQ         $0x08, R8
 	CMPQ         R8, count+40(FP)
-	JL           loop327
-	JMP          finish331
+	JL           loop423
+	JMP          finish427
 
-giveUp330:
+giveUp426:
 	MOVQ  R8, count+40(FP)
 	TESTQ R8, R8
-	JZ    done332
+	JZ    done428
 
-finish331:
+finish427:
 	CMPQ  blocks_len+8(FP), $0x00004000
-	JA    far344
+	JA    far440
 	LEAL  -8(R8), AX
 	ANDL  $0x7f, AX
 	LEAQ  (DI)(AX*8), AX
@@ -16369,9 +20923,9 @@ finish331:
 	IMULQ DX, R9
 	ANDNQ SI, R9, R9
 	MOVQ  R9, 1080(AX)
-	JMP   drain343
+	JMP   drain439
 
-far344:
+far440:
 	LEAL       -8(R8), AX
 	ANDL       $0x7f, AX
 	LEAQ       (DI)(AX*8), AX
@@ -16428,12 +20982,12 @@ far344:
 	ANDNQ      R9, R10, R10
 	MOVQ       R10, 1080(AX)
 
-drain343:
+drain439:
 	XORL    AX, AX
 	SUBQ    $0x78, R8
 	CMOVQLT AX, R8
 
-drain345:
+drain441:
 	MOVQ         count+40(FP), DX
 	SUBQ         $0x08, DX
 	LEAQ         (R8), AX
@@ -16544,25 +21098,25 @@ drain345:
 
 	// A repeated key keeps its first answer.
 	SHLQ  $0x03, SI
-	JZ    whole346
+	JZ    whole442
 	BZHIQ SI, (AX)(R9*1), R10
 	SHRXQ SI, DX, DX
 	SHLXQ SI, DX, SI
 	ORQ   R10, SI
 	MOVQ  SI, (AX)(R9*1)
-	JMP   stored347
+	JMP   stored443
 
-whole346:
+whole442:
 	MOVQ DX, (AX)(R9*1)
 
-stored347:
+stored443:
 	POPCNTQ DX, DX
 	ADDQ    DX, CX
 	ADDQ    $0x08, R8
 	CMPQ    R8, count+40(FP)
-	JL      drain345
+	JL      drain441
 
-done332:
+done428:
 	VZEROUPPER
 	MOVQ CX, hits+64(FP)
 	MOVQ count+40(FP), AX
@@ -16589,12 +21143,12 @@ TEXT ·addTexts(SB), $4224-56
 	CMPQ         DX, count+40(FP)
 	CMOVQGT      count+40(FP), DX
 
-first348:
+first444:
 	MOVQ         (CX), BX
 	PREFETCHT0   (BX)
 	ADDQ         8(AX), CX
 	DECQ         DX
-	JNZ          first348
+	JNZ          first444
 	MOVQ         16(AX), CX
 	RORXQ        $0x0f, CX, DX
 	RORXQ        $0x28, CX, BX
@@ -16609,7 +21163,7 @@ first348:
 	ANDQ         $-64, CX
 	XORL         DX, DX
 
-loop349:
+loop445:
 	MOVQ      count+40(FP), SI
 	SUBQ      $0x08, SI
 	LEAQ      (DX), BX
@@ -16629,15 +21183,15 @@ loop349:
 	ADDQ      keys+32(FP), DI
 	MOVQ      8(AX), R8
 	CMPQ      R8, $0x10
-	JNE       slices355
+	JNE       slices451
 	VMOVDQU64 (BX), Z8
 	VMOVDQU64 64(BX), Z9
 	VMOVDQU64 column_16_8_1<>+0(SB), Z10
 	VPERMI2D  Z9, Z8, Z10
 	VMOVDQA64 Z10, Z8
-	JMP       loaded356
+	JMP       loaded452
 
-slices355:
+slices451:
 	VMOVDQU64 (BX), Z8
 	VMOVDQU64 64(BX), Z9
 	VMOVDQU64 128(BX), Z10
@@ -16647,7 +21201,7 @@ slices355:
 	VPERMI2D  Z10, Z11, Z8
 	VMOVDQA64 Z8, Z8
 
-loaded356:
+loaded452:
 	LEAQ         shortLayouts<>+0(SB), R9
 	MOVQ         $-1, R10
 	PREFETCHT0   2048(DI)
@@ -16924,16 +21478,16 @@ loaded356:
 	VPXORQ       Z8, Z18, Z18
 	VMOVDQA64    Z14, K2, Z18
 	KORTESTB     K1, K1
-	JNZ          giveUp352
+	JNZ          giveUp448
 	VMOVDQU64    Z18, (SI)
 	CMPQ         DX, $0x78
-	JGE          steady350
+	JGE          steady446
 
 	// The ring is still filling.
 	TESTQ     DX, DX
-	JZ        hashed351
+	JZ        hashed447
 	CMPQ      blocks_len+8(FP), $0x00004000
-	JA        far357
+	JA        far453
 	LEAL      -8(DX), BX
 	ANDL      $0x7f, BX
 	LEAQ      (CX)(BX*8), BX
@@ -16951,10 +21505,10 @@ loaded356:
 	VMOVDQU64 Z8, 1024(BX)
 	ADDQ      $0x08, DX
 	CMPQ      DX, count+40(FP)
-	JL        loop349
-	JMP       finish353
+	JL        loop445
+	JMP       finish449
 
-far357:
+far453:
 	LEAL       -8(DX), BX
 	ANDL       $0x7f, BX
 	LEAQ       (CX)(BX*8), BX
@@ -16988,18 +21542,18 @@ far357:
 	PREFETCHT0 (BX)
 	ADDQ       $0x08, DX
 	CMPQ       DX, count+40(FP)
-	JL         loop349
-	JMP        finish353
+	JL         loop445
+	JMP        finish449
 
-hashed351:
+hashed447:
 	ADDQ $0x08, DX
 	CMPQ DX, count+40(FP)
-	JL   loop349
-	JMP  finish353
+	JL   loop445
+	JMP  finish449
 
-steady350:
+steady446:
 	CMPQ      blocks_len+8(FP), $0x00004000
-	JA        far358
+	JA        far454
 	LEAL      -8(DX), BX
 	ANDL      $0x7f, BX
 	LEAQ      (CX)(BX*8), BX
@@ -17068,10 +21622,10 @@ steady350:
 	VMOVDQU64 Z8, (SI)
 	ADDQ      $0x08, DX
 	CMPQ      DX, count+40(FP)
-	JL        loop349
-	JMP       finish353
+	JL        loop445
+	JMP       finish449
 
-far358:
+far454:
 	LEAL       -8(DX), BX
 	ANDL       $0x7f, BX
 	LEAQ       (CX)(BX*8), BX
@@ -17156,17 +21710,17 @@ far358:
 	VMOVDQU64  Z8, (BX)
 	ADDQ       $0x08, DX
 	CMPQ       DX, count+40(FP)
-	JL         loop349
-	JMP        finish353
+	JL         loop445
+	JMP        finish449
 
-giveUp352:
+giveUp448:
 	MOVQ  DX, count+40(FP)
 	TESTQ DX, DX
-	JZ    done354
+	JZ    done450
 
-finish353:
+finish449:
 	CMPQ      blocks_len+8(FP), $0x00004000
-	JA        far360
+	JA        far456
 	LEAL      -8(DX), AX
 	ANDL      $0x7f, AX
 	LEAQ      (CX)(AX*8), AX
@@ -17182,9 +21736,9 @@ finish353:
 	VMOVDQU64 Z2, (AX)
 	VPMULLQ   Z3, Z4, Z4
 	VMOVDQU64 Z4, 1024(AX)
-	JMP       drain359
+	JMP       drain455
 
-far360:
+far456:
 	LEAL       -8(DX), AX
 	ANDL       $0x7f, AX
 	LEAQ       (CX)(AX*8), AX
@@ -17217,12 +21771,12 @@ far360:
 	MOVQ       56(AX), AX
 	PREFETCHT0 (AX)
 
-drain359:
+drain455:
 	XORL    AX, AX
 	SUBQ    $0x78, DX
 	CMOVQLT AX, DX
 
-drain361:
+drain457:
 	MOVQ      count+40(FP), BX
 	SUBQ      $0x08, BX
 	LEAQ      (DX), AX
@@ -17283,9 +21837,9 @@ drain361:
 	VMOVDQU64 Z1, (BX)
 	ADDQ      $0x08, DX
 	CMPQ      DX, count+40(FP)
-	JL        drain361
+	JL        drain457
 
-done354:
+done450:
 	VZEROUPPER
 	MOVQ count+40(FP), AX
 	MOVQ AX, done+48(FP)
@@ -17302,17 +21856,17 @@ avx2:
 	CMPQ         DX, count+40(FP)
 	CMOVQGT      count+40(FP), DX
 
-first362:
+first458:
 	MOVQ       (AX), SI
 	PREFETCHT0 (SI)
 	ADDQ       8(BX), AX
 	DECQ       DX
-	JNZ        first362
+	JNZ        first458
 	LEAQ       2175(SP), SI
 	ANDQ       $-64, SI
 	XORL       DI, DI
 
-loop363:
+loop459:
 	MOVQ       count+40(FP), AX
 	SUBQ       $0x08, AX
 	LEAQ       (DI), R8
@@ -17335,7 +21889,7 @@ loop363:
 	PREFETCHT0 2176(R10)
 	MOVQ       $-8, R11
 
-key369:
+key465:
 	MOVQ       (R10), AX
 	MOVQ       8(R10), DX
 	SHRQ       $0x01, DX
@@ -17347,13 +21901,13 @@ key369:
 	ADDQ       8(BX), R8
 	ADDQ       8(BX), R10
 	CMPQ       R13, $0x10
-	JBE        medium371
+	JBE        medium467
 	MOVQ       x9e3779b185ebca87_1<>+0(SB), R14
 	IMULQ      R13, R14
 	CMPQ       R13, $0x20
-	JA         over32375
+	JA         over32471
 
-first374:
+first470:
 	MOVQ  (R12), AX
 	MOVQ  8(R12), DX
 	XORQ  40(BX), AX
@@ -17377,12 +21931,12 @@ first374:
 	XORQ  AX, R14
 	MOVQ  R14, 64(R9)(R11*8)
 	INCQ  R11
-	JNZ   key369
-	JMP   done370
+	JNZ   key465
+	JMP   done466
 
-over32375:
+over32471:
 	CMPQ R13, $0x00000080
-	JA   long373
+	JA   long469
 	MOVQ 16(R12), AX
 	MOVQ 24(R12), DX
 	XORQ 72(BX), AX
@@ -17398,7 +21952,7 @@ over32375:
 	XORQ DX, AX
 	ADDQ AX, R14
 	CMPQ R13, $0x40
-	JBE  first374
+	JBE  first470
 	MOVQ 32(R12), AX
 	MOVQ 40(R12), DX
 	XORQ 104(BX), AX
@@ -17414,7 +21968,7 @@ over32375:
 	XORQ DX, AX
 	ADDQ AX, R14
 	CMPQ R13, $0x60
-	JBE  first374
+	JBE  first470
 	MOVQ 48(R12), AX
 	MOVQ 56(R12), DX
 	XORQ 136(BX), AX
@@ -17429,11 +21983,11 @@ over32375:
 	MULQ DX
 	XORQ DX, AX
 	ADDQ AX, R14
-	JMP  first374
+	JMP  first470
 
-medium371:
+medium467:
 	CMPQ   R13, $0x08
-	JBE    short372
+	JBE    short468
 	MOVQ   (R12), AX
 	MOVQ   -8(R12)(R13*1), DX
 	XORQ   24(BX), AX
@@ -17454,12 +22008,12 @@ medium371:
 	XORQ   AX, R14
 	MOVQ   R14, 64(R9)(R11*8)
 	INCQ   R11
-	JNZ    key369
-	JMP    done370
+	JNZ    key465
+	JMP    done466
 
-short372:
+short468:
 	CMPQ  R13, $0x04
-	JB    giveUp366
+	JB    giveUp462
 	MOVL  (R12), R14
 	MOVL  -4(R12)(R13*1), AX
 	SHLQ  $0x20, R14
@@ -17481,21 +22035,21 @@ short372:
 	XORQ  AX, R14
 	MOVQ  R14, 64(R9)(R11*8)
 	INCQ  R11
-	JNZ   key369
-	JMP   done370
+	JNZ   key465
+	JMP   done466
 
-long373:
-	JMP giveUp366
+long469:
+	JMP giveUp462
 
-done370:
+done466:
 	CMPQ DI, $0x78
-	JGE  steady364
+	JGE  steady460
 
 	// The ring is still filling.
 	TESTQ DI, DI
-	JZ    hashed365
+	JZ    hashed461
 	CMPQ  blocks_len+8(FP), $0x00004000
-	JA    far377
+	JA    far473
 	LEAL  -8(DI), AX
 	ANDL  $0x7f, AX
 	LEAQ  (SI)(AX*8), AX
@@ -17535,10 +22089,10 @@ done370:
 	MOVQ  R9, 1080(AX)
 	ADDQ  $0x08, DI
 	CMPQ  DI, count+40(FP)
-	JL    loop363
-	JMP   finish367
+	JL    loop459
+	JMP   finish463
 
-far377:
+far473:
 	LEAL       -8(DI), AX
 	ANDL       $0x7f, AX
 	LEAQ       (SI)(AX*8), AX
@@ -17596,18 +22150,18 @@ far377:
 	MOVQ       R10, 1080(AX)
 	ADDQ       $0x08, DI
 	CMPQ       DI, count+40(FP)
-	JL         loop363
-	JMP        finish367
+	JL         loop459
+	JMP        finish463
 
-hashed365:
+hashed461:
 	ADDQ $0x08, DI
 	CMPQ DI, count+40(FP)
-	JL   loop363
-	JMP  finish367
+	JL   loop459
+	JMP  finish463
 
-steady364:
+steady460:
 	CMPQ         blocks_len+8(FP), $0x00004000
-	JA           far378
+	JA           far474
 	LEAL         -8(DI), AX
 	ANDL         $0x7f, AX
 	LEAQ         (SI)(AX*8), AX
@@ -17740,10 +22294,10 @@ steady364:
 	VMOVDQU      Y3, 32(CX)(AX*1)
 	ADDQ         $0x08, DI
 	CMPQ         DI, count+40(FP)
-	JL           loop363
-	JMP          finish367
+	JL           loop459
+	JMP          finish463
 
-far378:
+far474:
 	LEAL         -8(DI), AX
 	ANDL         $0x7f, AX
 	LEAQ         (SI)(AX*8), AX
@@ -17894,17 +22448,17 @@ far378:
 	VMOVDQU      Y3, 32(CX)(AX*1)
 	ADDQ         $0x08, DI
 	CMPQ         DI, count+40(FP)
-	JL           loop363
-	JMP          finish367
+	JL           loop459
+	JMP          finish463
 
-giveUp366:
+giveUp462:
 	MOVQ  DI, count+40(FP)
 	TESTQ DI, DI
-	JZ    done368
+	JZ    done464
 
-finish367:
+finish463:
 	CMPQ  blocks_len+8(FP), $0x00004000
-	JA    far380
+	JA    far476
 	LEAL  -8(DI), AX
 	ANDL  $0x7f, AX
 	LEAQ  (SI)(AX*8), AX
@@ -17942,9 +22496,9 @@ finish367:
 	IMULQ DX, R8
 	ANDQ  BX, R8
 	MOVQ  R8, 1080(AX)
-	JMP   drain379
+	JMP   drain475
 
-far380:
+far476:
 	LEAL       -8(DI), AX
 	ANDL       $0x7f, AX
 	LEAQ       (SI)(AX*8), AX
@@ -18001,12 +22555,12 @@ far380:
 	ANDQ       R8, R9
 	MOVQ       R9, 1080(AX)
 
-drain379:
+drain475:
 	XORL    AX, AX
 	SUBQ    $0x78, DI
 	CMOVQLT AX, DI
 
-drain381:
+drain477:
 	MOVQ         count+40(FP), DX
 	SUBQ         $0x08, DX
 	LEAQ         (DI), AX
@@ -18109,9 +22663,9 @@ drain381:
 	VMOVDQU      Y3, 32(CX)(DX*1)
 	ADDQ         $0x08, DI
 	CMPQ         DI, count+40(FP)
-	JL           drain381
+	JL           drain477
 
-done368:
+done464:
 	VZEROUPPER
 	MOVQ count+40(FP), AX
 	MOVQ AX, done+48(FP)
@@ -18149,13 +22703,13 @@ key:
 	IMULQ  R11, R12
 	VPXOR  X0, X0, X0
 	CMPQ   R14, $0x10
-	JBE    medium382
+	JBE    medium478
 	MOVQ   x9e3779b185ebca87_1<>+0(SB), R15
 	IMULQ  R14, R15
 	CMPQ   R14, $0x20
-	JA     over32386
+	JA     over32482
 
-first385:
+first481:
 	VMOVDQU  (R13), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -18181,7 +22735,7 @@ first385:
 	XORQ     DX, AX
 	ADDQ     AX, R15
 
-summed387:
+summed483:
 	MOVQ   R15, AX
 	SHRQ   $0x25, AX
 	XORQ   AX, R15
@@ -18193,9 +22747,9 @@ summed387:
 	JNZ    other
 	JMP    hashed
 
-over32386:
+over32482:
 	CMPQ     R14, $0x00000080
-	JA       long384
+	JA       long480
 	VMOVDQU  16(R13), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -18221,7 +22775,7 @@ over32386:
 	XORQ     DX, AX
 	ADDQ     AX, R15
 	CMPQ     R14, $0x40
-	JBE      first385
+	JBE      first481
 	VMOVDQU  32(R13), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -18247,7 +22801,7 @@ over32386:
 	XORQ     DX, AX
 	ADDQ     AX, R15
 	CMPQ     R14, $0x60
-	JBE      first385
+	JBE      first481
 	VMOVDQU  48(R13), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -18272,11 +22826,11 @@ over32386:
 	MULQ     DX
 	XORQ     DX, AX
 	ADDQ     AX, R15
-	JMP      first385
+	JMP      first481
 
-medium382:
+medium478:
 	CMPQ     R14, $0x08
-	JBE      short383
+	JBE      short479
 	VMOVQ    (R13), X1
 	VPINSRQ  $0x01, -8(R13)(R14*1), X1, X1
 	VPOR     X1, X0, X0
@@ -18305,7 +22859,7 @@ medium382:
 	JNZ      other
 	JMP      hashed
 
-short383:
+short479:
 	CMPQ     R14, $0x04
 	JB       other
 	VMOVD    -4(R13)(R14*1), X1
@@ -18335,7 +22889,7 @@ short383:
 	JNZ      other
 	JMP      hashed
 
-long384:
+long480:
 	CMPQ     R14, $0x000000f0
 	JA       other
 	VMOVDQU  (R13), X1
@@ -18454,7 +23008,7 @@ long384:
 	XORQ     DX, AX
 	ADDQ     AX, R15
 	CMPQ     R14, $0x00000090
-	JB       summed387
+	JB       summed483
 	VMOVDQU  128(R13), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -18468,7 +23022,7 @@ long384:
 	XORQ     DX, AX
 	ADDQ     AX, R15
 	CMPQ     R14, $0x000000a0
-	JB       summed387
+	JB       summed483
 	VMOVDQU  144(R13), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -18482,7 +23036,7 @@ long384:
 	XORQ     DX, AX
 	ADDQ     AX, R15
 	CMPQ     R14, $0x000000b0
-	JB       summed387
+	JB       summed483
 	VMOVDQU  160(R13), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -18496,7 +23050,7 @@ long384:
 	XORQ     DX, AX
 	ADDQ     AX, R15
 	CMPQ     R14, $0x000000c0
-	JB       summed387
+	JB       summed483
 	VMOVDQU  176(R13), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -18510,7 +23064,7 @@ long384:
 	XORQ     DX, AX
 	ADDQ     AX, R15
 	CMPQ     R14, $0x000000d0
-	JB       summed387
+	JB       summed483
 	VMOVDQU  192(R13), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -18524,7 +23078,7 @@ long384:
 	XORQ     DX, AX
 	ADDQ     AX, R15
 	CMPQ     R14, $0x000000e0
-	JB       summed387
+	JB       summed483
 	VMOVDQU  208(R13), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -18538,7 +23092,7 @@ long384:
 	XORQ     DX, AX
 	ADDQ     AX, R15
 	CMPQ     R14, $0x000000f0
-	JB       summed387
+	JB       summed483
 	VMOVDQU  224(R13), X1
 	VPOR     X1, X0, X0
 	VPADDB   x2525252525252525_2<>+0(SB), X1, X2
@@ -18551,7 +23105,7 @@ long384:
 	MULQ     DX
 	XORQ     DX, AX
 	ADDQ     AX, R15
-	JMP      summed387
+	JMP      summed483
 
 other:
 	BTSQ R10, R9
@@ -18598,15 +23152,15 @@ TEXT ·hashShortTextsAVX512Folded(SB), $8-48
 group:
 	MOVQ      8(AX), R8
 	CMPQ      R8, $0x10
-	JNE       slices388
+	JNE       slices484
 	VMOVDQU64 (DX), Z4
 	VMOVDQU64 64(DX), Z5
 	VMOVDQU64 column_16_8_1<>+0(SB), Z6
 	VPERMI2D  Z5, Z4, Z6
 	VMOVDQA64 Z6, Z4
-	JMP       loaded389
+	JMP       loaded485
 
-slices388:
+slices484:
 	VMOVDQU64 (DX), Z4
 	VMOVDQU64 64(DX), Z5
 	VMOVDQU64 128(DX), Z6
@@ -18616,7 +23170,7 @@ slices388:
 	VPERMI2D  Z6, Z7, Z4
 	VMOVDQA64 Z4, Z4
 
-loaded389:
+loaded485:
 	LEAQ          shortLayouts<>+0(SB), R9
 	MOVQ          $-1, R10
 	PREFETCHT0    2048(BX)
@@ -19111,12 +23665,12 @@ TEXT ·containsFoldedTexts(SB), $4224-72
 	CMPQ         BX, count+40(FP)
 	CMOVQGT      count+40(FP), BX
 
-first390:
+first486:
 	MOVQ         (DX), SI
 	PREFETCHT0   (SI)
 	ADDQ         8(CX), DX
 	DECQ         BX
-	JNZ          first390
+	JNZ          first486
 	MOVQ         16(CX), DX
 	RORXQ        $0x0f, DX, BX
 	RORXQ        $0x28, DX, SI
@@ -19131,7 +23685,7 @@ first390:
 	ANDQ         $-64, DX
 	XORL         BX, BX
 
-loop391:
+loop487:
 	MOVQ      count+40(FP), DI
 	SUBQ      $0x08, DI
 	LEAQ      (BX), SI
@@ -19151,15 +23705,15 @@ loop391:
 	ADDQ      keys+32(FP), R8
 	MOVQ      8(CX), R9
 	CMPQ      R9, $0x10
-	JNE       slices397
+	JNE       slices493
 	VMOVDQU64 (SI), Z9
 	VMOVDQU64 64(SI), Z10
 	VMOVDQU64 column_16_8_1<>+0(SB), Z11
 	VPERMI2D  Z10, Z9, Z11
 	VMOVDQA64 Z11, Z9
-	JMP       loaded398
+	JMP       loaded494
 
-slices397:
+slices493:
 	VMOVDQU64 (SI), Z9
 	VMOVDQU64 64(SI), Z10
 	VMOVDQU64 128(SI), Z11
@@ -19169,7 +23723,7 @@ slices397:
 	VPERMI2D  Z11, Z12, Z9
 	VMOVDQA64 Z9, Z9
 
-loaded398:
+loaded494:
 	LEAQ          shortLayouts<>+0(SB), R10
 	MOVQ          $-1, R11
 	PREFETCHT0    2048(R8)
@@ -19462,16 +24016,16 @@ loaded398:
 	VPXORQ        Z9, Z19, Z19
 	VMOVDQA64     Z15, K2, Z19
 	KORTESTB      K1, K1
-	JNZ           giveUp394
+	JNZ           giveUp490
 	VMOVDQU64     Z19, (DI)
 	CMPQ          BX, $0x78
-	JGE           steady392
+	JGE           steady488
 
 	// The ring is still filling.
 	TESTQ     BX, BX
-	JZ        hashed393
+	JZ        hashed489
 	CMPQ      blocks_len+8(FP), $0x00004000
-	JA        far399
+	JA        far495
 	LEAL      -8(BX), SI
 	ANDL      $0x7f, SI
 	LEAQ      (DX)(SI*8), SI
@@ -19489,10 +24043,10 @@ loaded398:
 	VMOVDQU64 Z9, 1024(SI)
 	ADDQ      $0x08, BX
 	CMPQ      BX, count+40(FP)
-	JL        loop391
-	JMP       finish395
+	JL        loop487
+	JMP       finish491
 
-far399:
+far495:
 	LEAL       -8(BX), SI
 	ANDL       $0x7f, SI
 	LEAQ       (DX)(SI*8), SI
@@ -19526,18 +24080,18 @@ far399:
 	PREFETCHT0 (SI)
 	ADDQ       $0x08, BX
 	CMPQ       BX, count+40(FP)
-	JL         loop391
-	JMP        finish395
+	JL         loop487
+	JMP        finish491
 
-hashed393:
+hashed489:
 	ADDQ $0x08, BX
 	CMPQ BX, count+40(FP)
-	JL   loop391
-	JMP  finish395
+	JL   loop487
+	JMP  finish491
 
-steady392:
+steady488:
 	CMPQ           blocks_len+8(FP), $0x00004000
-	JA             far400
+	JA             far496
 	LEAL           -8(BX), SI
 	ANDL           $0x7f, SI
 	LEAQ           (DX)(SI*8), SI
@@ -19595,10 +24149,10 @@ steady392:
 	ADDQ           SI, AX
 	ADDQ           $0x08, BX
 	CMPQ           BX, count+40(FP)
-	JL             loop391
-	JMP            finish395
+	JL             loop487
+	JMP            finish491
 
-far400:
+far496:
 	LEAL           -8(BX), SI
 	ANDL           $0x7f, SI
 	LEAQ           (DX)(SI*8), SI
@@ -19672,17 +24226,17 @@ far400:
 	ADDQ           SI, AX
 	ADDQ           $0x08, BX
 	CMPQ           BX, count+40(FP)
-	JL             loop391
-	JMP            finish395
+	JL             loop487
+	JMP            finish491
 
-giveUp394:
+giveUp490:
 	MOVQ  BX, count+40(FP)
 	TESTQ BX, BX
-	JZ    done396
+	JZ    done492
 
-finish395:
+finish491:
 	CMPQ      blocks_len+8(FP), $0x00004000
-	JA        far402
+	JA        far498
 	LEAL      -8(BX), CX
 	ANDL      $0x7f, CX
 	LEAQ      (DX)(CX*8), CX
@@ -19698,9 +24252,9 @@ finish395:
 	VMOVDQU64 Z3, (CX)
 	VPMULLQ   Z4, Z5, Z5
 	VMOVDQU64 Z5, 1024(CX)
-	JMP       drain401
+	JMP       drain497
 
-far402:
+far498:
 	LEAL       -8(BX), CX
 	ANDL       $0x7f, CX
 	LEAQ       (DX)(CX*8), CX
@@ -19733,12 +24287,12 @@ far402:
 	MOVQ       56(CX), CX
 	PREFETCHT0 (CX)
 
-drain401:
+drain497:
 	XORL    CX, CX
 	SUBQ    $0x78, BX
 	CMOVQLT CX, BX
 
-drain403:
+drain499:
 	MOVQ           count+40(FP), SI
 	SUBQ           $0x08, SI
 	LEAQ           (BX), CX
@@ -19786,25 +24340,25 @@ drain403:
 
 	// A repeated key keeps its first answer.
 	SHLQ  $0x03, SI
-	JZ    whole404
+	JZ    whole500
 	BZHIQ SI, (CX)(R8*1), R9
 	SHRXQ SI, DI, DI
 	SHLXQ SI, DI, SI
 	ORQ   R9, SI
 	MOVQ  SI, (CX)(R8*1)
-	JMP   stored405
+	JMP   stored501
 
-whole404:
+whole500:
 	MOVQ DI, (CX)(R8*1)
 
-stored405:
+stored501:
 	POPCNTQ DI, DI
 	ADDQ    DI, AX
 	ADDQ    $0x08, BX
 	CMPQ    BX, count+40(FP)
-	JL      drain403
+	JL      drain499
 
-done396:
+done492:
 	VZEROUPPER
 	MOVQ AX, hits+64(FP)
 	MOVQ count+40(FP), AX
@@ -19822,17 +24376,17 @@ avx2:
 	CMPQ    DX, count+40(FP)
 	CMOVQGT count+40(FP), DX
 
-first406:
+first502:
 	MOVQ       (AX), DI
 	PREFETCHT0 (DI)
 	ADDQ       8(SI), AX
 	DECQ       DX
-	JNZ        first406
+	JNZ        first502
 	LEAQ       2175(SP), DI
 	ANDQ       $-64, DI
 	XORL       R8, R8
 
-loop407:
+loop503:
 	MOVQ       count+40(FP), AX
 	SUBQ       $0x08, AX
 	LEAQ       (R8), R9
@@ -19855,7 +24409,7 @@ loop407:
 	PREFETCHT0 2176(R11)
 	MOVQ       $-8, R12
 
-key413:
+key509:
 	MOVQ       (R11), AX
 	MOVQ       8(R11), DX
 	SHRQ       $0x01, DX
@@ -19868,13 +24422,13 @@ key413:
 	ADDQ       8(SI), R11
 	VPXOR      X2, X2, X2
 	CMPQ       R14, $0x10
-	JBE        medium415
+	JBE        medium511
 	MOVQ       x9e3779b185ebca87_1<>+0(SB), R15
 	IMULQ      R14, R15
 	CMPQ       R14, $0x20
-	JA         over32419
+	JA         over32515
 
-first418:
+first514:
 	VMOVDQU  (R13), X3
 	VPOR     X3, X2, X2
 	VPADDB   x2525252525252525_2<>+0(SB), X3, X4
@@ -19907,15 +24461,15 @@ first418:
 	SHRQ     $0x20, AX
 	XORQ     AX, R15
 	VPTEST   x8080808080808080_2<>+0(SB), X2
-	JNZ      giveUp410
+	JNZ      giveUp506
 	MOVQ     R15, 64(R10)(R12*8)
 	INCQ     R12
-	JNZ      key413
-	JMP      done414
+	JNZ      key509
+	JMP      done510
 
-over32419:
+over32515:
 	CMPQ     R14, $0x00000080
-	JA       long417
+	JA       long513
 	VMOVDQU  16(R13), X3
 	VPOR     X3, X2, X2
 	VPADDB   x2525252525252525_2<>+0(SB), X3, X4
@@ -19941,7 +24495,7 @@ over32419:
 	XORQ     DX, AX
 	ADDQ     AX, R15
 	CMPQ     R14, $0x40
-	JBE      first418
+	JBE      first514
 	VMOVDQU  32(R13), X3
 	VPOR     X3, X2, X2
 	VPADDB   x2525252525252525_2<>+0(SB), X3, X4
@@ -19967,7 +24521,7 @@ over32419:
 	XORQ     DX, AX
 	ADDQ     AX, R15
 	CMPQ     R14, $0x60
-	JBE      first418
+	JBE      first514
 	VMOVDQU  48(R13), X3
 	VPOR     X3, X2, X2
 	VPADDB   x2525252525252525_2<>+0(SB), X3, X4
@@ -19992,11 +24546,11 @@ over32419:
 	MULQ     DX
 	XORQ     DX, AX
 	ADDQ     AX, R15
-	JMP      first418
+	JMP      first514
 
-medium415:
+medium511:
 	CMPQ     R14, $0x08
-	JBE      short416
+	JBE      short512
 	VMOVQ    (R13), X3
 	VPINSRQ  $0x01, -8(R13)(R14*1), X3, X3
 	VPOR     X3, X2, X2
@@ -20022,15 +24576,15 @@ medium415:
 	SHRQ     $0x20, AX
 	XORQ     AX, R15
 	VPTEST   x8080808080808080_2<>+0(SB), X2
-	JNZ      giveUp410
+	JNZ      giveUp506
 	MOVQ     R15, 64(R10)(R12*8)
 	INCQ     R12
-	JNZ      key413
-	JMP      done414
+	JNZ      key509
+	JMP      done510
 
-short416:
+short512:
 	CMPQ     R14, $0x04
-	JB       giveUp410
+	JB       giveUp506
 	VMOVD    -4(R13)(R14*1), X3
 	VPINSRD  $0x01, (R13), X3, X3
 	VPOR     X3, X2, X2
@@ -20055,24 +24609,24 @@ short416:
 	SHRQ     $0x1c, AX
 	XORQ     AX, R15
 	VPTEST   x8080808080808080_2<>+0(SB), X2
-	JNZ      giveUp410
+	JNZ      giveUp506
 	MOVQ     R15, 64(R10)(R12*8)
 	INCQ     R12
-	JNZ      key413
-	JMP      done414
+	JNZ      key509
+	JMP      done510
 
-long417:
-	JMP giveUp410
+long513:
+	JMP giveUp506
 
-done414:
+done510:
 	CMPQ R8, $0x78
-	JGE  steady408
+	JGE  steady504
 
 	// The ring is still filling.
 	TESTQ R8, R8
-	JZ    hashed409
+	JZ    hashed505
 	CMPQ  blocks_len+8(FP), $0x00004000
-	JA    far421
+	JA    far517
 	LEAL  -8(R8), AX
 	ANDL  $0x7f, AX
 	LEAQ  (DI)(AX*8), AX
@@ -20112,10 +24666,10 @@ done414:
 	MOVQ  R10, 1080(AX)
 	ADDQ  $0x08, R8
 	CMPQ  R8, count+40(FP)
-	JL    loop407
-	JMP   finish411
+	JL    loop503
+	JMP   finish507
 
-far421:
+far517:
 	LEAL       -8(R8), AX
 	ANDL       $0x7f, AX
 	LEAQ       (DI)(AX*8), AX
@@ -20173,18 +24727,18 @@ far421:
 	MOVQ       R11, 1080(AX)
 	ADDQ       $0x08, R8
 	CMPQ       R8, count+40(FP)
-	JL         loop407
-	JMP        finish411
+	JL         loop503
+	JMP        finish507
 
-hashed409:
+hashed505:
 	ADDQ $0x08, R8
 	CMPQ R8, count+40(FP)
-	JL   loop407
-	JMP  finish411
+	JL   loop503
+	JMP  finish507
 
-steady408:
+steady504:
 	CMPQ         blocks_len+8(FP), $0x00004000
-	JA           far422
+	JA           far518
 	LEAL         -8(R8), AX
 	ANDL         $0x7f, AX
 	LEAQ         (DI)(AX*8), AX
@@ -20327,10 +24881,10 @@ steady408:
 	ADDQ         AX, CX
 	ADDQ         $0x08, R8
 	CMPQ         R8, count+40(FP)
-	JL           loop407
-	JMP          finish411
+	JL           loop503
+	JMP          finish507
 
-far422:
+far518:
 	LEAL         -8(R8), AX
 	ANDL         $0x7f, AX
 	LEAQ         (DI)(AX*8), AX
@@ -20491,17 +25045,17 @@ far422:
 	ADDQ         AX, CX
 	ADDQ         $0x08, R8
 	CMPQ         R8, count+40(FP)
-	JL           loop407
-	JMP          finish411
+	JL           loop503
+	JMP          finish507
 
-giveUp410:
+giveUp506:
 	MOVQ  R8, count+40(FP)
 	TESTQ R8, R8
-	JZ    done412
+	JZ    done508
 
-finish411:
+finish507:
 	CMPQ  blocks_len+8(FP), $0x00004000
-	JA    far424
+	JA    far520
 	LEAL  -8(R8), AX
 	ANDL  $0x7f, AX
 	LEAQ  (DI)(AX*8), AX
@@ -20539,9 +25093,9 @@ finish411:
 	IMULQ DX, R9
 	ANDNQ SI, R9, R9
 	MOVQ  R9, 1080(AX)
-	JMP   drain423
+	JMP   drain519
 
-far424:
+far520:
 	LEAL       -8(R8), AX
 	ANDL       $0x7f, AX
 	LEAQ       (DI)(AX*8), AX
@@ -20598,12 +25152,12 @@ far424:
 	ANDNQ      R9, R10, R10
 	MOVQ       R10, 1080(AX)
 
-drain423:
+drain519:
 	XORL    AX, AX
 	SUBQ    $0x78, R8
 	CMOVQLT AX, R8
 
-drain425:
+drain521:
 	MOVQ         count+40(FP), DX
 	SUBQ         $0x08, DX
 	LEAQ         (R8), AX
@@ -20714,25 +25268,25 @@ drain425:
 
 	// A repeated key keeps its first answer.
 	SHLQ  $0x03, SI
-	JZ    whole426
+	JZ    whole522
 	BZHIQ SI, (AX)(R9*1), R10
 	SHRXQ SI, DX, DX
 	SHLXQ SI, DX, SI
 	ORQ   R10, SI
 	MOVQ  SI, (AX)(R9*1)
-	JMP   stored427
+	JMP   stored523
 
-whole426:
+whole522:
 	MOVQ DX, (AX)(R9*1)
 
-stored427:
+stored523:
 	POPCNTQ DX, DX
 	ADDQ    DX, CX
 	ADDQ    $0x08, R8
 	CMPQ    R8, count+40(FP)
-	JL      drain425
+	JL      drain521
 
-done412:
+done508:
 	VZEROUPPER
 	MOVQ CX, hits+64(FP)
 	MOVQ count+40(FP), AX
@@ -20759,12 +25313,12 @@ TEXT ·addFoldedTexts(SB), $4224-56
 	CMPQ         DX, count+40(FP)
 	CMOVQGT      count+40(FP), DX
 
-first428:
+first524:
 	MOVQ         (CX), BX
 	PREFETCHT0   (BX)
 	ADDQ         8(AX), CX
 	DECQ         DX
-	JNZ          first428
+	JNZ          first524
 	MOVQ         16(AX), CX
 	RORXQ        $0x0f, CX, DX
 	RORXQ        $0x28, CX, BX
@@ -20779,7 +25333,7 @@ first428:
 	ANDQ         $-64, CX
 	XORL         DX, DX
 
-loop429:
+loop525:
 	MOVQ      count+40(FP), SI
 	SUBQ      $0x08, SI
 	LEAQ      (DX), BX
@@ -20799,15 +25353,15 @@ loop429:
 	ADDQ      keys+32(FP), DI
 	MOVQ      8(AX), R8
 	CMPQ      R8, $0x10
-	JNE       slices435
+	JNE       slices531
 	VMOVDQU64 (BX), Z8
 	VMOVDQU64 64(BX), Z9
 	VMOVDQU64 column_16_8_1<>+0(SB), Z10
 	VPERMI2D  Z9, Z8, Z10
 	VMOVDQA64 Z10, Z8
-	JMP       loaded436
+	JMP       loaded532
 
-slices435:
+slices531:
 	VMOVDQU64 (BX), Z8
 	VMOVDQU64 64(BX), Z9
 	VMOVDQU64 128(BX), Z10
@@ -20817,7 +25371,7 @@ slices435:
 	VPERMI2D  Z10, Z11, Z8
 	VMOVDQA64 Z8, Z8
 
-loaded436:
+loaded532:
 	LEAQ          shortLayouts<>+0(SB), R9
 	MOVQ          $-1, R10
 	PREFETCHT0    2048(DI)
@@ -21110,16 +25664,16 @@ loaded436:
 	VPXORQ        Z8, Z18, Z18
 	VMOVDQA64     Z14, K2, Z18
 	KORTESTB      K1, K1
-	JNZ           giveUp432
+	JNZ           giveUp528
 	VMOVDQU64     Z18, (SI)
 	CMPQ          DX, $0x78
-	JGE           steady430
+	JGE           steady526
 
 	// The ring is still filling.
 	TESTQ     DX, DX
-	JZ        hashed431
+	JZ        hashed527
 	CMPQ      blocks_len+8(FP), $0x00004000
-	JA        far437
+	JA        far533
 	LEAL      -8(DX), BX
 	ANDL      $0x7f, BX
 	LEAQ      (CX)(BX*8), BX
@@ -21137,10 +25691,10 @@ loaded436:
 	VMOVDQU64 Z8, 1024(BX)
 	ADDQ      $0x08, DX
 	CMPQ      DX, count+40(FP)
-	JL        loop429
-	JMP       finish433
+	JL        loop525
+	JMP       finish529
 
-far437:
+far533:
 	LEAL       -8(DX), BX
 	ANDL       $0x7f, BX
 	LEAQ       (CX)(BX*8), BX
@@ -21174,18 +25728,18 @@ far437:
 	PREFETCHT0 (BX)
 	ADDQ       $0x08, DX
 	CMPQ       DX, count+40(FP)
-	JL         loop429
-	JMP        finish433
+	JL         loop525
+	JMP        finish529
 
-hashed431:
+hashed527:
 	ADDQ $0x08, DX
 	CMPQ DX, count+40(FP)
-	JL   loop429
-	JMP  finish433
+	JL   loop525
+	JMP  finish529
 
-steady430:
+steady526:
 	CMPQ      blocks_len+8(FP), $0x00004000
-	JA        far438
+	JA        far534
 	LEAL      -8(DX), BX
 	ANDL      $0x7f, BX
 	LEAQ      (CX)(BX*8), BX
@@ -21254,10 +25808,10 @@ steady430:
 	VMOVDQU64 Z8, (SI)
 	ADDQ      $0x08, DX
 	CMPQ      DX, count+40(FP)
-	JL        loop429
-	JMP       finish433
+	JL        loop525
+	JMP       finish529
 
-far438:
+far534:
 	LEAL       -8(DX), BX
 	ANDL       $0x7f, BX
 	LEAQ       (CX)(BX*8), BX
@@ -21342,17 +25896,17 @@ far438:
 	VMOVDQU64  Z8, (BX)
 	ADDQ       $0x08, DX
 	CMPQ       DX, count+40(FP)
-	JL         loop429
-	JMP        finish433
+	JL         loop525
+	JMP        finish529
 
-giveUp432:
+giveUp528:
 	MOVQ  DX, count+40(FP)
 	TESTQ DX, DX
-	JZ    done434
+	JZ    done530
 
-finish433:
+finish529:
 	CMPQ      blocks_len+8(FP), $0x00004000
-	JA        far440
+	JA        far536
 	LEAL      -8(DX), AX
 	ANDL      $0x7f, AX
 	LEAQ      (CX)(AX*8), AX
@@ -21368,9 +25922,9 @@ finish433:
 	VMOVDQU64 Z2, (AX)
 	VPMULLQ   Z3, Z4, Z4
 	VMOVDQU64 Z4, 1024(AX)
-	JMP       drain439
+	JMP       drain535
 
-far440:
+far536:
 	LEAL       -8(DX), AX
 	ANDL       $0x7f, AX
 	LEAQ       (CX)(AX*8), AX
@@ -21403,12 +25957,12 @@ far440:
 	MOVQ       56(AX), AX
 	PREFETCHT0 (AX)
 
-drain439:
+drain535:
 	XORL    AX, AX
 	SUBQ    $0x78, DX
 	CMOVQLT AX, DX
 
-drain441:
+drain537:
 	MOVQ      count+40(FP), BX
 	SUBQ      $0x08, BX
 	LEAQ      (DX), AX
@@ -21469,9 +26023,9 @@ drain441:
 	VMOVDQU64 Z1, (BX)
 	ADDQ      $0x08, DX
 	CMPQ      DX, count+40(FP)
-	JL        drain441
+	JL        drain537
 
-done434:
+done530:
 	VZEROUPPER
 	MOVQ count+40(FP), AX
 	MOVQ AX, done+48(FP)
@@ -21488,17 +26042,17 @@ avx2:
 	CMPQ         DX, count+40(FP)
 	CMOVQGT      count+40(FP), DX
 
-first442:
+first538:
 	MOVQ       (AX), SI
 	PREFETCHT0 (SI)
 	ADDQ       8(BX), AX
 	DECQ       DX
-	JNZ        first442
+	JNZ        first538
 	LEAQ       2175(SP), SI
 	ANDQ       $-64, SI
 	XORL       DI, DI
 
-loop443:
+loop539:
 	MOVQ       count+40(FP), AX
 	SUBQ       $0x08, AX
 	LEAQ       (DI), R8
@@ -21521,7 +26075,7 @@ loop443:
 	PREFETCHT0 2176(R10)
 	MOVQ       $-8, R11
 
-key449:
+key545:
 	MOVQ       (R10), AX
 	MOVQ       8(R10), DX
 	SHRQ       $0x01, DX
@@ -21534,13 +26088,13 @@ key449:
 	ADDQ       8(BX), R10
 	VPXOR      X3, X3, X3
 	CMPQ       R13, $0x10
-	JBE        medium451
+	JBE        medium547
 	MOVQ       x9e3779b185ebca87_1<>+0(SB), R14
 	IMULQ      R13, R14
 	CMPQ       R13, $0x20
-	JA         over32455
+	JA         over32551
 
-first454:
+first550:
 	VMOVDQU  (R12), X4
 	VPOR     X4, X3, X3
 	VPADDB   x2525252525252525_2<>+0(SB), X4, X5
@@ -21573,15 +26127,15 @@ first454:
 	SHRQ     $0x20, AX
 	XORQ     AX, R14
 	VPTEST   x8080808080808080_2<>+0(SB), X3
-	JNZ      giveUp446
+	JNZ      giveUp542
 	MOVQ     R14, 64(R9)(R11*8)
 	INCQ     R11
-	JNZ      key449
-	JMP      done450
+	JNZ      key545
+	JMP      done546
 
-over32455:
+over32551:
 	CMPQ     R13, $0x00000080
-	JA       long453
+	JA       long549
 	VMOVDQU  16(R12), X4
 	VPOR     X4, X3, X3
 	VPADDB   x2525252525252525_2<>+0(SB), X4, X5
@@ -21607,7 +26161,7 @@ over32455:
 	XORQ     DX, AX
 	ADDQ     AX, R14
 	CMPQ     R13, $0x40
-	JBE      first454
+	JBE      first550
 	VMOVDQU  32(R12), X4
 	VPOR     X4, X3, X3
 	VPADDB   x2525252525252525_2<>+0(SB), X4, X5
@@ -21633,7 +26187,7 @@ over32455:
 	XORQ     DX, AX
 	ADDQ     AX, R14
 	CMPQ     R13, $0x60
-	JBE      first454
+	JBE      first550
 	VMOVDQU  48(R12), X4
 	VPOR     X4, X3, X3
 	VPADDB   x2525252525252525_2<>+0(SB), X4, X5
@@ -21658,11 +26212,11 @@ over32455:
 	MULQ     DX
 	XORQ     DX, AX
 	ADDQ     AX, R14
-	JMP      first454
+	JMP      first550
 
-medium451:
+medium547:
 	CMPQ     R13, $0x08
-	JBE      short452
+	JBE      short548
 	VMOVQ    (R12), X4
 	VPINSRQ  $0x01, -8(R12)(R13*1), X4, X4
 	VPOR     X4, X3, X3
@@ -21688,15 +26242,15 @@ medium451:
 	SHRQ     $0x20, AX
 	XORQ     AX, R14
 	VPTEST   x8080808080808080_2<>+0(SB), X3
-	JNZ      giveUp446
+	JNZ      giveUp542
 	MOVQ     R14, 64(R9)(R11*8)
 	INCQ     R11
-	JNZ      key449
-	JMP      done450
+	JNZ      key545
+	JMP      done546
 
-short452:
+short548:
 	CMPQ     R13, $0x04
-	JB       giveUp446
+	JB       giveUp542
 	VMOVD    -4(R12)(R13*1), X4
 	VPINSRD  $0x01, (R12), X4, X4
 	VPOR     X4, X3, X3
@@ -21721,24 +26275,24 @@ short452:
 	SHRQ     $0x1c, AX
 	XORQ     AX, R14
 	VPTEST   x8080808080808080_2<>+0(SB), X3
-	JNZ      giveUp446
+	JNZ      giveUp542
 	MOVQ     R14, 64(R9)(R11*8)
 	INCQ     R11
-	JNZ      key449
-	JMP      done450
+	JNZ      key545
+	JMP      done546
 
-long453:
-	JMP giveUp446
+long549:
+	JMP giveUp542
 
-done450:
+done546:
 	CMPQ DI, $0x78
-	JGE  steady444
+	JGE  steady540
 
 	// The ring is still filling.
 	TESTQ DI, DI
-	JZ    hashed445
+	JZ    hashed541
 	CMPQ  blocks_len+8(FP), $0x00004000
-	JA    far457
+	JA    far553
 	LEAL  -8(DI), AX
 	ANDL  $0x7f, AX
 	LEAQ  (SI)(AX*8), AX
@@ -21778,10 +26332,10 @@ done450:
 	MOVQ  R9, 1080(AX)
 	ADDQ  $0x08, DI
 	CMPQ  DI, count+40(FP)
-	JL    loop443
-	JMP   finish447
+	JL    loop539
+	JMP   finish543
 
-far457:
+far553:
 	LEAL       -8(DI), AX
 	ANDL       $0x7f, AX
 	LEAQ       (SI)(AX*8), AX
@@ -21839,18 +26393,18 @@ far457:
 	MOVQ       R10, 1080(AX)
 	ADDQ       $0x08, DI
 	CMPQ       DI, count+40(FP)
-	JL         loop443
-	JMP        finish447
+	JL         loop539
+	JMP        finish543
 
-hashed445:
+hashed541:
 	ADDQ $0x08, DI
 	CMPQ DI, count+40(FP)
-	JL   loop443
-	JMP  finish447
+	JL   loop539
+	JMP  finish543
 
-steady444:
+steady540:
 	CMPQ         blocks_len+8(FP), $0x00004000
-	JA           far458
+	JA           far554
 	LEAL         -8(DI), AX
 	ANDL         $0x7f, AX
 	LEAQ         (SI)(AX*8), AX
@@ -21983,10 +26537,10 @@ steady444:
 	VMOVDQU      Y3, 32(CX)(AX*1)
 	ADDQ         $0x08, DI
 	CMPQ         DI, count+40(FP)
-	JL           loop443
-	JMP          finish447
+	JL           loop539
+	JMP          finish543
 
-far458:
+far554:
 	LEAL         -8(DI), AX
 	ANDL         $0x7f, AX
 	LEAQ         (SI)(AX*8), AX
@@ -22137,17 +26691,17 @@ far458:
 	VMOVDQU      Y3, 32(CX)(AX*1)
 	ADDQ         $0x08, DI
 	CMPQ         DI, count+40(FP)
-	JL           loop443
-	JMP          finish447
+	JL           loop539
+	JMP          finish543
 
-giveUp446:
+giveUp542:
 	MOVQ  DI, count+40(FP)
 	TESTQ DI, DI
-	JZ    done448
+	JZ    done544
 
-finish447:
+finish543:
 	CMPQ  blocks_len+8(FP), $0x00004000
-	JA    far460
+	JA    far556
 	LEAL  -8(DI), AX
 	ANDL  $0x7f, AX
 	LEAQ  (SI)(AX*8), AX
@@ -22185,9 +26739,9 @@ finish447:
 	IMULQ DX, R8
 	ANDQ  BX, R8
 	MOVQ  R8, 1080(AX)
-	JMP   drain459
+	JMP   drain555
 
-far460:
+far556:
 	LEAL       -8(DI), AX
 	ANDL       $0x7f, AX
 	LEAQ       (SI)(AX*8), AX
@@ -22244,12 +26798,12 @@ far460:
 	ANDQ       R8, R9
 	MOVQ       R9, 1080(AX)
 
-drain459:
+drain555:
 	XORL    AX, AX
 	SUBQ    $0x78, DI
 	CMOVQLT AX, DI
 
-drain461:
+drain557:
 	MOVQ         count+40(FP), DX
 	SUBQ         $0x08, DX
 	LEAQ         (DI), AX
@@ -22352,9 +26906,9 @@ drain461:
 	VMOVDQU      Y3, 32(CX)(DX*1)
 	ADDQ         $0x08, DI
 	CMPQ         DI, count+40(FP)
-	JL           drain461
+	JL           drain557
 
-done448:
+done544:
 	VZEROUPPER
 	MOVQ count+40(FP), AX
 	MOVQ AX, done+48(FP)
