@@ -105,9 +105,12 @@ generate:
 	cd gen && go generate ./...
 
 # BOOST names the folder that holds boost/bloom.hpp; BENCHFLAGS can narrow the run.
+# Where the first run used AVX-512, a second one times AVX2 too.
 bench:
 	@mkdir -p build
 	cd bench && go run ./filters -boost "$(BOOST)" $(SIZES) $(BENCHFLAGS) >../build/bench.txt
+	if grep -q '^kernel: avx512' build/bench.txt; then cd bench && GODEBUG=cpu.avx512f=off go run ./filters \
+		-boost "$(BOOST)" -peers 'boost|parquet-go$$|bare-reads' $(SIZES) $(BENCHFLAGS) >>../build/bench.txt; fi
 	cd bench && go run ./report <../build/bench.txt
 
 # The published run, which adds filters of a billion keys.

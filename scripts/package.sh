@@ -11,7 +11,8 @@ rm -rf "$work"
 mkdir -p "$work" build/dist
 
 # Without cgo the binary is static, and runs on any distribution.
-CGO_ENABLED=0 GOOS=linux GOARCH=$arch go build $BUILDFLAGS -ldflags='-s -w' -o "$work/bloomline" ./cmd/bloomline
+ldflags="-s -w -X $(go list -m)/internal/cli.packageVersion=$version"
+CGO_ENABLED=0 GOOS=linux GOARCH=$arch go build $BUILDFLAGS -ldflags="$ldflags" -o "$work/bloomline" ./cmd/bloomline
 
 # stage FOLDER VARIABLE=VALUE... installs into a folder, without the settings that the outer make was given.
 stage() {

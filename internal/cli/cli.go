@@ -152,13 +152,24 @@ func run(e *env, args []string) error {
 type versionFlag bool
 
 func (versionFlag) BeforeReset(app *kong.Kong) error {
-	release := "(devel)"
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		release = info.Main.Version
-	}
-	_, err := fmt.Fprintf(app.Stdout, "bloomline %s %s %s/%s\n", release, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	platform := runtime.GOOS + "/" + runtime.GOARCH
+	_, err := fmt.Fprintln(app.Stdout, "bloomline", version(), runtime.Version(), platform)
 	if err == nil {
 		app.Exit(exitOK)
 	}
 	return err
+}
+
+// packageVersion is set by `make package`, through the linker.
+var packageVersion string
+
+// version returns the version of the package, or else the one that Go took from the module or from git.
+func version() string {
+	if packageVersion != "" {
+		return packageVersion
+	}
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
 }
