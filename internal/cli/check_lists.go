@@ -13,7 +13,7 @@ var errListsNeedBlocklist = errors.New("--lists needs a blocklist, since a filte
 func (c *checker) offerWithLists(m matcher, b *keys.Batch, found []bool) error {
 	set, ok := m.(blocklistMatcher)
 	if !ok {
-		return errListsNeedBlocklist // --follow has moved to a filter
+		return errListsNeedBlocklist // with --follow, a filter has replaced the blocklist
 	}
 	var output []byte
 	for line := range b.Lines(found) {

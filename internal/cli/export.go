@@ -26,8 +26,8 @@ type exportCmd struct {
 }
 
 func (*exportCmd) Help() string {
-	return `It prints the fewest sorted networks that say the same, and then the names. The allowlist is already taken out.
-For nft and ipset, so are loopback and private networks, unless --drop-private is given.
+	return `It prints the fewest sorted networks that hold the same addresses, and then the names. The allowlist is
+already taken out. For nft and ipset, so are loopback and private networks, unless --drop-private is given.
 
 Examples:
 
@@ -56,10 +56,14 @@ func (c *exportCmd) Run(e *env) error {
 	if errors.Is(err, firewall.ErrOptions) {
 		return fmt.Errorf("--name: %w", err)
 	}
-	if info := set.Info(); err == nil && info.Domains+info.Mailboxes > 0 {
-		e.warnf("%s takes only addresses; names left out: %s", c.Format, grouped(info.Domains+info.Mailboxes))
+	if err != nil {
+		return err
 	}
-	return err
+	info := set.Info()
+	if names := info.Domains + info.Mailboxes; names > 0 {
+		e.warnf("%s takes only addresses; names left out: %s", c.Format, grouped(names))
+	}
+	return nil
 }
 
 func (c *exportCmd) writePlain(w io.Writer, set *blocklist.Set) error {
@@ -68,23 +72,28 @@ func (c *exportCmd) writePlain(w io.Writer, set *blocklist.Set) error {
 	}
 	out := bufio.NewWriterSize(w, 64<<10) // it keeps the first error for Flush
 	for network := range set.Prefixes() {
-		_, _ = out.Write(append(exact.AppendNetwork(out.AvailableBuffer(), network), '\n'))
+		line := exact.AppendNetwork(out.AvailableBuffer(), network)
+		_, _ = out.Write(append(line, '\n'))
 	}
 	return writeNames(out, set.Names())
 }
 
+// saveExceptions writes the allowed names that lie under a listed domain. It fails if the export
+// and that second list together would not compile to the same set.
 func (c *exportCmd) saveExceptions(set *blocklist.Set) error {
 	exceptions := slices.Collect(set.Exceptions())
 	if c.Exceptions == "" {
 		if len(exceptions) > 0 {
-			return fmt.Errorf("%s allows %s under a listed domain, which one list cannot say; --exceptions LIST writes such names to a second", c.File, exceptions[0])
+			return fmt.Errorf("%s allows %s under a listed domain, which one list cannot say; "+
+				"--exceptions LIST writes such names to a second", c.File, exceptions[0])
 		}
 		return nil
 	}
 	for name := range set.Names() {
 		for _, above := domain.Narrowest([]byte(name), true, true); len(above) > 0; above = domain.Parent(above) {
 			if _, excepted := slices.BinarySearch(exceptions, string(above)); excepted {
-				return fmt.Errorf("%s lists %s under the exception %s, which even two lists cannot say", c.File, name, above)
+				return fmt.Errorf("%s lists %s under the exception %s, which even two lists cannot say",
+					c.File, name, above)
 			}
 		}
 	}
@@ -94,7 +103,8 @@ func (c *exportCmd) saveExceptions(set *blocklist.Set) error {
 	var text bytes.Buffer
 	out := bufio.NewWriter(&text)
 	fmt.Fprintln(out, "# Allowed names under listed domains")
-	return errors.Join(writeNames(out, slices.Values(exceptions)), os.WriteFile(c.Exceptions, text.Bytes(), 0o666))
+	spellErr := writeNames(out, slices.Values(exceptions)) // the other names are still saved
+	return errors.Join(spellErr, os.WriteFile(c.Exceptions, text.Bytes(), 0o666))
 }
 
 // writeNames leaves out, and then reports, the names that a list has no way to spell.

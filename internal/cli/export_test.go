@@ -24,14 +24,16 @@ func expectRoundTrips(t *testing.T, path string) {
 			continue
 		}
 		again := filterPath(t)
-		succeed(t, succeed(t, "", "export", "--drop-private", "--format", format, path), "compile", "--force", "-o", again)
+		exported := succeed(t, "", "export", "--drop-private", "--format", format, path)
+		succeed(t, exported, "compile", "--force", "-o", again)
 		got, err := blocklist.Open(again)
 		testenv.Check(t, err)
 		defer got.Close()
 		if !slices.Equal(slices.Collect(got.Prefixes()), slices.Collect(want.Prefixes())) {
 			t.Errorf("%s: the networks differ", format)
 		}
-		if names := slices.Collect(got.Names()); format == "plain" && !slices.Equal(names, slices.Collect(want.Names())) {
+		names := slices.Collect(got.Names())
+		if format == "plain" && !slices.Equal(names, slices.Collect(want.Names())) {
 			t.Errorf("the names are now %.300q", names)
 		}
 	}
@@ -39,9 +41,13 @@ func expectRoundTrips(t *testing.T, path string) {
 
 func TestCompilingAnExportGivesTheSameSet(t *testing.T) {
 	for _, entries := range []string{
-		"0.0.0.0/0 ::/0", "::/128", "0.0.0.0/32 127.0.0.1/32 255.255.255.255/32 ::1/128 ::ffff:0:0/96", "2001:db8::/32 spam.example",
-		"com", "localhost", "localhost.localdomain 198.51.100.7/32", "_dmarc.example -odd.example 7.100.51.198.in-addr.arpa 1.2.3.4.example bücher.example",
-		"#joe@mail.example", "!joe@mail.example", "joe#1@mail.example o'neil@mail.example a/b@mail.example a|b@mail.example {a}@mail.example",
+		"0.0.0.0/0 ::/0", "::/128",
+		"0.0.0.0/32 127.0.0.1/32 255.255.255.255/32 ::1/128 ::ffff:0:0/96",
+		"2001:db8::/32 spam.example",
+		"com", "localhost", "localhost.localdomain 198.51.100.7/32",
+		"_dmarc.example -odd.example 7.100.51.198.in-addr.arpa 1.2.3.4.example bücher.example",
+		"#joe@mail.example", "!joe@mail.example",
+		"joe#1@mail.example o'neil@mail.example a/b@mail.example a|b@mail.example {a}@mail.example",
 		`"joe,jr"@mail.example`, "jörg@mail.example", "www.joe@mail.example =a@mail.example /a@mail.example",
 	} {
 		t.Run(entries, func(t *testing.T) {
@@ -68,7 +74,8 @@ func TestExportReportsANameThatItCannotSpell(t *testing.T) {
 	set, err := b.Build()
 	testenv.Check(t, errors.Join(err, mmap.Save(path, set)))
 	got := attempt("", "export", path)
-	if got.expectError(t, `"*@mail.example"`); got.stdout != "spam.example\n" {
+	got.expectError(t, `"*@mail.example"`)
+	if got.stdout != "spam.example\n" {
 		t.Error(got.stdout)
 	}
 }
@@ -77,7 +84,10 @@ func TestExportsOfTheRealLists(t *testing.T) {
 	testenv.SkipIfShort(t)
 	path := filterPath(t)
 	args := []string{"compile", "-o", path}
-	for _, name := range []string{testlists.IPv4[0], testlists.IPv4[2], testlists.IPv6[1], "adaway_hosts.txt", "disposable_email_blocklist.conf"} {
+	for _, name := range []string{
+		testlists.IPv4[0], testlists.IPv4[2], testlists.IPv6[1],
+		"adaway_hosts.txt", "disposable_email_blocklist.conf",
+	} {
 		args = append(args, testenv.Shared(t, filepath.Join("blocklists", name)))
 	}
 	succeed(t, "", args...)

@@ -3,14 +3,12 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"net/netip"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/bloomline/bloomline/blocklist"
 	"github.com/bloomline/bloomline/firewall"
-	"github.com/bloomline/bloomline/internal/exact"
 )
 
 type firewallCmd struct {
@@ -88,10 +86,14 @@ func (c *firewallLoadCmd) Run(e *env, parent *firewallCmd) error {
 	if errors.Is(err, firewall.ErrBridge) {
 		return fmt.Errorf("%w; or give --host-only, to filter only what this host receives or routes", err)
 	}
-	if info := set.Info(); err == nil && info.IPv4Addresses == 0 && info.IPv6Addresses.Sign() == 0 && info.Bans == 0 {
+	if err != nil {
+		return err
+	}
+	info := set.Info()
+	if info.IPv4Addresses == 0 && info.IPv6Addresses.Sign() == 0 && info.Bans == 0 {
 		e.warnf("%s lists no address, so only bans will drop packets", c.File)
 	}
-	return err
+	return nil
 }
 
 func (c *firewallLoadCmd) applyFlags(opts *firewall.Options) {
@@ -109,63 +111,6 @@ func (c *firewallLoadCmd) applyFlags(opts *firewall.Options) {
 	}
 	opts.DryRun = c.DryRun
 	opts.Generic = opts.Generic || c.Generic
-}
-
-// sshGuard keeps a load from cutting off the SSH client that runs it.
-type sshGuard struct {
-	client netip.AddrPort // with the server's port
-	file   string
-	feeds  []string      // those that list the client
-	ban    *firewall.Ban // one that holds the client, unless the new list allows it
-	status firewall.Status
-}
-
-func newSSHGuard(set *blocklist.Set, file string, wall firewall.Firewall) (g *sshGuard, err error) {
-	g = &sshGuard{client: sshClient(), file: file}
-	addr := g.client.Addr()
-	if !addr.IsValid() {
-		return g, nil
-	}
-	g.feeds = set.AddrLists(addr)
-	if len(g.feeds) == 0 {
-		// Only a ban tells an allowed address from one that is merely unlisted.
-		if errors.Is(set.Ban(addr), blocklist.ErrAllowed) {
-			return g, nil
-		}
-		set.Unban(addr)
-	}
-	g.status, err = wall.Status()
-	if i := slices.IndexFunc(g.status.Bans, func(b firewall.Ban) bool { return b.Network.Contains(addr) }); i >= 0 {
-		g.ban = &g.status.Bans[i]
-	}
-	return g, err
-}
-
-// check refuses options that would cut the client off, or only warns if they are forced or on trial.
-// A ban that does no harm now can, once a load shortens the allowlist or drops private addresses.
-func (g *sshGuard) check(e *env, name string, opts firewall.Options, force bool) error {
-	addr, port := g.client.Addr(), g.client.Port()
-	if !addr.IsValid() || !opts.DropPrivate && exact.IsPrivate(exact.Host(addr)) {
-		return nil
-	}
-	if g.ban != nil {
-		cause := fmt.Sprintf("the ban of %s holds %s, your SSH client", network{g.ban.Network}, addr)
-		// A dry run applies the bans unless a list in force does so already.
-		isInForce := func(i firewall.Interface) bool { return i.Name == name && !i.DryRun && !i.Detached }
-		if harmless := opts.DryRun && slices.ContainsFunc(g.status.Interfaces, isInForce); !force && !harmless {
-			return fmt.Errorf("%s; unban it, or give --force", cause)
-		}
-		e.warnf("%s", cause)
-	}
-	onPort := port == 0 || opts.AppliesTo(port) || slices.Contains(g.feeds, blocklist.Banned)
-	if len(g.feeds) > 0 && onPort {
-		cause := fmt.Sprintf("%s holds %s, your SSH client (on %s)", g.file, addr, strings.Join(g.feeds, " and "))
-		if !force && !opts.DryRun {
-			return fmt.Errorf("%s; compile it with that address under --allow, or give --force", cause)
-		}
-		e.warnf("%s", cause)
-	}
-	return nil
 }
 
 type firewallUnloadCmd struct {

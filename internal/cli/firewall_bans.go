@@ -49,12 +49,9 @@ func (c *firewallBanCmd) Run(e *env, parent *firewallCmd) error {
 	if err != nil {
 		return err
 	}
-	client := sshClient().Addr()
-	for _, n := range networks {
-		if !c.Force && n.Bits() == 0 {
-			return fmt.Errorf("%s is a whole address family; --force bans it", n)
-		} else if !c.Force && n.Contains(client) {
-			return fmt.Errorf("%s holds %s, your SSH client; --force bans it", network{n}, client)
+	if !c.Force {
+		if err := refuseLockout(networks); err != nil {
+			return err
 		}
 	}
 	err = parent.wall().BanMany(networks, time.Duration(c.For), c.Tag)
@@ -69,6 +66,20 @@ func (c *firewallBanCmd) Run(e *env, parent *firewallCmd) error {
 	return err
 }
 
+// refuseLockout returns an error for a ban that would cut off the operator, or everyone.
+func refuseLockout(networks []netip.Prefix) error {
+	client := sshClient().Addr()
+	for _, n := range networks {
+		if n.Bits() == 0 {
+			return fmt.Errorf("%s is a whole address family; --force bans it", n)
+		}
+		if n.Contains(client) {
+			return fmt.Errorf("%s holds %s, your SSH client; --force bans it", network{n}, client)
+		}
+	}
+	return nil
+}
+
 type firewallUnbanCmd struct {
 	Tag      *string  `placeholder:"NAME" help:"Lift only the bans with this tag. Without it, all bans of the networks are lifted."`
 	All      bool     `help:"Lift the bans of every network."`
@@ -79,8 +90,9 @@ type firewallUnbanCmd struct {
 func (c *firewallUnbanCmd) Run(e *env, parent *firewallCmd) error {
 	var tag string
 	if c.Tag != nil {
+		tag = *c.Tag
 		// An unset shell variable must not lift the bans of every owner.
-		if tag = *c.Tag; tag == "" {
+		if tag == "" {
 			return errors.New("--tag needs a name; without the flag, the bans of every tag are lifted")
 		}
 	}
@@ -105,9 +117,11 @@ func (c *firewallUnbanCmd) Run(e *env, parent *firewallCmd) error {
 		}
 	}
 	for i, n := range networks {
-		if !lifted[i] && tag == "" {
+		switch {
+		case lifted[i]:
+		case tag == "":
 			e.warnf("%s was not banned", network{n})
-		} else if !lifted[i] {
+		default:
 			e.warnf("%s had no ban with the tag %s", network{n}, tag)
 		}
 	}
@@ -120,7 +134,8 @@ func refuseMisnamed(wall firewall.Firewall, networks []netip.Prefix, lifted []bo
 	if err != nil {
 		return err
 	}
-	// Two networks that overlap are nested, so without those inside another, the bans are sorted and apart.
+	// Networks overlap only if one is inside the other. Leaving out the inner ones gives a sorted
+	// list with no overlaps, which a binary search can use.
 	var widest []netip.Prefix
 	for _, ban := range status.Bans {
 		if len(widest) == 0 || !widest[len(widest)-1].Overlaps(ban.Network) {
@@ -142,7 +157,8 @@ func refuseMisnamed(wall firewall.Firewall, networks []netip.Prefix, lifted []bo
 	return nil
 }
 
-// warnOfStillDropped looks at the first address of each network.
+// warnOfStillDropped says which of the networks a list or another ban still drops.
+// It checks the first address of each.
 func warnOfStillDropped(e *env, wall firewall.Firewall, networks []netip.Prefix) error {
 	addrs := make([]netip.Addr, len(networks))
 	for i, n := range networks {
@@ -203,7 +219,8 @@ func eachStdinEntry(e *env, visit func([]byte) error) error {
 		return r.Chunks(func(chunk *input.Chunk) error {
 			for number, line := range chunk.Lines() {
 				entry, _, _ := bytes.Cut(line, []byte("#"))
-				if entry = lines.Trim(entry); len(entry) == 0 {
+				entry = lines.Trim(entry)
+				if len(entry) == 0 {
 					continue
 				}
 				if err := visit(entry); err != nil {
@@ -219,13 +236,15 @@ func eachStdinEntry(e *env, visit func([]byte) error) error {
 type network struct{ netip.Prefix }
 
 func (n *network) UnmarshalText(text []byte) error {
-	addr, err := netip.ParseAddr(string(text))
-	if n.Prefix = exact.Host(addr); err != nil {
-		if n.Prefix, err = netip.ParsePrefix(string(text)); err != nil {
-			return fmt.Errorf("%.80q is not an address or a network", text)
-		}
+	if addr, err := netip.ParseAddr(string(text)); err == nil {
+		n.Prefix = exact.Canonical(exact.Host(addr))
+		return nil
 	}
-	n.Prefix = exact.Canonical(n.Prefix)
+	prefix, err := netip.ParsePrefix(string(text))
+	if err != nil {
+		return fmt.Errorf("%.80q is not an address or a network", text)
+	}
+	n.Prefix = exact.Canonical(prefix)
 	return nil
 }
 

@@ -78,12 +78,15 @@ func TestFirewallCommands(t *testing.T) {
 	e.attempt("unban 2001:db8::7").expectError(t, "such as 2001:db8::/64")
 	e.succeed("unban 192.0.2.2 192.0.2.3")
 	status := e.succeed("status")
-	for _, want := range []string{"edge0 (XDP in the driver)", "/bad.blf\n", "Outbound:", " 2\n  192.0.2.1  16", "2001:db8::/64  until lifted\n"} {
+	for _, want := range []string{
+		"edge0 (XDP in the driver)", "/bad.blf\n", "Outbound:", " 2\n  192.0.2.1  16", "2001:db8::/64  until lifted\n",
+	} {
 		if !strings.Contains(status, want) {
 			t.Errorf("no %q in\n%s", want, status)
 		}
 	}
-	if f := e.facts(); f.Interfaces[0].Entries != 2 || *f.Bans[0].SecondsLeft > 7*86400 || f.Bans[1].SecondsLeft != nil {
+	f := e.facts()
+	if f.Interfaces[0].Entries != 2 || *f.Bans[0].SecondsLeft > 7*86400 || f.Bans[1].SecondsLeft != nil {
 		t.Errorf("%+v", f)
 	}
 	e.succeed("unload -i edge0")
@@ -106,9 +109,10 @@ func TestFirewallKeepsItsOperatorIn(t *testing.T) {
 	for _, name := range []string{"sudo", "su"} {
 		shell := filepath.Join(t.TempDir(), name)
 		testenv.Check(t, os.Symlink(testenv.Tool(t, "sh"), shell))
+		const script = `unset SSH_CLIENT SUDO_USER; bloomline firewall load -i edge0 --pin "$0" bad.blf; exit`
 		var out []byte
 		_ = e.Do(func() (err error) {
-			out, err = exec.Command(shell, "-c", `unset SSH_CLIENT SUDO_USER; bloomline firewall load -i edge0 --pin "$0" bad.blf; exit`, e.Pins).CombinedOutput()
+			out, err = exec.Command(shell, "-c", script, e.Pins).CombinedOutput()
 			return err
 		})
 		if !strings.Contains(string(out), "your SSH client") {
@@ -169,7 +173,8 @@ func TestAKilledLoadLeavesAListInForce(t *testing.T) {
 		_ = command.Process.Kill()
 		_ = command.Wait()
 		f := e.facts()
-		if got := f.Interfaces[0]; got.Entries != entries[filepath.Base(got.File)] || !got.Outbound || len(f.Bans) != 1 {
+		got := f.Interfaces[0]
+		if got.Entries != entries[filepath.Base(got.File)] || !got.Outbound || len(f.Bans) != 1 {
 			t.Fatalf("%+v", f)
 		}
 		if shown := e.Run("ip link show edge0", ""); !strings.Contains(shown, "prog/xdp") {
@@ -181,7 +186,10 @@ func TestAKilledLoadLeavesAListInForce(t *testing.T) {
 func TestExportsLoadIntoTheirTools(t *testing.T) {
 	e := newEdge(t)
 	for _, c := range []struct{ feed, listed, unlisted string }{
-		{"198.51.100.0/25\n198.51.100.128\n2001:db8::/48\nspam.example\n", "198.51.100.128 2001:db8::7", "198.51.100.129 2001:db8:1::"},
+		{
+			"198.51.100.0/25\n198.51.100.128\n2001:db8::/48\nspam.example\n",
+			"198.51.100.128 2001:db8::7", "198.51.100.129 2001:db8:1::",
+		},
 		{"0.0.0.0/0\n", "198.51.100.129 1.0.0.0 11.0.0.0", "2001:db8::7 10.0.0.1 127.0.0.1 192.168.1.1"},
 		{"::/0\n", "2001:db8:1::", "198.51.100.128 ::1 fe80::1"},
 	} {

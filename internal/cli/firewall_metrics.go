@@ -13,7 +13,7 @@ import (
 // metrics builds Prometheus's text format, in which the samples of a metric follow its description.
 type metrics struct {
 	strings.Builder
-	name string
+	name string // of the metric that was begun last
 }
 
 var labelEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)

@@ -35,7 +35,8 @@ func TestAnInterfaceKeepsItsSettings(t *testing.T) {
 	} {
 		e.succeed("load -i edge0 bad.blf " + step.flags)
 		got := e.facts().Interfaces[0].Options
-		if got.File = ""; got != step.want {
+		got.File = ""
+		if got != step.want {
 			t.Errorf("after %q: %+v", step.flags, got)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"net/netip"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -21,6 +22,7 @@ func (*firewallStatusCmd) Help() string {
 away. With --prometheus it is 0 then too, and the metrics say so.`
 }
 
+// firewallFacts is what status prints, as text or as JSON.
 type firewallFacts struct {
 	Interfaces []firewall.Interface `json:"interfaces"`
 	Recent     []firewall.Drop      `json:"recent"`
@@ -37,7 +39,11 @@ type banFacts struct {
 
 // newFirewallFacts leaves no slice nil, so that JSON has empty arrays and not nulls.
 func newFirewallFacts(status firewall.Status) firewallFacts {
-	f := firewallFacts{append([]firewall.Interface{}, status.Interfaces...), []firewall.Drop{}, []banFacts{}}
+	f := firewallFacts{
+		Interfaces: append([]firewall.Interface{}, status.Interfaces...),
+		Recent:     []firewall.Drop{},
+		Bans:       []banFacts{},
+	}
 	for _, drop := range status.Recent {
 		drop.Feeds = append([]string{}, drop.Feeds...)
 		f.Recent = append(f.Recent, drop)
@@ -60,14 +66,14 @@ func (c *firewallStatusCmd) Run(e *env, parent *firewallCmd) error {
 	if c.Prometheus {
 		return printMetrics(e.stdout, status)
 	}
-	inForce := len(status.Interfaces) > 0
-	for _, loaded := range status.Interfaces {
-		inForce = inForce && !loaded.Detached
-	}
-	if err := printFacts(e.stdout, newFirewallFacts(status), c.JSON); err != nil || inForce {
+	if err := printFacts(e.stdout, newFirewallFacts(status), c.JSON); err != nil {
 		return err
 	}
-	return errNothingSelected
+	isGone := func(loaded firewall.Interface) bool { return loaded.Detached }
+	if len(status.Interfaces) == 0 || slices.ContainsFunc(status.Interfaces, isGone) {
+		return errNothingSelected
+	}
+	return nil
 }
 
 func (f firewallFacts) describe(r *report) {
@@ -110,14 +116,16 @@ func describeInterface(r *report, loaded firewall.Interface) {
 // describeRecent prints the newest sources of one interface.
 func (f firewallFacts) describeRecent(r *report, title, name string, dryRun bool) {
 	const most = 10
-	table, shown := tabwriter.NewWriter(r, 0, 0, 2, ' ', 0), 0
+	table := tabwriter.NewWriter(r, 0, 0, 2, ' ', 0)
+	shown := 0
 	for _, drop := range f.Recent {
 		if drop.Interface != name || drop.DryRun != dryRun || shown == most {
 			continue
 		}
-		if shown++; shown == 1 {
+		if shown == 0 {
 			r.WriteString(title + ":\n")
 		}
+		shown++
 		unit := "packets"
 		if drop.Packets == 1 {
 			unit = "packet"
@@ -125,7 +133,7 @@ func (f firewallFacts) describeRecent(r *report, title, name string, dryRun bool
 		fmt.Fprintf(table, "  %s\t%s %s\t%s\t%s\n",
 			drop.Address, grouped(drop.Packets), unit, ago(drop.Last), causeOf(drop))
 	}
-	_ = table.Flush() // a report takes every write
+	_ = table.Flush() // writing to a report cannot fail
 }
 
 func causeOf(drop firewall.Drop) string {

@@ -34,25 +34,35 @@ func (c *firewallWhyCmd) Run(e *env, parent *firewallCmd) error {
 	dropped := false
 	for _, v := range verdicts {
 		dropped = dropped || v.Dropped
-		fate, why := "is not dropped", reasons(v.Ruling, v.Bans)
-		if v.Dropped {
-			fate = "is dropped"
-		} else if v.Options.DryRun {
-			why = "no list is in force"
-		}
-		fmt.Fprintf(&text, "%s %s on %s: %s\n", v.Address, fate, v.Interface, why)
-		if v.Trial != nil {
-			fate = "would pass it"
-			if v.Trial.Dropped {
-				fate = "would drop it"
-			}
-			fmt.Fprintf(&text, "  The dry run %s: %s\n", fate, reasons(*v.Trial, v.Bans))
-		}
+		describeVerdict(&text, v)
 	}
-	if _, err := io.WriteString(e.stdout, text.String()); err != nil || dropped {
+	if _, err := io.WriteString(e.stdout, text.String()); err != nil {
 		return err
 	}
-	return errNothingSelected
+	if !dropped {
+		return errNothingSelected
+	}
+	return nil
+}
+
+// describeVerdict writes a line for the list in force, and another for a dry run.
+func describeVerdict(text *strings.Builder, v firewall.Verdict) {
+	fate := "is not dropped"
+	why := reasons(v.Ruling, v.Bans)
+	if v.Dropped {
+		fate = "is dropped"
+	} else if v.Options.DryRun {
+		why = "no list is in force"
+	}
+	fmt.Fprintf(text, "%s %s on %s: %s\n", v.Address, fate, v.Interface, why)
+	if v.Trial == nil {
+		return
+	}
+	trialFate := "would pass it"
+	if v.Trial.Dropped {
+		trialFate = "would drop it"
+	}
+	fmt.Fprintf(text, "  The dry run %s: %s\n", trialFate, reasons(*v.Trial, v.Bans))
 }
 
 // reasons names the feeds and bans that hold an address, and what spares it from them.
