@@ -11,8 +11,9 @@ import (
 func (s *session) save([][]byte) { s.okOrFail(s.store.Save()) }
 
 func (s *session) bgSave(args [][]byte) {
+	validOptions := len(args) == 1 || len(args) == 2 && is(args[1], "schedule")
 	switch {
-	case len(args) > 2 || len(args) == 2 && !is(args[1], "schedule"):
+	case !validOptions:
 		s.out.Error(errSyntax)
 	case !s.store.SaveSoon():
 		s.out.Error("ERR Background save already in progress")
@@ -28,7 +29,7 @@ func (s *session) lastSave([][]byte) { s.out.Int(s.store.Stats().SavedAt.Unix())
 func (s *session) role([][]byte) {
 	s.out.Array(3)
 	s.out.Bulk("master")
-	s.out.Int(0) // the offset of replication
+	s.out.Int(0) // the replication offset
 	s.out.Array(0)
 }
 
@@ -55,16 +56,18 @@ func (s *session) memory(args [][]byte) {
 	if !is(args[1], "usage") {
 		s.unknownSubcommand(args)
 		return
-	} else if len(args) == 2 {
+	}
+	if len(args) == 2 {
 		s.out.Error(wrongArity("memory|usage"))
 		return
 	}
 	for option := range slices.Chunk(args[3:], 2) {
-		samples, numeric := integer(option[len(option)-1])
+		samples, numeric := parseInt(option[len(option)-1])
 		if len(option) != 2 || !is(option[0], "samples") || samples < 0 {
 			s.out.Error(errSyntax)
 			return
-		} else if !numeric {
+		}
+		if !numeric {
 			s.out.Error(errNotInteger)
 			return
 		}
@@ -76,23 +79,39 @@ func (s *session) memory(args [][]byte) {
 	}
 }
 
+// settings returns all that CONFIG GET can show, under Redis's names.
+func (s *Server) settings() []field {
+	config := s.store.Config()
+	fsync := "everysec"
+	if config.SyncAlways {
+		fsync = "always"
+	}
+	return []field{
+		{"appendonly", "yes"},
+		{"appendfsync", fsync},
+		{"save", ""},
+		{"dir", config.Dir},
+		number("databases", store.Databases),
+		{"bind", s.Addr().IP.String()},
+		number("port", s.Addr().Port),
+		number("maxclients", s.limits.Connections),
+		number("maxmemory", config.MaxMemory),
+		{"maxmemory-policy", "noeviction"},
+		number("maxmemory-clients", s.limits.Buffers),
+		number("proto-max-bulk-len", s.limits.Command.ArgumentBytes),
+		{"bf-error-rate", fmt.Sprint(defaultSpec.Rate)},
+		number("bf-initial-size", defaultSpec.Capacity),
+		number("bf-expansion-factor", defaultSpec.Expansion),
+	}
+}
+
 func (s *session) config(args [][]byte) {
 	if !is(args[1], "get") || len(args) == 2 {
 		s.unknownSubcommand(args)
 		return
 	}
-	config, fsync := s.store.Config(), "everysec"
-	if config.SyncAlways {
-		fsync = "always"
-	}
-	rest := []field{
-		{"appendonly", "yes"}, {"appendfsync", fsync}, {"save", ""}, {"dir", config.Dir}, number("databases", store.Databases),
-		{"bind", s.Addr().IP.String()}, number("port", s.Addr().Port), number("maxclients", s.limits.Connections),
-		number("maxmemory", config.MaxMemory), {"maxmemory-policy", "noeviction"},
-		number("maxmemory-clients", s.limits.Buffers), number("proto-max-bulk-len", s.limits.Command.ArgumentBytes),
-		{"bf-error-rate", fmt.Sprint(defaultSpec.Rate)}, number("bf-initial-size", defaultSpec.Capacity),
-		number("bf-expansion-factor", defaultSpec.Expansion),
-	}
+	// Each pattern moves the settings that it matches from rest to chosen, so none is listed twice.
+	rest := s.settings()
 	var chosen []field
 	for _, pattern := range args[2:] {
 		glob, err := compileGlob(bytes.ToLower(pattern))
@@ -103,7 +122,7 @@ func (s *session) config(args [][]byte) {
 		rest = slices.DeleteFunc(rest, func(f field) bool {
 			matches := glob.matches(f.name)
 			if is(pattern, f.name) {
-				f.name = string(pattern) // Redis repeats a whole name as it was typed
+				f.name = string(pattern) // Redis repeats a whole name as it was typed.
 			}
 			if matches {
 				chosen = append(chosen, f)
@@ -117,11 +136,11 @@ func (s *session) config(args [][]byte) {
 	}
 }
 
-// maxDescribed keeps COMMAND's reply, which is far longer than the names asked for, small.
+// maxDescribed limits the names in one COMMAND, whose reply is far longer than the request.
 const maxDescribed = 1024
 
 func (s *session) command(args [][]byte) {
-	var chosen []*served
+	var chosen []*commandEntry
 	for _, name := range args[min(2, len(args)):min(2+maxDescribed, len(args))] {
 		chosen = append(chosen, s.find(name))
 	}
@@ -139,7 +158,7 @@ func (s *session) command(args [][]byte) {
 			s.describeCommand(cmd)
 		}
 	case is(args[1], "docs"):
-		chosen = slices.DeleteFunc(chosen, func(cmd *served) bool { return cmd == nil })
+		chosen = slices.DeleteFunc(chosen, func(cmd *commandEntry) bool { return cmd == nil })
 		s.out.Map(len(chosen))
 		for _, cmd := range chosen {
 			s.out.Bulk(cmd.name)
@@ -159,15 +178,21 @@ func (s *session) command(args [][]byte) {
 	}
 }
 
-func (s *session) describeCommand(cmd *served) {
+func (s *session) describeCommand(cmd *commandEntry) {
 	if cmd == nil {
 		s.out.Null()
 		return
 	}
-	arity, flag, keyed := cmd.least, "fast", min(1, cmd.lastKey*cmd.lastKey)
+	// A negative arity means "at least so many".
+	arity := cmd.least
 	if cmd.most != cmd.least {
 		arity = -arity
 	}
+	var firstKey, keyStep int64
+	if cmd.lastKey != 0 {
+		firstKey, keyStep = 1, 1
+	}
+	flag := "fast"
 	if cmd.traits&writes != 0 {
 		flag = "write"
 	} else if cmd.traits&reads != 0 {
@@ -178,10 +203,10 @@ func (s *session) describeCommand(cmd *served) {
 	s.out.Int(int64(arity))
 	s.out.Array(1)
 	s.out.Status(flag)
-	s.out.Int(int64(keyed)) // the first key
+	s.out.Int(firstKey)
 	s.out.Int(int64(cmd.lastKey))
-	s.out.Int(int64(keyed)) // the step between keys
-	// ACL categories, tips, key specifications and subcommands.
+	s.out.Int(keyStep)
+	// There are no ACL categories, tips, key specifications or subcommands.
 	for range 4 {
 		s.out.Array(0)
 	}

@@ -15,8 +15,11 @@ const (
 	keptItems = 16 << 10
 )
 
-// batch is a run of lookups, or of adds, on one filter. It meets the batch kernels
-// and the journal once, however many commands and sessions brought its items.
+// batch is a run of lookups, or of adds, on one filter. It takes the store's lock, calls the
+// filter and writes to the journal once, however many commands and sessions brought its items.
+//
+// For example, three pipelined BF.EXISTS on one name make a batch of three items and three
+// requests. A command for another name, or of another kind, first runs the batch so far.
 type batch struct {
 	access traits     // reads or writes
 	spec   store.Spec // of a filter that an add has to make
@@ -32,9 +35,9 @@ type batch struct {
 // request is one command's share of a batch.
 type request struct {
 	from  *session
-	cmd   *served
+	cmd   *commandEntry
 	items int32
-	array bool // whether its reply is one
+	array bool // whether the reply is an array, as for BF.MEXISTS
 }
 
 func (b *batch) memory() int {
@@ -42,22 +45,27 @@ func (b *batch) memory() int {
 	return itemSize*cap(b.items) + requestSize*cap(b.requests) + cap(b.answers)
 }
 
+// join puts the running command's items into the session's batch. Its reply is written when the batch runs.
 func (s *session) join(access traits, spec *store.Spec, name []byte, items [][]byte, array bool) {
 	b := s.batch
 	if len(b.items) == 0 || len(b.items) >= fullBatch ||
 		access != b.access || *spec != b.spec || s.db != b.db || string(name) != string(b.name) {
 		b.run()
-		b.access, b.spec, b.db, b.name = access, *spec, s.db, name
+		b.access = access
+		b.spec = *spec
+		b.db = s.db
+		b.name = name
 	}
 	if array {
 		b.items = append(b.items, items...)
 	} else {
-		b.items = append(b.items, items[0]) // spares a call to copy
+		b.items = append(b.items, items[0]) // This is quicker than copying a slice of one.
 	}
-	b.requests = append(b.requests, request{s, s.running, int32(len(items)), array})
+	b.requests = append(b.requests, request{from: s, cmd: s.running, items: int32(len(items)), array: array})
 }
 
-// run answers the batch. It must run before any other reply to its sessions, and before they read more.
+// run answers and empties the batch. It must be called before any other reply to its sessions, to
+// keep replies in order, and before they read more input, since the items point into their buffers.
 func (b *batch) run() {
 	if len(b.requests) == 0 {
 		return
@@ -65,7 +73,8 @@ func (b *batch) run() {
 	b.answers = slices.Grow(b.answers[:0], len(b.items))[:len(b.items)]
 	first := b.requests[0].from
 	first.lock(b.access)
-	began, wrote := first.uptime(), b.access == writes && first.wrote
+	began := first.uptime()
+	wrote := b.access == writes && first.wrote
 	if b.access == reads {
 		first.countLookups(b.name, len(b.requests))
 	}
@@ -75,7 +84,7 @@ func (b *batch) run() {
 		end := at + int(r.items)
 		var err error
 		if end > done {
-			// The batch stopped short: from there on, each command meets its own fate.
+			// The batch stopped at an error. From there on, each command is tried alone and gets its own error.
 			var more int
 			done = max(done, at)
 			more, err = b.ask(b.items[done:end], b.answers[done:end])
@@ -87,12 +96,19 @@ func (b *batch) run() {
 	}
 	first.unlock(b.access)
 	b.countCalls(first.uptime() - began)
+	b.reset()
+}
+
+// reset empties the batch, and keeps its memory unless that is large.
+func (b *batch) reset() {
 	if len(b.items) > keptItems {
 		*b = batch{}
 	}
-	clear(b.items) // they would keep an outgrown input buffer alive
+	clear(b.items) // They would keep an outgrown input buffer alive.
 	clear(b.requests)
-	b.name, b.items, b.requests = nil, b.items[:0], b.requests[:0]
+	b.name = nil
+	b.items = b.items[:0]
+	b.requests = b.requests[:0]
 }
 
 func (b *batch) ask(items [][]byte, answers []bool) (done int, err error) {
@@ -102,11 +118,13 @@ func (b *batch) ask(items [][]byte, answers []bool) (done int, err error) {
 	return b.db.Contains(b.name, items, answers, &b.scratch)
 }
 
-// countCalls shares the batch's time out among its commands, by their items.
+// countCalls divides the batch's time among its commands, in proportion to their items.
+// It updates the shared counters only once for each run of the same command.
 func (b *batch) countCalls(took time.Duration) {
 	var calls, items int64
 	for i, r := range b.requests {
-		calls, items = calls+1, items+int64(r.items)
+		calls++
+		items += int64(r.items)
 		if i+1 == len(b.requests) || b.requests[i+1].cmd != r.cmd {
 			r.cmd.calls.Add(calls)
 			r.cmd.nanoseconds.Add(int64(took) * items / int64(len(b.items)))
@@ -125,7 +143,8 @@ func (r request) answer(answers []bool, err error) {
 		out.Bools(answers)
 		return
 	case r.array && errors.Is(err, store.ErrFull):
-		// As RedisBloom does. Other errors replace the array, as clients overlook one inside it.
+		// RedisBloom puts this error at the end of the array. Other errors
+		// replace the array, because clients overlook an error inside it.
 		out.Array(len(answers) + 1)
 		out.Bools(answers)
 	}

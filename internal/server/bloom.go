@@ -59,6 +59,7 @@ func insertOption(arg []byte) string {
 	return ""
 }
 
+// parseInsert reads what follows the name in BF.INSERT. A refusal is the error reply, in RedisBloom's words.
 func parseInsert(args [][]byte) (spec store.Spec, items [][]byte, refusal string) {
 	spec = defaultSpec
 	creates, scales := true, true
@@ -85,7 +86,7 @@ func parseInsert(args [][]byte) (spec store.Spec, items [][]byte, refusal string
 		default:
 			return spec, nil, "Unknown argument received"
 		}
-		args = args[1:]
+		args = args[1:] // Skip the option's value.
 	}
 	switch {
 	case len(args) < 2:
@@ -110,7 +111,7 @@ func parseRate(arg []byte) (rate float64, refusal string) {
 }
 
 func parseBounded(arg []byte, what string, least, most int64) (value uint64, refusal string) {
-	n, ok := integer(arg)
+	n, ok := parseInt(arg)
 	switch {
 	case !ok:
 		return 0, "ERR bad " + what
@@ -129,6 +130,7 @@ func (s *session) bfReserve(args [][]byte) {
 	s.okOrFail(s.db.Reserve(args[1], spec))
 }
 
+// parseReserve reads what follows the name in BF.RESERVE.
 func parseReserve(args [][]byte) (spec store.Spec, refusal string) {
 	spec = defaultSpec
 	if spec.Rate, refusal = parseRate(args[0]); refusal != "" {
@@ -138,7 +140,7 @@ func parseReserve(args [][]byte) (spec store.Spec, refusal string) {
 		return spec, refusal
 	}
 	scales, expands := true, false
-	// Other words pass, as in RedisBloom: programs that send them must go on working.
+	// Unknown words are ignored, as in RedisBloom, so that programs that send them go on working.
 	for args = args[2:]; len(args) > 0; args = args[1:] {
 		switch {
 		case is(args[0], "nonscaling"):
@@ -152,10 +154,11 @@ func parseReserve(args [][]byte) (spec store.Spec, refusal string) {
 			expands = spec.Expansion > 0
 		}
 	}
+	if !scales && expands {
+		return spec, "Nonscaling filters cannot expand"
+	}
 	if !scales {
-		if spec.Expansion = 0; expands {
-			return spec, "Nonscaling filters cannot expand"
-		}
+		spec.Expansion = 0
 	}
 	return spec, ""
 }
@@ -213,7 +216,7 @@ func (s *session) bfInfo(args [][]byte) {
 }
 
 func (s *session) bfScanDump(args [][]byte) {
-	cursor, ok := integer(args[2])
+	cursor, ok := parseInt(args[2])
 	if !ok {
 		s.out.Error("Second argument must be numeric")
 		return
@@ -229,7 +232,7 @@ func (s *session) bfScanDump(args [][]byte) {
 }
 
 func (s *session) bfLoadChunk(args [][]byte) {
-	cursor, ok := integer(args[2])
+	cursor, ok := parseInt(args[2])
 	if !ok {
 		s.out.Error("ERR Second argument must be numeric")
 		return

@@ -5,8 +5,8 @@ import (
 	"sync/atomic"
 )
 
-// allowance is the memory that each connection has outside the budget, so that
-// small commands work whatever others hold, and touch no shared counter.
+// allowance is the memory that each connection may hold outside the budget. With it, small
+// commands work however much the others hold, and do not touch the shared counter.
 const allowance = 64 << 10
 
 var errBuffers = errors.New("the clients' commands and replies have reached their memory limit (--max-buffers)")
@@ -20,7 +20,7 @@ type budget struct {
 // share is one holder's part of a budget.
 type share struct {
 	budget  *budget
-	counted int64
+	counted int64 // the bytes that it adds to budget.used
 }
 
 // hold records how many bytes the holder has now.
@@ -31,26 +31,33 @@ func (s *share) hold(bytes int) {
 	}
 }
 
-// over reports whether the holder adds to a budget that is overdrawn.
-func (s *share) over() bool { return s.counted > 0 && s.budget.used.Load() > s.budget.limit }
+// overdrawn reports whether the budget is over its limit and this holder contributes to that.
+func (s *share) overdrawn() bool { return s.counted > 0 && s.budget.used.Load() > s.budget.limit }
 
-// tight reports whether the holder should keep nothing for speed. That leaves idle connections half at most.
+// tight reports whether the holder should free the buffers that it keeps only for speed.
+// It does so from half of the limit on, so idle connections never hold more than that half.
 func (s *share) tight() bool { return s.counted > 0 && s.budget.used.Load() > s.budget.limit/2 }
 
-// affordable counts the session's memory, but for what its socket has still to send.
-func (s *session) affordable() bool {
+// updateShare counts the session's memory toward the budget. The outbox counts its unsent replies itself.
+func (s *session) updateShare() {
 	bytes := s.in.Memory() + s.out.Memory() + s.own.memory()
 	if s.queue != nil {
 		bytes += s.queue.size
 	}
 	s.share.hold(bytes)
-	return !s.share.over()
+}
+
+// affordable updates the session's share, and reports whether the budget allows it.
+func (s *session) affordable() bool {
+	s.updateShare()
+	return !s.share.overdrawn()
 }
 
 // fill reads more input, if there is memory for it. A command that has its
 // memory already is not refused because others have overdrawn the budget.
 func (s *session) fill() error {
-	if s.affordable(); s.share.tight() {
+	s.updateShare()
+	if s.share.tight() {
 		s.in.Shrink()
 		s.out.Shrink()
 		s.own = batch{}

@@ -48,7 +48,8 @@ func TestConnectionsShareOneLimitOnMemory(t *testing.T) {
 	hog.send("\n")
 	hog.reply()
 	other.awaitBuffers(0, 0) // an idle connection gives way
-	if other.send(long); other.reply() != ":0\r\n" {
+	other.send(long)
+	if other.reply() != ":0\r\n" {
 		t.Error("the memory did not come back")
 	}
 }

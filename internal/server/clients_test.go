@@ -29,9 +29,12 @@ func TestGoRedis(t *testing.T) {
 	https := httptest.NewTLSServer(nil)
 	https.Close()
 	for protocol, secure := range map[int]bool{2: false, 3: true} {
-		options := redis.Options{Protocol: protocol, Password: "sesame", ClientName: "test", DialTimeout: patience, ReadTimeout: patience}
+		options := redis.Options{
+			Protocol: protocol, Password: "sesame", ClientName: "test", DialTimeout: patience, ReadTimeout: patience,
+		}
 		options.Addr, _ = start(t, func(c *Config) {
-			if withPassword(c); secure {
+			withPassword(c)
+			if secure {
 				c.TLS = &tls.Config{Certificates: https.TLS.Certificates}
 				options.TLSConfig = https.Client().Transport.(*http.Transport).TLSClientConfig
 			}
@@ -50,14 +53,16 @@ func TestGoRedis(t *testing.T) {
 		}
 		for dump := (redis.ScanDump{}); ; {
 			dump, err = r.BFScanDump(ctx, "f", dump.Iter).Result()
-			if testenv.Check(t, err); dump.Iter == 0 {
+			testenv.Check(t, err)
+			if dump.Iter == 0 {
 				break
 			}
 			equal(t, r.BFLoadChunk(ctx, "copy", dump.Iter, dump.Data), "OK")
 		}
 		equal(t, r.BFExists(ctx, "copy", "b"), true)
 		equal(t, r.BFCard(ctx, "copy"), 3)
-		equal(t, r.BFInfo(ctx, "copy"), redis.BFInfo{Capacity: 10, Size: 128, Filters: 2, ItemsInserted: 3, ExpansionRate: 4})
+		wantInfo := redis.BFInfo{Capacity: 10, Size: 128, Filters: 2, ItemsInserted: 3, ExpansionRate: 4}
+		equal(t, r.BFInfo(ctx, "copy"), wantInfo)
 		equal(t, r.Expire(ctx, "f", time.Hour), true)
 		if commands, err := r.Command(ctx).Result(); err != nil || !commands["bf.exists"].ReadOnly {
 			t.Errorf("COMMAND: %v", err)

@@ -10,6 +10,7 @@ import (
 	"github.com/bloomline/bloomline/internal/server/store"
 )
 
+// traits is a set of flags that say how a command is run.
 type traits uint8
 
 const (
@@ -23,12 +24,12 @@ const (
 	slow                           // may take long, so no event loop runs it
 )
 
-// many is the most arguments, or the last key, of a command that takes any number.
+// many stands for "no limit" in a command's most and lastKey.
 const many = -1
 
 type command struct {
 	name        string
-	least, most int // arguments, the name included
+	least, most int // the number of arguments, including the name
 	lastKey     int // keys start at argument 1; 0 if there are none
 	traits      traits
 	run         func(s *session, args [][]byte)
@@ -96,22 +97,22 @@ func commandTable() []command {
 	}
 }
 
-// served is a command and its use so far.
-type served struct {
+// commandEntry is a command, with the statistics that INFO shows for it.
+type commandEntry struct {
 	command
 	calls, rejected, failed, nanoseconds atomic.Int64
 }
 
-func servedCommands() []served {
+func newCommandEntries() []commandEntry {
 	commands := commandTable()
-	table := make([]served, len(commands))
+	table := make([]commandEntry, len(commands))
 	for i := range table {
 		table[i].command = commands[i]
 	}
 	return table
 }
 
-func (s *Server) find(name []byte) *served {
+func (s *Server) find(name []byte) *commandEntry {
 	for i := range s.table {
 		if is(name, s.table[i].name) {
 			return &s.table[i]
@@ -131,7 +132,7 @@ func (c *command) keys(args [][]byte) [][]byte {
 	return args[1 : 1+c.lastKey]
 }
 
-// reservation bounds what the command writes to the journal.
+// reservation returns an upper bound on what the command writes to the journal.
 func (c *command) reservation(args [][]byte) store.Reservation {
 	switch {
 	case c.traits&writes == 0:
@@ -160,7 +161,7 @@ func is(arg []byte, keyword string) bool {
 	return true
 }
 
-func integer(arg []byte) (int64, bool) {
+func parseInt(arg []byte) (int64, bool) {
 	n, err := strconv.ParseInt(string(arg), 10, 64)
 	return n, err == nil
 }
@@ -194,7 +195,7 @@ func (s *session) unknownSubcommand(args [][]byte) {
 	s.out.Error(fmt.Sprintf("ERR unknown subcommand or wrong number of arguments for '%s'", clip(args[1])))
 }
 
-// fail answers with an error of the store.
+// fail replies with an error, behind the code that Redis has for its kind.
 func (s *session) fail(err error) {
 	code := "ERR "
 	switch {

@@ -14,13 +14,15 @@ import (
 	"github.com/bloomline/bloomline/internal/test/testenv"
 )
 
+// exchange is a command and the reply that RedisBloom gave to it.
+type exchange struct {
+	Proto       int
+	Case, Reply string
+	Cmd         []string
+}
+
 // TestTranscript replays what RedisBloom 8.8.0 answered: singly, and as one pipeline.
 func TestTranscript(t *testing.T) {
-	type exchange struct {
-		Proto       int
-		Case, Reply string
-		Cmd         []string
-	}
 	recorded, err := os.ReadFile("testdata/transcript.jsonl")
 	testenv.Check(t, err)
 	cases, total := map[string][]exchange{}, 0
@@ -28,7 +30,8 @@ func TestTranscript(t *testing.T) {
 		var e exchange
 		testenv.Check(t, json.Unmarshal([]byte(line), &e))
 		name := fmt.Sprint(e.Case, e.Proto)
-		cases[name], total = append(cases[name], e), total+1
+		cases[name] = append(cases[name], e)
+		total++
 	}
 	if total != 230 {
 		t.Fatalf("%d exchanges", total)
@@ -37,37 +40,66 @@ func TestTranscript(t *testing.T) {
 	for name, exchanges := range cases {
 		for _, pipelined := range []bool{false, true} {
 			w := dial(t, addr)
-			w.play("FLUSHALL => +OK")
-			if exchanges[0].Proto == 3 {
-				w.play("HELLO 3 => %7...")
-			}
-			var all string
-			for _, e := range exchanges {
-				all += encode(e.Cmd...)
-			}
-			if pipelined {
-				w.send(all)
-			}
-			for _, e := range exchanges {
-				if !pipelined {
-					w.send(encode(e.Cmd...))
-				}
-				want := regexp.MustCompile("^" + strings.ReplaceAll(regexp.QuoteMeta(e.Reply), "<size>", `\d+`) + "$")
-				if got := w.reply(); !want.MatchString(got) {
-					t.Errorf("%s: %q: got %q, want %q", name, e.Cmd, got, e.Reply)
-				}
-			}
+			w.replay(name, exchanges, pipelined)
 			w.Close()
 		}
 	}
 }
+
+// replay sends one case's commands to an empty server, and compares the replies.
+func (w *wire) replay(name string, exchanges []exchange, pipelined bool) {
+	w.play("FLUSHALL => +OK")
+	if exchanges[0].Proto == 3 {
+		w.play("HELLO 3 => %7...")
+	}
+	if pipelined {
+		var all string
+		for _, e := range exchanges {
+			all += encode(e.Cmd...)
+		}
+		w.send(all)
+	}
+	for _, e := range exchanges {
+		if !pipelined {
+			w.send(encode(e.Cmd...))
+		}
+		want := regexp.MustCompile("^" + strings.ReplaceAll(regexp.QuoteMeta(e.Reply), "<size>", `\d+`) + "$")
+		if got := w.reply(); !want.MatchString(got) {
+			w.t.Errorf("%s: %q: got %q, want %q", name, e.Cmd, got, e.Reply)
+		}
+	}
+}
+
+// generalCommands is a script of commands that are separated by semicolons.
+const generalCommands = `
+	PING; ping hi; PING a b; ECHO "a\r\nb"; ECHO; NOSUCH; nosuch "a\r\nb" c; SELECT 0; SELECT 99; SELECT x; AUTH x;
+	AUTH default x; AUTH other x; HELLO 4; HELLO x; HELLO 2 bogus; CLIENT GETNAME; CLIENT SETNAME "a b";
+	CLIENT SETNAME me; CLIENT GETNAME; DBSIZE; EXISTS a a z; TYPE z; TTL z; TTL a; PERSIST a; EXPIRE z 5; EXPIRE a x;
+	EXPIRE a 9223372036854775807; EXPIRE a 5 bogus; EXPIRE a 5000 XX; EXPIRE a 5000 GT; EXPIRE a 5000 NX;
+	EXPIRE a 6000 NX; EXPIRE a 4000 GT; EXPIRE a 6000 XX GT; EXPIRE a 7000 LT; EXPIRE b 7000 LT; EXPIRE a 1 NX XX;
+	EXPIRE a 1 GT LT; RENAME z y; RENAME a a; RENAME a b; EXISTS a; PERSIST b; PERSIST b; EXPIRE c -1; EXISTS c;
+	SCAN x; SCAN 0 COUNT 0; SCAN 0 COUNT x; SCAN 0 MATCH; SCAN 0 TYPE string; SCAN 0 MATCH *y; SCAN 0 MATCH x\*;
+	SCAN 0 MATCH [c-a]; SCAN 0 MATCH ?[^*]*; SCAN 0 MATCH [; SCAN 0 MATCH *x*/*; SCAN 0 MATCH x[\*];
+	CONFIG GET nosuch; CONFIG GET MAXMEMORY-POLICY; COMMAND INFO nosuch; EXEC; DISCARD; MULTI; MULTI; PING;
+	RENAME z y; EXEC; MULTI; DEL b; DISCARD; MULTI; DEL b; NOSUCH; PING; EXEC; MULTI; TTL; EXEC; MULTI; SAVE; EXEC;
+	PTTL z; PTTL b; EXPIRETIME b; PEXPIRETIME z; PEXPIRE b x; PEXPIRE z 5; PEXPIRE b 9223372036854775807;
+	EXPIRE b -9223372036854775807; PEXPIRE b 500000; EXPIREAT b 9223372036854775807; EXPIREAT b 4102444800;
+	PEXPIRETIME b; PEXPIREAT b 4102444800499 GT; EXPIRETIME b; PEXPIREAT b 4102444800500 LT;
+	PEXPIREAT b 4102444800500 XX; EXPIRETIME b; EXPIREAT b 5 GT; PEXPIREAT b 9223372036854775807; PERSIST b;
+	EXPIREAT p 5; PEXPIRE q 0; EXISTS p q; TOUCH b b z; TOUCH; KEYS *y; KEYS z*; KEYS; RENAMENX z y; RENAMENX b b;
+	RENAMENX b x/y; RENAMENX r s; EXISTS r s; UNLINK s s z; UNLINK; ROLE; ROLE x; MEMORY USAGE z;
+	MEMORY USAGE z SAMPLES 0; MEMORY USAGE; MEMORY USAGE z SAMPLES; MEMORY USAGE z SAMPLES x;
+	MEMORY USAGE z SAMPLES -1; SELECT 15; DBSIZE; EXISTS b; KEYS *; SCAN 0; FLUSHDB; FLUSHDB now; FLUSHDB SYNC x;
+	SELECT 16; SELECT -1; MULTI; SELECT 0; DBSIZE; EXEC; DBSIZE; MULTI; EXEC; DEL b b z; SAVE; FLUSHALL now;
+	FLUSHDB ASYNC; DBSIZE; FLUSHALL ASYNC; LASTSAVE x; BGSAVE now; BGSAVE SCHEDULE; QUIT`
 
 // TestAgainstRedis compares the commands around BF.* with Redis's own, on keys that each server makes its way.
 func TestAgainstRedis(t *testing.T) {
 	testenv.SkipIfShort(t)
 	// Redis cannot choose a free port, and another test could take one chosen for it.
 	t.Chdir(t.TempDir())
-	testenv.Start(t, exec.Command(testenv.Tool(t, "redis-server"), "--port", "0", "--unixsocket", "socket", "--save", ""))
+	program := testenv.Tool(t, "redis-server")
+	testenv.Start(t, exec.Command(program, "--port", "0", "--unixsocket", "socket", "--save", ""))
 	testenv.Eventually(t, "Redis", func() bool {
 		conn, err := net.Dial("unix", "socket")
 		return err == nil && conn.Close() == nil
@@ -77,21 +109,7 @@ func TestAgainstRedis(t *testing.T) {
 		redis.ask("SADD", name, "item")
 		ours.ask("BF.ADD", name, "item")
 	}
-	for command := range strings.SplitSeq(`PING; ping hi; PING a b; ECHO "a\r\nb"; ECHO; NOSUCH; nosuch "a\r\nb" c; SELECT 0; SELECT 99; SELECT x;
-		AUTH x; AUTH default x; AUTH other x; HELLO 4; HELLO x; HELLO 2 bogus; CLIENT GETNAME; CLIENT SETNAME "a b"; CLIENT SETNAME me; CLIENT GETNAME;
-		DBSIZE; EXISTS a a z; TYPE z; TTL z; TTL a; PERSIST a; EXPIRE z 5; EXPIRE a x; EXPIRE a 9223372036854775807; EXPIRE a 5 bogus;
-		EXPIRE a 5000 XX; EXPIRE a 5000 GT; EXPIRE a 5000 NX; EXPIRE a 6000 NX; EXPIRE a 4000 GT; EXPIRE a 6000 XX GT; EXPIRE a 7000 LT;
-		EXPIRE b 7000 LT; EXPIRE a 1 NX XX; EXPIRE a 1 GT LT; RENAME z y; RENAME a a; RENAME a b; EXISTS a; PERSIST b; PERSIST b; EXPIRE c -1; EXISTS c;
-		SCAN x; SCAN 0 COUNT 0; SCAN 0 COUNT x; SCAN 0 MATCH; SCAN 0 TYPE string; SCAN 0 MATCH *y; SCAN 0 MATCH x\*; SCAN 0 MATCH [c-a];
-		SCAN 0 MATCH ?[^*]*; SCAN 0 MATCH [; SCAN 0 MATCH *x*/*; SCAN 0 MATCH x[\*]; CONFIG GET nosuch; CONFIG GET MAXMEMORY-POLICY; COMMAND INFO nosuch;
-		EXEC; DISCARD; MULTI; MULTI; PING; RENAME z y; EXEC; MULTI; DEL b; DISCARD; MULTI; DEL b; NOSUCH; PING; EXEC; MULTI; TTL; EXEC; MULTI; SAVE; EXEC;
-		PTTL z; PTTL b; EXPIRETIME b; PEXPIRETIME z; PEXPIRE b x; PEXPIRE z 5; PEXPIRE b 9223372036854775807; EXPIRE b -9223372036854775807; PEXPIRE b 500000;
-		EXPIREAT b 9223372036854775807; EXPIREAT b 4102444800; PEXPIRETIME b; PEXPIREAT b 4102444800499 GT; EXPIRETIME b; PEXPIREAT b 4102444800500 LT;
-		PEXPIREAT b 4102444800500 XX; EXPIRETIME b; EXPIREAT b 5 GT; PEXPIREAT b 9223372036854775807; PERSIST b; EXPIREAT p 5; PEXPIRE q 0; EXISTS p q;
-		TOUCH b b z; TOUCH; KEYS *y; KEYS z*; KEYS; RENAMENX z y; RENAMENX b b; RENAMENX b x/y; RENAMENX r s; EXISTS r s; UNLINK s s z; UNLINK;
-		ROLE; ROLE x; MEMORY USAGE z; MEMORY USAGE z SAMPLES 0; MEMORY USAGE; MEMORY USAGE z SAMPLES; MEMORY USAGE z SAMPLES x; MEMORY USAGE z SAMPLES -1;
-		SELECT 15; DBSIZE; EXISTS b; KEYS *; SCAN 0; FLUSHDB; FLUSHDB now; FLUSHDB SYNC x; SELECT 16; SELECT -1; MULTI; SELECT 0; DBSIZE; EXEC; DBSIZE;
-		MULTI; EXEC; DEL b b z; SAVE; FLUSHALL now; FLUSHDB ASYNC; DBSIZE; FLUSHALL ASYNC; LASTSAVE x; BGSAVE now; BGSAVE SCHEDULE; QUIT`, ";") {
+	for command := range strings.SplitSeq(generalCommands, ";") {
 		command = strings.TrimSpace(command) + "\r\n"
 		redis.send(command)
 		ours.send(command)
@@ -123,13 +141,15 @@ func TestOperatorCommands(t *testing.T) {
 		CLIENT ID => :1
 		BF.RESERVE big 0.001 1000000000 => -OOM ...
 		BF.RESERVE strict 1e-30 1000 => -ERR a rate of 1e-30 is out of reach...
-		BF.RESERVE strict 1e-12 10000000 => -ERR with 64-bit hashes, a scalable filter cannot keep a rate of 1e-12 for 10000000 items...
 		MODULE LIST => *1 *8 $4 name $2 bf $3 ver :80800...
 		BF.SCANDUMP g -1 => -ERR the cursor...
 		BF.LOADCHUNK h 1 other => -ERR this is not the first chunk of a dump from RedisBloom or Bloomline
 		HELLO 3 SETNAME me => %7 $6 server $9 bloomline...
 		CONFIG GET databases => %1 $9 databases $2 16`)
-	if list := w.ask("CLIENT", "LIST"); !strings.Contains(list, " name=me ") || !strings.Contains(list, " lib-name=mine ") {
+	w.play("BF.RESERVE strict 1e-12 10000000 => " +
+		"-ERR with 64-bit hashes, a scalable filter cannot keep a rate of 1e-12 for 10000000 items...")
+	list := w.ask("CLIENT", "LIST")
+	if !strings.Contains(list, " name=me ") || !strings.Contains(list, " lib-name=mine ") {
 		t.Errorf("CLIENT LIST: %q", list)
 	}
 	if ttl := w.ask("TTL", "g"); !regexp.MustCompile(`^:(5000|4\d\d\d)\r`).MatchString(ttl) {
@@ -179,14 +199,16 @@ func (w *wire) info(name string) string {
 
 func TestInfoCounts(t *testing.T) {
 	w := connect(t, nil)
-	w.send("BF.ADD f a\r\nBF.EXISTS f a\r\nBF.MEXISTS f a b\r\nBF.EXISTS f b\r\nBF.EXISTS g a\r\nBF.EXISTS f\r\nBF.INFO g\r\n")
+	w.send("BF.ADD f a\r\nBF.EXISTS f a\r\nBF.MEXISTS f a b\r\nBF.EXISTS f b\r\n" +
+		"BF.EXISTS g a\r\nBF.EXISTS f\r\nBF.INFO g\r\n")
 	for range 7 {
 		w.reply()
 	}
 	for _, want := range [][2]string{
 		{"total_commands_processed", "6"}, {"keyspace_hits", "3"}, {"keyspace_misses", "2"},
 		{"cmdstat_bf.exists", `calls=3,usec=\d+,usec_per_call=\d+\.\d\d,rejected_calls=1,failed_calls=0`},
-		{"cmdstat_bf.info", "calls=1,.*,failed_calls=1"}, {"arch_bits", "32|64"}, {"rdb_changes_since_last_save", "2"}, {"rdb_saves", "0"},
+		{"cmdstat_bf.info", "calls=1,.*,failed_calls=1"},
+		{"arch_bits", "32|64"}, {"rdb_changes_since_last_save", "2"}, {"rdb_saves", "0"},
 	} {
 		if got := w.info(want[0]); !regexp.MustCompile("^(" + want[1] + ")$").MatchString(got) {
 			t.Errorf("%s is %q, want %s", want[0], got, want[1])
@@ -199,7 +221,8 @@ func TestInfoCounts(t *testing.T) {
 	}
 	w.play("LASTSAVE => :" + w.info("rdb_last_save_time"))
 	var memory int
-	if _, err := fmt.Sscanf(w.ask("MEMORY", "USAGE", "f"), ":%d", &memory); err != nil || fmt.Sprint(memory) != w.info("used_memory") {
+	_, err := fmt.Sscanf(w.ask("MEMORY", "USAGE", "f"), ":%d", &memory)
+	if err != nil || fmt.Sprint(memory) != w.info("used_memory") {
 		t.Errorf("MEMORY USAGE is %d of %s: %v", memory, w.info("used_memory"), err)
 	}
 }
@@ -233,13 +256,17 @@ func TestBatchingChangesNoReply(t *testing.T) {
 	var commands []string
 	for range 300 {
 		name := []string{"grows", "fixed", "missing"}[random.IntN(3)]
-		forms := []string{"BF.EXISTS %s %[2]d", "BF.MEXISTS %s %d %d %d", "BF.CARD %[1]s", "BF.INSERT %s NOCREATE ITEMS %d %d %d", "BF.INSERT %s CAPACITY x%d ITEMS %d %d"}
+		forms := []string{
+			"BF.EXISTS %s %[2]d", "BF.MEXISTS %s %d %d %d", "BF.CARD %[1]s",
+			"BF.INSERT %s NOCREATE ITEMS %d %d %d", "BF.INSERT %s CAPACITY x%d ITEMS %d %d",
+		}
 		if name != "missing" {
 			forms = append(forms, "BF.ADD %s %[2]d", "BF.MADD %s %d %d %d")
 		}
 		form := forms[random.IntN(len(forms))]
 		for range 1 + random.IntN(6) {
-			commands = append(commands, fmt.Sprintf(form+"\r\n", name, random.IntN(200), random.IntN(200), random.IntN(200)))
+			command := fmt.Sprintf(form+"\r\n", name, random.IntN(200), random.IntN(200), random.IntN(200))
+			commands = append(commands, command)
 		}
 	}
 	w := connect(t, nil)
@@ -273,7 +300,7 @@ func TestBatchingChangesNoReply(t *testing.T) {
 // FuzzCommands checks that any command gets exactly one well-formed reply.
 func FuzzCommands(f *testing.F) {
 	for _, cmd := range commandTable() {
-		f.Add(cmd.name + " 0 0.1 10\nbf.add 0 a\n" + cmd.name + " 0 0\nmulti\n" + cmd.name + " 0\n" + cmd.name + "\nexec")
+		f.Add(strings.ReplaceAll("? 0 0.1 10\nbf.add 0 a\n? 0 0\nmulti\n? 0\n?\nexec", "?", cmd.name))
 	}
 	addr, _ := start(f, nil)
 	w := dial(f, addr)

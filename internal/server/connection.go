@@ -13,7 +13,7 @@ import (
 	"github.com/bloomline/bloomline/internal/server/store"
 )
 
-// Clients pick their commands by these, so they name what the replies follow.
+// Clients choose their commands by these versions, so they are those of the Redis and RedisBloom that we imitate.
 const (
 	redisVersion  = "7.2.0"
 	moduleVersion = 80800
@@ -40,14 +40,15 @@ func (s *session) quit([][]byte) {
 }
 
 func (s *session) selectDB(args [][]byte) {
-	switch n, ok := integer(args[1]); {
+	switch n, ok := parseInt(args[1]); {
 	case !ok:
 		s.out.Error(errNotInteger)
 	case n < 0 || n >= store.Databases:
 		s.out.Error("ERR DB index is out of range")
 	default:
 		s.mu.Lock()
-		s.db, s.label.db = s.store.DB(int(n)), int(n)
+		s.db = s.store.DB(int(n))
+		s.label.db = int(n)
 		s.mu.Unlock()
 		s.out.Status("OK")
 	}
@@ -55,7 +56,7 @@ func (s *session) selectDB(args [][]byte) {
 
 // login trusts the session if the password is right. The only user is "default".
 func (s *session) login(user, password []byte) bool {
-	// Digests have one length, so the time taken tells nothing of the password's.
+	// Digests all have the same length, so the time that the comparison takes does not reveal the password's.
 	given, wanted := sha256.Sum256(password), sha256.Sum256([]byte(s.password))
 	right := s.password == "" || subtle.ConstantTimeCompare(given[:], wanted[:]) == 1
 	if !right || string(user) != "default" {
@@ -82,16 +83,19 @@ func (s *session) auth(args [][]byte) {
 
 func (s *session) hello(args [][]byte) {
 	resp3 := s.out.RESP3
-	if args = args[1:]; len(args) > 0 {
-		version, ok := integer(args[0])
+	args = args[1:]
+	if len(args) > 0 {
+		version, ok := parseInt(args[0])
 		if !ok {
 			s.out.Error("ERR Protocol version is not an integer or out of range")
 			return
-		} else if version != 2 && version != 3 {
+		}
+		if version != 2 && version != 3 {
 			s.out.Error("NOPROTO unsupported protocol version")
 			return
 		}
-		resp3, args = version == 3, args[1:]
+		resp3 = version == 3
+		args = args[1:]
 	}
 	var name []byte
 	for len(args) > 0 {
@@ -102,7 +106,8 @@ func (s *session) hello(args [][]byte) {
 			}
 			args = args[3:]
 		case is(args[0], "setname") && len(args) >= 2:
-			name, args = args[1], args[2:]
+			name = args[1]
+			args = args[2:]
 		default:
 			s.out.Error(fmt.Sprintf("ERR Syntax error in HELLO option '%s'", clip(args[0])))
 			return
@@ -110,10 +115,13 @@ func (s *session) hello(args [][]byte) {
 	}
 	if !s.trusted {
 		s.out.Error("NOAUTH HELLO must be called with the client already authenticated, or with AUTH <user> <pass>")
-	} else if name == nil || s.setLabel(&s.label.name, name) {
-		s.out.RESP3 = resp3
-		s.greet()
+		return
 	}
+	if name != nil && !s.setLabel(&s.label.name, name) {
+		return
+	}
+	s.out.RESP3 = resp3
+	s.greet()
 }
 
 func (s *session) greet() {
@@ -139,7 +147,8 @@ func (s *session) pair(key, value string) {
 	s.out.Bulk(value)
 }
 
-// setLabel refuses text that could forge a field or a line of CLIENT LIST.
+// setLabel sets a field of the session's label, or replies with an error and returns false.
+// It refuses text that could forge a field or a line of CLIENT LIST.
 func (s *session) setLabel(field *string, text []byte) bool {
 	if len(text) > maxLabel {
 		s.out.Error(fmt.Sprintf("ERR Client names cannot be longer than %d bytes.", maxLabel))

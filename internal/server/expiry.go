@@ -15,10 +15,10 @@ type timeUnit struct {
 }
 
 var (
-	seconds          = timeUnit{1000, false}
-	milliseconds     = timeUnit{1, false}
-	unixSeconds      = timeUnit{1000, true}
-	unixMilliseconds = timeUnit{1, true}
+	seconds          = timeUnit{milliseconds: 1000}
+	milliseconds     = timeUnit{milliseconds: 1}
+	unixSeconds      = timeUnit{milliseconds: 1000, absolute: true}
+	unixMilliseconds = timeUnit{milliseconds: 1, absolute: true}
 )
 
 // origin returns the Unix milliseconds from which the unit counts.
@@ -29,7 +29,10 @@ func (u timeUnit) origin(now int64) int64 {
 	return now
 }
 
+// expire runs EXPIRE and its relatives.
 func (u timeUnit) expire(s *session, args [][]byte) {
+	// The options set the expiry only if there is none (NX), if there is one (XX),
+	// or if the new one is later (GT) or earlier (LT).
 	var nx, xx, gt, lt bool
 	for _, option := range args[3:] {
 		switch {
@@ -46,7 +49,7 @@ func (u timeUnit) expire(s *session, args [][]byte) {
 			return
 		}
 	}
-	n, numeric := integer(args[2])
+	n, numeric := parseInt(args[2])
 	now := time.Now().UnixMilli()
 	at := min(u.origin(now)+n*u.milliseconds, store.Never-1)
 	old, found := s.db.Expiry(args[1])
@@ -68,6 +71,7 @@ func (u timeUnit) expire(s *session, args [][]byte) {
 	}
 }
 
+// ttl runs TTL and its relatives.
 func (u timeUnit) ttl(s *session, args [][]byte) {
 	switch at, found := s.db.Expiry(args[1]); {
 	case !found:
@@ -76,7 +80,8 @@ func (u timeUnit) ttl(s *session, args [][]byte) {
 		s.out.Int(-1)
 	default:
 		left := max(0, at-u.origin(time.Now().UnixMilli()))
-		s.out.Int(left/u.milliseconds + left%u.milliseconds*2/u.milliseconds) // to the nearest
+		whole, rest := left/u.milliseconds, left%u.milliseconds
+		s.out.Int(whole + 2*rest/u.milliseconds) // This rounds to the nearest unit.
 	}
 }
 

@@ -45,7 +45,8 @@ func TestASlowReaderGetsItsLastReplies(t *testing.T) {
 		received += n
 	}
 	n, err := io.Copy(io.Discard, w)
-	if received += n; received != size || err != nil {
+	received += n
+	if received != size || err != nil {
 		t.Errorf("got %d of %d bytes: %v", received, size, err)
 	}
 }

@@ -35,7 +35,8 @@ func compileGlob(pattern []byte) (glob, error) {
 		default:
 			step.bytes[pattern[0]] = true
 		}
-		g, pattern = append(g, step), pattern[min(1, len(pattern)):]
+		g = append(g, step)
+		pattern = pattern[min(1, len(pattern)):] // An unclosed class leaves nothing to skip.
 	}
 	return g, nil
 }
@@ -46,7 +47,7 @@ func (s *globStep) invert() {
 	}
 }
 
-// readClass reads up to the closing bracket.
+// readClass reads a class such as [a-z], from after its opening bracket up to its closing one.
 func (s *globStep) readClass(class []byte) (rest []byte) {
 	if len(class) > 0 && class[0] == '^' {
 		class = class[1:]
@@ -55,9 +56,11 @@ func (s *globStep) readClass(class []byte) (rest []byte) {
 	for ; len(class) > 0 && class[0] != ']'; class = class[1:] {
 		from, to := class[0], class[0]
 		if from == '\\' && len(class) > 1 {
-			from, to, class = class[1], class[1], class[1:]
+			from, to = class[1], class[1]
+			class = class[1:]
 		} else if len(class) > 2 && class[1] == '-' {
-			to, class = class[2], class[2:]
+			to = class[2]
+			class = class[2:]
 		}
 		for c := int(min(from, to)); c <= int(max(from, to)); c++ {
 			s.bytes[c] = true
@@ -66,15 +69,21 @@ func (s *globStep) readClass(class []byte) (rest []byte) {
 	return class
 }
 
+// matches reports whether the pattern matches the whole text. Each star first matches nothing.
+// After a mismatch, the latest star takes one more byte and the steps after it are tried
+// again. Earlier stars never need to take more.
 func (g glob) matches(text string) bool {
-	// Only the last star passed ever needs to take more.
-	step, star, starEnd := 0, -1, 0
+	step := 0
+	star := -1   // the latest star's step
+	starEnd := 0 // where its match ends in the text
 	for at := 0; at < len(text); {
 		switch {
 		case step < len(g) && g[step].star:
-			star, starEnd, step = step, at, step+1
+			star, starEnd = step, at
+			step++
 		case step < len(g) && g[step].bytes[text[at]]:
-			step, at = step+1, at+1
+			step++
+			at++
 		case star >= 0:
 			starEnd++
 			step, at = star+1, starEnd

@@ -16,7 +16,7 @@ import (
 	"github.com/bloomline/bloomline/internal/test/testenv"
 )
 
-// patience only ends a hung test.
+// patience is a timeout that only a hung test reaches.
 const patience = 5 * time.Minute
 
 // start runs a server in this process until stop or the end of the test.
@@ -57,7 +57,7 @@ func startServer(t testing.TB, dir string, adjust func(*Config)) (s *Server, sto
 	return s, stop
 }
 
-// wire is a client that shows the bytes.
+// wire is a client that works with the protocol's raw bytes.
 type wire struct {
 	t testing.TB
 	net.Conn
@@ -133,7 +133,8 @@ func (w *wire) ask(args ...string) string {
 	return w.reply()
 }
 
-// play runs lines of "command => reply", the reply with spaces for line ends. A final ... stands for any rest.
+// play runs lines of the form "command => reply". The reply is written with
+// spaces in place of its line ends, and a final "..." matches any rest.
 func (w *wire) play(script string) {
 	w.t.Helper()
 	for line := range strings.Lines(strings.TrimSpace(script)) {

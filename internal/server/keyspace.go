@@ -11,12 +11,18 @@ const TypeName = "MBbloom--"
 
 const errNoSuchKey = "ERR no such key"
 
+// hasFilter reports whether a name has a filter in the session's database.
+func (s *session) hasFilter(name []byte) bool {
+	_, found := s.db.Expiry(name)
+	return found
+}
+
 func (s *session) del(args [][]byte) { s.intOrFail(s.db.Delete(args[1:])) }
 
 func (s *session) exists(args [][]byte) {
 	var n int64
 	for _, name := range args[1:] {
-		if _, ok := s.db.Expiry(name); ok {
+		if s.hasFilter(name) {
 			n++
 		}
 	}
@@ -24,7 +30,7 @@ func (s *session) exists(args [][]byte) {
 }
 
 func (s *session) typeOf(args [][]byte) {
-	if _, ok := s.db.Expiry(args[1]); ok {
+	if s.hasFilter(args[1]) {
 		s.out.Status(TypeName)
 	} else {
 		s.out.Status("none")
@@ -32,7 +38,7 @@ func (s *session) typeOf(args [][]byte) {
 }
 
 func (s *session) rename(args [][]byte) {
-	if _, ok := s.db.Expiry(args[1]); !ok {
+	if !s.hasFilter(args[1]) {
 		s.out.Error(errNoSuchKey)
 		return
 	}
@@ -40,11 +46,10 @@ func (s *session) rename(args [][]byte) {
 }
 
 func (s *session) renameNX(args [][]byte) {
-	_, found := s.db.Expiry(args[1])
-	switch _, taken := s.db.Expiry(args[2]); {
-	case !found:
+	switch {
+	case !s.hasFilter(args[1]):
 		s.out.Error(errNoSuchKey)
-	case taken:
+	case s.hasFilter(args[2]):
 		s.out.Int(0)
 	default:
 		s.intOrFail(1, s.db.Rename(args[1], args[2]))
@@ -62,25 +67,28 @@ func (s *session) keys(args [][]byte) {
 }
 
 func (s *session) scan(args [][]byte) {
-	cursor, ok := integer(args[1])
+	cursor, ok := parseInt(args[1])
 	if !ok || cursor < 0 {
 		s.out.Error("ERR invalid cursor")
 		return
 	}
-	count, pattern, wanted := int64(10), []byte("*"), true
+	count := int64(10)
+	pattern := []byte("*")
+	typeMatches := true
 	for option := range slices.Chunk(args[2:], 2) {
 		switch paired := len(option) == 2; {
 		case paired && is(option[0], "match"):
 			pattern = option[1]
 		case paired && is(option[0], "type"):
-			wanted = is(option[1], "mbbloom--")
+			typeMatches = is(option[1], "mbbloom--")
 		case paired && is(option[0], "count"):
-			if count, ok = integer(option[1]); !ok {
+			if count, ok = parseInt(option[1]); !ok {
 				s.out.Error(errNotInteger)
 				return
 			}
 		default:
-			count = 0
+			s.out.Error(errSyntax)
+			return
 		}
 		if count < 1 {
 			s.out.Error(errSyntax)
@@ -95,7 +103,7 @@ func (s *session) scan(args [][]byte) {
 	next, names := s.db.Scan(int(min(cursor, math.MaxInt32)), int(min(count, math.MaxInt32)))
 	s.out.Array(2)
 	s.out.Bulk(fmt.Sprint(next))
-	s.bulks(slices.DeleteFunc(names, func(name string) bool { return !wanted || !glob.matches(name) }))
+	s.bulks(slices.DeleteFunc(names, func(name string) bool { return !typeMatches || !glob.matches(name) }))
 }
 
 func (s *session) bulks(texts []string) {
@@ -111,7 +119,8 @@ func (s *session) flushDB(args [][]byte)  { s.flushWith(s.db.Clear, args[1:]) }
 func (s *session) flushAll(args [][]byte) { s.flushWith(s.store.ClearAll, args[1:]) }
 
 func (s *session) flushWith(flush func() error, options [][]byte) {
-	if len(options) > 1 || len(options) == 1 && !is(options[0], "sync") && !is(options[0], "async") {
+	validOptions := len(options) == 0 || len(options) == 1 && (is(options[0], "sync") || is(options[0], "async"))
+	if !validOptions {
 		s.out.Error(errSyntax)
 		return
 	}

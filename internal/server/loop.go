@@ -7,14 +7,16 @@ import (
 	"time"
 )
 
-// A goroutine for each connection costs each command a read that finds nothing,
-// and often the waking of a thread. So a session whose exchanges are quick parks
-// with an event loop, which reads every ready socket once, answers them all from
-// one batch, and writes. A loop never waits for a client or a sync: whatever
-// might, and whatever ends a connection, goes back to the session's goroutine.
+// With only a goroutine for each connection, every command would cost a read that finds
+// nothing, and often the waking of a thread. So a session whose exchanges are quick "parks":
+// it hands its socket to an event loop, and its goroutine sleeps. In each round, the loop
+// reads every ready socket once, answers all their commands from one batch, and writes.
+//
+// A loop never waits for a client or for the disk. If a session needs anything that might
+// wait, or its connection is ending, the loop releases it and its goroutine takes over.
 
 const (
-	// calmExchanges come before a session parks, which costs a dozen system calls.
+	// calmExchanges is how many quick exchanges come before a session parks, which costs a dozen system calls.
 	calmExchanges = 4
 	// maxParkedMemory keeps long commands and transactions from holding up a loop's other sessions.
 	maxParkedMemory = 1 << 20
@@ -22,25 +24,26 @@ const (
 	maxReady = 64
 )
 
-// errNothingYet is a parked session's read of an empty socket.
+// errNothingYet is what a parked session gets when it reads an empty socket.
 var errNothingYet = errors.New("no input yet")
 
 // loopCount leaves half of the cores to the network's interrupts, the journal, and clients on this machine.
 func loopCount() int { return max(1, runtime.GOMAXPROCS(0)/2) }
 
-// parking is a session's dealings with its loop.
+// parking is the part of a session that concerns its event loop.
 type parking struct {
 	calm   int // exchanges in a row that waited for nothing
 	parked bool
-	seen   time.Time     // the start of the last window in which it spoke
+	seen   time.Time     // the start of the last window of pace in which it sent something
 	fd     int           // the socket, while parked
-	back   chan struct{} // tells the goroutine to take over
+	back   chan struct{} // is closed to make the goroutine take over
 
-	// Why it must, if the reason is not plain from the session's state.
-	unrun   [][]byte // a slow command
-	failure error
+	// The loop leaves these for the goroutine when it releases the session.
+	slowCommand [][]byte // has been read, but not run
+	failure     error    // ends the connection
 }
 
+// loop is an event loop. Its own goroutine alone uses batch and pace.
 type loop struct {
 	poller *poller
 	batch  batch
@@ -55,7 +58,7 @@ func (s *Server) startLoops(running *sync.WaitGroup) {
 	for range loopCount() {
 		poller, err := newPoller()
 		if err != nil {
-			return // goroutines serve every session
+			return // The sessions' own goroutines do the work.
 		}
 		l := &loop{poller: poller, pace: pace{spareCore: runtime.GOMAXPROCS(0) > 1}, sessions: map[int]*session{}}
 		s.loops = append(s.loops, l)
@@ -68,7 +71,8 @@ func (s *session) await() error {
 	if len(s.loops) == 0 || !s.trusted || !s.light() || !s.socket.idle() {
 		s.calm = 0
 	}
-	if s.calm++; s.calm <= calmExchanges {
+	s.calm++
+	if s.calm <= calmExchanges {
 		return s.fill()
 	}
 	s.calm = 0
@@ -78,30 +82,44 @@ func (s *session) await() error {
 	if err != nil {
 		return s.fill()
 	}
-	s.fd, s.back = fd, make(chan struct{})
+	s.park(fd)
+	return s.unpark()
+}
+
+// park hands the session to a loop, and waits until the loop releases it.
+func (s *session) park(fd int) {
 	l := s.loops[s.id%int64(len(s.loops))]
-	if s.parked, s.batch = true, &l.batch; l.adopt(s) {
+	s.fd = fd
+	s.back = make(chan struct{})
+	s.parked = true
+	s.batch = &l.batch
+	if l.adopt(s) {
 		<-s.back
 	}
-	s.parked, s.batch = false, &s.own
+	s.parked = false
+	s.batch = &s.own
+}
+
+// unpark gives the socket back to Go's poller, and deals with what the loop left undone.
+func (s *session) unpark() error {
 	s.spares.borrow()
-	conn, err := attach(fd)
+	conn, err := attach(s.fd)
 	s.spares.giveBack()
 	if err != nil {
 		return err
 	}
-	s.mu.Lock() // Serve sets deadlines
+	s.mu.Lock() // Serve may be setting the socket's deadlines.
 	err = s.socket.use(conn)
 	s.mu.Unlock()
-	if args := s.unrun; args != nil {
-		s.unrun = nil
+	if args := s.slowCommand; args != nil {
+		s.slowCommand = nil
 		s.dispatch(s.known, args)
 	}
 	return errors.Join(s.failure, err)
 }
 
-// light reports whether the session's memory lets it be parked. When the budget
-// is tight, an idle session must give way, which only its goroutine's fill does.
+// light reports whether the session holds little enough memory to be parked. When the budget
+// is tight, an idle session must free its buffers, and only its own goroutine does that.
 func (s *session) light() bool {
 	return s.affordable() && !s.share.tight() && s.share.counted <= maxParkedMemory
 }
@@ -161,7 +179,7 @@ func (l *loop) run() {
 		clear(ready)
 		ready = ready[:0]
 	}
-	for _, s := range l.sessions { // no other goroutine changes them now
+	for _, s := range l.sessions { // No other goroutine changes them once stopped is set.
 		l.release(s)
 	}
 }
@@ -182,7 +200,7 @@ func (s *session) takeInput() bool {
 		}
 		cmd := s.recognize(args[0])
 		if cmd != nil && s.takesLong(cmd) {
-			s.unrun = args
+			s.slowCommand = args
 			break
 		}
 		s.dispatch(cmd, args)
@@ -190,21 +208,23 @@ func (s *session) takeInput() bool {
 	return false
 }
 
-// takesLong looks through EXEC to the commands that it would run.
-func (s *session) takesLong(cmd *served) bool {
+// takesLong reports whether a command is slow. EXEC is slow if one of the queued commands is.
+func (s *session) takesLong(cmd *commandEntry) bool {
 	if s.queue != nil {
 		return cmd.traits&neverQueued != 0 && s.queue.traits&slow != 0
 	}
 	return cmd.traits&slow != 0
 }
 
-// sendNow reports whether all replies could go at once.
+// sendNow sends what replies it can without waiting. It reports whether the session may stay parked.
 func (s *session) sendNow() bool {
-	if s.wrote && !s.store.Settled() {
+	if s.wrote && !s.store.CanAcknowledge() {
 		return false
 	}
-	if s.wrote = false; s.out.Len() > 0 {
-		s.sent.Add(int64(s.out.Offer(func(p []byte) int { return transmit(s.fd, p) })))
+	s.wrote = false
+	if s.out.Len() > 0 {
+		sent := s.out.Offer(func(p []byte) int { return transmit(s.fd, p) })
+		s.sent.Add(int64(sent))
 	}
 	return s.out.Len() == 0 && s.light()
 }

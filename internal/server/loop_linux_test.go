@@ -110,7 +110,8 @@ func TestSessionsThatShareBatchesGetTheirOwnReplies(t *testing.T) {
 		running.Go(func() {
 			for round := range rounds {
 				item := fmt.Sprint(i, "-", round)
-				w.play(fmt.Sprintf("BF.MADD f %s %[1]s => *2 :1 :0 \n BF.MEXISTS f absent %[1]s absent => *3 :0 :1 :0", item))
+				w.play("BF.MADD f " + item + " " + item + " => *2 :1 :0")
+				w.play("BF.MEXISTS f absent " + item + " absent => *3 :0 :1 :0")
 				if reply := w.ask("BF.INSERT", "fixed", "NOCREATE", "ITEMS", item); reply == "*1\r\n:1\r\n" {
 					added[i]++
 					w.play("BF.EXISTS fixed " + item + " => :1")

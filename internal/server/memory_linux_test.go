@@ -15,9 +15,11 @@ func reserveAll(w *wire, prefix string, capacity int) (names []string) {
 	touch := ledger{}
 	for {
 		touch.name = fmt.Sprint(prefix, len(names))
-		if reply := w.ask("BF.RESERVE", touch.name, "0.01", fmt.Sprint(capacity), "NONSCALING"); strings.HasPrefix(reply, "-OOM") {
+		reply := w.ask("BF.RESERVE", touch.name, "0.01", fmt.Sprint(capacity), "NONSCALING")
+		if strings.HasPrefix(reply, "-OOM") {
 			return names
-		} else if reply != "+OK\r\n" {
+		}
+		if reply != "+OK\r\n" {
 			w.t.Fatalf("%s: %q", touch.name, reply)
 		}
 		w.send(touch.command("BF.MADD", 0, capacity/1000))
@@ -92,7 +94,8 @@ func testPeakMemoryOfBuffers(t *testing.T, program string) {
 	}
 	w := dial(t, addr)
 	for range 500 {
-		if w.send(echo); len(w.reply()) < len(text) {
+		w.send(echo)
+		if len(w.reply()) < len(text) {
 			t.Fatal("the echo was refused")
 		}
 	}
@@ -104,7 +107,8 @@ func testPeakMemoryOfBuffers(t *testing.T, program string) {
 func testDataLimit(t *testing.T, program string) {
 	_, addr := spawn(t, t.TempDir(), "sh", "-c", `ulimit -d 400000; exec "$0" "$@"`, program, "serve")
 	w := dial(t, addr)
-	for _, capacity := range []int{10_000_000, 1_400_000} { // outside the heap first, as that never gives addresses back
+	// The filters outside the heap come first, because the heap never gives addresses back.
+	for _, capacity := range []int{10_000_000, 1_400_000} {
 		first := len(reserveAll(w, "", capacity))
 		w.play("FLUSHALL => +OK")
 		if again := len(reserveAll(w, "", capacity)); again <= first/2 {

@@ -12,19 +12,20 @@ import (
 	"time"
 )
 
-// outbox is a connection whose Write never waits. Many clients send a whole
-// pipeline before they read a reply, so a server that waited would deadlock.
+// outbox is a connection whose Write never waits. Many clients send a whole pipeline
+// before they read a reply, so a server that waited for them would deadlock. What the
+// socket does not take at once goes into a backlog, which a goroutine sends.
 type outbox struct {
 	*net.TCPConn
-	raw syscall.RawConn
+	raw      syscall.RawConn
+	draining sync.WaitGroup // the goroutine that sends the backlog
 
 	mu       sync.Mutex // guards the fields below
 	backlog  net.Buffers
-	size     int   // of the backlog and of the part that drain is writing
-	share    share // counts size
-	err      error
-	draining sync.WaitGroup
-	patience time.Duration // how far each progress puts off the write deadline; 0 leaves the deadline alone
+	size     int           // the bytes in the backlog, and in the part that drain is writing
+	share    share         // counts size toward the budget
+	err      error         // the first failed write
+	patience time.Duration // how far any progress extends the write deadline; 0 leaves the deadline alone
 	hurried  bool          // the server is stopping, so patience stays 0
 }
 
@@ -54,7 +55,8 @@ func (o *outbox) Write(p []byte) (int, error) {
 	}
 	rest := p
 	if o.size == 0 {
-		if rest = p[writeNow(o.raw, p):]; len(rest) == 0 {
+		rest = p[writeNow(o.raw, p):]
+		if len(rest) == 0 {
 			return len(p), nil
 		}
 		o.draining.Go(o.drain)
@@ -69,18 +71,22 @@ func (o *outbox) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
+// drain sends the backlog until it is empty or a write fails.
 func (o *outbox) drain() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for o.size > 0 && o.err == nil {
 		next := o.backlog[0]
-		o.backlog[0], o.backlog = nil, o.backlog[1:]
+		o.backlog[0] = nil
+		o.backlog = o.backlog[1:]
 		o.mu.Unlock()
 		err := o.deliver(next)
 		o.mu.Lock()
-		o.size, o.err = o.size-len(next), err
+		o.size -= len(next)
 		if err != nil {
-			o.backlog, o.size = nil, 0
+			o.err = err
+			o.backlog = nil
+			o.size = 0
 		}
 		o.share.hold(o.size)
 	}
@@ -90,10 +96,12 @@ func (o *outbox) drain() {
 func (o *outbox) deliver(p []byte) error {
 	for len(p) > 0 {
 		n, err := o.TCPConn.Write(p[:min(len(p), flushAt)])
-		if o.extendDeadline() && errors.Is(err, os.ErrDeadlineExceeded) {
+		extended := o.extendDeadline()
+		if extended && errors.Is(err, os.ErrDeadlineExceeded) {
 			// The system wakes a writer only once much of its buffer is free, so
 			// a slow client may have made room without ending the wait.
-			if n += writeNow(o.raw, p[n:]); n > 0 {
+			n += writeNow(o.raw, p[n:])
+			if n > 0 {
 				err = nil
 			}
 		}
@@ -105,7 +113,7 @@ func (o *outbox) deliver(p []byte) error {
 	return nil
 }
 
-// extendDeadline reports whether the client gets more time.
+// extendDeadline gives the client more time if bePatient is in force, and reports whether it did.
 func (o *outbox) extendDeadline() bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -129,7 +137,8 @@ func (o *outbox) hurry(timeLeft time.Duration) {
 	if o.patience > 0 {
 		_ = o.TCPConn.SetWriteDeadline(time.Now().Add(timeLeft))
 	}
-	o.patience, o.hurried = 0, true
+	o.patience = 0
+	o.hurried = true
 }
 
 // SetWriteDeadline does nothing, since Write never waits. TLS sets a deadline
@@ -143,7 +152,7 @@ func (o *outbox) checkBacklog(limit int) error {
 	switch {
 	case o.size > limit:
 		return fmt.Errorf("%w: more than %d bytes", errUnread, limit)
-	case o.share.over():
+	case o.share.overdrawn():
 		return errBuffers
 	}
 	return nil
@@ -153,12 +162,12 @@ func (o *outbox) checkBacklog(limit int) error {
 // It discards input meanwhile: a client may be stuck in a write, and closing
 // with unread input sends a reset that can destroy the last replies.
 func (o *outbox) linger(top net.Conn, wait time.Duration) {
-	_ = o.SetReadDeadline(time.Time{}) // the write deadline bounds the wait
+	_ = o.SetReadDeadline(time.Time{}) // The write deadline limits the wait.
 	var discarding sync.WaitGroup
 	discarding.Go(func() { _, _ = io.Copy(io.Discard, o.TCPConn) })
 	o.draining.Wait()
 	_ = top.(interface{ CloseWrite() error }).CloseWrite()
-	o.draining.Wait() // for the closing message of TLS
+	o.draining.Wait() // TLS has just written its closing message.
 	_ = o.SetReadDeadline(time.Now().Add(wait))
 	discarding.Wait()
 }

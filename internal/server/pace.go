@@ -2,30 +2,37 @@ package server
 
 import "time"
 
-// Waking a loop costs it, and whoever delivers the packet, more than a command
-// does. A busy loop avoids that in one of two ways.
+// Waking a sleeping loop costs more than a command does, both for the loop and for
+// the core that delivers the packet. A busy loop avoids that in one of two ways.
 const (
-	// While crowdSize sessions speak within a window, it pauses between small rounds, and commands gather.
+	// While at least crowdSize sessions send something within crowdWindow, the
+	// loop pauses after each small round, so that commands gather for the next.
 	crowdSize   = 24
 	crowdWindow = 500 * time.Microsecond
-	// Fewer would only wait for each pause. While they come back within eagerWait, it polls for that long.
+	// A few sessions would only be waiting for each pause to end. So while they
+	// come back within eagerWait, the loop polls for that long before it sleeps.
 	eagerWait = 50 * time.Microsecond
 )
 
 // pace decides how a loop waits for its next round.
 type pace struct {
-	spareCore     bool      // polling would keep nothing else from running
-	window        time.Time // its start
-	crowd, before int       // distinct sessions in this window, and in the one just before
-	round         int       // sessions in the last round
-	waited        time.Duration
+	spareCore bool          // there is more than one core, so polling keeps nothing else from running
+	window    time.Time     // when the current window began
+	crowd     int           // distinct sessions in this window
+	before    int           // the same for the window just before
+	round     int           // sessions in the last round
+	waited    time.Duration // how long the last wait without a crowd took
 }
 
+// note counts the sessions of a round.
 func (p *pace) note(round []*session) {
-	if age := time.Since(p.window); age > 2*crowdWindow {
-		p.window, p.crowd, p.before = time.Now(), 0, 0
-	} else if age > crowdWindow {
-		p.window, p.crowd, p.before = time.Now(), 0, p.crowd
+	if age := time.Since(p.window); age > crowdWindow {
+		p.before = p.crowd
+		if age > 2*crowdWindow {
+			p.before = 0 // A whole window has passed in silence.
+		}
+		p.window = time.Now()
+		p.crowd = 0
 	}
 	for _, s := range round {
 		if !s.seen.Equal(p.window) {
@@ -36,6 +43,7 @@ func (p *pace) note(round []*session) {
 	p.round = len(round)
 }
 
+// next waits for the next round, and returns the descriptors that have input.
 func (p *pace) next(sockets *poller) (fds []int) {
 	if max(p.crowd, p.before) >= crowdSize {
 		if p.round < crowdSize {
@@ -44,8 +52,10 @@ func (p *pace) next(sockets *poller) (fds []int) {
 		return sockets.ready(true)
 	}
 	began := time.Now()
-	for eager := p.spareCore && p.waited < eagerWait; eager && len(fds) == 0; eager = time.Since(began) < eagerWait {
+	eager := p.spareCore && p.waited < eagerWait
+	for eager && len(fds) == 0 {
 		fds = sockets.ready(false)
+		eager = time.Since(began) < eagerWait
 	}
 	if len(fds) == 0 {
 		fds = sockets.ready(true)

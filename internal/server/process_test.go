@@ -44,11 +44,11 @@ func spawn(t *testing.T, dir string, line ...string) (cmd *exec.Cmd, addr string
 	return nil, ""
 }
 
-// ledger is one writer's filter, and the items that the server acknowledged: those below next.
+// ledger keeps track of what one writer has added to its filter. The items are the numbers from 0 on.
 type ledger struct {
 	name  string
-	batch int
-	next  int
+	batch int // items in each command
+	next  int // The server has acknowledged the items below this one.
 }
 
 func (l *ledger) command(verb string, from, n int) string {
@@ -59,13 +59,14 @@ func (l *ledger) command(verb string, from, n int) string {
 	return encode(args...)
 }
 
-// write adds so many batches, or until the server dies. The filter has its name
-// only between transactions, so one that a crash split would lose it.
+// write adds some batches, and stops early if the server dies. The ledger named "transactions"
+// renames its filter and back in each transaction, so a crash that split one would lose the filter.
 func (l *ledger) write(w *wire, batches int) {
 	for range batches {
 		out, replies := l.command("BF.MADD", l.next, l.batch), 1
 		if l.name == "transactions" {
-			out, replies = "MULTI\r\n"+out+"RENAME transactions away\r\nRENAME away transactions\r\nEXEC\r\n", 5
+			out = "MULTI\r\n" + out + "RENAME transactions away\r\nRENAME away transactions\r\nEXEC\r\n"
+			replies = 5
 		}
 		_, err := io.WriteString(w, out)
 		reply := ""
@@ -88,7 +89,8 @@ func (l *ledger) fillDisk(w *wire) {
 	w.play("BF.RESERVE " + l.name + " 1e-9 100000 => +OK")
 	for _, l.batch = range []int{100, 1} {
 		for ; l.next < 100_000; l.next += l.batch {
-			if w.send(l.command("BF.MADD", l.next, l.batch)); strings.HasPrefix(w.reply(), "-MISCONF") {
+			w.send(l.command("BF.MADD", l.next, l.batch))
+			if strings.HasPrefix(w.reply(), "-MISCONF") {
 				break
 			}
 		}
@@ -105,50 +107,59 @@ func (l *ledger) lost(w *wire, from int) (n int) {
 	return n
 }
 
-// killUnderLoad kills a server that is adding keys and layers and, every other
-// time, writing snapshots. The last end is a SIGTERM.
+// verify checks the acknowledged items from one on, and makes the filter if there is none yet.
+func (l *ledger) verify(w *wire, from int) {
+	if lost := l.lost(w, from); lost > 0 {
+		w.t.Fatalf("%s has lost %d of %d adds", l.name, lost, l.next)
+	}
+	w.ask("BF.RESERVE", l.name, "1e-6", "1000")
+}
+
+func (w *wire) loadDump(name string, dump testdumps.Dump) {
+	for _, c := range dump.Chunks {
+		if reply := w.ask("BF.LOADCHUNK", name, fmt.Sprint(c.Cursor), string(c.Data)); reply != "+OK\r\n" {
+			w.t.Fatal(reply)
+		}
+	}
+}
+
+// startLoad has every ledger add until the server dies.
+func startLoad(t *testing.T, addr string, ledgers []*ledger) *sync.WaitGroup {
+	load := new(sync.WaitGroup)
+	begin := make(chan struct{})
+	for _, l := range ledgers {
+		w := dial(t, addr)
+		l.write(w, 1) // However slow the disk is, the kill has something to lose.
+		load.Go(func() {
+			<-begin
+			l.write(w, math.MaxInt)
+			w.Close()
+		})
+	}
+	close(begin)
+	return load
+}
+
+// killUnderLoad repeatedly kills a server that is adding keys and layers and, every
+// other time, writing snapshots. In one more round it stops the server with SIGTERM.
 func killUnderLoad(t *testing.T, kills int) (acknowledged int) {
 	program, dir := testenv.Command(t), t.TempDir()
 	random := rand.New(rand.NewPCG(1, uint64(kills)))
 	ledgers := []*ledger{{"single", 1, 0}, {"batches", 100, 0}, {"long", 3000, 0}, {"transactions", 10, 0}}
 	moved := testdumps.Read(t, "grown")
 	checked := make([]int, len(ledgers))
-	for round := 0; ; round++ {
+	for round := range kills + 1 {
 		cmd, addr := spawn(t, dir, program, "serve", "--fsync", []string{"everysec", "everysec", "always"}[round%3])
 		w := dial(t, addr)
-		if round == 0 { // so that one filter's adds lie above RedisBloom's layers
-			for _, c := range moved.Chunks {
-				if reply := w.ask("BF.LOADCHUNK", "batches", fmt.Sprint(c.Cursor), string(c.Data)); reply != "+OK\r\n" {
-					t.Fatal(reply)
-				}
-			}
+		if round == 0 {
+			w.loadDump("batches", moved) // This filter's adds lie above RedisBloom's layers.
 		}
 		w.play(fmt.Sprintf("BF.EXISTS batches %s => :1", moved.Keys[len(moved.Keys)-1-round%1000]))
-		if round > kills {
-			clear(checked)
-		}
 		for i, l := range ledgers {
-			if lost := l.lost(w, checked[i]); lost > 0 {
-				t.Fatalf("after %d ends, %s has lost %d adds", round, l.name, lost)
-			}
+			l.verify(w, checked[i])
 			checked[i] = l.next
-			w.ask("BF.RESERVE", l.name, "1e-6", "1000")
 		}
-		if round > kills {
-			for _, l := range ledgers {
-				t.Logf("%s: %d acknowledged adds", l.name, l.next)
-				acknowledged += l.next
-			}
-			return acknowledged
-		}
-		var load sync.WaitGroup
-		begin := make(chan struct{})
-		for _, l := range ledgers {
-			w := dial(t, addr)
-			l.write(w, 1) // however slow the disk, the kill has something to lose
-			load.Go(func() { <-begin; l.write(w, math.MaxInt); w.Close() })
-		}
-		close(begin)
+		load := startLoad(t, addr, ledgers)
 		if round%2 == 1 {
 			w.send(strings.Repeat("SAVE\r\n", 20))
 		}
@@ -162,6 +173,16 @@ func killUnderLoad(t *testing.T, kills int) (acknowledged int) {
 		load.Wait()
 		w.Close()
 	}
+
+	_, addr := spawn(t, dir, program, "serve")
+	w := dial(t, addr)
+	w.play(fmt.Sprintf("BF.EXISTS batches %s => :1", moved.Keys[len(moved.Keys)-1]))
+	for _, l := range ledgers {
+		l.verify(w, 0)
+		t.Logf("%s: %d acknowledged adds", l.name, l.next)
+		acknowledged += l.next
+	}
+	return acknowledged
 }
 
 func TestKillsUnderLoad(t *testing.T) {
@@ -256,7 +277,8 @@ func TestAWriteThatTheDiskCannotHoldLeavesNoTrace(t *testing.T) {
 	if reply := w.ask("EXEC"); strings.Count(reply, "-MISCONF") != 3 || !strings.HasSuffix(reply, ":1\r\n") {
 		t.Errorf("EXEC: %.500q", reply)
 	}
-	if w.send(tooMany); !strings.HasPrefix(w.reply(), "-MISCONF") {
+	w.send(tooMany)
+	if !strings.HasPrefix(w.reply(), "-MISCONF") {
 		t.Error("the add was not refused")
 	}
 	const unchanged = "EXISTS live other => :2 \n DBSIZE => :2"
@@ -341,7 +363,8 @@ func testCommandLine(t *testing.T, program string) {
 	build.Stdin = strings.NewReader("a\nb\n")
 	testenv.Check(t, build.Run())
 
-	_, addr := spawn(t, "data", program, "serve", "--password-file", "password", "--file", "list=list.blf", "--import", "own=list.blf", "--max-memory", "1MB", "--max-buffers", "2MB")
+	_, addr := spawn(t, "data", program, "serve", "--password-file", "password",
+		"--file", "list=list.blf", "--import", "own=list.blf", "--max-memory", "1MB", "--max-buffers", "2MB")
 	dial(t, addr).play(`
 		AUTH "open sesame" => +OK
 		BF.MEXISTS list a c => *2 :1 :0
@@ -358,7 +381,8 @@ func testCommandLine(t *testing.T, program string) {
 		t.Errorf("a second server: %s", out)
 	}
 
-	twice := exec.Command(program, "serve", "--listen", "127.0.0.1:0", "--dir", "other", "--file", "a=list.blf", "--file", "a=list.blf")
+	twice := exec.Command(program, "serve", "--listen", "127.0.0.1:0", "--dir", "other",
+		"--file", "a=list.blf", "--file", "a=list.blf")
 	if out, _ := twice.CombinedOutput(); !strings.Contains(string(out), `the name "a" is taken`) {
 		t.Errorf("two files under one name: %s", out)
 	}

@@ -29,7 +29,8 @@ func TestOnlyLoopbackWithoutAPassword(t *testing.T) {
 func TestAnIPv4AddressOpensNoIPv6(t *testing.T) {
 	for address, want := range map[string]string{"0.0.0.0:1": "tcp4", "[::]:1": "tcp", ":1": "tcp"} {
 		resolved, err := Config{Address: address, Password: "sesame"}.resolve()
-		if testenv.Check(t, err); network(resolved) != want {
+		testenv.Check(t, err)
+		if network(resolved) != want {
 			t.Errorf("%s: %s", address, network(resolved))
 		}
 	}
@@ -136,7 +137,9 @@ func TestStalledClientsHoldUpNobody(t *testing.T) {
 	deaf, mute, other := dial(t, addr), dial(t, addr), dial(t, addr)
 	deaf.send(strings.Repeat(bulky(deaf), replies) + "BF.ADD done x\r\n")
 	mute.send("MULTI\r\nBF.ADD big x\r\n*3\r\n$6\r\nBF.")
-	testenv.Eventually(t, "the deaf client's last command", func() bool { return other.ask("EXISTS", "done") == ":1\r\n" })
+	testenv.Eventually(t, "the deaf client's last command", func() bool {
+		return other.ask("EXISTS", "done") == ":1\r\n"
+	})
 	other.play("BF.ADD big x => :1 \n SAVE => +OK")
 	for range replies {
 		if reply := deaf.reply(); len(reply) < 1<<20 {

@@ -18,8 +18,8 @@ const (
 	longReply = 512
 )
 
-// session is one connection's state. All but label belongs to its goroutine, or
-// to the event loop with which that has parked it.
+// session is one connection's state. Its fields belong to its goroutine, or to its event loop
+// while it is parked. Other sessions read label, under Server.mu.
 type session struct {
 	*Server
 	id            int64
@@ -32,13 +32,13 @@ type session struct {
 	label         label // changed under Server.mu
 	db            store.DB
 
-	known   *served // the latest command that was recognized
-	spelt   []byte  // its name as sent
-	running *served
+	known     *commandEntry // the latest command that was recognized
+	knownName []byte        // its name as the client spelled it
+	running   *commandEntry // the command that is being executed
 
 	trusted  bool // it gave the password, or none is set
 	quitting bool
-	wrote    bool // out acknowledges a write
+	wrote    bool // out holds the acknowledgement of a write, which may have to wait for the disk
 	locked   bool // EXEC holds the store's lock
 	share    share
 	granted  int    // the memory that in was last allowed
@@ -58,7 +58,10 @@ type label struct {
 // serve answers commands until the client leaves or must be dropped.
 func (s *session) serve() {
 	err := s.converse()
-	s.in, s.own, s.queue = nil, batch{}, nil // the farewell may be long
+	// Free the buffers now, since the client may take long over its last replies.
+	s.in = nil
+	s.own = batch{}
+	s.queue = nil
 	s.share.hold(0)
 	_, malformed := errors.AsType[resp.ProtocolError](err)
 	switch {
@@ -80,32 +83,42 @@ func (s *session) serve() {
 	if s.trusted {
 		s.socket.bePatient(s.limits.StallTime)
 	}
-	_ = s.send() // the connection ends either way
+	_ = s.send() // The connection ends either way.
 	s.out.Shrink()
 	s.socket.linger(s.conn, s.limits.LingerTime)
 }
 
+// converse reads and answers commands. It returns nil after QUIT, or when the server stops.
 func (s *session) converse() error {
 	for !s.quitting {
 		args, err := s.in.Next()
 		if args != nil {
-			if s.dispatch(s.recognize(args[0]), args); s.out.Len() >= flushAt {
-				err = s.flush()
+			s.dispatch(s.recognize(args[0]), args)
+			if s.out.Len() < flushAt {
+				continue
 			}
-		} else if s.batch.run(); err == nil {
-			if err = s.flush(); err != nil || s.closing.Load() {
+			if err := s.flush(); err != nil {
 				return err
 			}
-			err = s.await()
+			continue
 		}
+
+		// No further command has arrived, so answer those that have, and wait.
+		s.batch.run()
 		if err != nil {
+			return err
+		}
+		if err := s.flush(); err != nil || s.closing.Load() {
+			return err
+		}
+		if err := s.await(); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// Read gives in the connection's bytes.
+// Read is how s.in gets the connection's bytes, whether or not the session is parked.
 func (s *session) Read(p []byte) (n int, err error) {
 	if s.parked {
 		n, err = receive(s.fd, p)
@@ -125,6 +138,7 @@ func (s *session) unreadLimit() int {
 	return s.limits.UnreadBeforeAuth
 }
 
+// flush sends the replies so far, unless the client has left too many unread.
 func (s *session) flush() error {
 	if s.out.Len() == 0 {
 		return nil
@@ -135,13 +149,13 @@ func (s *session) flush() error {
 	return s.send()
 }
 
-// send lets replies go once the writes that they acknowledge are safe. If those
-// never will be, one error stands for them all, so the connection must end.
+// send sends the replies once the writes that they acknowledge are safe. If the sync
+// fails, a single error replaces all the replies, so the connection must end.
 func (s *session) send() error {
 	var err error
-	if s.wrote && !s.store.Settled() {
+	if s.wrote && !s.store.CanAcknowledge() {
 		s.calm = 0
-		if err = s.store.Settle(); err != nil {
+		if err = s.store.WaitToAcknowledge(); err != nil {
 			s.out.Truncate(0)
 			s.fail(err)
 		}
@@ -151,20 +165,21 @@ func (s *session) send() error {
 	return errors.Join(err, s.out.Flush(s.conn))
 }
 
-// recognize is find for a client that mostly repeats its last command.
-func (s *session) recognize(name []byte) *served {
-	if string(name) != string(s.spelt) {
+// recognize finds a command by name. It remembers the last one, because clients mostly repeat it.
+func (s *session) recognize(name []byte) *commandEntry {
+	if string(name) != string(s.knownName) {
 		cmd := s.find(name)
 		if cmd == nil {
 			return nil
 		}
-		s.known, s.spelt = cmd, append(s.spelt[:0], name...)
+		s.known = cmd
+		s.knownName = append(s.knownName[:0], name...)
 	}
 	return s.known
 }
 
 // dispatch checks one command, and runs, batches or queues it.
-func (s *session) dispatch(cmd *served, args [][]byte) {
+func (s *session) dispatch(cmd *commandEntry, args [][]byte) {
 	refusal := ""
 	switch {
 	case !s.trusted && (cmd == nil || cmd.traits&beforeAuth == 0):
@@ -190,14 +205,17 @@ func (s *session) dispatch(cmd *served, args [][]byte) {
 	}
 }
 
-func (s *session) execute(cmd *served, args [][]byte) {
-	if s.running = cmd; cmd.traits&batched != 0 {
+// execute runs a command that has passed its checks, or adds it to the batch.
+func (s *session) execute(cmd *commandEntry, args [][]byte) {
+	s.running = cmd
+	if cmd.traits&batched != 0 {
 		cmd.run(s, args)
 		return
 	}
 	s.batch.run()
 	s.lock(cmd.traits)
-	start, began := s.out.Len(), s.uptime()
+	start := s.out.Len()
+	began := s.uptime()
 	if cmd.traits&reads != 0 {
 		for _, name := range cmd.keys(args) {
 			s.countLookups(name, 1)
@@ -205,8 +223,10 @@ func (s *session) execute(cmd *served, args [][]byte) {
 	}
 	cmd.run(s, args)
 	s.unlock(cmd.traits)
-	// A long reply can be taken back, as its command changed nothing. EXEC's parts have each been here.
-	if s.out.Len()-start > longReply && cmd.traits&(writes|neverQueued) == 0 && !s.affordable() {
+	// If a long reply does not fit the budget, an error replaces it, provided that its command
+	// changed nothing. EXEC is exempt, because each of its commands has had this check.
+	retractable := s.out.Len()-start > longReply && cmd.traits&(writes|neverQueued) == 0
+	if retractable && !s.affordable() {
 		s.out.Truncate(start)
 		s.fail(errBuffers)
 	}
@@ -219,7 +239,7 @@ func (s *session) execute(cmd *served, args [][]byte) {
 
 // countLookups counts hits and misses as Redis does: by whether the name has a filter.
 func (s *session) countLookups(name []byte, commands int) {
-	if _, found := s.db.Expiry(name); found {
+	if s.hasFilter(name) {
 		s.hits.Add(int64(commands))
 	} else {
 		s.misses.Add(int64(commands))
@@ -232,7 +252,7 @@ func (s *session) lock(t traits) {
 	case s.locked:
 	case t&writes != 0:
 		s.store.Lock()
-		// A store that is broken already takes no write, so its errors need not wait.
+		// A broken store refuses every write, and those errors need not wait for a sync.
 		s.wrote = s.wrote || !s.store.Broken()
 	case t&reads != 0:
 		s.store.RLock()
@@ -255,9 +275,9 @@ func (s *session) trust() {
 		return
 	}
 	s.in.Limits = s.limits.Command
-	_ = s.conn.SetDeadline(time.Time{}) // converse checks for a shutdown before it reads again
+	_ = s.conn.SetDeadline(time.Time{}) // This cannot hide a shutdown, as converse checks for one before it reads.
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.trusted = true
-	s.strangers--
+	s.unauthenticated--
 }

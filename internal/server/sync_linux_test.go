@@ -18,7 +18,11 @@ import (
 func failingStore(t *testing.T) *store.Store {
 	dir := t.TempDir()
 	filters, err := store.Open(store.Config{
-		Dir: dir, MaxMemory: 1 << 20, SyncAlways: true, MinJournal: store.MinJournal, Log: slog.New(slog.DiscardHandler),
+		Dir:        dir,
+		MaxMemory:  1 << 20,
+		SyncAlways: true,
+		MinJournal: store.MinJournal,
+		Log:        slog.New(slog.DiscardHandler),
 	})
 	testenv.Check(t, err)
 	t.Cleanup(func() { _ = filters.Close() })
@@ -68,7 +72,8 @@ func TestASyncThatFailsDuringAWrite(t *testing.T) {
 	s.lock(writes)
 	testenv.Check(t, s.store.ClearAll())
 	testenv.Eventually(t, "the regular sync", s.store.Broken)
-	if s.unlock(writes); !s.wrote {
+	s.unlock(writes)
+	if !s.wrote {
 		t.Error("the write would be acknowledged without a sync")
 	}
 }

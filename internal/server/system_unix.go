@@ -15,7 +15,7 @@ func freeDescriptors() int {
 	if syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) != nil {
 		return math.MaxInt32
 	}
-	open, _ := os.ReadDir("/dev/fd") // without it, ownDescriptors covers the usual ones
+	open, _ := os.ReadDir("/dev/fd") // If this fails, ownDescriptors covers the usual ones.
 	return int(min(limit.Cur, math.MaxInt32)) - len(open)
 }
 

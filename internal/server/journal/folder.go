@@ -1,11 +1,9 @@
 package journal
 
 import (
-	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -16,7 +14,8 @@ import (
 	"github.com/bloomline/bloomline/internal/file/disk"
 )
 
-// Snapshot N stands for all journals before journal N. Generation 0 needs none.
+// The two kinds of file, each of which is numbered by a generation. Snapshot N replaces
+// all journals before journal N. Generation 0 has no snapshot.
 const (
 	journalFile  = "journal"
 	snapshotFile = "snapshot"
@@ -32,8 +31,8 @@ func (j *Journal) path(kind string, generation uint64) string {
 	return filepath.Join(j.dir, fmt.Sprintf("%s-%010d", kind, generation))
 }
 
-// Open locks the folder, making it if need be, and passes each stored record to
-// apply, which must not keep it.
+// Open locks the folder, which it creates if necessary, and passes each stored
+// record to apply. The record is only valid during that call.
 func Open(dir string, log *slog.Logger, apply func(record []byte) error) (*Journal, error) {
 	if err := makeFolder(dir); err != nil {
 		return nil, err
@@ -43,17 +42,23 @@ func Open(dir string, log *slog.Logger, apply func(record []byte) error) (*Journ
 		return nil, err
 	}
 	j := &Journal{dir: dir, lock: lock, stop: make(chan struct{})}
-	if err = disk.TryLock(lock); errors.Is(err, disk.ErrInUse) {
-		err = fmt.Errorf("another server is using the folder %s", dir)
-	} else if err == nil {
-		err = j.recover(log, apply)
+	if err := j.lockFolder(); err != nil {
+		return nil, errors.Join(err, lock.Close())
 	}
-	if err != nil {
+	if err := j.recover(log, apply); err != nil {
 		return nil, errors.Join(err, lock.Close())
 	}
 	j.KeepSpare()
 	j.syncing.Go(j.syncRegularly)
 	return j, nil
+}
+
+func (j *Journal) lockFolder() error {
+	err := disk.TryLock(j.lock)
+	if errors.Is(err, disk.ErrInUse) {
+		return fmt.Errorf("another server is using the folder %s", j.dir)
+	}
+	return err
 }
 
 // makeFolder makes dir and its parents so that they survive a power cut.
@@ -77,7 +82,7 @@ func (j *Journal) list() (map[string][]uint64, error) {
 	found := map[string][]uint64{}
 	for _, entry := range entries {
 		if m := fileName.FindStringSubmatch(entry.Name()); m != nil {
-			generation, _ := strconv.ParseUint(m[2], 10, 64) // ten digits
+			generation, _ := strconv.ParseUint(m[2], 10, 64) // Ten digits always parse.
 			found[m[1]] = append(found[m[1]], generation)
 		} else if temporaryName.MatchString(entry.Name()) {
 			err = errors.Join(err, os.Remove(filepath.Join(j.dir, entry.Name())))
@@ -86,6 +91,7 @@ func (j *Journal) list() (map[string][]uint64, error) {
 	return found, err
 }
 
+// recover replays the newest snapshot and every journal after it, and then opens the newest journal for appending.
 func (j *Journal) recover(log *slog.Logger, apply func(record []byte) error) error {
 	found, err := j.list()
 	if err != nil {
@@ -96,14 +102,8 @@ func (j *Journal) recover(log *slog.Logger, apply func(record []byte) error) err
 	}
 	first := slices.Max(append(found[snapshotFile], 0))
 	last := slices.Max(append(found[journalFile], first))
-	for generation := first; generation <= last; generation++ {
-		if !slices.Contains(found[journalFile], generation) {
-			missing := j.path(journalFile, generation)
-			if generation == 0 {
-				missing = j.path(snapshotFile, found[journalFile][0])
-			}
-			return fmt.Errorf("the folder is %w: %s is missing", ErrDamaged, missing)
-		}
+	if err := j.checkComplete(found[journalFile], first, last); err != nil {
+		return err
 	}
 	if first > 0 {
 		if _, _, err := replayFile(j.path(snapshotFile, first), false, apply); err != nil {
@@ -112,7 +112,9 @@ func (j *Journal) recover(log *slog.Logger, apply func(record []byte) error) err
 	}
 	var size, torn int64
 	for generation := first; generation <= last; generation++ {
-		if size, torn, err = replayFile(j.path(journalFile, generation), generation == last, apply); err != nil {
+		newest := generation == last
+		size, torn, err = replayFile(j.path(journalFile, generation), newest, apply)
+		if err != nil {
 			return err
 		}
 		j.backlog.Add(size)
@@ -126,35 +128,54 @@ func (j *Journal) recover(log *slog.Logger, apply func(record []byte) error) err
 	return j.prune(first)
 }
 
-// start makes an empty journal the newest.
+// checkComplete returns an error unless every generation from first to last has its journal.
+func (j *Journal) checkComplete(journals []uint64, first, last uint64) error {
+	for generation := first; generation <= last; generation++ {
+		if slices.Contains(journals, generation) {
+			continue
+		}
+		missing := j.path(journalFile, generation)
+		if generation == 0 {
+			// Journal 0 is only ever deleted in favour of a snapshot.
+			missing = j.path(snapshotFile, journals[0])
+		}
+		return fmt.Errorf("the folder is %w: %s is missing", ErrDamaged, missing)
+	}
+	return nil
+}
+
+// start creates an empty journal, and appends to that from now on.
 func (j *Journal) start(generation uint64) error {
 	path := j.path(journalFile, generation)
-	err := disk.Replace(path, bytes.NewReader(opening))
+	err := disk.Replace(path, bytes.NewReader(fileHeader))
 	if err == nil {
-		err = j.resume(generation, int64(openingSize))
+		err = j.resume(generation, int64(fileHeaderSize))
 	}
 	if err != nil {
-		_ = os.Remove(path) // if it was made: the journal before it goes on
+		_ = os.Remove(path) // The previous journal stays the newest.
 	}
 	return err
 }
 
-// resume appends to a journal from now on, after its first size bytes.
+// resume cuts a journal to size bytes, and appends to it from now on.
 func (j *Journal) resume(generation uint64, size int64) error {
 	f, err := os.OpenFile(j.path(journalFile, generation), os.O_WRONLY, 0)
 	if err != nil {
 		return err
 	}
-	// What a killed process wrote may still be in memory only.
+	// Sync, because what a killed process wrote may still be only in the page cache.
 	if err := errors.Join(f.Truncate(size), f.Sync()); err != nil {
 		return errors.Join(err, f.Close())
 	}
 	j.syncMu.Lock()
 	defer j.syncMu.Unlock()
 	if j.file != nil {
-		_ = j.file.Close() // synced by Rotate
+		_ = j.file.Close() // Rotate has synced it.
 	}
-	j.file, j.generation, j.size, j.reserved = osFile{f}, generation, size, 0
+	j.file = osFile{f}
+	j.generation = generation
+	j.size = size
+	j.reserved = 0
 	return nil
 }
 
@@ -169,53 +190,4 @@ func (j *Journal) prune(snapshot uint64) error {
 		}
 	}
 	return err
-}
-
-// Cut is the point between two journals.
-type Cut struct {
-	generation uint64
-	backlog    int64
-}
-
-// Rotate ends the newest journal and starts another.
-func (j *Journal) Rotate() (Cut, error) {
-	if err := j.finish(); err != nil {
-		return Cut{}, err
-	}
-	if err := j.start(j.generation + 1); err != nil {
-		return Cut{}, err
-	}
-	return Cut{j.generation, j.Backlog()}, nil
-}
-
-// Snapshot replaces all that came before the cut with the records that produce
-// emits. They may show effects of later records: those are synced before the
-// snapshot counts. Appends may go on meanwhile, but no other Rotate or Snapshot.
-func (j *Journal) Snapshot(cut Cut, produce func(emit func(record []byte) error) error) error {
-	if err := disk.Replace(j.path(snapshotFile, cut.generation), snapshot{j, produce}); err != nil {
-		return err
-	}
-	j.backlog.Add(-cut.backlog)
-	return j.prune(cut.generation)
-}
-
-type snapshot struct {
-	journal *Journal
-	produce func(emit func(record []byte) error) error
-}
-
-func (s snapshot) WriteTo(dst io.Writer) (written int64, err error) {
-	w := bufio.NewWriterSize(dst, 1<<20)
-	buf := slices.Clone(opening)
-	write := func(record []byte, flags uint32) error {
-		buf = appendFramed(buf, record, flags)
-		n, err := w.Write(buf)
-		written, buf = written+int64(n), buf[:0]
-		return err
-	}
-	if err := s.produce(func(record []byte) error { return write(record, 0) }); err != nil {
-		return written, err
-	}
-	err = errors.Join(write(nil, flagEnd), w.Flush(), s.journal.Sync())
-	return written, err
 }

@@ -42,9 +42,10 @@ func add(t *testing.T, j *Journal, records ...string) {
 	}
 }
 
-// sample has the records one to four, of which two and three are a group.
+// sample returns a file with the records one to four, of which two and three are a group.
+// Each record counts once the file reaches the corresponding offset in ends.
 func sample() (stored []byte, ends []int) {
-	stored = slices.Clone(opening)
+	stored = slices.Clone(fileHeader)
 	for i, record := range []string{"one", "two", "three", "", "four"} {
 		stored = appendFramed(stored, []byte(record), []uint32{0, flagMore, flagMore, 0, 0}[i])
 		ends = append(ends, len(stored))
@@ -54,7 +55,7 @@ func sample() (stored []byte, ends []int) {
 
 func TestATornEndIsDropped(t *testing.T) {
 	stored, ends := sample()
-	for cut := openingSize; cut <= len(stored); cut++ {
+	for cut := fileHeaderSize; cut <= len(stored); cut++ {
 		for _, zeros := range []int{0, 100} {
 			torn := append(stored[:cut:cut], make([]byte, zeros)...)
 			var got, want []string
@@ -257,7 +258,7 @@ func TestAGroupThatCannotReserveTriesItsSpaceFirst(t *testing.T) {
 	j, d := onDisk(t, dir)
 	d.device = cramped{d.device, 3 * stride}
 	for size, want := range map[int64]error{3 * stride: errDisk, 2 * stride: nil} {
-		j.Begin(Reservation{2, size, true})
+		j.Begin(Reservation{Records: 2, Bytes: size, Grows: true})
 		if err := j.Append([]byte("first")); !errors.Is(err, want) {
 			t.Errorf("a group of %d bytes: %v", size, err)
 		}
@@ -275,10 +276,10 @@ func TestSyncs(t *testing.T) {
 	}
 	add(t, j, "late")
 	j.mu.Lock()
-	j.oldest = j.oldest.Add(-time.Second)
+	j.oldestUnsynced = j.oldestUnsynced.Add(-time.Second)
 	j.mu.Unlock()
-	if err := j.Settle(); err != nil || !d.clean() {
-		t.Errorf("Settle let a late record go: %v", err)
+	if err := j.CatchUp(); err != nil || !d.clean() {
+		t.Errorf("CatchUp let a late record go: %v", err)
 	}
 	add(t, j, "unasked")
 	testenv.Eventually(t, "the regular sync", d.clean)
@@ -287,7 +288,7 @@ func TestSyncs(t *testing.T) {
 	add(t, j, "doomed")
 	first := j.Sync()
 	d.failing.Store(false)
-	for _, err := range []error{first, j.Sync(), j.Settle(), j.Ready(), j.Append([]byte("x")), j.Close()} {
+	for _, err := range []error{first, j.Sync(), j.CatchUp(), j.Ready(), j.Append([]byte("x")), j.Close()} {
 		if !errors.Is(err, errDisk) {
 			t.Errorf("after a failed sync: %v", err)
 		}
@@ -298,12 +299,18 @@ func FuzzReplay(f *testing.F) {
 	stored, _ := sample()
 	f.Add(stored)
 	f.Fuzz(func(t *testing.T, stored []byte) {
+		collect := func(into *[]byte) func([]byte) error {
+			return func(record []byte) error {
+				*into = append(*into, record...)
+				return nil
+			}
+		}
 		var all, kept []byte
-		whole, err := replay(bytes.NewReader(stored), func(r []byte) error { all = append(all, r...); return nil })
+		whole, err := replay(bytes.NewReader(stored), collect(&all))
 		if err != nil {
 			return
 		}
-		again, err := replay(bytes.NewReader(stored[:whole.size]), func(r []byte) error { kept = append(kept, r...); return nil })
+		again, err := replay(bytes.NewReader(stored[:whole.size]), collect(&kept))
 		if err != nil || again != whole || !bytes.Equal(all, kept) {
 			t.Fatalf("%+v, and without the torn end %+v, %v", whole, again, err)
 		}

@@ -12,22 +12,24 @@ const (
 	blanks    = " \t\r\n"
 )
 
-// httpLine matches a request line or a Host header. A web page can post any
-// body to a local port, but its browser always sends these first.
+// httpLine matches an HTTP request line or Host header. A web page can post any body,
+// and so any commands, to a local port, but the browser always sends these lines first.
 var httpLine = regexp.MustCompile(`^(?i:POST\s|Host:|[A-Z]+ \S+ HTTP/\d\.\d\r?\n)`)
 
 const errQuotes = ProtocolError("unbalanced quotes in request")
 
-// splitInline appends the words of a typed command, quoted as for redis-cli.
-// The line ends in a newline.
+// splitInline appends the words of an inline command, which is one that a person could
+// type. Words may be quoted as for redis-cli. The line must end in a newline.
 func splitInline(words [][]byte, line []byte) ([][]byte, error) {
 	for {
-		if line = bytes.TrimLeft(line, blanks); len(line) == 0 {
+		line = bytes.TrimLeft(line, blanks)
+		if len(line) == 0 {
 			return words, nil
 		}
 		end := bytes.IndexAny(line, blanks+`"'`)
 		word := line[:end:end]
-		if line = line[end:]; !isBlank(line[0]) {
+		line = line[end:]
+		if !isBlank(line[0]) {
 			var ok bool
 			if word, line, ok = appendQuoted(word, line); !ok {
 				return nil, errQuotes
@@ -39,7 +41,7 @@ func splitInline(words [][]byte, line []byte) ([][]byte, error) {
 
 func isBlank(c byte) bool { return strings.IndexByte(blanks, c) >= 0 }
 
-// appendQuoted appends the quoted text that starts the line, which must end its word.
+// appendQuoted appends the quoted text that starts the line. A blank must follow the closing quote.
 func appendQuoted(word, line []byte) (whole, rest []byte, ok bool) {
 	quote := line[0]
 	for line = line[1:]; len(line) > 1; {
@@ -50,11 +52,13 @@ func appendQuoted(word, line []byte) (whole, rest []byte, ok bool) {
 		case c == '\\' && (quote == '"' || line[1] == quote):
 			c, width = unescape(line)
 		}
-		word, line = append(word, c), line[width:]
+		word = append(word, c)
+		line = line[width:]
 	}
 	return nil, nil, false
 }
 
+// unescape decodes a backslash escape such as \n or \x41, and returns how many bytes it took.
 func unescape(escape []byte) (c byte, width int) {
 	if len(escape) >= 4 && escape[1] == 'x' {
 		if decoded, err := hex.AppendDecode(nil, escape[2:4]); err == nil {

@@ -1,4 +1,10 @@
-// Package resp reads commands and writes replies in Redis's protocol, versions 2 and 3.
+// Package resp reads commands and writes replies in Redis's protocol, RESP, versions 2 and 3.
+//
+// A command is an array of strings, each with its length before it. "ECHO hi" is sent as
+//
+//	*2\r\n$4\r\nECHO\r\n$2\r\nhi\r\n
+//
+// A line that does not start with "*" is an inline command, whose words are separated by blanks.
 package resp
 
 import (
@@ -17,7 +23,7 @@ type Limits struct {
 	CommandBytes  int // as sent, framing included
 }
 
-// ProtocolError is input after which the next command cannot be found.
+// ProtocolError reports input after which the start of the next command cannot be found.
 type ProtocolError string
 
 func (e ProtocolError) Error() string { return "Protocol error: " + string(e) }
@@ -26,15 +32,15 @@ func (e ProtocolError) Error() string { return "Protocol error: " + string(e) }
 var ErrHTTP = errors.New("the peer speaks HTTP")
 
 const (
-	firstBuffer = 4 << 10
-	busyBuffer  = 64 << 10 // what a pipelining client's buffer grows to
-	keptBuffer  = 2 << 20  // a larger one is dropped once its command is done
-	keptArgs    = 16 << 10
-	maxDigits   = 18 // cannot overflow an int64
+	firstBuffer = 4 << 10  // the size of a new input buffer
+	busyBuffer  = 64 << 10 // the size to which a pipelining client's buffer grows
+	keptBuffer  = 2 << 20  // A larger buffer is dropped once its command is done.
+	keptArgs    = 16 << 10 // So is a longer list of arguments.
+	maxDigits   = 18       // A length of so many digits cannot overflow an int64.
 	shortestArg = len("$0\r\n\r\n")
 )
 
-// span is an argument's place from the start of its command, which Fill may move.
+// span is where an argument lies. It counts from the start of the command, because Fill may move that.
 type span struct{ from, to int32 }
 
 // Reader splits a stream into commands without copying them. Parsing and reading
@@ -48,7 +54,7 @@ type Reader struct {
 	start int // of the current command in buf
 
 	// Progress in the current command, kept so that no byte is parsed twice.
-	parsed  int
+	parsed  int // bytes
 	missing int // arguments still to come
 	spans   []span
 
@@ -62,10 +68,14 @@ func NewReader(src io.Reader, limits Limits) *Reader {
 
 // nextSize returns the size of the buffer that Fill will use.
 func (r *Reader) nextSize() int {
-	switch size, rest := cap(r.buf), len(r.buf)-r.start; {
-	case rest == size, len(r.buf) == size && size < busyBuffer:
+	size := cap(r.buf)
+	unparsed := len(r.buf) - r.start
+	switch {
+	case unparsed == size: // One command fills the buffer.
 		return 2 * size
-	case size > keptBuffer && rest < busyBuffer && r.start > 0:
+	case len(r.buf) == size && size < busyBuffer: // The last read may have left more behind.
+		return 2 * size
+	case size > keptBuffer && unparsed < busyBuffer && r.start > 0: // A long command is over.
 		return busyBuffer
 	default:
 		return size
@@ -88,7 +98,8 @@ func (r *Reader) Shrink() {
 		r.move(rest, size)
 		r.start = 0
 	}
-	if r.args = nil; r.missing == 0 {
+	r.args = nil
+	if r.missing == 0 {
 		r.spans = nil
 	} else if 2*len(r.spans) < cap(r.spans) {
 		r.spans = slices.Clone(r.spans)
@@ -97,7 +108,8 @@ func (r *Reader) Shrink() {
 
 // Fill waits for more input. It invalidates the arguments returned so far.
 func (r *Reader) Fill() error {
-	if rest, size := r.buf[r.start:], r.nextSize(); size != cap(r.buf) {
+	rest := r.buf[r.start:]
+	if size := r.nextSize(); size != cap(r.buf) {
 		r.move(rest, size)
 	} else if r.start > 0 {
 		r.buf = r.buf[:copy(r.buf, rest)]
@@ -113,7 +125,7 @@ func (r *Reader) Fill() error {
 
 func (r *Reader) move(rest []byte, size int) {
 	r.buf = append(make([]byte, 0, size), rest...)
-	r.args = nil // they would keep the old buffer alive
+	r.args = nil // They would keep the old buffer alive.
 }
 
 // Next returns the next command, or nil if it needs Fill first. The slice lasts
@@ -142,8 +154,8 @@ func (r *Reader) Next() ([][]byte, error) {
 	return nil, nil
 }
 
-// parseWhole is the short way through a sound command that has all arrived.
-// It leaves anything else to parseArray.
+// parseWhole is the fast path, for a well-formed command that has arrived in full and has no
+// more arguments than an earlier one. For anything else it returns false, and parseArray takes over.
 func (r *Reader) parseWhole() bool {
 	in := r.buf[r.start:]
 	if len(in) == 0 || in[0] != '*' || r.Limits.ArgumentBytes < maxShortArg {
@@ -154,10 +166,13 @@ func (r *Reader) parseWhole() bool {
 		return false
 	}
 	args := r.args[:count]
-	for missing := args; ; missing = missing[1:] {
-		if missing, at = parseShort(missing, in, at); len(missing) == 0 {
+	missing := args
+	for {
+		missing, at = parseShort(missing, in, at)
+		if len(missing) == 0 {
 			break
 		}
+		// This argument is too long for parseShort, or is not all there.
 		size, width := parseLength(in[at:])
 		if width <= 0 || in[at] != '$' || size > int64(min(r.Limits.ArgumentBytes, len(in)-at-width-2)) {
 			return false
@@ -166,19 +181,28 @@ func (r *Reader) parseWhole() bool {
 		if string(in[end:end+2]) != "\r\n" {
 			return false
 		}
-		missing[0], at = in[at+width:end:end], end+2
+		missing[0] = in[at+width : end : end]
+		missing = missing[1:]
+		at = end + 2
 	}
 	if at > r.Limits.CommandBytes {
 		return false
 	}
-	r.args, r.start = args, r.start+at
+	r.args = args
+	r.start += at
 	return true
 }
 
+// maxShortArg is the longest argument that parseShort takes.
 const maxShortArg = 99
 
-// parseShort fills args for as long as their lengths have one digit or two.
-// It calls nothing, so all that it needs stays in registers.
+// parseShort fills args for as long as their lengths have one digit or two. It returns the
+// args that it did not fill, and where it stopped in the input. It calls nothing, so all
+// that it needs stays in registers.
+//
+// It checks the first four bytes of a line such as "$17\r\n" at once. An XOR with "$00\r"
+// leaves 0 in each byte that is right, and its value in each digit: here 0, 1, 7, 0. A byte
+// was a digit if that value is below 16, and still is with 6 added.
 func parseShort(args [][]byte, in []byte, at int) (missing [][]byte, next int) {
 	const (
 		twoDigits = '$' | '0'<<8 | '0'<<16 | '\r'<<24
@@ -192,7 +216,6 @@ func parseShort(args [][]byte, in []byte, at int) (missing [][]byte, next int) {
 		head := (*[shortestArg]byte)(in[at:])
 		word := binary.LittleEndian.Uint32(head[:])
 		var from, end int
-		// A digit leaves its value, which stays below 16 with 6 added. The other bytes leave 0.
 		if x := word ^ twoDigits; (x|(x+0x00060600))&0xfff0f0ff == 0 && head[4] == '\n' {
 			from = at + 5
 			end = from + int(x>>8&0xf)*10 + int(x>>16)
@@ -205,11 +228,13 @@ func parseShort(args [][]byte, in []byte, at int) (missing [][]byte, next int) {
 		if end+2 > len(in) || binary.LittleEndian.Uint16(in[end:end+2]) != crlf {
 			return args[i:], at
 		}
-		args[i], at = in[from:end:end], end+2
+		args[i] = in[from:end:end]
+		at = end + 2
 	}
 	return nil, at
 }
 
+// parseArray parses as much of a command as has arrived, and goes on from there when it is called again.
 func (r *Reader) parseArray(in []byte) (done bool, err error) {
 	if r.parsed == 0 {
 		count, width := parseLength(in)
@@ -221,7 +246,9 @@ func (r *Reader) parseArray(in []byte) (done bool, err error) {
 		case count > int64(r.Limits.Arguments):
 			return false, tooManyArguments(r.Limits)
 		}
-		r.parsed, r.missing, r.spans = width, int(count), r.spans[:0]
+		r.parsed = width
+		r.missing = int(count)
+		r.spans = r.spans[:0]
 	}
 	for ; r.missing > 0; r.missing-- {
 		rest := in[r.parsed:]

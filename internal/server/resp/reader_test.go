@@ -88,7 +88,7 @@ func TestRefusals(t *testing.T) {
 		"GET /it's HTTP/1.0\r\n":          "HTTP",
 		"host: localhost\r\n":             "HTTP",
 	} {
-		// Only a reader that has seen a command takes the short way.
+		// Only a reader that has already seen a command takes the fast path.
 		for seen, before := range []string{"", encode(make([]string, small.Arguments))} {
 			got, err := readAll(NewReader(strings.NewReader(before+in), small))
 			if len(got) != seen || !strings.Contains(err.Error(), want) {
@@ -127,7 +127,8 @@ func TestMemoryFollowsWhatArrived(t *testing.T) {
 	}
 	r = NewReader(pieces{strings.NewReader(encode(make([]string, 500_000), []string{"PING"})), 1000}, generous)
 	if got, _ := readAll(r); len(got) != 2 || cap(r.buf) > keptBuffer || cap(r.args)+cap(r.spans) > keptArgs {
-		t.Errorf("%d commands left %d bytes, %d arguments and %d spans", len(got), cap(r.buf), cap(r.args), cap(r.spans))
+		t.Errorf("%d commands left %d bytes, %d arguments and %d spans",
+			len(got), cap(r.buf), cap(r.args), cap(r.spans))
 	}
 }
 

@@ -25,7 +25,7 @@ func (r *Replies) Shrink() { r.buf = append([]byte(nil), r.buf...) }
 // Truncate takes back all but the first n bytes.
 func (r *Replies) Truncate(n int) { r.buf = r.buf[:n] }
 
-// ErrorAt reports whether the reply that starts at a length is an error.
+// ErrorAt reports whether the reply that begins at an offset is an error.
 func (r *Replies) ErrorAt(start int) bool { return start < len(r.buf) && r.buf[start] == '-' }
 
 // Offer passes what has been gathered to a write that may take only some, and keeps the rest.
@@ -41,23 +41,26 @@ func (r *Replies) Flush(w io.Writer) error {
 		return nil
 	}
 	_, err := w.Write(r.buf)
-	if r.buf = r.buf[:0]; cap(r.buf) > keptBuffer {
+	r.buf = r.buf[:0]
+	if cap(r.buf) > keptBuffer {
 		r.buf = nil
 	}
 	return err
 }
 
 // Status adds a one-line reply such as OK.
-func (r *Replies) Status(text string) {
-	r.buf = append(append(append(r.buf, '+'), text...), "\r\n"...)
-}
+func (r *Replies) Status(text string) { r.line('+', text) }
 
 var lineBreaks = strings.NewReplacer("\r", " ", "\n", " ")
 
 // Error adds an error. Line breaks become spaces, so that text quoted from a
 // client cannot pose as a further reply.
-func (r *Replies) Error(text string) {
-	r.buf = append(append(append(r.buf, '-'), lineBreaks.Replace(text)...), "\r\n"...)
+func (r *Replies) Error(text string) { r.line('-', lineBreaks.Replace(text)) }
+
+func (r *Replies) line(kind byte, text string) {
+	r.buf = append(r.buf, kind)
+	r.buf = append(r.buf, text...)
+	r.buf = append(r.buf, "\r\n"...)
 }
 
 // Int adds an integer.
@@ -66,7 +69,8 @@ func (r *Replies) Int(n int64) { r.number(':', n) }
 // Bulk adds a string of any bytes.
 func (r *Replies) Bulk(text string) {
 	r.number('$', int64(len(text)))
-	r.buf = append(append(r.buf, text...), "\r\n"...)
+	r.buf = append(r.buf, text...)
+	r.buf = append(r.buf, "\r\n"...)
 }
 
 var (
@@ -88,7 +92,7 @@ func (r *Replies) Bools(values []bool) {
 	added := r.buf[start:]
 	for i, value := range values {
 		which := 0
-		if value { // compiles to no branch, which would be mispredicted
+		if value { // This compiles without a branch, which would often be mispredicted.
 			which = 1
 		}
 		*(*[4]byte)(added[4*i:]) = replies[which]
@@ -117,5 +121,6 @@ func (r *Replies) Map(n int) {
 }
 
 func (r *Replies) number(kind byte, n int64) {
+	// As separate statements, this would be too long to inline.
 	r.buf = append(strconv.AppendInt(append(r.buf, kind), n, 10), "\r\n"...)
 }

@@ -6,21 +6,24 @@ import (
 	"github.com/zeebo/xxh3"
 )
 
-// A chunk is dumpMagic, its number, the filter's seed, a body and a checksum.
-// Chunk 0 holds the description, and chunk i the piece i-1.
+// A dump is a sequence of chunks, one for each call of BF.SCANDUMP. A chunk is dumpMagic, the
+// chunk's number, the filter's seed, a body and a checksum. The body of chunk 0 is the
+// filter's description, and that of chunk i is piece i-1 of its bits.
 const (
 	dumpMagic = "BLMDUMP\x01"
 	chunkHead = len(dumpMagic) + 4 + 8
 )
 
-// A cursor packs the next chunk's number, the layers that the dump began with,
-// and a tag of its source. It stays below 2^53, for JavaScript's sake.
+// The server keeps no state for a dump: it is all in the cursor. From the highest bits down,
+// a cursor holds the next chunk's number, the number of layers when the dump began, and a tag
+// that identifies the filter. It stays below 2^53, so that JavaScript clients keep it exact.
 const (
 	tagBits    = 16
 	layersBits = 12
 )
 
-var errCursor = errors.New("the cursor is not one of this filter's; after a replacement or a restart, start again from 0")
+var errCursor = errors.New(
+	"the cursor is not one of this filter's; after a replacement or a restart, start again from 0")
 
 // Dump returns the chunk at a cursor and the next cursor; both are empty at the
 // end. The dump holds every item that was added before cursor 0 was asked for.
@@ -38,18 +41,29 @@ func (d DB) Dump(name []byte, cursor int64) (next int64, chunk []byte, err error
 	if cursor == 0 {
 		cursor = int64(len(what.Layers))<<tagBits | tag
 	}
-	number, layerCount := cursor>>(tagBits+layersBits), int(cursor>>tagBits%(1<<layersBits))
+	number := cursor >> (tagBits + layersBits)
+	layerCount := int((cursor >> tagBits) % (1 << layersBits))
 	if cursor%(1<<tagBits) != tag || cursor < 0 || layerCount < 1 || layerCount > len(what.Layers) {
 		return 0, nil, errCursor
 	}
-	if what.Layers = what.Layers[:layerCount]; number > int64(what.pieces()) {
+	what.Layers = what.Layers[:layerCount] // Later layers hold only later items.
+	if number > int64(what.pieces()) {
 		return 0, nil, nil
 	}
-	chunk = le.AppendUint64(le.AppendUint32([]byte(dumpMagic), uint32(number)), what.Seed)
+
+	chunk = le.AppendUint32([]byte(dumpMagic), uint32(number))
+	chunk = le.AppendUint64(chunk, what.Seed)
 	if number == 0 {
 		chunk = what.appendTo(chunk)
-	} else if err := src.guard(func() error { chunk = append(chunk, bits.piece(int(number-1))...); return nil }); err != nil {
+	} else {
+		err = src.guard(func() error {
+			chunk = append(chunk, bits.piece(int(number-1))...)
+			return nil
+		})
+	}
+	if err != nil {
 		return 0, nil, err
 	}
-	return cursor + 1<<(tagBits+layersBits), le.AppendUint64(chunk, xxh3.Hash(chunk)), nil
+	chunk = le.AppendUint64(chunk, xxh3.Hash(chunk))
+	return cursor + 1<<(tagBits+layersBits), chunk, nil
 }

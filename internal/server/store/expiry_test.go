@@ -28,7 +28,8 @@ func TestExpiryFreesMemory(t *testing.T) {
 		c.must(func() error { return c.SetExpiry(name, time.Now().UnixMilli()+int64(i%3)) })
 	}
 	testenv.Eventually(t, "the reaper", func() bool { return c.stats().Memory == 0 })
-	if c.restart(); c.stats().Memory != 0 || c.stats().Counts[0] != (Count{}) {
+	c.restart()
+	if c.stats().Memory != 0 || c.stats().Counts[0] != (Count{}) {
 		t.Errorf("%+v", c.stats())
 	}
 }

@@ -10,16 +10,16 @@ import (
 	"github.com/bloomline/bloomline/mmap"
 )
 
-// Serve answers lookups of a name from a file, and from each that replaces it.
-// Nothing of it goes into the folder. Call it without the lock.
+// Serve answers the lookups of a name from a file, and later from each file that replaces it.
+// The filter is not copied into the folder. Call it without the lock.
 func (s *Store) Serve(name, path string) error {
 	s.Lock()
 	defer s.Unlock()
 	if s.DB(0).live([]byte(name)) != nil {
 		return fmt.Errorf("cannot serve %s: the name %q is taken", path, name)
 	}
-	if s.keys.dbs[0].byName[name] != nil {
-		if err := s.commit(begin(s.record, opDelete, 0, name)); err != nil {
+	if s.keys.dbs[0].byName[name] != nil { // An expired filter still has the name.
+		if err := s.commit(beginRecord(s.record, opDelete, 0, name)); err != nil {
 			return err
 		}
 	}
@@ -30,13 +30,15 @@ func (s *Store) Serve(name, path string) error {
 			s.config.Log.Info("answering from the new file", "name", name, "file", path)
 		}
 	}))
-	if err == nil {
-		s.keys.put(&entry{name: name, file: follower, expiry: Never})
+	if err != nil {
+		return err
 	}
-	return err
+	s.keys.put(&entry{name: name, file: follower, expiry: Never})
+	return nil
 }
 
-// importAnew does not advise DEL: an add before the restart would give the name an empty filter, which then stays.
+// importAnew is advice for the user. It does not suggest DEL, because an add between that and
+// the restart would give the name an empty filter, which would then stay.
 const importAnew = "to take the file in, import it under a new name, then RENAME"
 
 // Import copies a file into database 0, once. At later starts the folder has the filter, and
@@ -44,40 +46,31 @@ const importAnew = "to take the file in, import it under a new name, then RENAME
 func (s *Store) Import(name, path string) error {
 	s.Lock()
 	defer s.Unlock()
-	before, known := s.imported[name]
-	again := known && before == path
+	earlierPath, recorded := s.imported[name]
+	importedBefore := recorded && earlierPath == path
 	e := s.DB(0).live([]byte(name))
-	if again && e != nil && !e.loading() {
+	hasFilter := e != nil && !e.loading()
+	if importedBefore && hasFilter {
 		s.config.Log.Info("imported before, so the file is not read; "+importAnew, "name", name, "file", path)
 		return nil
 	}
+
 	src, err := openServed(path)
-	if err != nil && again {
-		s.config.Log.Warn("the imported filter was deleted, and its file cannot take its place", "name", name, "error", err)
+	switch {
+	case err != nil && importedBefore:
+		s.config.Log.Warn("the imported filter was deleted, and its file cannot take its place",
+			"name", name, "error", err)
 		return nil
-	} else if err != nil && e != nil && !e.loading() {
+	case err != nil && hasFilter:
 		return fmt.Errorf("%w; the folder has a filter named %q already: to keep that, drop the --import", err, name)
-	} else if err != nil {
+	case err != nil:
 		return err
 	}
 	defer src.Close()
-	err = src.guard(func() error {
-		switch {
-		case src.noLayers != nil:
-			return fmt.Errorf("a %s cannot be imported; serve it with --file", src.file.Kind)
-		case e == nil || e.loading():
-			return s.DB(0).copyIn([]byte(name), src)
-		case e.file == nil && e.covers(src.layers):
-			return nil
-		case e.file == nil && !known && e.filter.Hashing().SameHashes(src.layers.filter.Hashing()):
-			// Only the seed tells that it came from this file, if the folder is older than the record of imports.
-			s.config.Log.Warn("the file has keys that the name's filter lacks; "+importAnew, "name", name, "file", path)
-			return nil
-		}
-		return errors.New("the name has another filter; to keep that, drop the --import; " + importAnew)
-	})
+
+	err = src.guard(func() error { return s.importFrom(src, name, path) })
 	if err == nil {
-		err = s.commit(append(begin(s.record, opImported, 0, name), path...))
+		err = s.commit(append(beginRecord(s.record, opImported, 0, name), path...))
 	}
 	if err != nil {
 		return fmt.Errorf("cannot import %s as %q: %w", path, name, err)
@@ -85,15 +78,40 @@ func (s *Store) Import(name, path string) error {
 	return diskError(s.journal.Sync())
 }
 
-// copyIn loads a filter as a dump would, so a crash leaves it partly loaded, for the next start to load again.
+// importFrom copies an open file to a free name. If the name has a filter
+// already, it only checks that the filter came from this file.
+func (s *Store) importFrom(src *served, name, path string) error {
+	e := s.DB(0).live([]byte(name))
+	_, recorded := s.imported[name]
+	switch {
+	case src.noLayers != nil:
+		return fmt.Errorf("a %s cannot be imported; serve it with --file", src.file.Kind)
+	case e == nil || e.loading():
+		return s.DB(0).copyIn([]byte(name), src)
+	case e.file == nil && e.covers(src.layers):
+		return nil
+	case e.file == nil && !recorded && e.filter.Hashing().SameHashes(src.layers.filter.Hashing()):
+		// In a folder from before imports were recorded, only the seed shows that the filter came from this file.
+		s.config.Log.Warn("the file has keys that the name's filter lacks; "+importAnew, "name", name, "file", path)
+		return nil
+	}
+	return errors.New("the name has another filter; to keep that, drop the --import; " + importAnew)
+}
+
+// copyIn loads a filter piece by piece, as from a dump. A crash leaves it marked
+// as partly loaded, and the next start loads it again.
 func (d DB) copyIn(name []byte, from *served) error {
 	what := from.layers.describe()
-	last := what.pieces() - 1
-	err := d.create(name, what, lack{missing: last + 1})
-	for i := 0; i <= last && err == nil; i++ {
+	pieces := what.pieces()
+	if err := d.create(name, what, lack{missingPieces: pieces}); err != nil {
+		return err
+	}
+	for i := range pieces {
+		// The guard ends before the commit, so a file that was overwritten meanwhile never counts as whole.
 		var record []byte
-		err = from.guard(func() error { // before the commit, so that no overwritten file ever counts as whole
-			if bits := from.layers.piece(i); i == last || !isEmpty(bits) {
+		err := from.guard(func() error {
+			// An empty piece needs no record, unless it is the last, which completes the filter.
+			if bits := from.layers.piece(i); i == pieces-1 || !isEmpty(bits) {
 				record = pieceRecord(d.record, d.index, name, i, bits)
 			}
 			return nil
@@ -101,28 +119,45 @@ func (d DB) copyIn(name []byte, from *served) error {
 		if err == nil && record != nil {
 			err = d.commit(record)
 		}
+		if err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
-// covers reports whether l is part, but for later adds.
-func (l layers) covers(part layers) bool {
-	if part.base != nil {
-		if l.base == nil || !bytes.Equal(l.base.Stored, part.base.Stored) || !bytes.Equal(l.base.Bits(), part.base.Bits()) {
+// covers reports whether l is a copy of original, perhaps with more items added since.
+func (l layers) covers(original layers) bool {
+	if original.base != nil {
+		if !l.hasBaseOf(original) {
 			return false
-		} else if !part.hasAdds() {
+		}
+		if !original.hasAdds() {
 			return true
 		}
 	}
-	if !l.filter.Hashing().SameHashes(part.filter.Hashing()) || l.filter.Len() < part.filter.Len() {
+	if !l.filter.Hashing().SameHashes(original.filter.Hashing()) || l.filter.Len() < original.filter.Len() {
 		return false
 	}
-	for i, p := range part.filter.Tables() {
-		w := l.filter.Table(i)
-		if w.Lines != p.Lines ||
-			!slices.EqualFunc(mem.View[uint64](w.Bytes()), mem.View[uint64](p.Bytes()), func(w, p uint64) bool { return p&^w == 0 }) {
+	for i, theirs := range original.filter.Tables() {
+		ours := l.filter.Table(i)
+		if ours.Lines != theirs.Lines || !hasAllBits(ours.Bytes(), theirs.Bytes()) {
 			return false
 		}
 	}
 	return true
+}
+
+// hasBaseOf reports whether l has the same layers from RedisBloom as other, which must have some.
+func (l layers) hasBaseOf(other layers) bool {
+	return l.base != nil &&
+		bytes.Equal(l.base.Stored, other.base.Stored) &&
+		bytes.Equal(l.base.Bits(), other.base.Bits())
+}
+
+// hasAllBits reports whether the two have one length, and every bit that is set in part is set in whole.
+func hasAllBits(whole, part []byte) bool {
+	return slices.EqualFunc(mem.View[uint64](whole), mem.View[uint64](part), func(w, p uint64) bool {
+		return p&^w == 0
+	})
 }

@@ -85,14 +85,16 @@ func TestKindsWithoutLayersAreServedButNotImported(t *testing.T) {
 	c := openTemp(t)
 	for _, name := range []string{save(t, "static", fixed), save(t, "rolling", recent)} {
 		testenv.Check(t, c.Serve(name, name))
-		if found, err := c.contains(name, words("x y")); err != nil || !slices.Equal(found, []bool{true, false}) || c.info(name).Size == 0 {
+		found, err := c.contains(name, words("x y"))
+		if err != nil || !slices.Equal(found, []bool{true, false}) || c.info(name).Size == 0 {
 			t.Errorf("%s: %v, %v", name, found, err)
 		}
 		if count := c.info(name).Count; count != 1 {
 			t.Errorf("%s has %d items", name, count)
 		}
 		dumpErr := c.do(func() error { _, _, err := c.Dump([]byte(name), 0); return err })
-		if got := fmt.Sprint(dumpErr, c.Import("copy", name)); !strings.Contains(got, "has no dump") || !strings.Contains(got, "serve it with --file") {
+		got := fmt.Sprint(dumpErr, c.Import("copy", name))
+		if !strings.Contains(got, "has no dump") || !strings.Contains(got, "serve it with --file") {
 			t.Errorf("%s: %s", name, got)
 		}
 	}
@@ -103,7 +105,8 @@ func TestItemOfAnotherKind(t *testing.T) {
 	testenv.Check(t, c.Import("f", savePlain(t, filepath.Join(t.TempDir(), "f"), 1)))
 	added, addErr := c.add("f", Spec{}, words("2 two 3"))
 	found, err := c.contains("f", words("2 two 3"))
-	if !slices.Equal(append(added, found...), []bool{true, true}) || addErr == nil || !strings.Contains(err.Error(), `"two" is not a whole number`) {
+	onlyTheFirstIsDone := slices.Equal(append(added, found...), []bool{true, true})
+	if !onlyTheFirstIsDone || addErr == nil || !strings.Contains(err.Error(), `"two" is not a whole number`) {
 		t.Errorf("%v, %v; %v, %v", added, addErr, found, err)
 	}
 }
@@ -140,7 +143,9 @@ func TestAServedFileIsFollowedAndNeverChanged(t *testing.T) {
 func TestARestartDoesNotDependOnAnImportedFile(t *testing.T) {
 	c, path := openTemp(t), filepath.Join(t.TempDir(), "f")
 	testenv.Check(t, c.Import("f", savePlain(t, path, "old")))
-	for _, change := range []func(){func() { savePlain(t, path, "rebuilt") }, func() { testenv.Check(t, os.Remove(path)) }} {
+	rebuild := func() { savePlain(t, path, "rebuilt") }
+	remove := func() { testenv.Check(t, os.Remove(path)) }
+	for _, change := range []func(){rebuild, remove} {
 		change()
 		c.restarts(func() {
 			testenv.Check(t, c.Import("f", path))
@@ -191,7 +196,8 @@ func FuzzLoad(f *testing.F) {
 	f.Fuzz(func(t *testing.T, first, second []byte) {
 		c := &client{DB: s.DB(0), t: t}
 		c.must(c.Clear)
-		if c.load("f", le.AppendUint64(slices.Clip(first), xxh3.Hash(first)), le.AppendUint64(slices.Clip(second), xxh3.Hash(second))) != nil {
+		seal := func(chunk []byte) []byte { return le.AppendUint64(slices.Clip(chunk), xxh3.Hash(chunk)) }
+		if c.load("f", seal(first), seal(second)) != nil {
 			return
 		}
 		if _, err := c.add("f", Spec{}, words("1")); err == nil {

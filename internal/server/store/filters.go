@@ -26,7 +26,8 @@ func (d DB) Reserve(name []byte, spec Spec) error {
 	if errors.Is(err, scalable.ErrFull) {
 		return fmt.Errorf("with 64-bit hashes, a scalable filter cannot keep a rate of %g for %d items: "+
 			"raise the rate, or lower the capacity", spec.Rate, spec.Capacity)
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	hashing, err := core.NewHashing[[]byte](nil)
@@ -36,7 +37,8 @@ func (d DB) Reserve(name []byte, spec Spec) error {
 	return d.create(name, description{Hashing: hashing, Layout: layout}, lack{})
 }
 
-// create takes the memory before it logs, so the journal holds nothing that cannot be made.
+// create makes a filter with no bit set. It allocates the memory before it writes
+// the record, so that the journal never holds a filter that cannot be made.
 func (d DB) create(name []byte, what description, lacking lack) error {
 	if err := checkName(name); err != nil {
 		return err
@@ -45,10 +47,10 @@ func (d DB) create(name []byte, what description, lacking lack) error {
 	if old := d.names().byName[string(name)]; old != nil {
 		needed -= min(needed, old.memory.total+uint64(len(name)))
 	}
-	if err := d.afford(needed); err != nil {
+	if err := d.checkMemory(needed); err != nil {
 		return err
 	}
-	c := creation{d.index, string(name), Never, lacking, what}
+	c := creation{db: d.index, name: string(name), expiry: Never, lack: lacking, description: what}
 	e, err := c.entry()
 	if err != nil {
 		return memoryError(err)
@@ -61,7 +63,7 @@ func (d DB) create(name []byte, what description, lacking lack) error {
 	return nil
 }
 
-// readable returns the whole filter that a name has now.
+// readable returns a name's filter, unless that is missing or only partly loaded.
 func (d DB) readable(name []byte) (source, error) {
 	switch e := d.live(name); {
 	case e == nil:
@@ -87,14 +89,15 @@ func (d DB) Info(name []byte) (Info, error) {
 	return src.info(), nil
 }
 
-// Scratch is memory that one caller lends to its calls.
+// Scratch is working memory for Contains and Add. A caller reuses one, to avoid allocations.
 type Scratch struct {
 	window core.Window
 	hashes []uint64
 	seen   []uint16
 }
 
-// Contains sets found[i] for the first done items. A missing filter holds nothing.
+// Contains looks items up. It sets found[i] for the first done of them, which is
+// all unless there is an error. A filter that does not exist holds nothing.
 func (d DB) Contains(name []byte, items [][]byte, found []bool, scratch *Scratch) (done int, err error) {
 	src, err := d.readable(name)
 	if errors.Is(err, ErrNotFound) {
@@ -103,7 +106,7 @@ func (d DB) Contains(name []byte, items [][]byte, found []bool, scratch *Scratch
 	}
 	for done < len(items) && err == nil {
 		var hashes []uint64
-		hashes, err = src.stage(&scratch.window, items[done:])
+		hashes, err = src.hashWindow(&scratch.window, items[done:])
 		if err := src.lookup(items[done:done+len(hashes)], hashes, found[done:]); err != nil {
 			return 0, err
 		}
@@ -112,34 +115,46 @@ func (d DB) Contains(name []byte, items [][]byte, found []bool, scratch *Scratch
 	return done, err
 }
 
-// addWindow is the most items behind one record.
+// addWindow is the largest number of items in one journal record.
 const addWindow = 2048
 
-// Add adds items, to a filter made from spec if there is none, and sets added[i]
-// for the first done of them.
+// Add adds items to a filter, which it makes from spec if there is none. It sets added[i]
+// to whether the item was new, for the first done items. That is all unless there is an error.
 func (d DB) Add(name []byte, spec Spec, items [][]byte, added []bool, scratch *Scratch) (done int, err error) {
 	if err := d.journal.Reserve(ReservationToAdd(name, len(items))); err != nil {
 		return 0, d.noteWrite(err)
 	}
 	e, err := d.addable(name, spec)
-	for done < len(items) && err == nil {
-		hashes, rest := scratch.hashes[:0], items[done:min(len(items), done+addWindow)]
-		var refused error
-		for len(hashes) < len(rest) && refused == nil {
-			var staged []uint64
-			staged, refused = e.stage(&scratch.window, rest[len(hashes):])
-			hashes = append(hashes, staged...)
-		}
-		scratch.hashes = hashes
-		var n int
-		if n, err = d.addHashes(e, rest[:len(hashes)], hashes, added[done:], scratch); err == nil {
-			err = refused
-		}
-		done += n
+	if err != nil {
+		return 0, err
 	}
-	return done, err
+	for window := range slices.Chunk(items, addWindow) {
+		hashes, badItem := e.hashAll(window, scratch)
+		n, err := d.addHashes(e, window[:len(hashes)], hashes, added[done:], scratch)
+		done += n
+		if err != nil {
+			return done, err
+		}
+		if badItem != nil {
+			return done, badItem
+		}
+	}
+	return done, nil
 }
 
+// hashAll hashes items into scratch, up to the first that is not of the filter's key kind.
+func (e *entry) hashAll(items [][]byte, scratch *Scratch) (hashes []uint64, err error) {
+	hashes = scratch.hashes[:0]
+	for len(hashes) < len(items) && err == nil {
+		var more []uint64
+		more, err = e.hashWindow(&scratch.window, items[len(hashes):])
+		hashes = append(hashes, more...)
+	}
+	scratch.hashes = hashes
+	return hashes, err
+}
+
+// addable returns the filter that an add goes to, and makes it if necessary.
 func (d DB) addable(name []byte, spec Spec) (*entry, error) {
 	switch e, err := d.changeable(name); {
 	case err != nil:
@@ -155,8 +170,11 @@ func (d DB) addable(name []byte, spec Spec) (*entry, error) {
 	return d.live(name), err
 }
 
-// addHashes finds the new hashes before it sets a bit, since they go to the journal first.
-func (s *Store) addHashes(e *entry, items [][]byte, hashes []uint64, added []bool, scratch *Scratch) (done int, err error) {
+// addHashes adds one window of items. It finds the new ones before it sets any
+// bit, because their hashes must go to the journal first.
+func (s *Store) addHashes(
+	e *entry, items [][]byte, hashes []uint64, added []bool, scratch *Scratch,
+) (done int, err error) {
 	added = added[:len(hashes)]
 	e.contains(items, hashes, added)
 	fresh := scratch.keepFresh(hashes, added)
@@ -169,6 +187,7 @@ func (s *Store) addHashes(e *entry, items [][]byte, hashes []uint64, added []boo
 	if err == nil {
 		return len(added), nil
 	}
+	// The items that are done end just before the first new one that was not stored.
 	for ; stored > 0 || !added[done]; done++ {
 		if added[done] {
 			stored--
@@ -177,11 +196,14 @@ func (s *Store) addHashes(e *entry, items [][]byte, hashes []uint64, added []boo
 	return done, err
 }
 
-// keepFresh turns "found" into "new" in place, false for repeats, and moves the new hashes to the front.
+// keepFresh moves the hashes of new items to the front of hashes, and returns them. On entry,
+// answers says whether the filter has each item. On return it says whether the item is new,
+// which it is if the filter lacks it and it does not repeat an earlier one.
 func (scratch *Scratch) keepFresh(hashes []uint64, answers []bool) (fresh []uint64) {
 	size := 4 << bits.Len(uint(len(hashes)))
 	scratch.seen = slices.Grow(scratch.seen[:0], size)[:size]
-	seen := scratch.seen // open addressing; 1 + an index in fresh
+	// seen is a hash table with linear probing. A slot holds 1 + an index in fresh, or 0 if it is empty.
+	seen := scratch.seen
 	clear(seen)
 	fresh = hashes[:0]
 	for i, hash := range hashes {
@@ -189,7 +211,8 @@ func (scratch *Scratch) keepFresh(hashes []uint64, answers []bool) (fresh []uint
 		for seen[at] != 0 && fresh[seen[at]-1] != hash {
 			at = (at + 1) & (size - 1)
 		}
-		if answers[i] = !answers[i] && seen[at] == 0; answers[i] {
+		answers[i] = !answers[i] && seen[at] == 0
+		if answers[i] {
 			fresh = append(fresh, hash)
 			seen[at] = uint16(len(fresh))
 		}
@@ -208,7 +231,7 @@ func (s *Store) insert(e *entry, hashes []uint64) (n int, err error) {
 		}
 	}
 	hashes = hashes[:min(uint64(len(hashes)), e.filter.Space())]
-	record := begin(s.record, opAdd, e.db, e.name)
+	record := beginRecord(s.record, opAdd, e.db, e.name)
 	for _, hash := range hashes {
 		record = le.AppendUint64(record, hash)
 	}
@@ -218,6 +241,7 @@ func (s *Store) insert(e *entry, hashes []uint64) (n int, err error) {
 	return len(hashes), e.filter.Insert(hashes)
 }
 
+// grow gives a filter another layer. That needs no record, since a replay of the adds grows it alike.
 func (s *Store) grow(e *entry) error {
 	layout := e.filter.Layout()
 	if layout.Expansion == 0 {
@@ -227,7 +251,7 @@ func (s *Store) grow(e *entry) error {
 	if err != nil {
 		return err
 	}
-	if err := s.afford(layerFootprint(next.Size()).total); err != nil {
+	if err := s.checkMemory(layerFootprint(next.Size()).total); err != nil {
 		return err
 	}
 	defer s.keys.remeasure(e)

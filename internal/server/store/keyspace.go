@@ -8,7 +8,7 @@ import (
 	"github.com/bloomline/bloomline/mmap"
 )
 
-// Never is the expiry of a filter that stays. Others are Unix milliseconds.
+// Never is the expiry of a filter that does not expire. Other expiries are in Unix milliseconds.
 const Never int64 = math.MaxInt64
 
 // Databases is the number of separate sets of names.
@@ -16,21 +16,22 @@ const Databases = 16
 
 // entry is a name's filter: one of the store's own, or a file that it serves.
 type entry struct {
-	db   uint8
-	name string
-	owned
-	file *mmap.Follower[*served]
-	lack
+	db     uint8
+	name   string
+	owned                          // zero if the filter is a served file
+	file   *mmap.Follower[*served] // nil unless it is
+	lack                           // zero once the filter is whole
 	expiry int64
-	memory footprint // beside the name
+	memory footprint // not counting the name
 
-	slot, rank int // its places in its namespace's slots and the keyspace's expiring
+	slot      int // the index in namespace.slots
+	heapIndex int // the index in keyspace.expiring
 }
 
-// lack is what BF.LOADCHUNK has still to bring.
+// lack is what BF.LOADCHUNK has yet to deliver of a filter.
 type lack struct {
-	missing int    // pieces, from a dump of ours
-	awaited uint64 // bytes, from one of RedisBloom's
+	missingPieces int    // if the dump is Bloomline's
+	missingBytes  uint64 // if it is RedisBloom's
 }
 
 func (e *entry) loading() bool { return e.lack != lack{} }
@@ -38,19 +39,19 @@ func (e *entry) loading() bool { return e.lack != lack{} }
 // namespace is one database's entries.
 type namespace struct {
 	byName   map[string]*entry
-	slots    []*entry // a name keeps its slot, which makes an index a cursor
-	free     []int
-	expiring int
+	slots    []*entry // An entry keeps its slot, so an index can serve as SCAN's cursor.
+	free     []int    // the indexes of the slots that are nil
+	expiring int      // how many of the entries have an expiry
 }
 
-// keyspace holds the entries, expired ones too: only a record removes one, so
-// that a replay does not depend on the clock.
+// keyspace holds the entries of all databases. Expired entries stay until a record
+// deletes them, so that replaying the journal does not depend on the clock.
 type keyspace struct {
 	dbs      [Databases]namespace
 	expiring byExpiry
 	memory   footprint
-	peak     uint64 // of memory
-	dropped  uint64 // bytes since the last forced collection
+	peak     uint64 // the most that memory.total has been
+	dropped  uint64 // bytes of filters dropped since the last forced garbage collection
 	now      int64  // Unix milliseconds; see Store.Lock
 }
 
@@ -72,7 +73,7 @@ func (k *keyspace) all(yield func(*entry) bool) {
 	}
 }
 
-// put replaces any entry of the same name, in its slot.
+// put adds an entry. If another has the same name, it replaces that one and takes its slot.
 func (k *keyspace) put(e *entry) {
 	n := &k.dbs[e.db]
 	if old := n.byName[e.name]; old != nil {
@@ -81,11 +82,14 @@ func (k *keyspace) put(e *entry) {
 		n.byName = map[string]*entry{}
 	}
 	if last := len(n.free) - 1; last >= 0 {
-		e.slot, n.free = n.free[last], n.free[:last]
+		e.slot = n.free[last]
+		n.free = n.free[:last]
 	} else {
-		e.slot, n.slots = len(n.slots), append(n.slots, nil)
+		e.slot = len(n.slots)
+		n.slots = append(n.slots, nil)
 	}
-	n.slots[e.slot], n.byName[e.name] = e, e
+	n.slots[e.slot] = e
+	n.byName[e.name] = e
 	k.count(e)
 	if e.expiry != Never {
 		heap.Push(&k.expiring, e)
@@ -97,10 +101,11 @@ func (k *keyspace) put(e *entry) {
 func (k *keyspace) take(e *entry) {
 	n := &k.dbs[e.db]
 	delete(n.byName, e.name)
-	n.slots[e.slot], n.free = nil, append(n.free, e.slot)
+	n.slots[e.slot] = nil
+	n.free = append(n.free, e.slot)
 	k.uncount(e)
 	if e.expiry != Never {
-		heap.Remove(&k.expiring, e.rank)
+		heap.Remove(&k.expiring, e.heapIndex)
 		n.expiring--
 	}
 }
@@ -116,20 +121,22 @@ func (k *keyspace) uncount(e *entry) {
 	k.memory.outside -= e.memory.outside
 }
 
+// drop takes an entry out and frees its filter.
 func (k *keyspace) drop(e *entry) {
 	k.take(e)
 	k.dropped += e.memory.total
-	_ = e.Close() // the collector frees what this cannot
+	_ = e.Close() // The garbage collector frees what this cannot.
 }
 
-// remove drops an entry that none replaces.
+// remove drops an entry that no other is about to replace.
 func (k *keyspace) remove(e *entry) {
-	if k.drop(e); len(k.dbs[e.db].byName) == 0 {
-		k.dbs[e.db] = namespace{} // neither a map nor the slots ever shrink
+	k.drop(e)
+	if len(k.dbs[e.db].byName) == 0 {
+		k.dbs[e.db] = namespace{} // Neither the map nor the slots would ever shrink.
 	}
 }
 
-// remeasure follows a filter's growth.
+// remeasure updates the memory counts after a filter has grown.
 func (k *keyspace) remeasure(e *entry) {
 	k.uncount(e)
 	e.memory = e.describe().footprint()
@@ -150,18 +157,19 @@ func (k *keyspace) clear(first, last uint8) {
 func (k *keyspace) close() {
 	k.clear(0, Databases-1)
 	for e := range k.all {
-		_ = e.file.Close() // it was only read
+		_ = e.file.Close() // It was only read, so nothing can be lost.
 	}
 }
 
 // Count is the size of a database.
 type Count struct{ Filters, Expiring int }
 
+// counts returns the size of each database, without the filters that have expired.
 func (k *keyspace) counts() (counts [Databases]Count) {
 	for db := range k.dbs {
-		counts[db] = Count{len(k.dbs[db].byName), k.dbs[db].expiring}
+		counts[db] = Count{Filters: len(k.dbs[db].byName), Expiring: k.dbs[db].expiring}
 	}
-	// The expired entries are the top of the heap.
+	// The expired entries form the top of the heap, so the walk can stop at each that is not.
 	var discount func(rank int)
 	discount = func(rank int) {
 		if rank < len(k.expiring) && k.expired(k.expiring[rank]) {
@@ -194,9 +202,10 @@ func (d DB) live(name []byte) *entry {
 	return nil
 }
 
-// begin starts a record about a name, in the store's scratch.
-func (d DB) begin(o op, name []byte) []byte { return begin(d.record, o, d.index, name) }
+// beginRecord starts a record about a name, in the store's scratch.
+func (d DB) beginRecord(o op, name []byte) []byte { return beginRecord(d.record, o, d.index, name) }
 
+// byExpiry is a heap of entries, with the earliest expiry at the top.
 type byExpiry []*entry
 
 func (h byExpiry) Len() int           { return len(h) }
@@ -204,17 +213,19 @@ func (h byExpiry) Less(i, j int) bool { return h[i].expiry < h[j].expiry }
 
 func (h byExpiry) Swap(i, j int) {
 	h[i], h[j] = h[j], h[i]
-	h[i].rank, h[j].rank = i, j
+	h[i].heapIndex, h[j].heapIndex = i, j
 }
 
 func (h *byExpiry) Push(x any) {
 	e := x.(*entry)
-	e.rank, *h = len(*h), append(*h, e)
+	e.heapIndex = len(*h)
+	*h = append(*h, e)
 }
 
 func (h *byExpiry) Pop() any {
 	last := len(*h) - 1
 	e := (*h)[last]
-	(*h)[last], *h = nil, (*h)[:last]
+	(*h)[last] = nil
+	*h = (*h)[:last]
 	return e
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/bloomline/bloomline/internal/kinds/scalable"
 )
 
-// layers is a filter's bits.
+// layers is a filter's bits: a scalable filter, which may stand on read-only layers from RedisBloom.
 type layers struct {
 	base   *redisbloom.Base // nil unless the filter came from RedisBloom
 	filter *scalable.Filter // takes the adds
@@ -33,12 +33,18 @@ func (l layers) asStore() kind.Store {
 
 func (l layers) info() Info {
 	layout := l.filter.Layout()
-	info := Info{layout.Capacity(), layout.Size(), uint64(len(layout.Layers)), layout.Count(), layout.Expansion}
+	info := Info{
+		Capacity:  layout.Capacity(),
+		Size:      layout.Size(),
+		Layers:    uint64(len(layout.Layers)),
+		Count:     layout.Count(),
+		Expansion: layout.Expansion,
+	}
 	if l.base == nil {
 		return info
 	}
 	if info.Count == 0 {
-		info.Layers = 0 // until then, all but the size is what RedisBloom said
+		info.Layers = 0 // Until the first add, everything but the size is as RedisBloom reported it.
 	}
 	info.Capacity = l.base.CapacityWith(layout)
 	info.Size += l.base.Bytes
@@ -47,7 +53,8 @@ func (l layers) info() Info {
 	return info
 }
 
-// hasAdds asks the bits: a dump taken during adds has some that its count missed.
+// hasAdds reports whether our layers hold anything. It looks at the bits and not at
+// the count, because a dump taken during adds may have items that its count missed.
 func (l layers) hasAdds() bool {
 	for _, table := range l.filter.Tables() {
 		for piece := range slices.Chunk(table.Bytes(), pieceSize) {
@@ -59,7 +66,8 @@ func (l layers) hasAdds() bool {
 	return false
 }
 
-// pieceSize divides each run of bits, for dumps and records alike. It is part of both formats.
+// pieceSize is the size of the pieces into which dumps and records cut each layer's bits.
+// It is part of both formats.
 const pieceSize = 1 << 20
 
 func piecesIn(size uint64) int { return int((size + pieceSize - 1) / pieceSize) }
@@ -83,7 +91,7 @@ func (l layers) runs(yield func([]byte) bool) {
 	}
 }
 
-// piece returns the bits themselves, or nil if there is no such piece.
+// piece returns one piece of the bits, without copying it, or nil if there is no such piece.
 func (l layers) piece(index int) []byte {
 	for bits := range l.runs {
 		n := piecesIn(uint64(len(bits)))
@@ -100,23 +108,25 @@ var emptyPiece [pieceSize]byte
 
 func isEmpty(piece []byte) bool { return bytes.Equal(piece, emptyPiece[:len(piece)]) }
 
+// setPiece stores one piece of a dump of ours. Pieces come in order, so only later ones can still be missing.
 func (e *entry) setPiece(index int, bits []byte) error {
 	place := e.piece(index)
 	if len(place) != len(bits) {
 		return errMalformed
 	}
-	if copy(place, bits); e.missing > 0 {
-		e.missing = min(e.missing, e.describe().pieces()-index-1)
+	copy(place, bits)
+	if e.missingPieces > 0 {
+		e.missingPieces = min(e.missingPieces, e.describe().pieces()-index-1)
 	}
 	return nil
 }
 
-// setSpan takes bits of RedisBloom's, whose chunks end anywhere.
+// setSpan stores bits from RedisBloom's dump, whose chunks may begin and end at any byte.
 func (e *entry) setSpan(at uint64, bits []byte) error {
 	if e.base == nil || at > e.base.Bytes || uint64(len(bits)) > e.base.Bytes-at {
 		return errMalformed
 	}
 	copy(e.base.Bits()[at:], bits)
-	e.awaited = min(e.awaited, e.base.Bytes-at-uint64(len(bits)))
+	e.missingBytes = min(e.missingBytes, e.base.Bytes-at-uint64(len(bits)))
 	return nil
 }

@@ -17,7 +17,7 @@ func checkName(name []byte) error {
 	return nil
 }
 
-// changeable returns a name's entry, if any, unless it is a served file's.
+// changeable returns a name's entry, or nil if it has none. A served file is an error.
 func (d DB) changeable(name []byte) (*entry, error) {
 	e := d.live(name)
 	if e != nil && e.file != nil {
@@ -26,7 +26,7 @@ func (d DB) changeable(name []byte) (*entry, error) {
 	return e, nil
 }
 
-// Expiry returns when a filter goes, and whether there is one.
+// Expiry returns when a filter expires, and whether it exists.
 func (d DB) Expiry(name []byte) (at int64, found bool) {
 	if e := d.live(name); e != nil {
 		return e.expiry, true
@@ -34,7 +34,7 @@ func (d DB) Expiry(name []byte) (at int64, found bool) {
 	return 0, false
 }
 
-// Memory returns what a filter counts toward the limit, and whether there is one.
+// Memory returns the bytes that a filter counts toward the limit, and whether it exists.
 func (d DB) Memory(name []byte) (bytes uint64, found bool) {
 	if e := d.live(name); e != nil {
 		return e.memory.total + uint64(len(name)), true
@@ -44,20 +44,22 @@ func (d DB) Memory(name []byte) (bytes uint64, found bool) {
 
 // change commits a record about a filter that must exist.
 func (d DB) change(name, record []byte) error {
-	if e, err := d.changeable(name); err != nil {
+	e, err := d.changeable(name)
+	if err != nil {
 		return err
-	} else if e == nil {
+	}
+	if e == nil {
 		return ErrNotFound
 	}
 	return d.commit(record)
 }
 
-// SetExpiry sets when a filter goes.
+// SetExpiry sets when a filter expires.
 func (d DB) SetExpiry(name []byte, at int64) error {
-	return d.change(name, le.AppendUint64(d.begin(opExpire, name), uint64(at)))
+	return d.change(name, le.AppendUint64(d.beginRecord(opExpire, name), uint64(at)))
 }
 
-// Rename moves a filter, with its expiry, over any other.
+// Rename moves a filter and its expiry to another name, replacing any filter there.
 func (d DB) Rename(from, to []byte) error {
 	if _, err := d.changeable(to); err != nil {
 		return err
@@ -66,11 +68,11 @@ func (d DB) Rename(from, to []byte) error {
 		return err
 	}
 	if longer := len(to) - len(from); longer > 0 && d.names().byName[string(to)] == nil {
-		if err := d.afford(uint64(longer)); err != nil {
+		if err := d.checkMemory(uint64(longer)); err != nil {
 			return err
 		}
 	}
-	return d.change(from, append(d.begin(opRename, from), to...))
+	return d.change(from, append(d.beginRecord(opRename, from), to...))
 }
 
 // Delete deletes filters, and returns how many there were.
@@ -80,10 +82,10 @@ func (d DB) Delete(names [][]byte) (deleted int64, err error) {
 			return 0, err
 		}
 	}
-	err = d.free(names, func() error {
+	err = d.deleteAtomically(names, func() error {
 		for _, name := range names {
 			if d.live(name) != nil {
-				if err := d.commit(d.begin(opDelete, name)); err != nil {
+				if err := d.commit(d.beginRecord(opDelete, name)); err != nil {
 					return err
 				}
 				deleted++
@@ -96,16 +98,16 @@ func (d DB) Delete(names [][]byte) (deleted int64, err error) {
 
 // ClearAll deletes every filter of every database, but the served files.
 func (s *Store) ClearAll() error {
-	return s.free(nil, func() error { return s.commit(begin(s.record, opClearAll, 0, "")) })
+	return s.deleteAtomically(nil, func() error { return s.commit(beginRecord(s.record, opClearAll, 0, "")) })
 }
 
 // Clear is ClearAll for one database.
 func (d DB) Clear() error {
-	return d.free(nil, func() error { return d.commit(d.begin(opClear, nil)) })
+	return d.deleteAtomically(nil, func() error { return d.commit(d.beginRecord(opClear, nil)) })
 }
 
-// free runs deletions as one, in space that a full disk still has for them.
-func (s *Store) free(names [][]byte, deletions func() error) error {
+// deleteAtomically runs deletions as one change. They may use the space that the journal keeps for a full disk.
+func (s *Store) deleteAtomically(names [][]byte, deletions func() error) error {
 	var refused error
 	err := s.Atomically(ReservationToDelete(names), func() { refused = deletions() })
 	return cmp.Or(refused, err)
@@ -125,16 +127,28 @@ func (d DB) Scan(cursor, count int) (next int, names []string) {
 	return 0, names
 }
 
-// reap deletes expired filters, letting clients in between them.
+// reap deletes the expired filters. It takes the lock for one at a time, so that clients are not held up.
 func (s *Store) reap() {
-	for more := true; more && s.stopping.Err() == nil; {
-		s.Lock()
-		if more = len(s.keys.expiring) > 0 && s.keys.expired(s.keys.expiring[0]); more {
-			db, name := s.keys.expiring[0].db, []byte(s.keys.expiring[0].name)
-			if more = s.free([][]byte{name}, func() error { return s.commit(begin(s.record, opDelete, db, name)) }) == nil; more {
-				s.expired++
-			}
+	for s.stopping.Err() == nil {
+		if !s.reapOne() {
+			return
 		}
-		s.Unlock()
 	}
+}
+
+// reapOne deletes the filter that expired first, and reports whether it deleted one.
+func (s *Store) reapOne() bool {
+	s.Lock()
+	defer s.Unlock()
+	if len(s.keys.expiring) == 0 || !s.keys.expired(s.keys.expiring[0]) {
+		return false
+	}
+	e := s.keys.expiring[0]
+	name := []byte(e.name)
+	deletion := func() error { return s.commit(beginRecord(s.record, opDelete, e.db, name)) }
+	if err := s.deleteAtomically([][]byte{name}, deletion); err != nil {
+		return false
+	}
+	s.expired++
+	return true
 }

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 
 	"github.com/zeebo/xxh3"
@@ -16,11 +15,11 @@ import (
 
 var errDamaged = errors.New("the chunk is damaged")
 
-// chunk is part of a dump. Ours say where they belong; RedisBloom's have only their cursor.
+// chunk is part of a dump. Ours carry their own place in the dump. RedisBloom's have only their cursor.
 type chunk struct {
-	ours   bool
-	first  bool
-	index  int // of our piece
+	ours   bool // It comes from Bloomline, and not from RedisBloom.
+	first  bool // It describes the filter, and holds no bits.
+	index  int  // which piece it holds, if it is ours
 	seed   uint64
 	cursor int64
 	body   []byte
@@ -35,7 +34,13 @@ func parseChunk(cursor int64, data []byte) (chunk, error) {
 		return chunk{}, errDamaged
 	}
 	number := le.Uint32(data[len(dumpMagic):])
-	return chunk{ours: true, first: number == 0, index: int(number - 1), seed: le.Uint64(data[len(dumpMagic)+4:]), body: data[chunkHead:end]}, nil
+	return chunk{
+		ours:  true,
+		first: number == 0,
+		index: int(number - 1),
+		seed:  le.Uint64(data[len(dumpMagic)+4:]),
+		body:  data[chunkHead:end],
+	}, nil
 }
 
 // describe reads a first chunk.
@@ -45,35 +50,37 @@ func (c chunk) describe() (description, lack, error) {
 		if err != nil {
 			return what, lack{}, errDamaged
 		}
-		return what, lack{missing: what.pieces()}, nil
+		return what, lack{missingPieces: what.pieces()}, nil
 	}
 	header, err := redisbloom.ParseHeader(c.body)
 	if err != nil {
 		return description{}, lack{}, err
 	}
 	what, err := describeAbove(header)
-	return what, lack{awaited: header.Bytes}, err
+	return what, lack{missingBytes: header.Bytes}, err
 }
 
-// describeAbove returns RedisBloom's layers beneath an empty one of ours.
-func describeAbove(base *redisbloom.Header) (what description, err error) {
-	what.base = base
-	if what.Hashing, err = core.NewHashing[[]byte](nil); err == nil {
-		what.Layout, err = base.Above()
+// describeAbove describes a filter made of RedisBloom's layers and an empty one of ours above them.
+func describeAbove(base *redisbloom.Header) (description, error) {
+	hashing, err := core.NewHashing[[]byte](nil)
+	if err != nil {
+		return description{}, err
 	}
-	return what, err
+	layout, err := base.Above()
+	return description{Hashing: hashing, base: base, Layout: layout}, err
 }
 
-// expects checks a later chunk against a filter that is loading.
-func (e *entry) expects(c chunk) error {
+// checkChunk returns an error unless a chunk after the first fits the filter that is loading.
+func (e *entry) checkChunk(c chunk) error {
+	wantsOurs := e.missingBytes == 0
 	switch {
-	case c.ours != (e.awaited == 0), c.ours && c.seed != e.filter.Hashing().Seed:
+	case c.ours != wantsOurs, c.ours && c.seed != e.filter.Hashing().Seed:
 		return errors.New("the chunk is from another filter's dump")
 	case !c.ours:
-		return e.base.Place(e.base.Bytes-e.awaited, c.cursor, len(c.body))
+		return e.base.Place(e.base.Bytes-e.missingBytes, c.cursor, len(c.body))
 	}
 	// An earlier chunk may come again: clients repeat a command that timed out.
-	if wanted := e.describe().pieces() - e.missing; c.index > wanted {
+	if wanted := e.describe().pieces() - e.missingPieces; c.index > wanted {
 		return fmt.Errorf("chunk %d came before chunk %d", c.index+1, wanted+1)
 	}
 	if len(c.body) == 0 || len(e.piece(c.index)) != len(c.body) {
@@ -86,9 +93,11 @@ func (e *entry) expects(c chunk) error {
 // last, the filter answers with ErrLoading.
 func (d DB) Load(name []byte, cursor int64, data []byte) error {
 	c, err := parseChunk(cursor, data)
-	switch e := d.live(name); {
-	case err != nil:
+	if err != nil {
 		return err
+	}
+	e := d.live(name)
+	switch {
 	case e != nil && !e.loading():
 		return ErrExists
 	case e != nil && c.first && !c.ours:
@@ -101,85 +110,28 @@ func (d DB) Load(name []byte, cursor int64, data []byte) error {
 		return d.create(name, what, lacking)
 	case e == nil:
 		return fmt.Errorf("%w: load the dump's first chunk first", ErrNotFound)
-	default:
-		if err := e.expects(c); err != nil {
-			return err
-		} else if c.ours {
-			return d.commit(pieceRecord(d.record, d.index, name, c.index, c.body))
-		}
-		return d.loadSpans(name, e.base.Bytes-e.awaited, c.body)
 	}
+	if err := e.checkChunk(c); err != nil {
+		return err
+	}
+	if c.ours {
+		return d.commit(pieceRecord(d.record, d.index, name, c.index, c.body))
+	}
+	return d.loadSpans(name, e.base.Bytes-e.missingBytes, c.body)
 }
 
-// loadSpans stores all of a chunk that is too long for one record, or none of it.
+// loadSpans stores a chunk of RedisBloom's, which may be too long for one record. It stores all of it or none.
 func (d DB) loadSpans(name []byte, at uint64, bits []byte) error {
 	var refused error
 	err := d.Atomically(ReservationToChange([][]byte{name, bits}), func() {
 		for span := range slices.Chunk(bits, pieceSize) {
-			if refused = d.commit(append(le.AppendUint64(d.begin(opSpan, name), at), span...)); refused != nil {
+			record := le.AppendUint64(d.beginRecord(opSpan, name), at)
+			refused = d.commit(append(record, span...))
+			if refused != nil {
 				return
 			}
 			at += uint64(len(span))
 		}
 	})
 	return cmp.Or(refused, err)
-}
-
-// Fetch returns the file of the filter that a server dumps. scanDump is its BF.SCANDUMP.
-func Fetch(scanDump func(cursor int64) (next int64, data []byte, err error)) (io.WriterTo, error) {
-	var cursor int64
-	next := func() (c chunk, err error) {
-		var data []byte
-		if cursor, data, err = scanDump(cursor); err != nil {
-			return c, err
-		} else if cursor == 0 {
-			return c, errors.New("the dump ended early; was the filter replaced?")
-		}
-		return parseChunk(cursor, data)
-	}
-	first, err := next()
-	if err != nil {
-		return nil, err
-	}
-	what, lacking, err := first.describe()
-	if err != nil {
-		return nil, err
-	}
-	e, err := creation{lack: lacking, description: what}.entry()
-	for err == nil && e.loading() {
-		var c chunk
-		if c, err = next(); err == nil {
-			err = e.fill(c)
-		}
-	}
-	if err == nil && !first.ours {
-		// RedisBloom's cursors do not notice a filter that takes the name meanwhile.
-		cursor = 0
-		if first, err = next(); err == nil {
-			if now, _ := redisbloom.ParseHeader(first.body); now == nil || !now.Continues(what.base) {
-				err = errors.New("the filter was replaced during its dump")
-			}
-		}
-	}
-	switch {
-	case err != nil:
-		return nil, err
-	case e.base == nil:
-		return e.filter, nil
-	case !e.hasAdds():
-		return &redisbloom.Filter{Base: e.base}, nil
-	}
-	return &redisbloom.Filter{Base: e.base, Later: e.filter}, nil
-}
-
-// fill takes the next chunk, with no journal.
-func (e *entry) fill(c chunk) error {
-	if err := e.expects(c); err != nil {
-		return err
-	} else if !c.ours {
-		return e.setSpan(e.base.Bytes-e.awaited, c.body)
-	} else if c.index != e.describe().pieces()-e.missing {
-		return errors.New("the server repeats a chunk")
-	}
-	return e.setPiece(c.index, c.body)
 }

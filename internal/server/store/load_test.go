@@ -2,7 +2,6 @@ package store
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"os"
 	"path/filepath"
@@ -59,7 +58,8 @@ func TestRedisBloomsDumps(t *testing.T) {
 		}
 	})
 	before := c.info("grown")
-	if want := (Info{3100, before.Size, 5, before.Count, 2}); before != want || before.Count < 1950 || before.Count > 2000 {
+	want := Info{Capacity: 3100, Size: before.Size, Layers: 5, Count: before.Count, Expansion: 2}
+	if before != want || before.Count < 1950 || before.Count > 2000 {
 		t.Errorf("%+v, want %+v", before, want)
 	}
 	members := testdumps.Read(t, "grown").Keys[2000:]
@@ -94,13 +94,14 @@ func TestAForeignDumpWithAFlawNeverSaysNo(t *testing.T) {
 	testenv.Check(t, c.loadForeign("f", d.Chunks[:3]...))
 	c.fill("ours", exact, items(0, 1))
 	next := d.Chunks[3]
+	tooLong := testdumps.Chunk{Cursor: d.Chunks[4].Cursor, Data: slices.Concat(next.Data, d.Chunks[4].Data)}
 	c.restarts(func() {
 		for want, err := range map[string]error{
 			"a chunk is missing":      c.loadForeign("f", d.Chunks[4]),
 			"repeated or altered":     c.loadForeign("f", d.Chunks[2]),
 			"first chunk is repeated": c.loadForeign("f", d.Chunks[0]),
 			"starts at":               c.loadForeign("f", testdumps.Chunk{Cursor: next.Cursor, Data: next.Data[1:]}),
-			"does not fit":            c.loadForeign("f", testdumps.Chunk{Cursor: d.Chunks[4].Cursor, Data: slices.Concat(next.Data, d.Chunks[4].Data)}),
+			"does not fit":            c.loadForeign("f", tooLong),
 			"another filter's":        c.load("f", c.dump("ours", func() {})[1]),
 			"first chunk first":       c.loadForeign("g", next),
 		} {
@@ -122,7 +123,9 @@ func TestAForeignChunkLongerThanARecord(t *testing.T) {
 	le.PutUint64(header.Data[20:], size)
 	le.PutUint64(header.Data[28:], 8*size)
 	c, ones := openTemp(t), bytes.Repeat([]byte{0xff}, size)
-	testenv.Check(t, c.loadForeign("f", header, testdumps.Chunk{Cursor: 9, Data: ones[:8]}, testdumps.Chunk{Cursor: size + 1, Data: ones[8:]}))
+	short := testdumps.Chunk{Cursor: 9, Data: ones[:8]}
+	long := testdumps.Chunk{Cursor: size + 1, Data: ones[8:]}
+	testenv.Check(t, c.loadForeign("f", header, short, long))
 	c.restart()
 	c.holds("f", items(0, 1000))
 }
@@ -183,8 +186,11 @@ func TestSecondGoldenFolder(t *testing.T) {
 	testenv.Check(t, err)
 	t.Chdir(t.TempDir())
 	c, d := openTemp(t), testdumps.Read(t, "grown")
-	testenv.Check(t, cmp.Or(c.Import("imported", savePlain(t, "gone.blf", "item0")), os.Remove("gone.blf"),
-		c.in(15).loadForeign("f", d.Chunks[:3]...), c.Save(), c.in(15).loadForeign("f", d.Chunks[3:]...)))
+	testenv.Check(t, c.Import("imported", savePlain(t, "gone.blf", "item0")))
+	testenv.Check(t, os.Remove("gone.blf"))
+	testenv.Check(t, c.in(15).loadForeign("f", d.Chunks[:3]...))
+	testenv.Check(t, c.Save())
+	testenv.Check(t, c.in(15).loadForeign("f", d.Chunks[3:]...))
 	c.in(15).fill("f", Spec{}, items(0, 1))
 	c.in(1).fill("cleared", exact, items(0, 1))
 	c.must(c.in(1).Clear)
@@ -193,7 +199,8 @@ func TestSecondGoldenFolder(t *testing.T) {
 		t.Run(name, func(t *testing.T) { // so that missing files are written by one run, with one seed
 			fresh, err := os.ReadFile(filepath.Join(c.config.Dir, name))
 			testenv.Check(t, err)
-			testenv.Check(t, os.WriteFile(filepath.Join(dir, name), testenv.Golden(t, filepath.Join(testdata, name), bytes.NewReader(fresh)), 0o600))
+			golden := testenv.Golden(t, filepath.Join(testdata, name), bytes.NewReader(fresh))
+			testenv.Check(t, os.WriteFile(filepath.Join(dir, name), golden, 0o600))
 		})
 	}
 	old := open(t, config(dir))
@@ -201,7 +208,8 @@ func TestSecondGoldenFolder(t *testing.T) {
 	testenv.Check(t, old.Import("imported", "gone.blf"))
 	old.holds("imported", items(0, 1))
 	for i, fresh := range old.in(15).dump("f", func() {}) {
-		testenv.Check(t, old.load("dumped", testenv.Golden(t, filepath.Join(testdata, "chunk-"+string(rune('0'+i))), bytes.NewReader(fresh))))
+		golden := testenv.Golden(t, filepath.Join(testdata, "chunk-"+string(rune('0'+i))), bytes.NewReader(fresh))
+		testenv.Check(t, old.load("dumped", golden))
 	}
 	d.Keys, d.Answers = append(d.Keys, items(0, 1)...), append(d.Answers, true)
 	old.answersAs("dumped", d)

@@ -2,5 +2,5 @@
 
 package store
 
-// canMap knows of no limit here.
+// canMap always reports true, because these systems have no limit that it could test.
 func canMap(uint64) bool { return true }

@@ -10,6 +10,7 @@ import (
 
 // canMap reports whether the system would give so much more memory, which `ulimit -d` or `-v` may forbid.
 func canMap(size uint64) bool {
-	pages, err := unix.Mmap(-1, 0, int(min(size, math.MaxInt)), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
+	length := int(min(size, math.MaxInt))
+	pages, err := unix.Mmap(-1, 0, length, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
 	return err == nil && unix.Munmap(pages) == nil
 }

@@ -11,22 +11,22 @@ import (
 	"github.com/bloomline/bloomline/internal/kinds/scalable"
 )
 
-// op starts a record, in one byte with the database, and a name follows. The numbers are stored, and
-// docs/server.md gives the rest of each record.
+// op is a record's operation. A record is one byte that holds the operation and the database,
+// the length of a name in two bytes, the name, and a body. The numbers are part of the format.
 type op uint8
 
 const (
-	opCreate   op = 1
-	opAdd      op = 2
-	opPiece    op = 3
-	opExpire   op = 4
-	opRename   op = 5
-	opDelete   op = 6
-	opClearAll op = 7
-	opClear    op = 8
-	opAwait    op = 9
-	opSpan     op = 10
-	opImported op = 11
+	opCreate   op = 1  // makes or replaces a filter, with no bit set
+	opAdd      op = 2  // adds hashes
+	opPiece    op = 3  // stores a piece of the bits
+	opExpire   op = 4  // sets the expiry
+	opRename   op = 5  // moves a filter to the name in the body
+	opDelete   op = 6  // deletes a filter
+	opClearAll op = 7  // deletes the filters of every database
+	opClear    op = 8  // deletes the filters of one database
+	opAwait    op = 9  // is opCreate for a filter that awaits RedisBloom's dump
+	opSpan     op = 10 // stores bits from RedisBloom's dump
+	opImported op = 11 // notes the file from which a name was imported
 
 	opBits = 4
 )
@@ -36,12 +36,14 @@ var (
 	errMalformed = errors.New("it is malformed, or needs a later release")
 )
 
-// recordHead is the operation and the name's length.
+// recordHead is the size of what comes before a record's name.
 const recordHead = 3
 
-// begin starts a record in buf's memory.
-func begin[S string | []byte](buf []byte, o op, db uint8, name S) []byte {
-	return append(le.AppendUint16(append(buf[:0], byte(o)|db<<opBits), uint16(len(name))), name...)
+// beginRecord starts a record in buf's memory.
+func beginRecord[S string | []byte](buf []byte, o op, db uint8, name S) []byte {
+	buf = append(buf[:0], byte(o)|db<<opBits)
+	buf = le.AppendUint16(buf, uint16(len(name)))
+	return append(buf, name...)
 }
 
 // description is a filter without its bits.
@@ -63,8 +65,9 @@ func (d description) sizes() (sizes []uint64) {
 }
 
 const (
-	hashingBytes = 10
+	hashingBytes = 10 // the key kind, the flags and the seed
 
+	// The flags exclude each other, so they are values and not bits.
 	flagIgnoreCase = 1
 	flagBase       = 2
 	flagDecodes    = 3 // a hex filter that has never taken a digest's text as it is written
@@ -72,16 +75,19 @@ const (
 
 func (d description) appendTo(dst []byte) []byte {
 	var flags byte
-	if d.IgnoreCase {
+	switch {
+	case d.IgnoreCase:
 		flags = flagIgnoreCase
-	} else if d.base != nil {
+	case d.base != nil:
 		flags = flagBase
-	} else if d.Lengths != 0 {
+	case d.Lengths != 0:
 		flags = flagDecodes
 	}
-	dst = le.AppendUint64(append(dst, byte(d.Keys), flags), d.Seed)
+	dst = append(dst, byte(d.Keys), flags)
+	dst = le.AppendUint64(dst, d.Seed)
 	if d.base != nil {
-		dst = append(le.AppendUint32(dst, uint32(len(d.base.Stored))), d.base.Stored...)
+		dst = le.AppendUint32(dst, uint32(len(d.base.Stored)))
+		dst = append(dst, d.base.Stored...)
 	}
 	return d.Append(dst)
 }
@@ -90,14 +96,20 @@ func parseDescription(stored []byte) (d description, err error) {
 	if len(stored) < hashingBytes+4 || stored[1] > flagDecodes {
 		return d, errMalformed
 	}
-	d.Hashing = file.Hashing{Keys: file.KeyKind(stored[0]), IgnoreCase: stored[1] == flagIgnoreCase, Seed: le.Uint64(stored[2:])}
-	if stored[1] == flagDecodes && d.Keys == file.Hex {
-		d.Lengths = file.AnyLength // Clients may add any.
+	flags := stored[1]
+	d.Hashing = file.Hashing{
+		Keys:       file.KeyKind(stored[0]),
+		IgnoreCase: flags == flagIgnoreCase,
+		Seed:       le.Uint64(stored[2:]),
+	}
+	if flags == flagDecodes && d.Keys == file.Hex {
+		d.Lengths = file.AnyLength // Clients may add digests of any length.
 	}
 	rest := stored[hashingBytes:]
-	if stored[1] == flagBase {
+	if flags == flagBase {
 		size := le.Uint32(rest)
-		if rest = rest[4:]; uint64(size) > uint64(len(rest)) || d.Keys != file.Text {
+		rest = rest[4:]
+		if uint64(size) > uint64(len(rest)) || d.Keys != file.Text {
 			return d, errMalformed
 		}
 		if d.base, err = redisbloom.ParseHeader(rest[:size]); err != nil {
@@ -120,12 +132,14 @@ type creation struct {
 
 func (c creation) record(buf []byte) []byte {
 	o := opCreate
-	if c.awaited > 0 {
+	if c.missingBytes > 0 {
 		o = opAwait
 	}
-	buf = le.AppendUint32(le.AppendUint64(begin(buf, o, c.db, c.name), uint64(c.expiry)), uint32(c.missing))
+	buf = beginRecord(buf, o, c.db, c.name)
+	buf = le.AppendUint64(buf, uint64(c.expiry))
+	buf = le.AppendUint32(buf, uint32(c.missingPieces))
 	if o == opAwait {
-		buf = le.AppendUint64(buf, c.awaited)
+		buf = le.AppendUint64(buf, c.missingBytes)
 	}
 	return c.appendTo(buf)
 }
@@ -146,17 +160,26 @@ func (c creation) entry() (*entry, error) {
 }
 
 func pieceRecord[S string | []byte](buf []byte, db uint8, name S, index int, bits []byte) []byte {
-	return append(le.AppendUint32(begin(buf, opPiece, db, name), uint32(index)), bits...)
+	buf = beginRecord(buf, opPiece, db, name)
+	buf = le.AppendUint32(buf, uint32(index))
+	return append(buf, bits...)
 }
 
 // apply makes the change that a record holds.
 func (s *Store) apply(record []byte) error {
-	if len(record) < recordHead || len(record)-recordHead < int(le.Uint16(record[1:])) {
+	if len(record) < recordHead {
 		return errMalformed
 	}
-	end := recordHead + int(le.Uint16(record[1:]))
-	o, db, name, body := op(record[0]%(1<<opBits)), record[0]>>opBits, record[recordHead:end], record[end:]
-	switch e := s.keys.dbs[db].byName[string(name)]; {
+	nameEnd := recordHead + int(le.Uint16(record[1:]))
+	if len(record) < nameEnd {
+		return errMalformed
+	}
+	o := op(record[0] % (1 << opBits))
+	db := record[0] >> opBits
+	name, body := record[recordHead:nameEnd], record[nameEnd:]
+
+	e := s.keys.dbs[db].byName[string(name)]
+	switch {
 	case (o == opCreate || o == opAwait) && len(body) > 20:
 		return s.applyCreate(o, db, name, body)
 	case o == opClearAll:
@@ -190,25 +213,31 @@ func (s *Store) apply(record []byte) error {
 }
 
 func (s *Store) applyCreate(o op, db uint8, name, body []byte) (err error) {
-	c := creation{db: db, name: string(name), expiry: int64(le.Uint64(body)), lack: lack{missing: int(le.Uint32(body[8:]))}}
-	if body = body[12:]; o == opAwait {
-		c.awaited, body = le.Uint64(body), body[8:]
+	c := creation{db: db, name: string(name)}
+	c.expiry = int64(le.Uint64(body))
+	c.missingPieces = int(le.Uint32(body[8:]))
+	body = body[12:]
+	if o == opAwait {
+		c.missingBytes = le.Uint64(body)
+		body = body[8:]
 	}
 	if c.description, err = parseDescription(body); err != nil {
 		return err
-	} else if c.awaited > 0 && (c.base == nil || c.awaited > c.base.Bytes) {
+	}
+	if c.missingBytes > 0 && (c.base == nil || c.missingBytes > c.base.Bytes) {
 		return errMalformed
 	}
-	s.makeWay(c.footprint().total)
+	s.prepareHeap(c.footprint().total) // A stored filter is made even if it does not fit.
 	e, err := c.entry()
-	if err == nil {
-		s.keys.put(e)
+	if err != nil {
+		return err
 	}
-	return err
+	s.keys.put(e)
+	return nil
 }
 
-// applyAdd does not look for the hashes first. A snapshot may hold their bits
-// already, but never their count.
+// applyAdd inserts every hash, even one that the filter seems to have. A snapshot
+// that was written during the add may hold its bits already, but never counts it.
 func (s *Store) applyAdd(e *entry, body []byte) error {
 	var hashes [512]uint64
 	layersBefore := e.filter.Len()

@@ -5,16 +5,17 @@ import (
 	"github.com/bloomline/bloomline/internal/server/journal"
 )
 
-// Reservation bounds what some changes write to the journal.
+// Reservation is an upper bound on what some changes write to the journal.
 type Reservation = journal.Reservation
 
-// maxFixed is the most that a record holds beside names, hashes and chunks.
+// maxFixed is the most that a record holds in addition to names, hashes and chunks.
 const maxFixed = 128
 
 // ReservationToAdd is enough for Add, which may make the filter, and writes a record for each window and layer.
 func ReservationToAdd(name []byte, items int) Reservation {
 	records := int64(1 + min(items, scalable.MaxLayers+items/addWindow))
-	return Reservation{Records: records, Bytes: maxFixed + records*int64(recordHead+len(name)) + 8*int64(items), Grows: true}
+	bytes := maxFixed + records*int64(recordHead+len(name)) + 8*int64(items)
+	return Reservation{Records: records, Bytes: bytes, Grows: true}
 }
 
 // ReservationToDelete is enough for Delete, or for Clear.

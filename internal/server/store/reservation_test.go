@@ -2,7 +2,6 @@ package store
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"os"
 	"path/filepath"
@@ -34,7 +33,7 @@ func TestAFullDiskFreesExpiredFilters(t *testing.T) {
 	c := open(t, config(dir))
 	defer func() { testenv.Check(t, c.Close()) }()
 	c.must(func() error {
-		err := cmp.Or(c.Reserve(name, Spec{1, 0.01, 2}), c.SetExpiry(name, 1), c.Reserve([]byte("b"), exact))
+		err := errors.Join(c.Reserve(name, Spec{1, 0.01, 2}), c.SetExpiry(name, 1), c.Reserve([]byte("b"), exact))
 		fillDisk(t, dir)
 		for full := false; !full; { // until only the reserve is left
 			full = c.SetExpiry([]byte("b"), Never) != nil
@@ -57,8 +56,9 @@ func TestChangesStayInTheirReservation(t *testing.T) {
 		const frame = 12
 		before := c.stats().Journal
 		c.must(func() error {
-			var err error
-			return cmp.Or(c.Atomically(reservation, func() { err = change() }), err)
+			var refused error
+			err := c.Atomically(reservation, func() { refused = change() })
+			return errors.Join(err, refused)
 		})
 		if written := c.stats().Journal - before; written > reservation.Bytes+(reservation.Records+1)*frame {
 			t.Errorf("%d bytes in %+v", written, reservation)

@@ -11,14 +11,14 @@ import (
 	"github.com/bloomline/bloomline/internal/kinds/scalable"
 )
 
-// served is a filter's file, of any kind.
+// served is an open filter file of any kind, which the store serves or imports.
 type served struct {
 	keyed
 	file *kinds.Filter
 	size uint64
 
 	layers   layers
-	noLayers error // why the filter cannot be dumped or imported, if so
+	noLayers error // why this kind of filter cannot be dumped or imported, or nil if it can
 }
 
 func openServed(path string, opts ...file.Option) (*served, error) {
@@ -27,12 +27,14 @@ func openServed(path string, opts ...file.Option) (*served, error) {
 		return nil, err
 	}
 	s := &served{file: f}
-	if s.keyed, err = newKeyed(f.Store, f.Hashing); err == nil {
+	s.keyed, err = newKeyed(f.Store, f.Hashing)
+	if err == nil {
 		s.layers, err = layersOf(f)
 	}
-	if errors.Is(err, file.ErrKind) {
+	switch {
+	case errors.Is(err, file.ErrKind):
 		s.noLayers = fmt.Errorf("a %s has no dump: copy its file", f.Kind)
-	} else if err != nil {
+	case err != nil:
 		f.Close()
 		return nil, err
 	}
@@ -42,9 +44,10 @@ func openServed(path string, opts ...file.Option) (*served, error) {
 	return s, nil
 }
 
-// layersOf puts an empty layer of ours above RedisBloom's, if the file has none.
+// layersOf returns a file's layers. If it has only RedisBloom's, it puts an empty one of ours above them.
 func layersOf(f *kinds.Filter) (l layers, err error) {
-	if l.base, l.filter, err = f.Layers(); err != nil || l.filter != nil {
+	l.base, l.filter, err = f.Layers()
+	if err != nil || l.filter != nil {
 		return l, err
 	}
 	above, err := describeAbove(l.base.Header)
@@ -55,7 +58,7 @@ func layersOf(f *kinds.Filter) (l layers, err error) {
 	return l, err
 }
 
-func (s *served) stage(w *core.Window, items [][]byte) ([]uint64, error) {
+func (s *served) hashWindow(w *core.Window, items [][]byte) ([]uint64, error) {
 	return s.hash(w, items, s.file.Table())
 }
 

@@ -1,23 +1,23 @@
 package store
 
 import (
-	"errors"
 	"maps"
 	"time"
 
 	"github.com/bloomline/bloomline/internal/server/journal"
 )
 
-// compactor returns the job that saves when asked to, or once the journal has outgrown
-// the filters. So snapshots write no more than the journal does, however large a filter.
+// compactor returns a job that writes a snapshot when SaveSoon has asked for one, or once the
+// journal is larger than the filters. By that rule, snapshots never write more to the disk
+// than the journal does, however large a filter is.
 func (s *Store) compactor() func() {
-	var failedAt int64
+	var failedAt int64 // the journal's size at the last failure; a retry waits until it has grown by MinJournal
 	return func() {
 		s.RLock()
 		backlog, memory := s.journal.Backlog(), int64(s.keys.memory.total)
 		s.RUnlock()
 		if backlog < failedAt {
-			failedAt = 0 // SAVE has worked since
+			failedAt = 0 // A SAVE has succeeded since.
 		}
 		if backlog < max(memory, failedAt+s.config.MinJournal) && !s.saveWanted.Load() {
 			return
@@ -33,7 +33,7 @@ func (s *Store) compactor() func() {
 // SaveSoon asks for a Save in the background, unless one is under way. It needs no lock.
 func (s *Store) SaveSoon() (asked bool) { return s.savers.Load() == 0 && !s.saveWanted.Swap(true) }
 
-// frozen is a filter's state at a cut, and where to find its bits.
+// frozen is a filter's description at the moment when the journal was rotated. Its bits go on changing.
 type frozen struct {
 	creation
 	layers
@@ -45,7 +45,8 @@ func (s *Store) Save() error {
 	s.saving.Lock()
 	defer s.saving.Unlock()
 	s.saveWanted.Store(false)
-	began, changes := time.Now(), s.changes.Load()
+	began := time.Now()
+	changes := s.changes.Load()
 	cut, filters, err := s.freeze()
 	if err == nil {
 		err = s.journal.Snapshot(cut, func(emit func([]byte) error) error { return s.emitAll(filters, emit) })
@@ -54,16 +55,19 @@ func (s *Store) Save() error {
 	defer s.Unlock()
 	s.savers.Add(-1)
 	s.journal.KeepSpare()
-	if s.saveErr = err; err == nil {
+	s.saveErr = err
+	if err == nil {
 		s.saves++
-		s.savedAt, s.saveTook = time.Now(), time.Since(began)
+		s.savedAt = time.Now()
+		s.saveTook = time.Since(began)
 		s.changes.Add(-changes)
 	}
 	return diskError(err)
 }
 
+// freeze starts a new journal, and lists the filters as they are at that point.
 func (s *Store) freeze() (cut journal.Cut, filters []frozen, err error) {
-	// This leaves little for the sync in Rotate, which holds up every client.
+	// Syncing first leaves little for the sync in Rotate, which holds up every client.
 	if err := s.journal.Sync(); err != nil {
 		return cut, nil, err
 	}
@@ -71,54 +75,66 @@ func (s *Store) freeze() (cut journal.Cut, filters []frozen, err error) {
 	defer s.Unlock()
 	for e := range s.keys.all {
 		if e.file == nil {
-			filters = append(filters, frozen{creation{e.db, e.name, e.expiry, e.lack, e.describe()}, e.layers})
+			c := creation{db: e.db, name: e.name, expiry: e.expiry, lack: e.lack, description: e.describe()}
+			filters = append(filters, frozen{c, e.layers})
 		}
 	}
 	cut, err = s.journal.Rotate()
 	return cut, filters, err
 }
 
-// emitAll copies the bits a piece at a time. Adds since the cut only set more of
-// them, and the new journal has those adds.
+// emitAll emits the records of a snapshot. It lets clients go on adding, so the bits may
+// include adds from after the cut. That is harmless: adds only set bits, and the new
+// journal has those adds too.
 func (s *Store) emitAll(filters []frozen, emit func(record []byte) error) error {
-	var record []byte
+	var buf []byte
 	for _, f := range filters {
-		record = f.record(record)
-		if err := emit(record); err != nil {
+		var err error
+		if buf, err = s.emitFilter(f, buf, emit); err != nil {
 			return err
-		}
-		pieces := f.pieces()
-		for i := range pieces {
-			bits := f.piece(i)
-			s.RLock()
-			record = pieceRecord(record, f.db, f.name, i, bits)
-			s.RUnlock()
-			err := s.stopping.Err()
-			if !isEmpty(record[len(record)-len(bits):]) {
-				err = errors.Join(err, emit(record))
-			}
-			if err != nil {
-				return err
-			}
-		}
-		// A filter deleted since the cut reads as zeros. Should a repair cut the
-		// deletion off the journal, it must answer with an error, not with "no".
-		if f.filter.Err() != nil {
-			f.missing = pieces
-			if err := emit(f.record(record)); err != nil {
-				return err
-			}
 		}
 	}
 	s.RLock()
 	imported := maps.Clone(s.imported)
 	s.RUnlock()
 	for name, path := range imported {
-		if err := emit(append(begin(record, opImported, 0, name), path...)); err != nil {
+		if err := emit(append(beginRecord(buf, opImported, 0, name), path...)); err != nil {
 			return err
 		}
 	}
 	s.Lock()
 	defer s.Unlock()
 	return s.journal.Ready()
+}
+
+// emitFilter emits one filter, and holds the lock only while it copies a piece.
+// It builds the records in buf, and returns that memory for the next call.
+func (s *Store) emitFilter(f frozen, buf []byte, emit func(record []byte) error) ([]byte, error) {
+	record := f.record(buf)
+	if err := emit(record); err != nil {
+		return nil, err
+	}
+	pieces := f.pieces()
+	for i := range pieces {
+		if err := s.stopping.Err(); err != nil {
+			return nil, err
+		}
+		bits := f.piece(i)
+		s.RLock()
+		record = pieceRecord(record, f.db, f.name, i, bits)
+		s.RUnlock()
+		if copied := record[len(record)-len(bits):]; isEmpty(copied) {
+			continue
+		}
+		if err := emit(record); err != nil {
+			return nil, err
+		}
+	}
+	if f.filter.Err() == nil {
+		return record, nil
+	}
+	// The filter was deleted since the cut, so some of its bits were read as zeros. Mark it as
+	// not loaded: if a repair cuts the deletion off the journal, it must give errors and not "no".
+	f.missingPieces = pieces
+	return record, emit(f.record(record))
 }

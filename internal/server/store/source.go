@@ -12,15 +12,15 @@ import (
 
 // source is what lookups, BF.INFO and dumps read: one of the store's own filters, or a served file.
 type source interface {
-	// stage hashes a window of items, up to one that is not of the filter's kind.
-	stage(w *core.Window, items [][]byte) ([]uint64, error)
-	// lookup fails if the bits' file was overwritten under it.
+	// hashWindow hashes one window of items. It stops with an error at an item that is not of the filter's key kind.
+	hashWindow(w *core.Window, items [][]byte) ([]uint64, error)
+	// lookup sets found[i] for each hash. It fails if a served file was overwritten meanwhile.
 	lookup(items [][]byte, hashes []uint64, found []bool) error
 	info() Info
 
-	// dumped returns the layers for a dump, and a number that tells them from any that take their place.
+	// dumped returns the layers for a dump, and a number that differs for any filter that replaces them.
 	dumped() (l layers, serial uint64, err error)
-	// guard runs a read of those layers' bits.
+	// guard runs a read of those layers' bits, and fails as lookup does.
 	guard(read func() error) error
 }
 
@@ -29,14 +29,15 @@ type keyed struct {
 	store   kind.Store
 	hash    keytext.Hasher
 	digests core.Hasher[[]byte] // zero unless the keys are hex
-	serial  uint64
+	serial  uint64              // unique in this process
 }
 
 var serials atomic.Uint64
 
 func newKeyed(store kind.Store, hashing file.Hashing) (k keyed, err error) {
 	k = keyed{store: store, serial: serials.Add(1)}
-	if k.hash, err = keytext.NewHasher(hashing); err == nil && hashing.Keys == file.Hex {
+	k.hash, err = keytext.NewHasher(hashing)
+	if err == nil && hashing.Keys == file.Hex {
 		k.digests, err = core.NewHasher[[]byte](hashing)
 	}
 	return k, err
@@ -53,7 +54,7 @@ type owned struct {
 	layers
 }
 
-func (o *owned) stage(w *core.Window, items [][]byte) ([]uint64, error) {
+func (o *owned) hashWindow(w *core.Window, items [][]byte) ([]uint64, error) {
 	return o.hash(w, items, o.filter.Table(o.filter.Len()-1))
 }
 

@@ -1,5 +1,12 @@
-// Package store is the server's named filters. Each change goes to the journal
-// before it is made, so one that the journal refuses is never seen.
+// Package store holds the server's named filters, in memory and in a folder.
+//
+// Each change is first appended to the journal as a record, and only then made in
+// memory. So clients never see a change that the disk refused, and Open rebuilds the
+// filters by replaying the records. An add records only the hashes of its new items.
+// In the background, the store deletes expired filters, replaces a long journal with
+// a snapshot, and returns unused memory to the system.
+//
+// A name can also stand for a read-only filter file, which is not part of the folder.
 package store
 
 import (
@@ -14,7 +21,7 @@ import (
 	"github.com/bloomline/bloomline/internal/server/journal"
 )
 
-// The first three are in RedisBloom's words, which clients match.
+// These are the errors that callers tell apart. The first three are in RedisBloom's words, which clients match.
 var (
 	ErrNotFound = errors.New("not found")
 	ErrExists   = errors.New("item exists")
@@ -46,29 +53,36 @@ type Store struct {
 	config    Config
 	journal   *journal.Journal
 	keys      keyspace
-	imported  map[string]string // the path from which each name was
+	imported  map[string]string // the path of the file from which each name was imported
 	collector collector
-	record    []byte // scratch
+	record    []byte // the buffer in which records are built
 
+	// These are for Stats. The store's lock guards them too.
 	writeErr, saveErr error // of the last attempts
 	saves, expired    int64
 	savedAt           time.Time
 	saveTook          time.Duration
-	changes           atomic.Int64 // records since the last snapshot began
 
+	// The rest need no lock.
+	changes     atomic.Int64 // records since the last snapshot began
 	saving      sync.Mutex   // makes snapshots take turns
-	savers      atomic.Int32 // that hold or await saving
+	savers      atomic.Int32 // how many calls of Save hold saving or wait for it
 	saveWanted  atomic.Bool
-	stopping    context.Context
+	stopping    context.Context // ends when Close is called
 	stop        context.CancelFunc
-	maintaining sync.WaitGroup
+	maintaining sync.WaitGroup // the background jobs
 }
 
 // Open loads what the folder holds, even past the memory limit.
 func Open(config Config) (*Store, error) {
-	s := &Store{config: config, collector: newCollector(config.ProcessMemory), imported: map[string]string{}, savedAt: time.Now()}
+	s := &Store{
+		config:    config,
+		collector: newCollector(config.ProcessMemory),
+		imported:  map[string]string{},
+		savedAt:   time.Now(),
+	}
 	if s.collector.ceiling > 0 {
-		s.limitHeap(0) // clients' buffers fill the heap even if there is never a filter
+		s.limitHeap(0) // Clients' buffers fill the heap even if there is never a filter.
 	}
 	var err error
 	if s.journal, err = journal.Open(config.Dir, config.Log, s.apply); err != nil {
@@ -82,22 +96,27 @@ func Open(config Config) (*Store, error) {
 	return s, nil
 }
 
-// Lock also sets the clock by which filters expire. It stands still while anyone
-// holds the lock, so no filter goes in the middle of a command or a transaction.
+// Lock takes the exclusive lock, and sets the clock by which filters expire. That clock stands
+// still while anyone holds the lock, so no filter expires in the middle of a command or transaction.
 func (s *Store) Lock() {
 	s.RWMutex.Lock()
 	s.keys.now = time.Now().UnixMilli()
 }
 
-// RLock first has the clock set, if a filter's time is up.
+// RLock takes the shared lock. If a filter is due to expire, it first sets the clock.
 func (s *Store) RLock() {
 	s.RWMutex.RLock()
 	if s.keys.overdue() {
 		s.RUnlock()
-		s.Lock()
-		s.Unlock() //nolint:staticcheck // Lock has done the work
+		s.advanceClock()
 		s.RWMutex.RLock()
 	}
+}
+
+// advanceClock takes the exclusive lock only because Lock sets the clock.
+func (s *Store) advanceClock() {
+	s.Lock()
+	defer s.Unlock()
 }
 
 func (s *Store) every(interval time.Duration, job func()) {
@@ -119,19 +138,20 @@ func (s *Store) Close() error {
 	return s.journal.Close()
 }
 
-// Config needs no lock.
+// Config returns the store's configuration. It needs no lock.
 func (s *Store) Config() Config { return s.config }
 
-// Settle waits until the changes so far may be acknowledged. Call it without the lock.
-func (s *Store) Settle() error {
+// WaitToAcknowledge waits until the changes so far are as safe as Config.SyncAlways
+// promises, so that clients may be told of them. Call it without the lock.
+func (s *Store) WaitToAcknowledge() error {
 	if s.config.SyncAlways {
 		return diskError(s.journal.Sync())
 	}
-	return diskError(s.journal.Settle())
+	return diskError(s.journal.CatchUp())
 }
 
-// Settled reports whether Settle would return nil at once. It needs no lock.
-func (s *Store) Settled() bool { return !s.config.SyncAlways && s.journal.Settled() }
+// CanAcknowledge reports whether WaitToAcknowledge would return nil at once. It needs no lock.
+func (s *Store) CanAcknowledge() bool { return !s.config.SyncAlways && s.journal.CaughtUp() }
 
 // Broken reports whether the disk has failed for good, so that every change is refused.
 func (s *Store) Broken() bool { return s.journal.Err() != nil }
@@ -158,6 +178,7 @@ func (s *Store) Atomically(r Reservation, changes func()) error {
 	return nil
 }
 
+// log appends a record to the journal, and keeps its memory for the next record.
 func (s *Store) log(record []byte) error {
 	s.record = record[:0]
 	err := s.journal.Append(record)
@@ -178,7 +199,7 @@ func (s *Store) noteWrite(err error) error {
 	return diskError(err)
 }
 
-// commit makes a change the way that a restart will.
+// commit logs a record and then applies it, with the same code that a restart uses.
 func (s *Store) commit(record []byte) error {
 	if err := s.log(record); err != nil {
 		return err
@@ -203,9 +224,17 @@ type Stats struct {
 // Stats describes the store.
 func (s *Store) Stats() Stats {
 	return Stats{
-		Counts: s.keys.counts(), Memory: s.keys.memory.total, Peak: s.keys.peak, Expired: s.expired,
-		Journal: s.journal.Backlog(), Changes: s.changes.Load(),
-		Saves: s.saves, Saving: s.saveWanted.Load() || s.savers.Load() > 0, SavedAt: s.savedAt, SaveTook: s.saveTook,
-		WriteErr: errors.Join(s.writeErr, s.journal.Err()), SaveErr: s.saveErr,
+		Counts:   s.keys.counts(),
+		Memory:   s.keys.memory.total,
+		Peak:     s.keys.peak,
+		Expired:  s.expired,
+		Journal:  s.journal.Backlog(),
+		Changes:  s.changes.Load(),
+		Saves:    s.saves,
+		Saving:   s.saveWanted.Load() || s.savers.Load() > 0,
+		SavedAt:  s.savedAt,
+		SaveTook: s.saveTook,
+		WriteErr: errors.Join(s.writeErr, s.journal.Err()),
+		SaveErr:  s.saveErr,
 	}
 }

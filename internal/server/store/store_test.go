@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"maps"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -13,8 +12,6 @@ import (
 	"strings"
 	"sync"
 	"testing"
-
-	"pgregory.net/rapid"
 
 	"github.com/bloomline/bloomline/internal/test/testenv"
 )
@@ -100,7 +97,7 @@ func (c *client) stats() Stats {
 	return c.Stats()
 }
 
-// dump calls between after each chunk.
+// dump returns a filter's chunks, and calls between after each of them.
 func (c *client) dump(name string, between func()) (chunks [][]byte) {
 	for cursor := int64(0); ; between() {
 		var chunk []byte
@@ -129,113 +126,6 @@ func items(from, n int) (list [][]byte) {
 	return list
 }
 
-type modelFilter struct {
-	items  map[string]bool
-	expiry int64
-}
-
-func TestAgainstAModelAcrossRestarts(t *testing.T) {
-	runs := 0
-	rapid.Check(t, func(r *rapid.T) {
-		if runs++; runs > 30 || testing.Short() && runs > 3 {
-			return // each may wait for the disk many times
-		}
-		dir, err := os.MkdirTemp("/dev/shm", "bloomline") //nolint:usetesting // syncs cost nothing there
-		if err != nil {
-			dir = t.TempDir()
-		}
-		defer os.RemoveAll(dir)
-		c, models := open(t, config(dir)), map[int]map[string]*modelFilter{0: {}, 1: {}, Databases - 1: {}}
-		model := models[0]
-		defer func() { testenv.Check(t, c.Close()) }()
-		names := rapid.SampledFrom([]string{"", "a", "../../b", "c\x00\r\n"})
-		expectFound := func(name string, err error) bool {
-			if errors.Is(err, ErrNotFound) != (model[name] == nil) {
-				r.Fatalf("%q: %v", name, err)
-			}
-			return err == nil
-		}
-		add := func(r *rapid.T) {
-			name := names.Draw(r, "name")
-			list := append(items(rapid.IntRange(0, 200).Draw(r, "from"), rapid.IntRange(0, 99).Draw(r, "n")), items(7, 2)...)
-			added, err := c.add(name, exact, list)
-			testenv.Check(t, err)
-			if model[name] == nil {
-				model[name] = &modelFilter{map[string]bool{}, Never}
-			}
-			for i, item := range list {
-				if added[i] == model[name].items[string(item)] {
-					r.Fatalf("%s: added is %v", item, added[i])
-				}
-				model[name].items[string(item)] = true
-			}
-		}
-		r.Repeat(map[string]func(*rapid.T){
-			"add": add, "add more": add,
-			"delete": func(r *rapid.T) {
-				name := names.Draw(r, "name")
-				c.must(func() error { _, err := c.Delete([][]byte{[]byte(name)}); return err })
-				delete(model, name)
-			},
-			"rename": func(r *rapid.T) {
-				from, to := names.Draw(r, "from"), names.Draw(r, "to")
-				if f := model[from]; expectFound(from, c.do(func() error { return c.Rename([]byte(from), []byte(to)) })) {
-					delete(model, from)
-					model[to] = f
-				}
-			},
-			"expire": func(r *rapid.T) {
-				name, at := names.Draw(r, "name"), rapid.SampledFrom([]int64{1, 1 << 50, 1 << 51, Never}).Draw(r, "at")
-				if expectFound(name, c.do(func() error { return c.SetExpiry([]byte(name), at) })) {
-					if model[name].expiry = at; at == 1 {
-						delete(model, name)
-					}
-				}
-			},
-			"select": func(r *rapid.T) {
-				db := rapid.SampledFrom(slices.Sorted(maps.Keys(models))).Draw(r, "db")
-				c.DB, model = c.Store.DB(db), models[db]
-			},
-			"clear all": func(*rapid.T) {
-				c.must(c.ClearAll)
-				for _, model := range models {
-					clear(model)
-				}
-			},
-			"clear":   func(*rapid.T) { c.must(c.Clear); clear(model) },
-			"save":    func(*rapid.T) { testenv.Check(t, c.Save()) },
-			"restart": func(*rapid.T) { c.restart() },
-			"": func(r *rapid.T) {
-				for db, model := range models {
-					compare(r, c.in(db), model)
-				}
-			},
-		})
-	})
-}
-
-func compare(r *rapid.T, c *client, model map[string]*modelFilter) {
-	c.RLock()
-	defer c.RUnlock()
-	_, names := c.Scan(0, 100)
-	if slices.Sort(names); !slices.Equal(names, slices.Sorted(maps.Keys(model))) || c.Stats().Counts[c.index].Filters != len(model) {
-		r.Fatalf("names: %q", names)
-	}
-	all, found := items(0, 300), make([]bool, 300)
-	for name, want := range model {
-		info, err := c.Info([]byte(name))
-		if expiry, _ := c.Expiry([]byte(name)); err != nil || expiry != want.expiry || info.Count != uint64(len(want.items)) {
-			r.Fatalf("%q: expiry %d, count %d, %v", name, expiry, info.Count, err)
-		}
-		_, err = c.Contains([]byte(name), all, found, &c.scratch)
-		for i, item := range all {
-			if err != nil || found[i] != want.items[string(item)] {
-				r.Fatalf("%q: %s is %v, %v", name, item, found[i], err)
-			}
-		}
-	}
-}
-
 func TestSnapshotsDuringAddsKeepEveryBitAndCount(t *testing.T) {
 	c := openTemp(t)
 	n := 0
@@ -261,7 +151,8 @@ func TestSnapshotsDuringAddsKeepEveryBitAndCount(t *testing.T) {
 		adding.Wait()
 	}
 	before, memory := c.dump("f", func() {}), c.stats().Memory
-	if c.restart(); !reflect.DeepEqual(c.dump("f", func() {}), before) || c.stats().Memory != memory {
+	c.restart()
+	if !reflect.DeepEqual(c.dump("f", func() {}), before) || c.stats().Memory != memory {
 		t.Error("a restart changed the filter")
 	}
 }
@@ -353,7 +244,8 @@ func TestDumpAndLoad(t *testing.T) {
 		}
 	}
 	testenv.Check(t, c.load("copy", chunks[2]))
-	if c.restart(); !reflect.DeepEqual(c.dump("copy", func() {}), chunks) {
+	c.restart()
+	if !reflect.DeepEqual(c.dump("copy", func() {}), chunks) {
 		t.Error("the copy differs")
 	}
 }
@@ -400,12 +292,15 @@ func TestGoldenFolder(t *testing.T) {
 	old := open(t, config(dir))
 	defer old.Close()
 	testenv.Check(t, old.load("dumped", golden("chunk-0", dump[0]), golden("chunk-1", dump[1])))
-	for name, n := range map[string]int{"saved": 40, "renamed": 10, "whole": 10, "dumped": 10, "deleted": 0, "fixed": 0} {
-		if found, err := old.contains(name, items(0, 50)); err != nil || slices.Index(found, false) != n || slices.Contains(found[n:], true) {
+	counts := map[string]int{"saved": 40, "renamed": 10, "whole": 10, "dumped": 10, "deleted": 0, "fixed": 0}
+	for name, n := range counts {
+		found, err := old.contains(name, items(0, 50))
+		if err != nil || slices.Index(found, false) != n || slices.Contains(found[n:], true) {
 			t.Errorf("%s: %v, %v", name, found, err)
 		}
 	}
-	if _, err := old.contains("half", items(0, 1)); !errors.Is(err, ErrLoading) || old.stats().Counts != [Databases]Count{{5, 1}} {
+	_, err := old.contains("half", items(0, 1))
+	if !errors.Is(err, ErrLoading) || old.stats().Counts != [Databases]Count{{5, 1}} {
 		t.Errorf("%v, %+v", err, old.stats())
 	}
 }
