@@ -33,32 +33,51 @@ func udp(source, destination netip.Addr) []byte {
 	return slices.Concat(header, source.AsSlice(), destination.AsSlice(), []byte{4, 0, 0, 9, 0, 8, 0, 0})
 }
 
+// These are the parts of the link headers.
+const (
+	macs     = "dddddd" + "ssssss"
+	vlanTag  = "\x81\x00\x00\x07"
+	typeIPv4 = "\x08\x00"
+	typeIPv6 = "\x86\xdd"
+	cooked   = "\x00\x00\x00\x01\x00\x06ssssss.."
+	cooked2  = "\x00\x00\x00\x00\x00\x01\x00\x01\x00\x06ssssss.."
+)
+
 // links has each link's header before IPv4 and before IPv6.
 var links = map[string]struct {
 	link   layers.LinkType
 	v4, v6 string
 }{
-	"ethernet": {layers.LinkTypeEthernet, "dddddd" + "ssssss" + "\x08\x00", "dddddd" + "ssssss" + "\x86\xdd"},
-	"vlan":     {layers.LinkTypeEthernet, "ddddddssssss\x81\x00\x00\x07\x08\x00", "ddddddssssss\x81\x00\x00\x07\x86\xdd"},
-	"qinq":     {layers.LinkTypeEthernet, "ddddddssssss\x88\xa8\x00\x05\x81\x00\x00\x07\x08\x00", "ddddddssssss\x91\x00\x00\x05\x81\x00\x00\x07\x86\xdd"},
-	"cooked":   {layers.LinkTypeLinuxSLL, "\x00\x00\x00\x01\x00\x06ssssss..\x08\x00", "\x00\x00\x00\x01\x00\x06ssssss..\x86\xdd"},
-	"cooked2":  {layers.LinkTypeLinuxSLL2, "\x08\x00\x00\x00\x00\x00\x00\x01\x00\x01\x00\x06ssssss..", "\x86\xdd\x00\x00\x00\x00\x00\x01\x00\x01\x00\x06ssssss.."},
-	"raw":      {layers.LinkTypeRaw, "", ""},
-	"null":     {layers.LinkTypeNull, "\x02\x00\x00\x00", "\x1e\x00\x00\x00"},
-	"loop":     {layers.LinkTypeLoop, "\x00\x00\x00\x02", "\x00\x00\x00\x18"},
+	"ethernet": {layers.LinkTypeEthernet, macs + typeIPv4, macs + typeIPv6},
+	"vlan":     {layers.LinkTypeEthernet, macs + vlanTag + typeIPv4, macs + vlanTag + typeIPv6},
+	"qinq": {
+		layers.LinkTypeEthernet,
+		macs + "\x88\xa8\x00\x05" + vlanTag + typeIPv4,
+		macs + "\x91\x00\x00\x05" + vlanTag + typeIPv6,
+	},
+	"cooked":  {layers.LinkTypeLinuxSLL, cooked + typeIPv4, cooked + typeIPv6},
+	"cooked2": {layers.LinkTypeLinuxSLL2, typeIPv4 + cooked2, typeIPv6 + cooked2},
+	"raw":     {layers.LinkTypeRaw, "", ""},
+	"null":    {layers.LinkTypeNull, "\x02\x00\x00\x00", "\x1e\x00\x00\x00"},
+	"loop":    {layers.LinkTypeLoop, "\x00\x00\x00\x02", "\x00\x00\x00\x18"},
 }
 
 // frames returns a frame from each host to the next of its family.
 func frames(link string) (all [][]byte) {
 	for i, host := range hosts {
 		header := []string{links[link].v4, links[link].v6}[i/3]
-		all = append(all, append([]byte(header), udp(netip.MustParseAddr(host), netip.MustParseAddr(hosts[i/3*3+(i+1)%3]))...))
+		next := hosts[i/3*3+(i+1)%3]
+		all = append(all, append([]byte(header), udp(netip.MustParseAddr(host), netip.MustParseAddr(next))...))
 	}
 	return all
 }
 
 func infoOf(frame []byte, n int) gopacket.CaptureInfo {
-	return gopacket.CaptureInfo{Timestamp: time.Unix(1772532672+int64(n), 123456000), CaptureLength: len(frame), Length: len(frame)}
+	return gopacket.CaptureInfo{
+		Timestamp:     time.Unix(1772532672+int64(n), 123456000),
+		CaptureLength: len(frame),
+		Length:        len(frame),
+	}
 }
 
 func makeCapture(t testing.TB, format Format, link layers.LinkType, frames [][]byte) []byte {
@@ -97,7 +116,8 @@ func filter(file []byte, format Format, keep func(*Packet) bool) (summary []stri
 			return summary, out.Bytes(), err
 		}
 		if err == nil && keep(p) {
-			summary, err = append(summary, string(p.AppendSummary(nil))), w.Write(p)
+			summary = append(summary, string(p.AppendSummary(nil)))
+			err = w.Write(p)
 		}
 		if err != nil {
 			return summary, nil, err
@@ -137,10 +157,12 @@ func agreeWithTcpdump(t *testing.T, file []byte, format Format) {
 	var addrs []netip.Addr
 	ethernet := false
 	lines, whole, err := filter(file, format, func(p *Packet) bool {
-		addrs, ethernet = append(addrs, p.Source, p.Destination), p.link == layers.LinkTypeEthernet
+		addrs = append(addrs, p.Source, p.Destination)
+		ethernet = p.link == layers.LinkTypeEthernet
 		return p.Source.IsValid() && p.Destination.IsValid()
 	})
-	if testenv.Check(t, err); len(lines) == 0 || tcpdump(t, whole, "") != tcpdump(t, file, "") {
+	testenv.Check(t, err)
+	if len(lines) == 0 || tcpdump(t, whole, "") != tcpdump(t, file, "") {
 		t.Fatalf("a copy of the %d packets with addresses differs from the capture", len(lines))
 	}
 	slices.SortFunc(addrs, netip.Addr.Compare)
@@ -177,7 +199,9 @@ func TestAgreesWithTcpdumpOnEveryLink(t *testing.T) {
 }
 
 func TestMixedLinksNeedPcapNG(t *testing.T) {
-	file := slices.Concat(makeCapture(t, PcapNG, layers.LinkTypeEthernet, frames("vlan")), makeCapture(t, PcapNG, layers.LinkTypeRaw, frames("raw")))
+	file := slices.Concat(
+		makeCapture(t, PcapNG, layers.LinkTypeEthernet, frames("vlan")),
+		makeCapture(t, PcapNG, layers.LinkTypeRaw, frames("raw")))
 	lines, kept, err := filter(file, None, all)
 	testenv.Check(t, err)
 	if again, _, err := filter(kept, None, all); len(lines) != 2*len(hosts) || !slices.Equal(again, lines) {
@@ -191,17 +215,20 @@ func TestMixedLinksNeedPcapNG(t *testing.T) {
 func TestBigEndianPcap(t *testing.T) {
 	frame := frames("raw")[0]
 	size := uint32(len(frame))
-	file, err := binary.Append(nil, binary.BigEndian, []uint32{0xa1b2c3d4, 2<<16 | 4, 0, 0, 65535, 101, 1772532672, 5, size, size})
+	headers := []uint32{0xa1b2c3d4, 2<<16 | 4, 0, 0, 65535, 101, 1772532672, 5, size, size}
+	file, err := binary.Append(nil, binary.BigEndian, headers)
 	testenv.Check(t, err)
 	lines, _, err := filter(append(file, frame...), None, all)
-	if want := "1 2026-03-03T10:11:12.000005Z 198.51.100.7:1024 > 203.0.113.9:9 UDP 28"; !slices.Equal(lines, []string{want}) {
+	const want = "1 2026-03-03T10:11:12.000005Z 198.51.100.7:1024 > 203.0.113.9:9 UDP 28"
+	if !slices.Equal(lines, []string{want}) {
 		t.Errorf("got %q, %v", lines, err)
 	}
 }
 
 func TestShortSnapshotKeepsTheSource(t *testing.T) {
 	lines, _, err := filter(makeCapture(t, Pcap, layers.LinkTypeRaw, [][]byte{frames("raw")[0][:17], {}}), None, all)
-	if err != nil || len(lines) != 2 || !strings.Contains(lines[0], " 198.51.100.7 > - ") || !strings.Contains(lines[1], " - > - ") {
+	if err != nil || len(lines) != 2 ||
+		!strings.Contains(lines[0], " 198.51.100.7 > - ") || !strings.Contains(lines[1], " - > - ") {
 		t.Errorf("got %q, %v", lines, err)
 	}
 }
@@ -209,9 +236,11 @@ func TestShortSnapshotKeepsTheSource(t *testing.T) {
 func TestCutCaptureIsAnError(t *testing.T) {
 	frame := frames("raw")[:1]
 	for _, format := range []Format{Pcap, PcapNG} {
-		empty, file := makeCapture(t, format, layers.LinkTypeRaw, nil), makeCapture(t, format, layers.LinkTypeRaw, frame)
+		empty := makeCapture(t, format, layers.LinkTypeRaw, nil)
+		file := makeCapture(t, format, layers.LinkTypeRaw, frame)
 		for size := len(empty) + 1; size < len(file); size++ {
-			if _, _, err := filter(file[:size], None, all); err == nil || err.Error() != "packet 1: the capture is cut short" {
+			_, _, err := filter(file[:size], None, all)
+			if err == nil || err.Error() != "packet 1: the capture is cut short" {
 				t.Errorf("format %d cut to %d of %d bytes: %v", format, size, len(file), err)
 			}
 		}
@@ -243,7 +272,10 @@ func FuzzCapture(f *testing.F) {
 		var ends [2][]netip.Addr
 		for pass := range ends {
 			var err error
-			_, file, err = filter(file, None, func(p *Packet) bool { ends[pass] = append(ends[pass], p.Source, p.Destination); return true })
+			_, file, err = filter(file, None, func(p *Packet) bool {
+				ends[pass] = append(ends[pass], p.Source, p.Destination)
+				return true
+			})
 			if err != nil && pass == 0 {
 				return
 			}

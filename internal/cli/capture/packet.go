@@ -31,8 +31,8 @@ func (p *Packet) setNetwork(network packet.Packet) {
 	p.Destination, _ = netip.AddrFromSlice(destination)
 }
 
-// Find reports whether listed is true of an end of the packet, or of one that it
-// carries in a tunnel. Source, Destination and the summary are then that one's.
+// Find reports whether listed is true of the packet's source or destination, or of those of a
+// packet that it carries in a tunnel. After a match, p describes the packet that matched.
 func (p *Packet) Find(listed func(netip.Addr) bool) bool {
 	outer := p.network
 	for !listed(p.Source) && !listed(p.Destination) {
@@ -46,7 +46,7 @@ func (p *Packet) Find(listed func(netip.Addr) bool) bool {
 	return true
 }
 
-// Unread says why the packet may have addresses that cannot be read, if it may.
+// Unread says why the packet may have addresses that could not be read. It is empty if there is no such reason.
 func (p *Packet) Unread() string {
 	if name := p.network.Opaque(); name != "" {
 		return "is " + name + ", whose addresses cannot be read"
@@ -58,16 +58,18 @@ func (p *Packet) Unread() string {
 	return ""
 }
 
-// AppendSummary appends the packet's number, time, ends, protocol and length.
+// AppendSummary appends the packet's number, time, source, destination, protocol and length.
 func (p *Packet) AppendSummary(line []byte) []byte {
 	line = fmt.Appendf(line, "%d ", p.Number)
 	line = p.info.Timestamp.AppendFormat(line, "2006-01-02T15:04:05.000000Z ")
-	line = append(p.appendEnd(line, p.Source, 0), " > "...)
-	line = p.appendEnd(line, p.Destination, 2)
+	line = p.appendEndpoint(line, p.Source, 0)
+	line = append(line, " > "...)
+	line = p.appendEndpoint(line, p.Destination, 2)
 	return fmt.Appendf(line, " %s %d", p.protocolName(), p.info.Length)
 }
 
-func (p *Packet) appendEnd(line []byte, addr netip.Addr, portAt int) []byte {
+// appendEndpoint appends an address and, if the protocol has ports, the one at portAt in the transport header.
+func (p *Packet) appendEndpoint(line []byte, addr netip.Addr, portAt int) []byte {
 	protocol, transport := p.network.Transport()
 	hasPorts := protocol == packet.TCP || protocol == packet.UDP || protocol == packet.SCTP
 	switch {

@@ -1,5 +1,6 @@
-// Package capture reads the addresses of the packets in pcap and pcapng files,
-// and writes chosen packets to a new file.
+// Package capture reads the addresses of the packets in pcap and pcapng files, and
+// writes chosen packets to a new file. Package pcapgo handles the file formats, and
+// package packet finds the addresses in each frame.
 package capture
 
 import (
@@ -29,7 +30,9 @@ const (
 // Sniff returns the format of what r is about to read.
 func Sniff(r *lines.Reader) Format {
 	switch {
-	case r.Begins("\xd4\xc3\xb2\xa1", "\xa1\xb2\xc3\xd4", "\x4d\x3c\xb2\xa1", "\xa1\xb2\x3c\x4d"): // micro- and nanoseconds
+	case r.Begins("\xd4\xc3\xb2\xa1", "\xa1\xb2\xc3\xd4"): // times in microseconds, in either byte order
+		return Pcap
+	case r.Begins("\x4d\x3c\xb2\xa1", "\xa1\xb2\x3c\x4d"): // times in nanoseconds
 		return Pcap
 	case r.Begins("\x34\xcd\xb2\xa1", "\xa1\xb2\xcd\x34"):
 		return patchedPcap
@@ -44,7 +47,7 @@ type Reader struct {
 	source gopacket.ZeroCopyPacketDataSource
 	format Format
 	link   layers.LinkType // of a pcap file; in pcapng each packet has its own
-	micros bool
+	micros bool            // times are in microseconds, not nanoseconds
 	packet Packet
 }
 
@@ -54,7 +57,7 @@ func NewReader(r io.Reader, format Format) (*Reader, error) {
 		return nil, errors.New("this is a modified pcap file (a1b2cd34); pipe it through `tcpdump -r - -w -`")
 	}
 	if format == PcapNG {
-		// Otherwise pcapgo drops the packets of every link but the first.
+		// Without this option, pcapgo drops the packets of every link type but the first.
 		source, err := pcapgo.NewNgReader(r, pcapgo.NgReaderOptions{WantMixedLinkType: true})
 		if err != nil {
 			return nil, fmt.Errorf("pcapng header: %w", explain(err))
@@ -66,7 +69,9 @@ func NewReader(r io.Reader, format Format) (*Reader, error) {
 		return nil, fmt.Errorf("pcap header: %w", explain(err))
 	}
 	return &Reader{
-		source: source, format: format, link: source.LinkType(),
+		source: source,
+		format: format,
+		link:   source.LinkType(),
 		micros: source.Resolution() == gopacket.TimestampResolutionMicrosecond,
 	}, nil
 }
@@ -87,14 +92,15 @@ func (r *Reader) Next() (*Packet, error) {
 	}
 	network, ok := packet.Parse(packet.Link(p.link), frame)
 	if !ok {
-		return nil, fmt.Errorf("packet %d: link type %d is not supported (Ethernet, Linux cooked, raw IP and loopback are)", p.Number, p.link)
+		const supported = "Ethernet, Linux cooked, raw IP and loopback"
+		return nil, fmt.Errorf("packet %d: link type %d is not supported (%s are)", p.Number, p.link, supported)
 	}
 	p.setNetwork(network)
 	return p, nil
 }
 
-// read guards against pcapgo, which on a 32-bit system takes a damaged block's
-// interface number for a negative index.
+// read turns a panic in pcapgo into an error. On a 32-bit system, pcapgo
+// can take a damaged block's interface number for a negative index.
 func (r *Reader) read() (frame []byte, info gopacket.CaptureInfo, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {

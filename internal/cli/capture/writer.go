@@ -13,7 +13,7 @@ import (
 // and a later input may have longer ones than the first.
 const maxSnaplen = 262144
 
-// Writer writes packets to a new capture. Its header follows the first packet.
+// Writer writes packets to a new capture. The file's header takes its link type from the first packet.
 type Writer struct {
 	out    *bufio.Writer
 	format Format
@@ -25,9 +25,8 @@ type Writer struct {
 	interfaces map[layers.LinkType]int
 }
 
-// NewWriter returns a Writer of packets like those of first, in first's format
-// if format is None. several says that other captures may follow, whose clocks
-// may be finer.
+// NewWriter returns a Writer of packets like those of first, in first's format if format is None.
+// Set several if other captures may follow, since their times may have a finer resolution.
 func NewWriter(w io.Writer, format Format, first *Reader, several bool) *Writer {
 	if format == None {
 		format = first.format
@@ -35,6 +34,7 @@ func NewWriter(w io.Writer, format Format, first *Reader, several bool) *Writer 
 	return &Writer{out: bufio.NewWriter(w), format: format, link: first.link, micros: first.micros && !several}
 }
 
+// start writes the file's header, unless that has been done.
 func (w *Writer) start(link layers.LinkType) (err error) {
 	if w.pcap != nil || w.ng != nil {
 		return nil
@@ -46,8 +46,10 @@ func (w *Writer) start(link layers.LinkType) (err error) {
 		w.ng, err = pcapgo.NewNgWriterInterface(w.out, ngInterface(link), options)
 		return err
 	}
-	if w.pcap = pcapgo.NewWriterNanos(w.out); w.micros {
+	if w.micros {
 		w.pcap = pcapgo.NewWriter(w.out)
+	} else {
+		w.pcap = pcapgo.NewWriterNanos(w.out)
 	}
 	return w.pcap.WriteFileHeader(maxSnaplen, link)
 }
@@ -67,14 +69,24 @@ func (w *Writer) Write(p *Packet) (err error) {
 		}
 		return w.pcap.WritePacket(p.info, p.frame)
 	}
-	info, known := p.info, false
-	if info.InterfaceIndex, known = w.interfaces[p.link]; !known {
-		if info.InterfaceIndex, err = w.ng.AddInterface(ngInterface(p.link)); err != nil {
-			return err
-		}
-		w.interfaces[p.link] = info.InterfaceIndex
+	info := p.info
+	if info.InterfaceIndex, err = w.interfaceFor(p.link); err != nil {
+		return err
 	}
 	return w.ng.WritePacket(info, p.frame)
+}
+
+// interfaceFor returns the number of the pcapng interface for a link type, and adds one if necessary.
+func (w *Writer) interfaceFor(link layers.LinkType) (int, error) {
+	if index, known := w.interfaces[link]; known {
+		return index, nil
+	}
+	index, err := w.ng.AddInterface(ngInterface(link))
+	if err != nil {
+		return 0, err
+	}
+	w.interfaces[link] = index
+	return index, nil
 }
 
 // Flush writes out the packets so far.

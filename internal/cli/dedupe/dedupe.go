@@ -1,4 +1,12 @@
-// Package dedupe prints each line, or row, that a filter has not met before.
+// Package dedupe prints each line, or each row of a table, that a filter has not seen before.
+//
+// Workers on every core hash the keys of their chunks. Then, one at a time and in the input's
+// order, they add the hashes to the filter and print the lines that were new. A false
+// positive drops a new line, and a repeat is never printed.
+//
+// The filter can be kept in a state file, which is saved now and then while the input flows.
+// A saved filter must never hold a line that was not printed, or no later run would print it.
+// So adding and printing happen under one lock, and nothing is saved after a failed write.
 package dedupe
 
 import (
@@ -24,33 +32,32 @@ type Options struct {
 	Window     time.Duration // after which a line is new again; 0 for never
 	Time       string        // the column that has each row's time; empty for the machine's clock
 	IgnoreCase bool
-	Table      table.Options // with Columns, rows are compared by those
+	Table      table.Options // If it has Columns, rows are compared by those cells.
 }
 
-// piece is the most lines in one write. A slow reader of the output holds up a
-// save for that long.
-const piece = 1024
+// linesPerWrite is the most lines in one write. A slow reader of the output
+// can hold up a save for as long as it takes to read that many.
+const linesPerWrite = 1024
 
-// grace is how long a run that is told to stop waits for a write to finish.
-const grace = time.Second
+// stopTimeout is how long a run that is told to stop waits for a write to finish.
+const stopTimeout = time.Second
 
-// run adds lines to the filter just before it writes them. So the filter may be
-// saved only between writes, and never after one has failed.
+// run is the state of one call of Run.
 type run struct {
 	hasher core.Hasher[[]byte]
 	out    io.Writer
 	table  table.Options
-	header []byte    // the one that was printed; for commits alone
-	state  *state    // nil if there is none
-	times  *timeline // nil unless the rows have times, which are then the last of the table's Columns
+	header []byte    // the header that was printed; only the worker in Commit uses it
+	state  *state    // nil without a state file
+	times  *timeline // nil unless the rows have times, which are then in the last of table.Columns
 
-	// turn is a lock that can be waited for with a limit. It guards what follows.
-	turn    chan struct{}
-	filter  *filter
-	isNew   [piece]bool
-	printed uint64 // lines that the filter took
-	keyless bool   // a row with no key was printed too
-	halted  error  // once set, nothing more is printed or saved
+	// turn is a lock that a select can wait for: a send takes it. It guards the fields below.
+	turn           chan struct{}
+	filter         *filter
+	isNew          [linesPerWrite]bool
+	printed        uint64 // lines that the filter took
+	printedKeyless bool   // a row with no key was printed too
+	halted         error  // Once this is set, nothing more is printed or saved.
 }
 
 // Run prints the new lines of the named inputs to out, and returns whether there
@@ -59,11 +66,14 @@ func Run(ctx context.Context, inputs input.Source, names []string, out io.Writer
 	r := &run{out: out, table: o.Table, turn: make(chan struct{}, 1)}
 	if o.State == "" {
 		r.filter, err = newFilter(o)
-	} else if r.state, r.filter, err = openState(o, out); err == nil {
-		defer r.state.release()
+	} else {
+		r.state, r.filter, err = openState(o, out)
 	}
 	if err != nil {
 		return false, err
+	}
+	if r.state != nil {
+		defer r.state.release()
 	}
 	if r.hasher, err = core.NewHasher[[]byte](r.filter.hashing); err != nil {
 		return false, err
@@ -71,7 +81,8 @@ func Run(ctx context.Context, inputs input.Source, names []string, out io.Writer
 	if o.Time != "" {
 		r.times = newTimeline(r.filter.rolling)
 		r.table.Columns = append(slices.Clip(o.Table.Columns), o.Time)
-		r.table.IsKey = func(cell []byte) bool { return isDigits(cell[:1]) } // which finds a numbered column's header
+		// If the columns are given by number, this is how a header is told from a row.
+		r.table.IsKey = func(cell []byte) bool { return isDigits(cell[:1]) }
 	}
 	done := make(chan error, 1)
 	go func() { done <- inputs.EachRaw(names, r.read) }()
@@ -94,7 +105,7 @@ func (r *run) supervise(ctx context.Context, done <-chan error) (printed bool, e
 	if r.state != nil {
 		due = time.After(minInterval)
 	}
-	var turn chan<- struct{} // set while a save waits for its turn
+	var turn chan<- struct{} // nil, which blocks its case, unless a save is due
 	for {
 		select {
 		case <-due:
@@ -104,7 +115,8 @@ func (r *run) supervise(ctx context.Context, done <-chan error) (printed bool, e
 			if !r.times.isInDoubt() {
 				err = r.save()
 			}
-			turn, due = nil, time.After(interval(r.filter))
+			turn = nil
+			due = time.After(saveInterval(r.filter))
 			<-r.turn
 			if err != nil {
 				return r.finish(err)
@@ -117,8 +129,8 @@ func (r *run) supervise(ctx context.Context, done <-chan error) (printed bool, e
 	}
 }
 
-// print adds at most a piece of hashes, and writes what render makes of the answers.
-// With a timeline, each hash has its time.
+// print adds up to linesPerWrite hashes to the filter, and writes the text that render
+// returns for the answers. If the rows have times, times holds one for each hash.
 func (r *run) print(hashes []uint64, times []int64, render func(isNew []bool) []byte) error {
 	r.turn <- struct{}{}
 	defer func() { <-r.turn }()
@@ -129,7 +141,7 @@ func (r *run) print(hashes []uint64, times []int64, render func(isNew []bool) []
 	count, growErr := r.filter.add(hashes, times, r.isNew[:])
 	if text := render(r.isNew[:len(hashes)]); len(text) > 0 {
 		if text[len(text)-1] != '\n' {
-			text = append(text, '\n') // or the next input, or run, would continue this line
+			text = append(text, '\n') // Otherwise the next input, or the next run, would continue this line.
 		}
 		_, err := r.out.Write(text)
 		r.haltOn(err)
@@ -138,29 +150,30 @@ func (r *run) print(hashes []uint64, times []int64, render func(isNew []bool) []
 	return cmp.Or(r.halted, growErr)
 }
 
-// finish saves what was written, which an error in the input does not undo.
+// finish ends the run, and saves what was printed even if the input had an error.
 func (r *run) finish(cause error) (printed bool, err error) {
 	select {
 	case r.turn <- struct{}{}:
 		defer func() { <-r.turn }()
-	case <-time.After(grace):
+	case <-time.After(stopTimeout):
 		return true, fmt.Errorf("%w while the output was blocked%s", cause, repeatsNote)
 	}
+	printed = r.printed > 0 || r.printedKeyless
 	if r.halted != nil {
-		return r.printed > 0 || r.keyless, r.halted
+		return printed, r.halted
 	}
 	if r.times.isInDoubt() && errors.Is(cause, rolling.ErrLate) {
-		r.haltOn(cause)
+		r.haltOn(cause) // The newest time may be the wrong one, so it must not be saved.
 		return true, r.halted
 	}
 	err = errors.Join(cause, r.save())
 	r.halted = errors.New("the run is over")
-	return r.printed > 0 || r.keyless, err
+	return printed, err
 }
 
 const repeatsNote = "; lines printed since the last save will be printed again"
 
-// save is called with the turn held.
+// save writes the state file, if there is one. The caller holds the turn.
 func (r *run) save() error {
 	if r.state != nil && r.halted == nil {
 		r.haltOn(r.state.save(r.filter, r.printed))
@@ -168,8 +181,10 @@ func (r *run) save() error {
 	return r.halted
 }
 
+// haltOn stops all further printing and saving, unless err is nil.
 func (r *run) haltOn(err error) {
-	if r.halted = err; err != nil && r.state != nil {
+	r.halted = err
+	if err != nil && r.state != nil {
 		r.halted = fmt.Errorf("%w%s", err, repeatsNote)
 	}
 }

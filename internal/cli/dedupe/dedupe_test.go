@@ -43,6 +43,7 @@ func deduped(t *testing.T, text string, o Options) string {
 	return out.String()
 }
 
+// exactly is the model: it removes repeated lines with an exact set.
 func exactly(text string) string {
 	var out strings.Builder
 	seen := map[string]bool{}
@@ -197,7 +198,7 @@ func wantNothingLost(t *testing.T, text, first, second string) (remembered int) 
 }
 
 func TestFailedWriteIsNotRemembered(t *testing.T) {
-	text := urls(0, 8*piece)
+	text := urls(0, 8*linesPerWrite)
 	for space := 0; space < len(text); space += len(text)/8 - 1 {
 		synctest.Test(t, func(t *testing.T) {
 			o, out := withState(t), &fullDisk{space: space}

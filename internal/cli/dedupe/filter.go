@@ -28,6 +28,7 @@ func (f *filter) add(hashes []uint64, times []int64, added []bool) (int, error) 
 	return f.AddIfAbsentBatch(hashes, added)
 }
 
+// bits is what both kinds of filter can do.
 type bits interface {
 	io.WriterTo
 	AddIfAbsentBatch(hashes []uint64, added []bool) (int, error)
@@ -37,20 +38,22 @@ func ofScalable(f *scalable.Filter, err error) (*filter, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &filter{f, f.Hashing(), func() uint64 { return f.Layout().Size() }, nil}, nil
+	size := func() uint64 { return f.Layout().Size() }
+	return &filter{bits: f, hashing: f.Hashing(), size: size}, nil
 }
 
 func ofRolling(f *rolling.Filter, err error) (*filter, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &filter{f, f.Hashing, f.Bytes, f}, nil
+	return &filter{bits: f, hashing: f.Hashing, size: f.Bytes, rolling: f}, nil
 }
 
 // DefaultCapacity returns the capacity for a user who names none.
 //
-// A replay opens a generation for each quarter of a window in its log, however few rows
-// that has. So a short window starts small, or clearing memory would take most of the time.
+// With times from the rows, the filter starts a new generation for each quarter of a window in
+// the log, however few rows that has. So a short window gets a small capacity, or clearing the
+// generations' memory would take most of the time.
 func (o Options) DefaultCapacity() uint64 {
 	const usual, least, rowsPerSecond = 250_000, 1000, 100
 	if o.Time == "" {
@@ -64,7 +67,8 @@ func newFilter(o Options) (*filter, error) {
 	if err != nil {
 		return nil, err
 	}
-	if hashing.IgnoreCase = o.IgnoreCase; o.Window == 0 {
+	hashing.IgnoreCase = o.IgnoreCase
+	if o.Window == 0 {
 		return ofScalable(scalable.New(hashing, o.Capacity, o.Rate))
 	}
 	return ofRolling(rolling.New(rolling.Settings{
@@ -72,7 +76,7 @@ func newFilter(o Options) (*filter, error) {
 	}))
 }
 
-// filterOf refuses a state that would not do what the options ask.
+// filterOf returns the filter in a state file. It refuses one that would not do what the options ask.
 func filterOf(stored *file.File, o Options) (*filter, error) {
 	f, err := openKind(stored, o)
 	switch {
@@ -81,7 +85,8 @@ func filterOf(stored *file.File, o Options) (*filter, error) {
 	case stored.Keys != file.Text:
 		return nil, fmt.Errorf("%w: it holds %s keys, not lines of text", file.ErrKeyKind, stored.Keys)
 	case stored.Rate > o.Rate:
-		return nil, fmt.Errorf("it was made to drop up to %g of new lines, not %g; give -p %g to accept that", stored.Rate, o.Rate, stored.Rate)
+		return nil, fmt.Errorf("it was made to drop up to %g of new lines, not %g; give -p %g to accept that",
+			stored.Rate, o.Rate, stored.Rate)
 	case o.IgnoreCase && !stored.IgnoreCase:
 		return nil, errors.New("it was made without -i; leave that out, or start a new state")
 	}

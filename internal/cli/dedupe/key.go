@@ -5,8 +5,8 @@ import "bytes"
 // joiner is the memory for a chunk's keys that are made of several cells.
 type joiner []byte
 
-// keyOf returns the key of a row's cells, or nil if any of them is missing: two
-// rows that lack an id are no repeats of each other.
+// keyOf returns the key of a row's cells, or nil if any of them is missing, since
+// two rows that both lack an id do not repeat each other.
 //
 // Several cells are joined with tabs. A tab or a backslash in a cell gets a
 // backslash before it, so that different rows never give the same key.

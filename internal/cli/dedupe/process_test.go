@@ -105,7 +105,8 @@ func pipeClosed(t *testing.T, command, text string, o Options) {
 	p := start(t, command, o)
 	testenv.Check(t, p.out.Close())
 	p.feed(text)
-	if _ = p.Wait(); p.ProcessState.ExitCode() != 2 {
+	_ = p.Wait() // It reports the exit code.
+	if p.ProcessState.ExitCode() != 2 {
 		t.Errorf("ended with %v", p.ProcessState)
 	}
 	wantNothingLost(t, text, "", deduped(t, text, o))

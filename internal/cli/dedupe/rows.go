@@ -19,22 +19,23 @@ func (r *run) readTable(in *input.Reader) error {
 	if err != nil {
 		return err
 	}
-	t := &tableInput{name: in.Name, column: column, joining: r.header != nil}
+	t := &tableInput{name: in.Name, column: column, awaitsHeader: r.header != nil}
 	newWorker := func() *rowWorker { return &rowWorker{keyed: keyed{run: r}, input: t} }
 	if err := in.Process(func() input.Worker { return newWorker() }); err != nil {
 		return err
 	}
 	last := newWorker()
 	err = column.End(in.Name, last.take)
-	return cmp.Or(last.print(), err)
+	printErr := last.print()
+	return cmp.Or(printErr, err)
 }
 
-// tableInput is what an input's workers share. All but settled is for Commit alone.
+// tableInput is what the workers of one input share. Only the worker in Commit uses column and awaitsHeader.
 type tableInput struct {
-	settled atomic.Pointer[table.Column] // a model for workers, once the layout is known
-	name    string
-	column  *table.Column
-	joining bool // the output has a header, and this input has yet to reach its own
+	settled      atomic.Pointer[table.Column] // a parser for workers to copy, once the layout is known
+	name         string
+	column       *table.Column // the parser that has followed the input from its start
+	awaitsHeader bool          // the output has a header already, and this input has yet to reach its own
 }
 
 type row struct {
@@ -43,7 +44,8 @@ type row struct {
 	hasKey bool
 }
 
-// rowWorker parses ahead, on the bet that its chunk begins and ends between rows.
+// rowWorker handles a chunk of a table. Work parses it on the guess that it begins and ends
+// between two rows. If a quoted cell crosses either end, Commit parses the chunk again.
 type rowWorker struct {
 	keyed
 	input   *tableInput
@@ -52,11 +54,12 @@ type rowWorker struct {
 	stamps  []stamp // of the rows with keys, if rows have times
 	notData int     // how many of the rows are headers, titles and the like
 	joiner  joiner
-	parsed  bool
+	parsed  bool // Work's guess held at the chunk's end
 	text    []byte
 	times   []int64
 }
 
+// take notes one parsed row and its key.
 func (w *rowWorker) take(r *table.Row) (err error) {
 	var key []byte
 	switch {
@@ -74,7 +77,7 @@ func (w *rowWorker) take(r *table.Row) (err error) {
 	if key != nil {
 		w.add(key)
 	}
-	w.rows = append(w.rows, row{r.Raw, r.Kind, key != nil})
+	w.rows = append(w.rows, row{raw: r.Raw, kind: r.Kind, hasKey: key != nil})
 	return nil
 }
 
@@ -84,8 +87,11 @@ func (w *rowWorker) takeTimed(r *table.Row) (key []byte, err error) {
 	last := len(r.Picked) - 1
 	if last == 0 {
 		key = lines.Content(r.Raw)
-	} else if key = w.joiner.keyOf(r.Picked[:last]); key == nil {
-		return nil, nil
+	} else {
+		key = w.joiner.keyOf(r.Picked[:last])
+		if key == nil {
+			return nil, nil
+		}
 	}
 	text := valueOf(r.Picked[last])
 	if text == nil {
@@ -100,14 +106,18 @@ func (w *rowWorker) takeTimed(r *table.Row) (key []byte, err error) {
 }
 
 func (w *rowWorker) parse(column *table.Column) error {
-	w.rows, w.hashes, w.joiner = w.rows[:0], w.hashes[:0], w.joiner[:0]
-	w.stamps, w.notData = w.stamps[:0], 0
+	w.rows = w.rows[:0]
+	w.hashes = w.hashes[:0]
+	w.joiner = w.joiner[:0]
+	w.stamps = w.stamps[:0]
+	w.notData = 0
 	defer w.hashKeys()
 	return column.Read(w.chunk, w.take)
 }
 
 func (w *rowWorker) Work(chunk *input.Chunk) error {
-	w.chunk, w.parsed = chunk, false
+	w.chunk = chunk
+	w.parsed = false
 	if model := w.input.settled.Load(); model != nil {
 		column := model.Fork()
 		w.parsed = w.parse(column) == nil && column.Settled()
@@ -117,11 +127,13 @@ func (w *rowWorker) Work(chunk *input.Chunk) error {
 
 func (w *rowWorker) Commit() (err error) {
 	if column := w.input.column; !w.parsed || !column.Settled() {
-		if err = w.parse(column); column.Settled() {
+		err = w.parse(column)
+		if column.Settled() {
 			w.input.settled.Store(column.Fork())
 		}
 	}
-	return cmp.Or(w.print(), err)
+	printErr := w.print() // The rows before a bad one are still printed.
+	return cmp.Or(printErr, err)
 }
 
 // print prints the rows whose keys are new, and those that have none.
@@ -130,7 +142,7 @@ func (w *rowWorker) print() error {
 	headerErr := w.dropHeaders()
 	hashes := w.hashes
 	w.times = w.times[:0]
-	for rows := range slices.Chunk(w.rows, piece) {
+	for rows := range slices.Chunk(w.rows, linesPerWrite) {
 		timed := len(w.times)
 		rows, lateErr := w.takeTimes(rows)
 		keys := 0
@@ -139,7 +151,8 @@ func (w *rowWorker) print() error {
 				keys++
 			}
 		}
-		err := w.run.print(hashes[:keys], w.times[timed:], func(isNew []bool) []byte { return w.newRows(isNew, rows) })
+		render := func(isNew []bool) []byte { return w.newRows(isNew, rows) }
+		err := w.run.print(hashes[:keys], w.times[timed:], render)
 		if err := cmp.Or(err, lateErr); err != nil {
 			return err
 		}
@@ -166,16 +179,16 @@ func (w *rowWorker) takeTimes(rows []row) ([]row, error) {
 	return rows, nil
 }
 
-// dropHeaders empties each header but the run's first, and the titles above it. It
-// cuts the rows short at a header of other columns, which would not fit the output.
+// dropHeaders blanks every header but the run's first, and the titles above those headers.
+// It cuts the rows short at a header with other columns, whose rows would not fit the output.
 func (w *rowWorker) dropHeaders() error {
-	if w.notData == 0 && !w.input.joining {
+	if w.notData == 0 && !w.input.awaitsHeader {
 		return nil
 	}
 	for i, r := range w.rows {
 		switch first := w.run.header; {
 		case r.kind != table.Header && r.kind != table.Data:
-			if w.input.joining {
+			if w.input.awaitsHeader {
 				w.rows[i].raw = nil
 			}
 			continue
@@ -188,7 +201,7 @@ func (w *rowWorker) dropHeaders() error {
 			}
 			w.rows[i].raw = nil
 		}
-		w.input.joining = false
+		w.input.awaitsHeader = false
 	}
 	return nil
 }
@@ -198,9 +211,10 @@ func (w *rowWorker) newRows(isNew []bool, rows []row) []byte {
 	for _, r := range rows {
 		keep := true
 		if r.hasKey {
-			keep, isNew = isNew[0], isNew[1:]
+			keep = isNew[0]
+			isNew = isNew[1:]
 		} else if r.kind == table.Data {
-			w.run.keyless = true
+			w.run.printedKeyless = true
 		}
 		if keep {
 			w.text = append(w.text, r.raw...)

@@ -19,7 +19,7 @@ const (
 	saveRate    = 1e6
 )
 
-func interval(f *filter) time.Duration {
+func saveInterval(f *filter) time.Duration {
 	return max(minInterval, time.Duration(float64(f.size())/saveRate)*time.Second)
 }
 
@@ -27,21 +27,21 @@ func interval(f *filter) time.Duration {
 type state struct {
 	update *disk.Update
 	output *os.File // nil unless the output is a regular file
-	exists bool
-	saved  progress // at the last save, or the start
+	exists bool     // the file holds a filter
+	saved  progress // at the last save, or at the start
 }
 
-// progress changes whenever the filter does.
+// progress is a value that changes whenever the filter does, so an idle run need not save.
 type progress struct {
 	printed uint64 // lines in this run
-	newest  int64  // of the rows' times, which repeats advance too
+	newest  int64  // the newest time of any row, even of one that was not printed
 }
 
 func progressOf(f *filter, printed uint64) progress {
 	if f.rolling == nil {
 		return progress{printed: printed}
 	}
-	return progress{printed, f.rolling.Newest()}
+	return progress{printed: printed, newest: f.rolling.Newest()}
 }
 
 func openState(o Options, out io.Writer) (*state, *filter, error) {
@@ -52,7 +52,8 @@ func openState(o Options, out io.Writer) (*state, *filter, error) {
 	update, err := disk.TryBegin(o.State)
 	if errors.Is(err, disk.ErrInUse) {
 		return nil, nil, fmt.Errorf("%w; only one dedupe at a time can use a state file", err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, nil, err
 	}
 	filter, err := load(o)
@@ -84,7 +85,8 @@ func load(o Options) (*filter, error) {
 	f, err := os.Open(o.State)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	defer f.Close()
@@ -112,7 +114,8 @@ func (s *state) save(f *filter, printed uint64) error {
 	if err := s.update.Save(f); err != nil {
 		return err
 	}
-	s.exists, s.saved = true, now
+	s.exists = true
+	s.saved = now
 	return nil
 }
 

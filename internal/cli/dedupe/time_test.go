@@ -13,7 +13,9 @@ import (
 )
 
 func timed(o Options, timeColumn string, columns ...string) Options {
-	o.Window, o.Time, o.Table = time.Hour, timeColumn, table.Options{Columns: columns, Say: func(string) {}}
+	o.Window = time.Hour
+	o.Time = timeColumn
+	o.Table = table.Options{Columns: columns, Say: func(string) {}}
 	return o
 }
 
@@ -74,12 +76,15 @@ func TestAReplayKeepsToTheRowsTimes(t *testing.T) {
 		fmt.Fprintf(&log, "%d,%d,%d\n", n, events[n].id, at)
 	}
 	for _, o := range []Options{timed(stateless, "ts", "id"), timed(stateless, "3", "2")} {
-		rest, printedAt := strings.TrimPrefix(deduped(t, log.String(), o), "n,id,ts\n"), map[int]int{}
+		rest := strings.TrimPrefix(deduped(t, log.String(), o), "n,id,ts\n")
+		printedAt := map[int]int{}
 		for n, e := range events {
-			printed, age := strings.HasPrefix(rest, fmt.Sprint(n, ",")), e.asOf-printedAt[e.id]
+			printed := strings.HasPrefix(rest, fmt.Sprint(n, ","))
+			age := e.asOf - printedAt[e.id]
 			if printed && age <= 3600 || !printed && age >= 4500 {
 				t.Fatalf("row %d, %d s after the last print: printed is %t", n, age, printed)
-			} else if printed {
+			}
+			if printed {
 				_, rest, _ = strings.Cut(rest, "\n")
 				printedAt[e.id] = e.asOf
 			}

@@ -14,14 +14,15 @@ type stamp struct{ line, time int64 }
 // timeline follows the times of the rows, in the input's order.
 type timeline struct {
 	filter *rolling.Filter
-	newest int64
-	name   string // of the input that has the newest time; empty if it is the state's
-	line   int64
+	newest int64  // the newest time so far
+	name   string // the input that has that time; empty if it comes from the state file
+	line   int64  // its line there
 
-	// A leap is a row that is more than a window ahead of all before it. Its clock may be
-	// wrong, and a state with its time would refuse every later row.
-	beforeLeap, afterLeap int64 // the newest time on each side of the last one
+	// A leap is a row that is more than a window ahead of all before it. Its time may be
+	// wrong, and a state file with that time would refuse every later row as late.
+	beforeLeap, afterLeap int64 // the newest time on each side of the last leap
 	// inDoubt is set while the last row is a leap, or has gone back to the time before one.
+	// It is the only field that the goroutine that saves reads.
 	inDoubt atomic.Bool
 }
 
@@ -29,7 +30,7 @@ func newTimeline(filter *rolling.Filter) *timeline {
 	return &timeline{filter: filter, newest: filter.Newest()}
 }
 
-// take returns the time as of which a row counts, which is the newest so far.
+// take returns the time at which a row counts as seen, which is the newest time so far.
 func (t *timeline) take(name string, r stamp) (int64, error) {
 	if t.filter.IsLate(r.time, t.newest) {
 		if t.filter.IsLate(r.time, t.afterLeap) && !t.filter.IsLate(r.time, t.beforeLeap) {
@@ -45,7 +46,8 @@ func (t *timeline) take(name string, r stamp) (int64, error) {
 		t.inDoubt.Store(leaps)
 	}
 	if r.time > t.newest {
-		t.newest, t.name, t.line = r.time, name, r.line
+		t.newest = r.time
+		t.name, t.line = name, r.line
 	}
 	return t.newest, nil
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/bloomline/bloomline/internal/kinds/rolling"
 )
 
-// Each completes the sentence `"text" ...`.
+// These errors are printed after the quoted text of the time.
 var (
 	errTime = errors.New("is not a time in RFC 3339 with a zone, such as 2026-03-01T09:30:00Z, " +
 		"or in Unix seconds or milliseconds")
@@ -19,7 +19,8 @@ var (
 	errDate      = errors.New("could be a date or a Unix time; write it in RFC 3339")
 )
 
-// leastMilliseconds is in 1973 as milliseconds, and far past the latest time as seconds.
+// leastMilliseconds is the smallest number that is read as milliseconds. As
+// milliseconds it is in 1973, and as seconds it would be far beyond 2099.
 const leastMilliseconds = 1e11
 
 // parseTime returns the nanoseconds since 1970.
@@ -42,7 +43,7 @@ func parseTime(text []byte) (int64, error) {
 // zonedLayouts has RFC 3339's zone, strftime's +0100 and PostgreSQL's +01.
 var zonedLayouts = []string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05Z07"}
 
-// parseRFC3339 also takes what the RFC allows and package time does not: small
+// parseRFC3339 also takes what the RFC allows and package time does not: lower-case
 // letters, a space after the date, and a leap second.
 func parseRFC3339(text []byte) (t time.Time, _ error) {
 	if t.UnmarshalText(text) == nil {
@@ -68,7 +69,8 @@ func parseUnix(text []byte) (time.Time, error) {
 	count, err := strconv.ParseInt(string(whole), 10, 64)
 	if err != nil {
 		return time.Time{}, errTimeRange
-	} else if isCompactDate(whole) {
+	}
+	if isCompactDate(whole) {
 		return time.Time{}, errDate
 	}
 	t, unit := time.Unix(count, 0), time.Second
@@ -87,10 +89,11 @@ func isDigits(text []byte) bool {
 	return !slices.ContainsFunc(text, func(c byte) bool { return c < '0' || c > '9' })
 }
 
-// isCompactDate knows 20260301 and 202603010930, which as Unix times would fall in the 1970s.
+// isCompactDate recognizes dates such as 20260301 and 202603010930, which as Unix times would fall in the 1970s.
 func isCompactDate(digits []byte) bool {
 	const layout = "200601021504"
-	if len(digits) != len("20060102") && len(digits) != len(layout) || !bytes.HasPrefix(digits, []byte("20")) {
+	hasLength := len(digits) == len("20060102") || len(digits) == len(layout)
+	if !hasLength || !bytes.HasPrefix(digits, []byte("20")) {
 		return false
 	}
 	_, err := time.Parse(layout[:len(digits)], string(digits))

@@ -37,7 +37,12 @@ func TestTimeBetweenRunsCounts(t *testing.T) {
 		for _, run := range []struct {
 			pause    time.Duration
 			in, want string
-		}{{0, "a\n", "a\n"}, {time.Hour, "a\nb\n", "b\n"}, {15 * time.Minute, "a\nb\n", "a\n"}, {24 * time.Hour, "a\nb\n", "a\nb\n"}} {
+		}{
+			{0, "a\n", "a\n"},
+			{time.Hour, "a\nb\n", "b\n"},
+			{15 * time.Minute, "a\nb\n", "a\n"},
+			{24 * time.Hour, "a\nb\n", "a\nb\n"},
+		} {
 			time.Sleep(run.pause)
 			if got := deduped(t, run.in, o); got != run.want {
 				t.Errorf("after %v: printed %q, want %q", run.pause, got, run.want)

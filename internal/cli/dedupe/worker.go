@@ -8,7 +8,7 @@ import (
 	"github.com/bloomline/bloomline/internal/parse/lines"
 )
 
-// keyed gathers the hashes of a chunk's keys, which it takes a few at a time.
+// keyed gathers the hashes of a chunk's keys. It hashes them in batches.
 type keyed struct {
 	run    *run
 	keys   [][]byte
@@ -16,7 +16,8 @@ type keyed struct {
 }
 
 func (k *keyed) add(key []byte) {
-	if k.keys = append(k.keys, key); len(k.keys) == piece {
+	k.keys = append(k.keys, key)
+	if len(k.keys) == linesPerWrite {
 		k.hashKeys()
 	}
 }
@@ -37,7 +38,9 @@ type lineWorker struct {
 }
 
 func (w *lineWorker) Work(chunk *input.Chunk) error {
-	w.data, w.starts, w.hashes = chunk.Data, append(w.starts[:0], 0), w.hashes[:0]
+	w.data = chunk.Data
+	w.starts = append(w.starts[:0], 0)
+	w.hashes = w.hashes[:0]
 	end := 0
 	for _, line := range chunk.Lines() {
 		end = min(end+len(line)+len("\n"), len(w.data))
@@ -48,16 +51,17 @@ func (w *lineWorker) Work(chunk *input.Chunk) error {
 	return nil
 }
 
-// content is what is compared of a line: not what an editor puts around it,
-// which is a byte-order mark and the CR of a CRLF.
+// content returns the part of a line that is compared. That leaves out
+// what an editor may add: a byte-order mark, and the CR of a CRLF.
 func content(line []byte) []byte {
 	return bytes.TrimSuffix(lines.Unmarked(line), []byte("\r"))
 }
 
 func (w *lineWorker) Commit() error {
 	starts := w.starts
-	for hashes := range slices.Chunk(w.hashes, piece) {
-		if err := w.run.print(hashes, nil, func(isNew []bool) []byte { return w.newLines(isNew, starts) }); err != nil {
+	for hashes := range slices.Chunk(w.hashes, linesPerWrite) {
+		render := func(isNew []bool) []byte { return w.newLines(isNew, starts) }
+		if err := w.run.print(hashes, nil, render); err != nil {
 			return err
 		}
 		starts = starts[len(hashes):]
@@ -65,7 +69,7 @@ func (w *lineWorker) Commit() error {
 	return nil
 }
 
-// newLines gathers the new lines, a run of them at a time.
+// newLines returns the text of the new lines. It copies each run of adjacent ones at once.
 func (w *lineWorker) newLines(isNew []bool, starts []int32) []byte {
 	w.text = w.text[:0]
 	for i := 0; i < len(isNew); i++ {

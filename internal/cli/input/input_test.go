@@ -101,19 +101,28 @@ func zipped(t testing.TB, text string, names ...string) string {
 }
 
 // xzed is the text of TestEveryFormGivesTheCleanLines in two streams, the first of 64 bytes.
-const xzed = "\xfd\x37\x7a\x58\x5a\x00\x00\x04\xe6\xd6\xb4\x46\x02\x00\x21\x01\x0c\x00\x00\x00\x8f\x98\x41\x9c\x01\x00\x04\x61\x6e\x6e\x40\x65" +
-	"\x00\x00\x00\x00\x75\xc3\x5a\x10\x14\xdb\x93\xb4\x00\x01\x1d\x05\xb8\x2d\x80\xaf\x1f\xb6\xf3\x7d\x01\x00\x00\x00\x00\x04\x59\x5a" +
-	"\xfd\x37\x7a\x58\x5a\x00\x00\x04\xe6\xd6\xb4\x46\x02\x00\x21\x01\x0c\x00\x00\x00\x8f\x98\x41\x9c\x01\x00\x1a\x78\x61\x6d\x70\x6c" +
-	"\x65\x2e\x6f\x72\x67\x0a\x0a\x7a\x6f\xc3\xab\x20\xf0\x9f\x8c\xbc\x0a\x28\x6c\x61\x73\x74\x00\x00\x51\xda\x3b\xcb\xf1\x6c\xc6\x65" +
-	"\x00\x01\x33\x1b\xf7\x19\x88\x5e\x1f\xb6\xf3\x7d\x01\x00\x00\x00\x00\x04\x59\x5a"
+const xzed = "" +
+	"\xfd\x37\x7a\x58\x5a\x00\x00\x04\xe6\xd6\xb4\x46\x02\x00\x21\x01\x0c\x00\x00\x00\x8f\x98\x41\x9c" +
+	"\x01\x00\x04\x61\x6e\x6e\x40\x65\x00\x00\x00\x00\x75\xc3\x5a\x10\x14\xdb\x93\xb4\x00\x01\x1d\x05" +
+	"\xb8\x2d\x80\xaf\x1f\xb6\xf3\x7d\x01\x00\x00\x00\x00\x04\x59\x5a\xfd\x37\x7a\x58\x5a\x00\x00\x04" +
+	"\xe6\xd6\xb4\x46\x02\x00\x21\x01\x0c\x00\x00\x00\x8f\x98\x41\x9c\x01\x00\x1a\x78\x61\x6d\x70\x6c" +
+	"\x65\x2e\x6f\x72\x67\x0a\x0a\x7a\x6f\xc3\xab\x20\xf0\x9f\x8c\xbc\x0a\x28\x6c\x61\x73\x74\x00\x00" +
+	"\x51\xda\x3b\xcb\xf1\x6c\xc6\x65\x00\x01\x33\x1b\xf7\x19\x88\x5e\x1f\xb6\xf3\x7d\x01\x00\x00\x00" +
+	"\x00\x04\x59\x5a"
 
 // bzipped is the same text.
-const bzipped = "\x42\x5a\x68\x39\x31\x41\x59\x26\x53\x59\x9c\x11\xd3\x22\x00\x00\x04\x55\xfc\x80\x10\x40\x41\x40\x00\x22\x87\xdc\x50\x00\x04\x00\x00\x80\x08\x00\x04\x08\x00\x40" +
-	"\x00\x20\x00\x31\x41\xa3\x46\x83\x20\x34\x28\x00\x34\x69\x91\xa6\x94\x47\xa3\xac\x06\x79\x60\x10\x10\xd5\xc3\xc2\x38\xf3\x42\x8a\xab\x55\xf8\xbb\x92\x29\xc2\x84\x84\xe0\x8e\x99\x10"
+const bzipped = "" +
+	"\x42\x5a\x68\x39\x31\x41\x59\x26\x53\x59\x9c\x11\xd3\x22\x00\x00\x04\x55\xfc\x80\x10\x40\x41\x40" +
+	"\x00\x22\x87\xdc\x50\x00\x04\x00\x00\x80\x08\x00\x04\x08\x00\x40\x00\x20\x00\x31\x41\xa3\x46\x83" +
+	"\x20\x34\x28\x00\x34\x69\x91\xa6\x94\x47\xa3\xac\x06\x79\x60\x10\x10\xd5\xc3\xc2\x38\xf3\x42\x8a" +
+	"\xab\x55\xf8\xbb\x92\x29\xc2\x84\x84\xe0\x8e\x99\x10"
 
 func TestCutArchivesAreErrors(t *testing.T) {
 	const text = "ann@example.org\nbob@example.org\n"
-	for name, data := range map[string]string{"xz": xzed[:64], "zip": zipped(t, text, "a"), "bzip2": bzipped, "gzip": gzipped(t, text)} {
+	archives := map[string]string{
+		"xz": xzed[:64], "zip": zipped(t, text, "a"), "bzip2": bzipped, "gzip": gzipped(t, text),
+	}
+	for name, data := range archives {
 		for size := 10; size < len(data); size++ {
 			if got, err := numbered(strings.NewReader(data[:size])); err == nil {
 				t.Errorf("%s, cut to %d bytes of %d, gave %q", name, size, len(data), got)
@@ -170,7 +179,8 @@ func TestUnreadableInputsNameTheCause(t *testing.T) {
 		{"\xff\xfe\x00\x00a\x00\x00\x00", "UTF-32"},
 	} {
 		path := stored(t, c.data)
-		if _, err := numbered(nil, path); err == nil || !strings.Contains(err.Error(), c.want) || !strings.Contains(err.Error(), path) {
+		_, err := numbered(nil, path)
+		if err == nil || !strings.Contains(err.Error(), c.want) || !strings.Contains(err.Error(), path) {
 			t.Errorf("%q: %v, want the name and %q", c.data, err, c.want)
 		}
 	}
@@ -189,7 +199,8 @@ func TestOrderAndErrorsAcrossChunks(t *testing.T) {
 		}
 	}
 	got, err := numbered(strings.NewReader(text + "fail here\n" + text + "fail here\n"))
-	if got != model(text) || !errors.Is(err, errBadLine) || !strings.Contains(err.Error(), fmt.Sprintf(":%d:", count+1)) {
+	place := fmt.Sprintf(":%d:", count+1)
+	if got != model(text) || !errors.Is(err, errBadLine) || !strings.Contains(err.Error(), place) {
 		t.Errorf("want every line before the first bad one, and its number: %v", err)
 	}
 }
@@ -277,7 +288,10 @@ func FuzzLines(f *testing.F) {
 			return err
 		})
 		got, err := numbered(strings.NewReader(data))
-		if !errors.Is(err, lines.ErrLongLine) && ((err == nil) != (readErr == nil) || err == nil && got != model(string(text))) {
+		if errors.Is(err, lines.ErrLongLine) {
+			return
+		}
+		if (err == nil) != (readErr == nil) || err == nil && got != model(string(text)) {
 			t.Errorf("got %q, %v; the text is %q, %v", got, err, text, readErr)
 		}
 	})
@@ -290,13 +304,18 @@ func TestInputsShareAnXzDecoderWithinTheMemory(t *testing.T) {
 	for memory, want := range map[uint64]string{2 * dictionary: "cut short", dictionary: "xz -dc"} {
 		var text []byte
 		var failures []error
-		s := Source{Stdin: strings.NewReader(xzed[:64]), Memory: memory, GoOn: func(err error) bool { failures = append(failures, err); return true }}
+		goOn := func(err error) bool {
+			failures = append(failures, err)
+			return true
+		}
+		s := Source{Stdin: strings.NewReader(xzed[:64]), Memory: memory, GoOn: goOn}
 		testenv.Check(t, s.EachRaw([]string{cut, "-"}, func(r *Reader) (err error) {
 			text, err = io.ReadAll(r.Buffer)
 			return err
 		}))
 		fits := memory > dictionary
-		if len(failures) == 0 || !strings.Contains(failures[0].Error(), want) || fits != (len(failures) == 1 && strings.HasPrefix(string(text), "ann@e")) {
+		readSecond := len(failures) == 1 && strings.HasPrefix(string(text), "ann@e")
+		if len(failures) == 0 || !strings.Contains(failures[0].Error(), want) || readSecond != fits {
 			t.Errorf("within %d bytes: %q, %v", memory, text, failures)
 		}
 	}

@@ -1,5 +1,8 @@
-// Package input reads what users hand to the command: files or standard input,
-// compressed or not, cut into chunks of lines for every core.
+// Package input reads the files, or the standard input, that users give to the command.
+//
+// Source opens each input and decompresses it if necessary. Reader.Process then cuts it into
+// chunks of whole lines. Workers handle those on every core, and commit their results in
+// the input's order.
 package input
 
 import (
@@ -18,10 +21,10 @@ type Chunk = lines.Chunk
 type Source struct {
 	Stdin    io.Reader
 	Progress io.Writer // the terminal for a progress bar, or nil
-	// Output is the file that is written while the inputs are read, or nil. As an
-	// input it might never end.
+	// Output is the file that is written while the inputs are read, or nil. It is
+	// refused as an input, because reading it might never end.
 	Output fs.FileInfo
-	// GoOn, if set, hears of each input's error, and says whether to read the rest.
+	// GoOn, if set, is called with each input's error, and says whether to read the remaining inputs.
 	GoOn func(error) bool
 	// Memory, if set, is the most that unpacking may take. An input that needs more is refused.
 	Memory uint64
@@ -53,36 +56,45 @@ func (s Source) EachRaw(names []string, read func(*Reader) error) error {
 		return err
 	}
 	for _, name := range names {
-		if err := s.with(name, shared, read); err != nil && (s.GoOn == nil || !s.GoOn(err)) {
+		err := s.readOne(name, shared, read)
+		if err != nil && (s.GoOn == nil || !s.GoOn(err)) {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s Source) with(name string, shared decoders, read func(*Reader) error) error {
-	r, src := &Reader{Reader: lines.Reader{Name: "(standard input)"}}, s.Stdin
+// readOne opens an input, calls read with it, and closes it.
+func (s Source) readOne(name string, shared decoders, read func(*Reader) error) error {
+	r := &Reader{Reader: lines.Reader{Name: "(standard input)"}}
 	defer r.close()
+	src := s.Stdin
 	if name != "-" {
 		f, err := os.Open(name)
 		if err != nil {
 			return err
 		}
-		r.Name, src, r.closers = name, f, []io.Closer{f}
+		r.Name = name
+		r.closers = append(r.closers, f)
+		src = f
 	}
-	size, whole := int64(-1), (*io.SectionReader)(nil)
-	if f, ok := src.(*os.File); ok {
-		if stat, err := f.Stat(); err == nil && stat.Mode().IsRegular() {
-			if os.SameFile(stat, s.Output) {
-				return fmt.Errorf("%s is both an input and the output", r.Name)
-			}
-			r.Stored, size, whole = true, stat.Size(), io.NewSectionReader(f, 0, stat.Size())
+
+	size := int64(-1)
+	var whole *io.SectionReader
+	if f, stat := regularFile(src); f != nil {
+		if os.SameFile(stat, s.Output) {
+			return fmt.Errorf("%s is both an input and the output", r.Name)
 		}
+		r.Stored = true
+		size = stat.Size()
+		whole = io.NewSectionReader(f, 0, size)
 	}
 	if s.Progress != nil && !IsTerminal(src) {
 		bar := NewProgress(s.Progress, r.Name, size)
-		src, r.closers = io.TeeReader(src, bar), append(r.closers, bar)
+		r.closers = append(r.closers, bar)
+		src = io.TeeReader(src, bar)
 	}
+
 	r.From(src)
 	if err := s.unpack(r, shared, whole); err != nil {
 		return r.Named(s.explain(err))
@@ -90,8 +102,21 @@ func (s Source) with(name string, shared decoders, read func(*Reader) error) err
 	return read(r)
 }
 
+// regularFile returns the file behind src, or nil if src is a pipe, a terminal or the like.
+func regularFile(src io.Reader) (*os.File, fs.FileInfo) {
+	f, ok := src.(*os.File)
+	if !ok {
+		return nil, nil
+	}
+	stat, err := f.Stat()
+	if err != nil || !stat.Mode().IsRegular() {
+		return nil, nil
+	}
+	return f, stat
+}
+
 func (r *Reader) close() {
 	for _, c := range r.closers {
-		_ = c.Close() // nothing was written, so nothing can be lost
+		_ = c.Close() // Nothing was written, so nothing can be lost.
 	}
 }

@@ -9,14 +9,14 @@ import (
 
 // Worker handles one chunk at a time, keeping its results from Work to Commit.
 type Worker interface {
-	// Work runs beside other workers. The chunk is valid until Commit returns.
+	// Work runs at the same time as other workers' calls. The chunk is valid until Commit returns.
 	Work(*Chunk) error
 	// Commit runs alone and in the input's order. It also follows a failed Work,
 	// so that the lines before a bad one take effect.
 	Commit() error
 }
 
-// Past this many, workers only queue for their turns to read and commit.
+// maxWorkers limits the workers, since more would only wait for their turns to read and commit.
 const maxWorkers = 32
 
 // Process hands r's chunks to workers on every core, and returns the first error
@@ -25,7 +25,7 @@ const maxWorkers = 32
 func (r *Reader) Process(newWorker func() Worker) error {
 	n := min(runtime.GOMAXPROCS(0), maxWorkers)
 	if !r.Stored {
-		n++ // since one may be waiting in a read
+		n++ // One worker may be waiting in a read.
 	}
 	p := &pipeline{input: r, done: make(chan struct{})}
 	seats := make([]seat, n)
@@ -38,7 +38,8 @@ func (r *Reader) Process(newWorker func() Worker) error {
 		go p.run(newWorker(), seats[i], seats[(i+1)%n])
 	}
 	<-p.done
-	// A goroutine that waits on a silent pipe is left behind; it will see done.
+	// Wait for the calls of Work. A goroutine that is reading a silent pipe is
+	// left behind, and sees that done is closed if its read ever returns.
 	p.working.Lock()
 	defer p.working.Unlock()
 	if errors.Is(p.err, io.EOF) {
@@ -47,8 +48,13 @@ func (r *Reader) Process(newWorker func() Worker) error {
 	return p.err
 }
 
-// Workers sit in a ring and pass two turns round it, which keeps the order with
-// no queue, and keeps a chunk on the core that read it.
+// The workers sit in a ring and pass two turns around it: one to read and one to commit.
+// Each reads a chunk, passes on the first turn, works, commits, and passes on the second.
+//
+//	worker 0:  read  work......  commit  read  work...
+//	worker 1:        read  work......    commit  read
+//
+// That keeps the input's order without a queue, and keeps a chunk on the core that read it.
 type (
 	turn chan struct{}
 	seat struct{ read, commit turn }
@@ -58,7 +64,7 @@ type pipeline struct {
 	input   *Reader       // guarded by the turn to read
 	err     error         // set by the last to commit, before done closes
 	done    chan struct{} // closed at the end of the input or on an error
-	working sync.RWMutex  // held shared during Work
+	working sync.RWMutex  // is read-locked during each call of Work
 }
 
 func (p *pipeline) run(w Worker, own, next seat) {

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	progressDelay  = 500 * time.Millisecond // work that ends sooner shows no bar
+	progressDelay  = 500 * time.Millisecond // Work that ends sooner shows no bar.
 	redrawInterval = 100 * time.Millisecond
 )
 
@@ -25,13 +25,13 @@ func IsTerminal[Stream any](stream Stream) bool {
 
 // Progress is a bar that counts the bytes written to it.
 type Progress struct {
-	mu     sync.Mutex
+	mu     sync.Mutex // guards the fields below
 	screen lateScreen
 	bar    *progressbar.ProgressBar // nil without a terminal, and after Close
 }
 
-// lateScreen drops what is drawn before its time. The bar runs from the start all
-// the same, or its speed would be wrong.
+// lateScreen discards what is drawn before a given time. The bar itself runs
+// from the start, because the speed that it shows would otherwise be wrong.
 type lateScreen struct {
 	terminal io.Writer
 	from     time.Time
@@ -53,10 +53,10 @@ func NewProgress(terminal io.Writer, label string, total int64) *Progress {
 	if terminal == nil {
 		return p
 	}
-	if total == 0 { // files under /proc claim to be empty
+	if total == 0 { // Files under /proc claim to be empty.
 		total = -1
 	}
-	// It fits in 80 columns: a line that wraps cannot be drawn over.
+	// The bar fits in 80 columns, because a line that wraps cannot be redrawn.
 	p.bar = progressbar.NewOptions64(total,
 		progressbar.OptionSetWriter(&p.screen),
 		progressbar.OptionSetDescription(fmt.Sprintf("%.16s", filepath.Base(label))),
@@ -97,7 +97,7 @@ func (s Source) Load(src io.Reader, size int64, load func(io.Reader) error) erro
 	return load(io.TeeReader(shortReader{src}, bar))
 }
 
-// shortReader keeps a bar moving when a whole file is asked for at once.
+// shortReader limits each read, which keeps a bar moving when a whole file is asked for at once.
 type shortReader struct{ src io.Reader }
 
 func (r shortReader) Read(p []byte) (int, error) { return r.src.Read(p[:min(len(p), 4<<20)]) }
@@ -122,6 +122,7 @@ func (s Source) Save(content io.WriterTo, save func(io.WriterTo) error) error {
 	return save(counted{content, bar})
 }
 
+// counted is content that advances a bar as it is written.
 type counted struct {
 	content io.WriterTo
 	bar     *Progress

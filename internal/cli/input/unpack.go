@@ -36,42 +36,46 @@ func BeginsArchive(data []byte) bool {
 	return r.Begins(zipMagic, gzipMagic, zstdMagic, pzstdMagic, xzMagic, bzip2Magic)
 }
 
-// decoders serve one input after another, or their windows would pile up as garbage.
+// decoders are reused for one input after another, because their large windows would pile up as garbage.
 type decoders struct {
 	zstd *zstd.Decoder
 	xz   *xz.Reader
 }
 
 func (s Source) newDecoders() (d decoders, err error) {
-	if d.xz, err = xz.NewReader(nil, s.window()); err == nil {
-		// With a concurrency of 1 the decoder starts no goroutine and needs no Close.
-		d.zstd, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(uint64(s.window())))
+	if d.xz, err = xz.NewReader(nil, s.windowLimit()); err != nil {
+		return d, err
 	}
+	// With a concurrency of 1 the decoder starts no goroutine and needs no Close.
+	d.zstd, err = zstd.NewReader(nil,
+		zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(uint64(s.windowLimit())))
 	return d, err
 }
 
-// window is the most that each of the two decoders may take.
-func (s Source) window() uint32 { return uint32(s.within(maxWindow, 2)) }
+// windowLimit returns the most memory that each of the two decoders may take.
+func (s Source) windowLimit() uint32 { return uint32(s.fitMemory(maxWindow, 2)) }
 
-// pipedZip allows for the copies that a growing buffer leaves behind.
-func (s Source) pipedZip() int { return int(s.within(maxPipedZip, 4)) }
+// pipedZipLimit returns the size of the largest zip that is read from a pipe.
+// It allows for the copies that a growing buffer leaves behind.
+func (s Source) pipedZipLimit() int { return int(s.fitMemory(maxPipedZip, 4)) }
 
-func (s Source) within(size, copies uint64) uint64 {
+// fitMemory lowers a size so that the given number of copies fit in s.Memory.
+func (s Source) fitMemory(size, copies uint64) uint64 {
 	if s.Memory == 0 {
 		return size
 	}
 	return min(size, s.Memory/copies)
 }
 
-// Formats that would otherwise pass for lines of nonsense.
+// foreignFormats are refused by name, because they would otherwise be read as lines of nonsense.
 var foreignFormats = []struct{ magic, name string }{
 	{"\x04\x22\x4d\x18", "lz4"},
 	{"7z\xbc\xaf\x27\x1c", "7z"},
 	{"\x89BLOOM", "Bloomline's own binary"},
 }
 
-// unpack goes by the first bytes and not the name, since feeds call a zip .gz.
-// whole is the input's file, or nil if it is a pipe.
+// unpack makes r read the decompressed content. It goes by the first bytes and not by the
+// name, since some feeds name a zip file .gz. whole is the input's file, or nil for a pipe.
 func (s Source) unpack(r *Reader, shared decoders, whole *io.SectionReader) (err error) {
 	if r.Begins(zipMagic) {
 		if err := s.unzip(r, whole); err != nil {
@@ -83,15 +87,18 @@ func (s Source) unpack(r *Reader, shared decoders, whole *io.SectionReader) (err
 	case r.Begins(gzipMagic):
 		unpacked, err = gzip.NewReader(r.Buffer)
 	case r.Begins(zstdMagic, pzstdMagic):
-		unpacked, err = shared.zstd, shared.zstd.Reset(r.Buffer)
+		err = shared.zstd.Reset(r.Buffer)
+		unpacked = shared.zstd
 	case r.Begins(xzMagic):
-		unpacked, err = shared.xz, shared.xz.Reset(r.Buffer)
+		err = shared.xz.Reset(r.Buffer)
+		unpacked = shared.xz
 	case r.Begins(bzip2Magic, emptyBzip2Magic):
 		unpacked = bzip2.NewReader(r.Buffer)
 	}
 	if err != nil {
 		return err
-	} else if unpacked != nil {
+	}
+	if unpacked != nil {
 		r.From(explained{s, unpacked})
 	}
 	for _, format := range foreignFormats {
@@ -116,9 +123,11 @@ func (e explained) Read(p []byte) (int, error) {
 func (s Source) explain(err error) error {
 	switch {
 	case errors.Is(err, zstd.ErrWindowSizeExceeded), errors.Is(err, zstd.ErrDecoderSizeExceeded):
-		return fmt.Errorf("this zstd data needs more than %d MiB to unpack; pipe it through `zstd -dc --long=31`", s.window()>>20)
+		return fmt.Errorf("this zstd data needs more than %d MiB to unpack; pipe it through `zstd -dc --long=31`",
+			s.windowLimit()>>20)
 	case errors.Is(err, xz.ErrMemlimit):
-		return fmt.Errorf("this xz data needs more than %d MiB to unpack; pipe it through `xz -dc`", s.window()>>20)
+		return fmt.Errorf("this xz data needs more than %d MiB to unpack; pipe it through `xz -dc`",
+			s.windowLimit()>>20)
 	case errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, xz.ErrBuf):
 		return errors.New("the compressed data is cut short")
 	}

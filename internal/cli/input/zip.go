@@ -11,18 +11,28 @@ import (
 	"strings"
 )
 
-// A zip's directory is at its end, so one from a pipe is held in memory.
+// maxPipedZip limits a zip from a pipe, which must be held in memory because its directory is at its end.
 const maxPipedZip = 512 << 20
 
-func (s Source) unzip(r *Reader, whole *io.SectionReader) error {
+// bufferZip reads all of a piped zip into memory.
+func (s Source) bufferZip(pipe io.Reader) (*io.SectionReader, error) {
+	limit := s.pipedZipLimit()
+	data, err := io.ReadAll(io.LimitReader(pipe, int64(limit)+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(data) > limit {
+		return nil, fmt.Errorf("a zip of more than %d MiB cannot be read from a pipe; name its file", limit>>20)
+	}
+	return io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data))), nil
+}
+
+// unzip makes r read the one file in a zip. whole is the zip's own file, or nil for a pipe.
+func (s Source) unzip(r *Reader, whole *io.SectionReader) (err error) {
 	if whole == nil {
-		data, err := io.ReadAll(io.LimitReader(r.Buffer, int64(s.pipedZip())+1))
-		if err != nil {
+		if whole, err = s.bufferZip(r.Buffer); err != nil {
 			return err
-		} else if len(data) > s.pipedZip() {
-			return fmt.Errorf("a zip of more than %d MiB cannot be read from a pipe; name its file", s.pipedZip()>>20)
 		}
-		whole = io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data)))
 	}
 	archive, err := zip.NewReader(whole, whole.Size())
 	if err != nil {
@@ -35,7 +45,7 @@ func (s Source) unzip(r *Reader, whole *io.SectionReader) error {
 		return f.FileInfo().IsDir() || strings.HasPrefix(f.Name, "__MACOSX/")
 	})
 	switch {
-	case slices.ContainsFunc(files, func(f *zip.File) bool { return f.Name == "[Content_Types].xml" || f.Name == "mimetype" }):
+	case slices.ContainsFunc(files, marksDocument):
 		return errors.New("this is a spreadsheet or a document; save it as CSV")
 	case len(files) != 1:
 		return fmt.Errorf("this zip holds %d files; take the one to read with `unzip -p`", len(files))
@@ -43,12 +53,16 @@ func (s Source) unzip(r *Reader, whole *io.SectionReader) error {
 		return errors.New("this zip is encrypted; read it with `unzip -p`")
 	}
 	member, err := files[0].Open()
-	if err == nil {
-		r.From(explained{s, member})
-		r.Stored = true
+	if err != nil {
+		return err
 	}
-	return err
+	r.From(explained{s, member})
+	r.Stored = true
+	return nil
 }
+
+// marksDocument reports whether f is the entry that every Office or OpenDocument file has.
+func marksDocument(f *zip.File) bool { return f.Name == "[Content_Types].xml" || f.Name == "mimetype" }
 
 // beginsAtStart reports whether the entry at the start of the input is one of the
 // archive's. Of zips that were joined, package zip finds only the last.
