@@ -5,9 +5,9 @@ import (
 	"unsafe"
 )
 
-// V6Of converts any address, IPv4 in mapped form, and drops its zone. It reads the
-// two words that an Addr begins with, since As16 goes through memory at a cost
-// of several lookups. TestV6OfIsAs16 holds the layout to that.
+// V6Of converts any address, with IPv4 in its mapped form, and drops its zone. It reads the
+// two words that an Addr begins with, because As16 goes through memory and takes as long as
+// several lookups. TestV6OfIsAs16 fails if a new version of Go changes that layout.
 func V6Of(addr netip.Addr) V6 { return *(*V6)(unsafe.Pointer(&addr)) }
 
 // V4Of converts an IPv4 address, mapped or not.

@@ -8,7 +8,7 @@ import (
 // A bitmap keeps bit i in byte i/8, lowest bit first. Its length is a multiple of 8.
 type bitmap []byte
 
-// fullBitmapSize gives each IPv4 address a bit.
+// fullBitmapSize is the size of a bitmap with a bit for each IPv4 address: 512 MiB.
 const fullBitmapSize = 1 << 32 / 8
 
 var le = binary.LittleEndian
@@ -52,7 +52,7 @@ func (b bitmap) count() (ones, runs uint64) {
 	for i := 0; i < len(b); i += 8 {
 		word := le.Uint64(b[i:])
 		ones += uint64(bits.OnesCount64(word))
-		runs += uint64(bits.OnesCount64(word &^ (word<<1 | carry)))
+		runs += uint64(bits.OnesCount64(word &^ (word<<1 | carry))) // A run starts at a 1 that follows a 0.
 		carry = word >> 63
 	}
 	return ones, runs

@@ -8,7 +8,7 @@ import (
 	"slices"
 )
 
-// Ranges yields the first and last address of each of some ranges, in order.
+// Ranges yields ranges of addresses in order, each as its first and last address.
 type Ranges = iter.Seq2[netip.Addr, netip.Addr]
 
 // Addr is the reverse of V4Of.
@@ -54,9 +54,11 @@ func (b bitmap) runs() iter.Seq[span[V4]] {
 		var carry uint64
 		for i := 0; i < len(b); i += 8 {
 			word := le.Uint64(b[i:])
+			// An edge is a bit that differs from the one before it: a run starts there, or has just ended.
 			for edges := word ^ (word<<1 | carry); edges != 0; edges &= edges - 1 {
 				bit := bits.TrailingZeros64(edges)
-				if at := V4(i)*8 + V4(bit); word>>bit&1 != 0 {
+				at := V4(i)*8 + V4(bit)
+				if word>>bit&1 != 0 {
 					first = at
 				} else if !yield(span[V4]{first, at - 1}) {
 					return
@@ -72,7 +74,7 @@ func (b bitmap) runs() iter.Seq[span[V4]] {
 
 // Overlaps reports whether any address from first to last is a member.
 func (s *Set4) Overlaps(first, last V4) bool {
-	s.settle()
+	s.normalize()
 	for a := uint64(first); s.dense != nil && a <= uint64(last); a++ {
 		if s.dense.bit(V4(a)) != 0 {
 			return true
@@ -83,7 +85,7 @@ func (s *Set4) Overlaps(first, last V4) bool {
 
 // Overlaps reports whether any address from first to last is a member.
 func (s *Set6) Overlaps(first, last V6) bool {
-	s.settle()
+	s.normalize()
 	return overlaps(s.spans, first, last)
 }
 

@@ -2,15 +2,17 @@ package addrset
 
 import "net/netip"
 
-// Screen has a bit for each IPv4 network of some length. The zero value rules nothing out.
+// Screen is a bitmap with a bit for each IPv4 network of some length, such as each /20. A clear
+// bit means that the network has no member. The zero value rules nothing out.
 type Screen struct {
 	bits  bitmap
-	shift uint8 // the host bits of a network
+	shift uint8 // the number of host bits in a network
 }
 
+// isExact reports whether each bit stands for a single address.
 func (s *Screen) isExact() bool { return s.shift == 0 }
 
-// RulesOut reports whether the bit of a's network is clear. It inlines.
+// RulesOut reports whether the bit of a's network is clear. It must stay small enough to inline.
 func (s *Screen) RulesOut(a V4) bool {
 	network := a >> (s.shift & 31)
 	return uint(network>>3) < uint(len(s.bits)) && uint32(s.bits[network>>3])&(1<<(network&7)) == 0
@@ -33,9 +35,9 @@ func (s *Screen) mark(addrs []netip.Addr, passed []bool) (others bool) {
 	return others
 }
 
-// markBeside is mark that asks also as it goes: a loop of its own would not hide
-// in the waits for the screen.
-func (s *Screen) markBeside(addrs []netip.Addr, passed []bool, also *Marks) (others, passes bool) {
+// markBeside is mark that also tests each address against a second screen. In this loop those
+// tests cost almost nothing, because they run while the CPU waits for the first screen's memory.
+func (s *Screen) markBeside(addrs []netip.Addr, passed []bool, second *Marks) (others, passes bool) {
 	bits, shift := s.bits, s.shift&31
 	passed = passed[:len(addrs)]
 	for i := range addrs {
@@ -46,7 +48,7 @@ func (s *Screen) markBeside(addrs []netip.Addr, passed []bool, also *Marks) (oth
 		}
 		network := V4(a.Lo) >> shift
 		passed[i] = uint32(bits[network>>3])&(1<<(network&7)) != 0
-		if also.Passes4(V4(a.Lo)) {
+		if second.Passes4(V4(a.Lo)) {
 			passes = true
 		}
 	}

@@ -2,12 +2,12 @@ package addrset
 
 import "slices"
 
-// maxSpans4 is where a Set4 turns into a bitmap of every address. The spans
-// then fill half as much as the bitmap, and a Table4 of them not much more.
+// maxSpans4 is the number of spans at which a Set4 turns into a bitmap of every address.
+// The spans then take half as much memory as the bitmap, and a Table4 of them not much more.
 const maxSpans4 = 32 << 20
 
-// Spans wider than this are merged before they reach the bitmap, so that a
-// list repeating 0.0.0.0/0 does not fill 512 MiB for each line.
+// maxDirectSpan is the width from which spans are merged before they are written to
+// the bitmap, so that a list that repeats 0.0.0.0/0 does not fill 512 MiB for each line.
 const maxDirectSpan = 1 << 12
 
 // Set4 collects IPv4 addresses in memory that is bounded however many it is
@@ -15,8 +15,8 @@ const maxDirectSpan = 1 << 12
 type Set4 struct {
 	spans   []span[V4]
 	dense   bitmap // nil, or further members
-	pending []V4   // bound for dense, where a run of writes overlaps its cache misses
-	changed bool   // since settle
+	pending []V4   // addresses for dense, which are written in a batch so that their cache misses overlap
+	changed bool   // since the last call of normalize
 	checked int    // how many spans there were after the last look for repeats
 }
 
@@ -37,12 +37,14 @@ func (s *Set4) Add(first, last V4) {
 	case first != last:
 		s.dense.fill(first, last, true)
 	default:
-		if s.pending = append(s.pending, first); len(s.pending) == 4096 {
+		s.pending = append(s.pending, first)
+		if len(s.pending) == 4096 {
 			s.flush()
 		}
 	}
 }
 
+// flush moves the pending addresses into the bitmap.
 func (s *Set4) flush() {
 	dense := s.dense
 	for _, a := range s.pending {
@@ -71,8 +73,8 @@ func (s *Set4) spill() {
 	s.spans = nil
 }
 
-// settle leaves either merged spans or, when those are too many, only the bitmap.
-func (s *Set4) settle() {
+// normalize leaves the set as merged spans or, if those would be too many, as only the bitmap.
+func (s *Set4) normalize() {
 	if !s.changed {
 		return
 	}
@@ -83,13 +85,14 @@ func (s *Set4) settle() {
 	}
 	s.spill()
 	if _, runs := s.dense.count(); runs <= maxSpans4 {
-		s.spans, s.dense = slices.AppendSeq(make([]span[V4], 0, runs), s.dense.runs()), nil
+		s.spans = slices.AppendSeq(make([]span[V4], 0, runs), s.dense.runs())
+		s.dense = nil
 	}
 }
 
 // Union adds the members of other.
 func (s *Set4) Union(other *Set4) {
-	other.settle()
+	other.normalize()
 	if other.dense != nil {
 		s.spill()
 		s.dense.or(other.dense)
@@ -102,7 +105,7 @@ func (s *Set4) Union(other *Set4) {
 
 // Subtract removes the members of other.
 func (s *Set4) Subtract(other *Set4) {
-	s.settle()
+	s.normalize()
 	if other.Size() == 0 {
 		return
 	}
@@ -123,7 +126,7 @@ func (s *Set4) Subtract(other *Set4) {
 
 // Count returns the number of addresses.
 func (s *Set4) Count() uint64 {
-	s.settle()
+	s.normalize()
 	n, _ := s.dense.count()
 	for _, r := range s.spans {
 		n += uint64(r.last-r.first) + 1
@@ -133,19 +136,20 @@ func (s *Set4) Count() uint64 {
 
 // Size returns the length of Bytes.
 func (s *Set4) Size() int {
-	s.settle()
+	s.normalize()
 	return len(s.dense) + len(s.spans)*spanSize4
 }
 
 // Bytes returns the set as a Plain4, which may share memory with it.
 func (s *Set4) Bytes() []byte {
-	s.settle()
+	s.normalize()
 	if s.dense != nil {
 		return s.dense
 	}
 	out := make([]byte, 0, s.Size())
 	for _, r := range s.spans {
-		out = le.AppendUint32(le.AppendUint32(out, uint32(r.first)), uint32(r.last))
+		out = le.AppendUint32(out, uint32(r.first))
+		out = le.AppendUint32(out, uint32(r.last))
 	}
 	return out
 }

@@ -5,22 +5,23 @@ import "math/big"
 // Set6 collects IPv6 addresses. The zero value is empty.
 type Set6 struct {
 	spans   []span[V6]
-	merged  int // how many spans there were after the last settle
-	checked int // and after the last look for repeats
+	merged  int // how many spans there were after the last call of normalize
+	checked int // how many there were after the last look for repeats
 }
 
 // Add adds the addresses from first to last.
 func (s *Set6) Add(first, last V6) {
 	if len(s.spans) >= max(minRepeats, 2*s.checked) {
 		if mostlyRepeats(s.spans) {
-			s.settle()
+			s.normalize()
 		}
 		s.checked = len(s.spans)
 	}
 	s.spans = append(s.spans, span[V6]{first, last})
 }
 
-func (s *Set6) settle() {
+// normalize sorts and merges the spans, if there are new ones.
+func (s *Set6) normalize() {
 	if len(s.spans) != s.merged {
 		s.spans = merge(s.spans)
 		s.merged = len(s.spans)
@@ -32,16 +33,16 @@ func (s *Set6) Union(other *Set6) { s.spans = append(s.spans, other.spans...) }
 
 // Subtract removes the members of other.
 func (s *Set6) Subtract(other *Set6) {
-	s.settle()
-	other.settle()
+	s.normalize()
+	other.normalize()
 	s.spans = subtract(s.spans, other.spans)
 	s.merged = len(s.spans)
 }
 
 // Count returns the number of addresses.
 func (s *Set6) Count() *big.Int {
-	s.settle()
-	var sum V6 // one short for each span, so that ::/0 does not overflow
+	s.normalize()
+	var sum V6 // This counts one address too few for each span, so that ::/0 does not overflow.
 	for _, r := range s.spans {
 		sum = sum.plus(r.last.minus(r.first))
 	}
@@ -52,13 +53,13 @@ func (s *Set6) Count() *big.Int {
 
 // Size returns the length of Bytes.
 func (s *Set6) Size() int {
-	s.settle()
+	s.normalize()
 	return len(s.spans) * spanSize6
 }
 
 // Bytes returns the set as a Plain6.
 func (s *Set6) Bytes() []byte {
-	s.settle()
+	s.normalize()
 	return encode6(s.spans)
 }
 

@@ -1,5 +1,16 @@
-// Package addrset holds exact sets of IP addresses: Set4 and Set6 while they are
-// built, Table4 and Table6 as they lie in a file.
+// Package addrset holds exact sets of IP addresses, with no false positives.
+//
+// A set is a sorted list of spans, each from a first to a last address. Spans that touch
+// are merged: 192.0.2.0/25, 192.0.2.128/25 and 192.0.3.0 become 192.0.2.0-192.0.3.0.
+// A set has three forms, each for IPv4 and for IPv6:
+//
+//   - Set4 and Set6 collect addresses while a list is built.
+//   - Plain4 and Plain6 are just the spans, as they are stored in a file.
+//   - Table4 and Table6 are the stored spans with what makes lookups fast: a bitmap
+//     and an index for IPv4, and a trie for IPv6.
+//
+// Tables are read straight from a mapped file, which may be overwritten at any time.
+// So a lookup stays within its sections whatever they hold.
 package addrset
 
 import (
@@ -52,6 +63,7 @@ func (a V6) minus(b V6) V6 {
 	return V6{a.Hi - b.Hi - borrow, lo}
 }
 
+// address is V4 or V6.
 type address[A any] interface {
 	comparable
 	compare(A) int
@@ -106,8 +118,10 @@ func subtract[A address[A]](spans, holes []span[A]) []span[A] {
 	rest := make([]span[A], 0, len(spans))
 nextSpan:
 	for _, s := range spans {
+		// Skip the holes that end before this span, and then cut out each that reaches into it.
 		passed, _ := slices.BinarySearchFunc(holes[:gallop(holes, s.first)], s.first, compareLast)
-		for holes = holes[passed:]; len(holes) > 0 && holes[0].first.compare(s.last) <= 0; holes = holes[1:] {
+		holes = holes[passed:]
+		for ; len(holes) > 0 && holes[0].first.compare(s.last) <= 0; holes = holes[1:] {
 			hole := holes[0]
 			if hole.first.compare(s.first) > 0 {
 				rest = append(rest, span[A]{s.first, hole.first.prev()})
@@ -124,8 +138,8 @@ nextSpan:
 
 func compareLast[A address[A]](s span[A], a A) int { return s.last.compare(a) }
 
-// gallop returns a short prefix length that holds every span ending before a,
-// so that neither many small lists nor one long allowlist make subtract slow.
+// gallop returns a length such that spans[:length] holds every span that ends before a. It
+// doubles its steps, so neither many small lists nor one long allowlist make subtract slow.
 func gallop[A address[A]](spans []span[A], a A) int {
 	n := 0
 	for n < len(spans) && compareLast(spans[n], a) < 0 {
@@ -143,10 +157,11 @@ type Set[S any] interface {
 	Size() int
 }
 
-// Combine returns the union of lists and the bytes to store for each list.
-// For the largest, whose index is inverted, these hold the part of the union
-// that it lacks, so that one huge list is not stored twice. The union may be
-// one of the lists itself.
+// Combine returns the union of lists, and the bytes to store for each list. The union may
+// be one of the lists itself.
+//
+// So that one huge list is not stored twice, the largest list is stored inverted: its bytes
+// hold the part of the union that it lacks. inverted is the index of that list.
 func Combine[S any, P Set[S]](lists []P) (union P, stored [][]byte, inverted int) {
 	stored = make([][]byte, len(lists))
 	if len(lists) == 1 {

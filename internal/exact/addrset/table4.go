@@ -11,23 +11,29 @@ import (
 	"github.com/bloomline/bloomline/internal/mem"
 )
 
-// Table4 is a stored set of IPv4 addresses, laid out for lookups. A screen with
-// one bit for each network of some length turns away nearly every address, and
-// an index takes the rest to the few spans that decide. When lone hosts are so
-// many that they would blacken the screen, a blocked filter stands in for them.
+// Table4 is a stored set of IPv4 addresses, laid out for lookups. A lookup has three steps:
+//
+//  1. The screen has one bit for each network of some length. For nearly every address
+//     that is not a member, the bit is clear and the lookup ends.
+//  2. The index gives the few spans that reach into the address's network.
+//  3. A search among those spans gives the exact answer.
+//
+// If there are so many single hosts that they would set too many of the screen's bits, they
+// are left out of it and go into a Bloom filter. An address must then pass one of the two.
 type Table4 struct {
 	screen     Screen
-	indexShift uint8
-	hosts      *core.Table // or nil
+	indexShift uint8       // the number of host bits in one of the index's networks
+	hosts      *core.Table // the Bloom filter, or nil
 	seed       uint64
-	index      []byte // for each network, the first span that does not end before it
+	index      []byte // for each network, the number of the first span that does not end before it
 	members    Plain4
 }
 
 // Sections4 is the number of sections that a Table4 takes.
 const Sections4 = 4
 
-// manyHosts would let 6% of addresses through the largest screen that stays in the cache.
+// manyHosts is the number of single hosts from which they get a Bloom filter. So many
+// would let 6% of all addresses through the largest screen that stays in the cache.
 const manyHosts = 1 << 19
 
 func hostHash(a V4, seed uint64) uint64 { return asm.NextLine(asm.NextLine(uint64(a) ^ seed)) }
@@ -55,9 +61,9 @@ func (s *Set4) Table(seed uint64) (sections [][]byte, err error) {
 	return sections, err
 }
 
-// buildScreen takes 16 to 32 bits for each span, which lets 3% to 6% of addresses
-// through. It takes twice as many up to 1 MiB, which stays in the second-level cache,
-// and four times as many up to half of that, which leaves the index there too.
+// buildScreen gives the screen 16 to 32 bits for each span, which lets 3% to 6% of addresses
+// through. A screen gets twice as many while it fits in 1 MiB, and so in the second-level cache.
+// It gets four times as many while it fits in half of that, which leaves room for the index too.
 func buildScreen(spans []span[V4]) bitmap {
 	spanBits := bits.Len(uint(len(spans)))
 	prefix := max(spanBits+4, min(spanBits+5, 23), min(spanBits+6, 22))
@@ -68,6 +74,8 @@ func buildScreen(spans []span[V4]) bitmap {
 	return screen
 }
 
+// buildIndex gives the index a network for each span or so, up to 65,536 networks, and in a
+// larger set one for every four to eight spans. One more entry closes the last network.
 func buildIndex(spans []span[V4]) []byte {
 	spanBits := bits.Len(uint(len(spans)))
 	prefix := max(spanBits-3, min(spanBits, 16))
@@ -89,13 +97,14 @@ func OpenTable4(sections [][]byte, seed uint64, owner *mem.Region) (t Table4, er
 		return Table4{screen: Screen{bits: members}}, nil
 	}
 	networks := len(index)/4 - 1
-	if len(members) > fullBitmapSize || len(members)%spanSize4 != 0 ||
-		!isPowerOfTwo(len(screen)) || len(screen) >= fullBitmapSize ||
-		!isPowerOfTwo(networks) || networks > 1<<28 {
+	membersFit := len(members) <= fullBitmapSize && len(members)%spanSize4 == 0
+	screenFits := isPowerOfTwo(len(screen)) && len(screen) < fullBitmapSize
+	indexFits := isPowerOfTwo(networks) && networks <= 1<<28
+	if !membersFit || !screenFits || !indexFits {
 		return Table4{}, errors.New("the IPv4 table has an impossible size")
 	}
 	t = Table4{
-		screen:     Screen{screen, uint8(29 - bits.TrailingZeros(uint(len(screen))))},
+		screen:     Screen{bits: screen, shift: uint8(29 - bits.TrailingZeros(uint(len(screen))))},
 		indexShift: uint8(32 - bits.TrailingZeros(uint(networks))),
 		seed:       seed,
 		index:      index,
@@ -109,17 +118,19 @@ func OpenTable4(sections [][]byte, seed uint64, owner *mem.Region) (t Table4, er
 
 func isPowerOfTwo(n int) bool { return n > 0 && n&(n-1) == 0 }
 
-// Screen returns a screen that rules out no member, and none of some more addresses.
+// Screen returns a screen that rules out neither a member nor any of some more addresses.
 func (t *Table4) Screen(more []V6) Screen {
 	screen := t.screen
-	if t.hosts != nil || len(more) > 0 && screen.isExact() { // which is too large to copy
+	tooLargeToCopy := len(more) > 0 && screen.isExact()
+	if t.hosts != nil || tooLargeToCopy {
 		return Screen{}
 	}
 	if len(more) > 0 {
 		screen.bits = slices.Clone(screen.bits)
 	}
 	for _, a := range more {
-		if network := V4(a.Lo) >> screen.shift; a.IsMapped() {
+		if a.IsMapped() {
+			network := V4(a.Lo) >> screen.shift
 			screen.bits[network>>3] |= 1 << (network & 7)
 		}
 	}
@@ -138,5 +149,6 @@ func (t *Table4) Contains(a V4) bool {
 	return t.members.search(a, uint32(bounds), uint32(bounds>>32))
 }
 
-// bounds returns two neighbours of the index: the first and last span that may hold a.
+// bounds reads two adjacent entries of the index. The low half of the result is
+// the number of the first span that may hold a, and the high half that of the last.
 func (t *Table4) bounds(a V4) uint64 { return le.Uint64(t.index[a>>t.indexShift*4:]) }

@@ -9,8 +9,8 @@ import (
 
 // Bag collects distinct keys, so that a repeat takes no memory. The zero value is empty.
 type Bag struct {
-	chunks [][]byte // of keys, each after its length; never regrown, so a huge bag leaves no garbage
-	slots  []uint64 // a hash table: 0, or the top of a key's hash above its position
+	chunks [][]byte // The keys, each after its length. No chunk is regrown, so a huge bag leaves no garbage.
+	slots  []uint64 // A hash table. A slot is 0, or holds the top 20 bits of a key's hash above its position.
 	len    int
 }
 
@@ -20,17 +20,13 @@ const (
 	positionMask = 1<<44 - 1
 )
 
-// Whoever writes a feed chooses the keys, so the hash must be secret.
+// bagSeed is secret, because whoever writes a feed chooses the keys, and could otherwise make them collide.
 var bagSeed = maphash.MakeSeed()
 
 // Add copies a key of 1 to 255 bytes, unless the bag has it.
 func (b *Bag) Add(key []byte) {
 	if b.len >= len(b.slots)/4*3 {
-		b.slots = make([]uint64, 16<<bits.Len(uint(b.len/12)))
-		for position, old := range b.positions() {
-			slot, tag := b.slotOf(old)
-			*slot = tag | position
-		}
+		b.growSlots()
 	}
 	slot, tag := b.slotOf(key)
 	if *slot != 0 {
@@ -42,14 +38,25 @@ func (b *Bag) Add(key []byte) {
 		b.chunks = append(b.chunks, make([]byte, 0, 1<<min(10+last, offsetBits)))
 	}
 	*slot = tag | uint64(last)<<offsetBits | uint64(len(b.chunks[last])+1)
-	b.chunks[last] = append(append(b.chunks[last], byte(len(key))), key...)
+	b.chunks[last] = append(b.chunks[last], byte(len(key)))
+	b.chunks[last] = append(b.chunks[last], key...)
 	b.len++
+}
+
+// growSlots builds a new hash table that is less than three quarters full.
+func (b *Bag) growSlots() {
+	b.slots = make([]uint64, 16<<bits.Len(uint(b.len/12)))
+	for position, key := range b.positions() {
+		slot, tag := b.slotOf(key)
+		*slot = tag | position
+	}
 }
 
 // slotOf returns the slot that holds key, or the free one where it belongs.
 func (b *Bag) slotOf(key []byte) (slot *uint64, tag uint64) {
 	hash := maphash.Bytes(bagSeed, key)
-	for tag = hash &^ positionMask; ; hash++ {
+	tag = hash &^ positionMask
+	for ; ; hash++ {
 		slot = &b.slots[hash&uint64(len(b.slots)-1)]
 		if *slot == 0 || *slot&^positionMask == tag && bytes.Equal(b.keyAt(*slot&positionMask), key) {
 			return slot, tag
@@ -58,10 +65,12 @@ func (b *Bag) slotOf(key []byte) (slot *uint64, tag uint64) {
 }
 
 func (b *Bag) keyAt(position uint64) []byte {
-	chunk, offset := b.chunks[position>>offsetBits], position&(1<<offsetBits-1)
+	chunk := b.chunks[position>>offsetBits]
+	offset := position & (1<<offsetBits - 1)
 	return chunk[offset:][:chunk[offset-1]]
 }
 
+// positions yields each key after its position.
 func (b *Bag) positions() iter.Seq2[uint64, []byte] {
 	return func(yield func(uint64, []byte) bool) {
 		for i, chunk := range b.chunks {

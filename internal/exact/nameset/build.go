@@ -2,10 +2,13 @@ package nameset
 
 import "iter"
 
-// Build returns the sections of a Table of about n entries, none of them empty or
-// repeated. It ranges over entries twice, which must come list by list. If kept
-// is given, it hears of each entry, and whether that is the first with its key.
-func Build(seed uint64, n int, entries iter.Seq2[[]byte, uint16], kept func(key []byte, list uint16, first bool)) ([][]byte, error) {
+// Build returns the sections of a Table of about n entries. An entry is a key and the number of
+// its list. No key may be empty and no entry repeated. Build ranges over the entries twice, and
+// they must come list by list. If kept is not nil, it is called with each entry, and with
+// whether that is the first with its key.
+func Build(
+	seed uint64, n int, entries iter.Seq2[[]byte, uint16], kept func(key []byte, list uint16, first bool),
+) ([][]byte, error) {
 	if n == 0 {
 		return make([][]byte, Sections), nil
 	}
@@ -16,8 +19,9 @@ func Build(seed uint64, n int, entries iter.Seq2[[]byte, uint16], kept func(key 
 	start, distinct := 0, 0
 	for _, end := range ends {
 		bucket := t.records[start:end]
-		for key, list, rest := next(bucket); key != nil; key, list, rest = next(rest) {
-			_, _, known := find(bucket[:len(bucket)-len(rest)-len(key)-recordOverhead], key)
+		for key, list, rest := nextRecord(bucket); key != nil; key, list, rest = nextRecord(rest) {
+			earlier := bucket[:len(bucket)-len(rest)-len(key)-recordOverhead]
+			_, _, known := find(earlier, key)
 			if !known {
 				distinct++
 			}
@@ -25,7 +29,8 @@ func Build(seed uint64, n int, entries iter.Seq2[[]byte, uint16], kept func(key 
 				kept(key, list, !known)
 			}
 		}
-		t.directory, start = le.AppendUint64(t.directory, uint64(end)), end
+		t.directory = le.AppendUint64(t.directory, uint64(end))
+		start = end
 	}
 	filter, err := BuildFilter(distinct, func(yield func(uint64) bool) {
 		t.Keys()(func(key []byte) bool { return yield(t.Hash(key)) })
@@ -47,7 +52,11 @@ func (t *Table) scatter(buckets int, entries iter.Seq2[[]byte, uint16]) (ends []
 	t.records = make([]byte, total)
 	for key, list := range entries {
 		cursor := &cursors[bucketOf(t.Hash(key), buckets)]
-		*cursor = len(le.AppendUint16(append(append(t.records[:*cursor], byte(len(key))), key...), list))
+		// These appends write in place, at the bucket's cursor.
+		records := append(t.records[:*cursor], byte(len(key)))
+		records = append(records, key...)
+		records = le.AppendUint16(records, list)
+		*cursor = len(records)
 	}
 	return cursors
 }

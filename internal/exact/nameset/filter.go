@@ -8,7 +8,8 @@ import (
 	"github.com/bloomline/bloomline/internal/mem"
 )
 
-const keysPerBlock = 32 // lets 0.1% of absent keys through
+// keysPerBlock gives the filter a false-positive rate of 0.1%.
+const keysPerBlock = 32
 
 func shapeOf(blocks int) core.Shape {
 	return core.Shape{Blocks: uint64(blocks), Lines: 1, Capacity: uint64(blocks) * keysPerBlock, Rate: 0.001}

@@ -1,6 +1,11 @@
 // Package nameset is an exact, stored set of short keys, each with the numbers
-// of the lists that hold it. A blocked Bloom filter turns away absent keys in
-// one cache miss, and records sorted by hash confirm the rest.
+// of the lists that hold it. Blocklists use it for names and for single IPv6 hosts.
+//
+// A table has three sections. A blocked Bloom filter rules out nearly every absent
+// key with one cache miss. For the others, the key's hash picks a bucket of about
+// four records, and the directory says where that bucket lies. Comparing the key
+// with those records gives the exact answer. A record is the key's length in one
+// byte, the key, and a list's number in two bytes. A key on two lists has two records.
 package nameset
 
 import (
@@ -32,7 +37,7 @@ type Table struct {
 	directory []byte // where each bucket starts in records, and where the last one ends
 	records   []byte
 	seed      uint64
-	shortest  int // no key is shorter, which spares most names the lookup of their top-level domain
+	shortest  int // No key is shorter, which saves most names the lookup of their top-level domain.
 }
 
 // Open checks the sizes of sections. Lookups are then safe whatever they hold.
@@ -45,16 +50,23 @@ func Open(sections [][]byte, seed uint64, owner *mem.Region) (Table, error) {
 		return Table{}, errors.New("a table of names or hosts has an impossible size")
 	}
 	table, err := OpenFilter(filter, owner)
-	return Table{filter: table, directory: directory, records: records, seed: seed, shortest: shortestIn(records)}, err
+	return Table{
+		filter:    table,
+		directory: directory,
+		records:   records,
+		seed:      seed,
+		shortest:  shortestIn(records),
+	}, err
 }
 
-// shortestIn gives up on a large table, which is to open at once.
+// shortestIn returns the length of the shortest key. For a large table it
+// returns 1 without looking, because opening a file should not read all of it.
 func shortestIn(records []byte) int {
 	if len(records) > 4<<20 {
 		return 1
 	}
 	shortest := math.MaxUint8
-	for key, _, rest := next(records); len(key) > 0; key, _, rest = next(rest) {
+	for key, _, rest := nextRecord(records); len(key) > 0; key, _, rest = nextRecord(rest) {
 		shortest = min(shortest, len(key))
 	}
 	return shortest
@@ -90,8 +102,10 @@ func (t *Table) AppendLists(lists []uint16, key []byte) []uint16 {
 	if t.Empty() {
 		return lists
 	}
-	for list, rest, found := find(t.bucket(t.Hash(key)), key); found; list, rest, found = find(rest, key) {
+	list, rest, found := find(t.bucket(t.Hash(key)), key)
+	for found {
 		lists = append(lists, list)
+		list, rest, found = find(rest, key)
 	}
 	return lists
 }
@@ -101,6 +115,7 @@ func bucketOf(hash uint64, buckets int) int {
 	return int(bucket)
 }
 
+// bucket returns the records among which a key with this hash would be.
 func (t *Table) bucket(hash uint64) []byte {
 	entry := t.directory[bucketOf(hash, len(t.directory)/8-1)*8:]
 	start, end := le.Uint64(entry), le.Uint64(entry[8:])
@@ -110,8 +125,8 @@ func (t *Table) bucket(hash uint64) []byte {
 	return t.records[start:end]
 }
 
-// next splits off the first record. Its key is nil if there is no whole one.
-func next(records []byte) (key []byte, list uint16, rest []byte) {
+// nextRecord splits off the first record. The key is nil if there is no whole record.
+func nextRecord(records []byte) (key []byte, list uint16, rest []byte) {
 	if len(records) == 0 {
 		return nil, 0, nil
 	}
@@ -122,8 +137,9 @@ func next(records []byte) (key []byte, list uint16, rest []byte) {
 	return records[1 : size-2], le.Uint16(records[size-2:]), records[size:]
 }
 
+// find returns the list of the first record with the wanted key, and the records after it.
 func find(records, want []byte) (list uint16, rest []byte, found bool) {
-	for key, list, rest := next(records); len(key) > 0; key, list, rest = next(rest) {
+	for key, list, rest := nextRecord(records); len(key) > 0; key, list, rest = nextRecord(rest) {
 		if bytes.Equal(key, want) {
 			return list, rest, true
 		}

@@ -1,6 +1,6 @@
 // Package addrtext reads IP addresses from bytes, as lists and logs write them.
-// Unlike net/netip it takes padded octets, and unlike inet_aton it reads them
-// as decimal.
+// Unlike net/netip it accepts octets with leading zeros, and unlike inet_aton it
+// reads them as decimal: 198.051.100.010 is 198.51.100.10.
 package addrtext
 
 import (
@@ -40,11 +40,14 @@ func Parse(text []byte) (netip.Addr, bool) {
 		return addr, n == len(text)
 	}
 	text, zone, zoned := bytes.Cut(text, []byte("%"))
-	// Refusing a name with a port here spares the allocation of netip's error.
-	if bytes.Count(text, []byte(":")) < 2 || zoned && (len(zone) == 0 || bytes.ContainsAny(zone, "/: \t,;|")) {
+	// Refusing a name with a port here avoids the allocation of netip's error.
+	if bytes.Count(text, []byte(":")) < 2 {
 		return netip.Addr{}, false
 	}
-	// Only the error, which is dropped, would keep the string.
+	if zoned && (len(zone) == 0 || bytes.ContainsAny(zone, "/: \t,;|")) {
+		return netip.Addr{}, false
+	}
+	// The string need not be a copy, because only the error would keep it, and that is dropped.
 	addr, err := netip.ParseAddr(unsafe.String(unsafe.SliceData(text), len(text)))
 	return addr.Unmap(), err == nil
 }
@@ -52,25 +55,30 @@ func Parse(text []byte) (netip.Addr, bool) {
 // Host is Parse for an address that may have brackets and a port, as in
 // 198.51.100.7:443 and [2001:db8::1]:443.
 func Host(text []byte) (netip.Addr, bool) {
-	addr, n := LeadingIPv4(text)
-	rest, ok := text[n:], true
-	if n == 0 {
-		inner, bracketed := bytes.CutPrefix(text, []byte("["))
-		if !bracketed {
-			return Parse(text)
-		}
-		if inner, rest, ok = bytes.Cut(inner, []byte("]")); ok {
-			addr, ok = Parse(inner)
-		}
+	if addr, n := LeadingIPv4(text); n > 0 {
+		return addr, isOptionalPort(text[n:])
 	}
-	return addr, ok && (len(rest) == 0 || rest[0] == ':' && IsPort(rest[1:]))
+	inner, bracketed := bytes.CutPrefix(text, []byte("["))
+	if !bracketed {
+		return Parse(text)
+	}
+	inner, rest, closed := bytes.Cut(inner, []byte("]"))
+	if !closed {
+		return netip.Addr{}, false
+	}
+	addr, ok := Parse(inner)
+	return addr, ok && isOptionalPort(rest)
 }
+
+// isOptionalPort reports whether text is empty, or is a colon and a port.
+func isOptionalPort(text []byte) bool { return len(text) == 0 || text[0] == ':' && IsPort(text[1:]) }
 
 // IsPort reports whether text is a decimal port number.
 func IsPort(text []byte) bool {
 	port := 0
 	for _, c := range text {
-		if port = port*10 + int(c-'0'); c-'0' > 9 || port > 65535 {
+		port = port*10 + int(c-'0')
+		if c-'0' > 9 || port > 65535 {
 			return false
 		}
 	}

@@ -8,14 +8,14 @@ import (
 	"github.com/bloomline/bloomline/internal/file"
 )
 
-// Hasher hashes as many of texts as fit in w, and returns their hashes. It stops
-// with a *KeyError before one that is not of the filter's kind. If there is a
-// table, it fetches their blocks meanwhile. Any goroutine may call it.
+// Hasher hashes as many of texts as fit in w, and returns their hashes. It stops with a
+// *KeyError before a text that is not a key of the filter's kind. If t is not nil, it
+// prefetches the keys' blocks there. Any goroutine may call it.
 type Hasher func(w *core.Window, texts [][]byte, t *core.Table) ([]uint64, error)
 
 // KeyError reports a text that is not a key of the filter's kind.
 type KeyError struct {
-	Text   string // its start
+	Text   string // the first 80 characters
 	Reason error
 }
 
@@ -24,10 +24,11 @@ func (e *KeyError) Error() string { return fmt.Sprintf("%q %v", e.Text, e.Reason
 func (e *KeyError) Unwrap() error { return e.Reason }
 
 func newKeyError(text []byte, reason error) error {
-	return &KeyError{fmt.Sprintf("%.80s", text), reason}
+	return &KeyError{Text: fmt.Sprintf("%.80s", text), Reason: reason}
 }
 
-// NewHasher returns the hasher for a filter's keys. A digest may be its bytes or its text, with no note.
+// NewHasher returns the hasher for a filter's keys. It takes a digest
+// as its bytes or as its hexadecimal text, with nothing after it.
 func NewHasher(hashing file.Hashing) (Hasher, error) {
 	switch hashing.Keys {
 	case file.Int:
@@ -41,17 +42,19 @@ func NewHasher(hashing file.Hashing) (Hasher, error) {
 	}, err
 }
 
+// parsing returns a hasher that parses each text to a key first.
 func parsing[K core.Key](hashing file.Hashing, parse Parser[K]) (Hasher, error) {
 	hasher, err := core.NewHasher[K](hashing)
 	pool := &sync.Pool{New: func() any { return new([len(core.Window{})]K) }}
 	return func(w *core.Window, texts [][]byte, t *core.Table) (_ []uint64, err error) {
 		keys := pool.Get().(*[len(core.Window{})]K)
 		defer pool.Put(keys)
-		for i, text := range texts[:min(len(texts), len(w))] {
+		texts = texts[:min(len(texts), len(w))]
+		for i, text := range texts {
 			if keys[i], err = parse(text); err != nil {
 				return hasher.Stage(w, keys[:i], t), newKeyError(text, err)
 			}
 		}
-		return hasher.Stage(w, keys[:min(len(texts), len(w))], t), nil
+		return hasher.Stage(w, keys[:len(texts)], t), nil
 	}, err
 }

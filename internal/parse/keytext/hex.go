@@ -19,12 +19,14 @@ const DigestSeparators = ": \t,;|\"'="
 // Hex decodes the digest that text begins with into buffer, and returns what follows it.
 // It also reads "SHA1 (file) = digest", as BSD and OpenSSL write.
 func Hex(buffer *[core.LongestDigest]byte, text []byte) (digest, rest []byte, err error) {
-	text = bytes.TrimPrefix(text, []byte(`\`)) // as sha1sum marks a name with escapes
-	n, _ := hex.Decode(buffer[:], text[:min(len(text), 2*core.LongestDigest)&^1])
+	text = bytes.TrimPrefix(text, []byte(`\`)) // sha1sum starts a line so if the file's name has escapes.
+	evenLength := min(len(text), 2*core.LongestDigest) &^ 1
+	n, _ := hex.Decode(buffer[:], text[:evenLength]) // It stops at the first byte that is not a digit.
 	rest = text[2*n:]
 	if n >= core.ShortestDigest && (len(rest) == 0 || strings.IndexByte(DigestSeparators, rest[0]) >= 0) {
 		return buffer[:n], rest, nil
 	}
+
 	at := bytes.LastIndex(text, []byte("= "))
 	if at < 0 || !bytes.HasSuffix(bytes.TrimSuffix(text[:at], []byte(" ")), []byte(")")) {
 		return nil, nil, ErrHex
@@ -35,9 +37,9 @@ func Hex(buffer *[core.LongestDigest]byte, text []byte) (digest, rest []byte, er
 	return digest, nil, nil
 }
 
-// NextDigest returns rest from its first digest on, or nil if it is only a note.
-// A long number or a salt is no digest, so only a field counts that has a usual
-// digest's length, or that of the digest before.
+// NextDigest returns rest from its first digest on, or nil if it has none. A long number
+// or a salt must not pass for a digest, so a field counts only if it has the length of a
+// common digest, or that of the digest before it.
 func NextDigest(rest []byte, sizeBefore int) []byte {
 	var buffer [core.LongestDigest]byte
 	for len(rest) >= 2*core.ShortestDigest {

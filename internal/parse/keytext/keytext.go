@@ -26,9 +26,11 @@ var (
 // Int reads a signed or unsigned 64-bit number, as the bits that are hashed.
 func Int(text []byte) (uint64, error) {
 	// Up to 19 plain digits cannot overflow.
-	n, plain := uint64(0), len(text) > 0 && len(text) <= 19
+	plain := len(text) > 0 && len(text) <= 19
+	var n uint64
 	for _, c := range text {
-		n, plain = n*10+uint64(c-'0'), plain && c-'0' <= 9
+		n = n*10 + uint64(c-'0')
+		plain = plain && c-'0' <= 9
 	}
 	if plain {
 		return n, nil
@@ -52,16 +54,14 @@ func Signed[K int32 | int64](text []byte) (K, error) {
 	return K(n), nil
 }
 
-// IP reads an IPv4 or IPv6 address, with or without a port, or a network of only one.
-// A comment may follow it.
+// IP reads an IPv4 or IPv6 address, with or without a port. It also accepts a network
+// of a single address, such as 192.0.2.1/32. A comment may follow.
 func IP(text []byte) (netip.Addr, error) {
 	if addr, ok := addrtext.Host(text); ok {
 		return addr, nil
 	}
-	if end := bytes.IndexAny(text, " \t"); end > 0 {
-		if rest := bytes.TrimSpace(text[end:]); bytes.HasPrefix(rest, []byte("#")) || bytes.HasPrefix(rest, []byte("//")) {
-			return IP(text[:end])
-		}
+	if end := bytes.IndexAny(text, " \t"); end > 0 && isComment(text[end:]) {
+		return IP(text[:end])
 	}
 	if prefix, err := netip.ParsePrefix(view(text)); err == nil && prefix.IsSingleIP() {
 		return prefix.Addr(), nil
@@ -69,5 +69,10 @@ func IP(text []byte) (netip.Addr, error) {
 	return netip.Addr{}, ErrIP
 }
 
-// view spares a parser of the standard library a copy. The string must not be kept.
+func isComment(text []byte) bool {
+	text = bytes.TrimSpace(text)
+	return bytes.HasPrefix(text, []byte("#")) || bytes.HasPrefix(text, []byte("//"))
+}
+
+// view returns text as a string without copying it. The string must not be kept.
 func view(text []byte) string { return unsafe.String(unsafe.SliceData(text), len(text)) }

@@ -12,10 +12,10 @@ import (
 // MaxLine is the longest line accepted by default, in bytes, not counting its ending.
 const MaxLine = 1 << 20
 
-// A chunk and what is made from it should stay in a core's own cache.
+// chunkSize is small enough for a chunk, and what is made from it, to stay in a core's own cache.
 const chunkSize = 512 << 10
 
-// ErrLongLine reports a line of more than the limit, which follows it in a message.
+// ErrLongLine reports a line that is over the limit. In a message, the limit follows these words.
 var ErrLongLine = errors.New("the line is longer than")
 
 var newline = []byte("\n")
@@ -57,7 +57,7 @@ func (c *Chunk) RawLines() iter.Seq2[int64, []byte] {
 	}
 }
 
-// placed is an error that says where it arose.
+// placed is an error that already says where in the input it arose.
 type placed struct{ error }
 
 func (p placed) Unwrap() error { return p.error }
@@ -65,11 +65,13 @@ func (p placed) Unwrap() error { return p.error }
 // At puts the input's name and a line number before err, unless it is nil or has them.
 // Line 0 stands for the whole input.
 func (c *Chunk) At(line int64, err error) error {
-	if _, has := errors.AsType[placed](err); has || err == nil {
+	_, hasPlace := errors.AsType[placed](err)
+	switch {
+	case hasPlace || err == nil:
 		return err
-	} else if line == 0 {
+	case line == 0:
 		return placed{fmt.Errorf("%s: %w", cmp.Or(c.Name, "the input"), err)}
-	} else if c.Name == "" {
+	case c.Name == "":
 		return placed{fmt.Errorf("line %d: %w", line, err)}
 	}
 	return placed{fmt.Errorf("%s:%d: %w", c.Name, line, err)}
@@ -79,9 +81,11 @@ func (c *Chunk) At(line int64, err error) error {
 func (r *Reader) Chunks(visit func(*Chunk) error) error {
 	var chunk Chunk
 	for {
-		if err := r.Next(&chunk); errors.Is(err, io.EOF) {
+		err := r.Next(&chunk)
+		if errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		if err := visit(&chunk); err != nil {
@@ -92,7 +96,9 @@ func (r *Reader) Chunks(visit func(*Chunk) error) error {
 
 // Next fills c, reusing its memory. It returns io.EOF after the last chunk.
 func (r *Reader) Next(c *Chunk) error {
-	buf, end, limit := append(c.Data[:0], r.partial...), 0, max(r.Limit, MaxLine)
+	limit := max(r.Limit, MaxLine)
+	buf := append(c.Data[:0], r.partial...)
+	end := 0 // of the last whole line in buf
 	for end == 0 && r.err == nil && len(buf) <= limit+len("\r") {
 		start := len(buf)
 		buf = r.fill(buf)
@@ -108,12 +114,14 @@ func (r *Reader) Next(c *Chunk) error {
 		return c.At(1, errors.New(`the lines end in a bare CR; convert them first, as with tr '\r' '\n'`))
 	}
 	// One read is shorter than MaxLine, so only the first line can be too long.
-	if first, _, _ := bytes.Cut(buf, newline); len(bytes.TrimSuffix(first, []byte("\r"))) > limit {
+	first, _, _ := bytes.Cut(buf, newline)
+	if len(bytes.TrimSuffix(first, []byte("\r"))) > limit {
 		return c.At(c.Line, fmt.Errorf("%w %d MiB", ErrLongLine, limit>>20))
 	}
 	if end == 0 && errors.Is(r.err, io.EOF) {
 		return io.EOF
-	} else if end == 0 {
+	}
+	if end == 0 {
 		return r.Named(r.err)
 	}
 	r.partial = append(r.partial[:0], buf[end:]...)
@@ -121,9 +129,9 @@ func (r *Reader) Next(c *Chunk) error {
 	return nil
 }
 
-// read appends up to chunkSize bytes. From a pipe it takes what has arrived.
+// fill appends up to chunkSize bytes. From a pipe it takes only what has arrived.
 func (r *Reader) fill(buf []byte) []byte {
-	const slack = 4 << 10 // spares most chunks a move to fit the partial line
+	const slack = 4 << 10 // With this, the buffer rarely has to grow for the next chunk's partial line.
 	limit := len(buf) + chunkSize
 	if cap(buf) < limit {
 		// A line that is longer than a chunk doubles the buffer, which leaves less garbage than append would.

@@ -6,8 +6,12 @@ import (
 	"testing"
 )
 
+// isOdd reports whether a character is neither an LF nor visible ASCII.
+func isOdd(r rune) bool { return r != '\n' && (r <= ' ' || r > 0x7f) }
+
 func FuzzEnds(f *testing.F) {
-	for _, line := range []string{"", "a", "\x8a\x0b\x09", "ann@example.org", "a b", "zoë", "a\r", strings.Repeat("x", 200)} {
+	lines := []string{"", "a", "\x8a\x0b\x09", "ann@example.org", "a b", "zoë", "a\r", strings.Repeat("x", 200)}
+	for _, line := range lines {
 		f.Add(strings.Repeat(line+"\n", 300) + line)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
@@ -25,10 +29,11 @@ func FuzzEnds(f *testing.F) {
 			if m > n || !slices.Equal(ends[:m], fallback[:m]) {
 				t.Fatalf("from %d: %v, and in Go %v", at, ends[:n], fallback[:m])
 			}
-			if plain && strings.ContainsFunc(text[at:next], func(r rune) bool { return r != '\n' && (r <= ' ' || r > 0x7f) }) {
+			if plain && strings.ContainsFunc(text[at:next], isOdd) {
 				t.Fatalf("%q is not plain", text[at:next])
 			}
-			got, at = append(got, ends[:n]...), next
+			got = append(got, ends[:n]...)
+			at = next
 		}
 		if !slices.Equal(got, want) {
 			t.Errorf("got %v, want %v", got, want)

@@ -1,6 +1,6 @@
-// Package lines makes text of an input's bytes, and cuts it into chunks of
-// whole lines. It never waits for a byte that it does not need, since the input
-// may be a slow pipe.
+// Package lines decodes an input to UTF-8 text, and cuts it into chunks of whole
+// lines. It never waits for a byte that it does not need, since the input may be
+// a slow pipe whose lines should be answered as they come.
 package lines
 
 import (
@@ -24,24 +24,24 @@ const (
 type Reader struct {
 	Buffer *bufio.Reader
 	Name   string // for messages; it may be empty
-	Limit  int    // on a line's bytes, if it is to be more than MaxLine
-	Stored bool   // nobody waits for the results, or no read waits for a writer
+	Limit  int    // the longest line in bytes, if that is to be more than MaxLine
+	Stored bool   // Chunks may be filled completely, because reads do not block or nobody awaits the results.
 
-	raw     bool   // a bare CR has not been turned into an LF
-	lines   int64  // handed out so far
+	raw     bool   // RefuseEncoded was called, so lines that end in CR alone are an error
+	lines   int64  // how many have been handed out
 	partial []byte // the start of the next line
-	err     error  // comes once the lines before it are handed out
+	err     error  // a read's error, which is returned after the lines before it
 }
 
-// From makes r go on with what src gives, which may be a decoder of r.Buffer.
+// From makes r read from src from now on. That may be a decoder that itself reads the old r.Buffer.
 func (r *Reader) From(src io.Reader) {
 	r.Buffer = bufio.NewReaderSize(&stickyReader{src: src}, bufferSize)
 }
 
 func (r *Reader) Read(p []byte) (int, error) { return r.Buffer.Read(p) }
 
-// stickyReader repeats its first error. bufio reports an error once, which a
-// look at the first bytes would use up, and a terminal reports its end once.
+// stickyReader repeats its first error. Without it a look at the first bytes could use
+// an error up, because bufio reports each only once, as a terminal does its end of input.
 type stickyReader struct {
 	src io.Reader
 	err error
@@ -59,7 +59,8 @@ func (s *stickyReader) Read(p []byte) (n int, _ error) {
 func (r *Reader) Begins(magics ...string) bool {
 	return slices.ContainsFunc(magics, func(magic string) bool {
 		for i := range len(magic) {
-			if head, err := r.Buffer.Peek(i + 1); err != nil || head[i] != magic[i] && magic[i] != '?' {
+			head, err := r.Buffer.Peek(i + 1)
+			if err != nil || head[i] != magic[i] && magic[i] != '?' {
 				return false
 			}
 		}
@@ -75,7 +76,7 @@ func (r *Reader) Head() []byte {
 		want = bufferSize
 	}
 	for {
-		_, err := r.Buffer.Peek(want) // a failure comes again with the next read
+		_, err := r.Buffer.Peek(want) // The next read reports any error again.
 		head, _ := r.Buffer.Peek(r.Buffer.Buffered())
 		if err != nil || bytes.Contains(head, newline) {
 			return head
@@ -88,7 +89,7 @@ func (r *Reader) isUTF16() bool { return r.Begins("\xff\xfe", "\xfe\xff") }
 
 func (r *Reader) isUTF32() bool { return r.Begins("\xff\xfe\x00\x00", "\x00\x00\xfe\xff") }
 
-// endsInCR recognises the lines that spreadsheets on a Mac can still write.
+// endsInCR reports whether the lines end in CR alone, as spreadsheets on a Mac can still write them.
 func endsInCR(head []byte) bool {
 	return !bytes.Contains(head, newline) && bytes.Contains(bytes.TrimRight(head, "\r"), []byte("\r"))
 }
@@ -98,7 +99,7 @@ func endsInCR(head []byte) bool {
 func (r *Reader) DecodeText() error {
 	switch {
 	case r.Begins(mark):
-		_, _ = r.Buffer.Discard(len(mark)) // it is buffered
+		_, _ = r.Buffer.Discard(len(mark)) // Begins has buffered these bytes.
 	case r.isUTF32():
 		return r.Named(errors.New("this is UTF-32 text; save it as UTF-8"))
 	case r.isUTF16():
@@ -119,10 +120,10 @@ func (c crLines) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// RefuseEncoded is DecodeText for a caller that must print the bytes that it
-// read: it, or the first Next, fails on what DecodeText would convert.
+// RefuseEncoded replaces DecodeText for a caller that must print exactly the bytes that
+// it read. Input that DecodeText would convert makes it, or the first Next, fail.
 func (r *Reader) RefuseEncoded() error {
-	// Without a NUL, which their line endings have, the mark is just two odd bytes.
+	// Real UTF-16 and UTF-32 have a NUL in each line ending. Without one, the mark is just two odd bytes.
 	if (r.isUTF16() || r.isUTF32()) && bytes.IndexByte(r.Head(), 0) >= 0 {
 		return r.Named(errors.New("this is UTF-16 or UTF-32 text; convert it to UTF-8 first, as with iconv"))
 	}
@@ -133,20 +134,21 @@ func (r *Reader) RefuseEncoded() error {
 // ErrMixedEndings reports a CR within a line.
 var ErrMixedEndings = errors.New(`some lines end in CR alone and some in LF; pipe it through tr '\r' '\n'`)
 
-// RefuseBinary fails on decoded text whose lines would run together, or take in
-// bytes that are not theirs.
+// RefuseBinary returns an error if the first line of decoded text has a NUL or a stray CR.
+// Such lines would run together, or include bytes that are not part of them.
 func (r *Reader) RefuseBinary() error {
 	first, _, _ := bytes.Cut(bytes.TrimLeft(r.Head(), "\r\n"), newline)
 	switch {
 	case bytes.IndexByte(first, 0) >= 0:
-		return r.Named(errors.New("this has NUL bytes, as an archive or UTF-16 without a byte-order mark does; give UTF-8 text"))
+		return r.Named(errors.New(
+			"this has NUL bytes, as an archive or UTF-16 without a byte-order mark does; give UTF-8 text"))
 	case bytes.IndexByte(bytes.TrimSpace(first), '\r') >= 0:
 		return r.Named(ErrMixedEndings)
 	}
 	return nil
 }
 
-// Named says which input an error came from.
+// Named puts the input's name before an error, unless the error names a file already.
 func (r *Reader) Named(err error) error {
 	if _, hasPath := errors.AsType[*fs.PathError](err); hasPath || err == nil || r.Name == "" {
 		return err

@@ -21,8 +21,8 @@ const (
 	SCTP = 132
 )
 
-// The control messages of PPP and MPLS, which carry nobody's traffic, go by
-// the EtherTypes of PPPoE's discovery and of Ethernet's own upkeep.
+// The control messages of PPP and MPLS carry nobody's traffic. They are given
+// the EtherTypes of two other control protocols: PPPoE discovery and 802.1ag.
 const (
 	pppControl  = 0x8863
 	mplsControl = 0x8902
@@ -43,8 +43,9 @@ func (p Packet) Addresses() (source, destination []byte) {
 	case IPv6:
 		return p.field(8, 16), p.field(24, 16)
 	case ARP, RARP:
-		if len(p.Data) >= 8 && binary.BigEndian.Uint16(p.Data[2:]) == IPv4 && p.Data[5] == 4 {
-			hardware := int(p.Data[4])
+		forIPv4 := len(p.Data) >= 8 && binary.BigEndian.Uint16(p.Data[2:]) == IPv4 && p.Data[5] == 4
+		if forIPv4 {
+			hardware := int(p.Data[4]) // the size of the hardware address before each IP address
 			return p.field(8+hardware, 4), p.field(12+2*hardware, 4)
 		}
 	}
@@ -64,7 +65,8 @@ func (p Packet) Transport() (protocol uint8, data []byte) {
 	switch {
 	case p.Type == IPv4 && len(p.Data) >= 20:
 		firstFragment := binary.BigEndian.Uint16(p.Data[6:])&0x1fff == 0
-		if size := int(p.Data[0]&15) * 4; firstFragment && size >= 20 && size <= len(p.Data) {
+		size := int(p.Data[0]&15) * 4
+		if firstFragment && size >= 20 && size <= len(p.Data) {
 			data = p.Data[size:]
 		}
 		return p.Data[9], data
@@ -91,7 +93,7 @@ func (p Packet) Opaque() string {
 	switch p.Type {
 	case etherPPPoE:
 		return "PPPoE that is compressed, encrypted or bridged"
-	case etherMPLS, etherMPLSMany:
+	case etherMPLS, etherMPLSMulticast:
 		return "MPLS that holds neither IP nor Ethernet"
 	case 0x88e5:
 		return "MACsec"

@@ -83,7 +83,8 @@ func TestEveryTunnel(t *testing.T) {
 			ip6[:6] + "\x3c" + ip6[7:40] + protocol + "\x00option" + carried,
 		} {
 			p, _ := Parse(Raw, []byte(outer))
-			if source, destination := p.Inner().Addresses(); string(source)+string(destination) != source4+destination4 || p.Inner().Inner().Type != 0 {
+			source, destination := p.Inner().Addresses()
+			if string(source)+string(destination) != source4+destination4 || p.Inner().Inner().Type != 0 {
 				t.Errorf("%s in %q: %x to %x", name, outer, source, destination)
 			}
 		}
@@ -129,7 +130,8 @@ func FuzzParse(f *testing.F) {
 		}
 		_, transport := p.Transport()
 		source, destination := p.Addresses()
-		if !strings.HasSuffix(string(frame), string(transport)) || destination != nil && len(source) != len(destination) {
+		sizesDiffer := destination != nil && len(source) != len(destination)
+		if !strings.HasSuffix(string(frame), string(transport)) || sizesDiffer {
 			t.Fatalf("%x to %x, carrying %x", source, destination, transport)
 		}
 	})

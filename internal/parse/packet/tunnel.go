@@ -5,39 +5,65 @@ import (
 	"math/bits"
 )
 
+// These are the numbers of IP protocols, and of IPv6 extension headers.
+const (
+	hopByHopOptions    = 0
+	ipv4InIP           = 4
+	ipv6InIP           = 41
+	routingHeader      = 43
+	greProtocol        = 47
+	destinationOptions = 60
+)
+
+// These are the UDP ports of tunnels.
+const (
+	vxlanPort      = 4789
+	linuxVXLANPort = 8472 // which Linux used before there was a standard one
+	genevePort     = 6081
+)
+
 // Inner returns the packet that p carries in a tunnel: IP in IP, GRE with or
 // without ERSPAN, VXLAN or Geneve. Its type is 0 if there is none.
 func (p Packet) Inner() Packet {
 	protocol, data := p.Transport()
-	// Hop-by-hop options, a routing header and destination options.
-	for p.Type == IPv6 && (protocol == 0 || protocol == 43 || protocol == 60) && len(data) >= 2 {
-		protocol, data = data[0], after(data, 8+8*int(data[1]))
+	for p.Type == IPv6 && isExtensionHeader(protocol) && len(data) >= 2 {
+		protocol = data[0]
+		data = after(data, 8+8*int(data[1]))
 	}
 	switch {
-	case protocol == 4 || protocol == 41:
-		return bare(data)
-	case protocol == 47 && len(data) >= 4:
+	case protocol == ipv4InIP || protocol == ipv6InIP:
+		return bareIP(data)
+	case protocol == greProtocol && len(data) >= 4:
 		return unwrap(gre(data))
 	case protocol == UDP && len(data) >= 16:
-		switch header := data[8:]; binary.BigEndian.Uint16(data[2:]) {
-		case 4789, 8472: // VXLAN, and Linux's older port for it
+		port := binary.BigEndian.Uint16(data[2:])
+		header := data[8:]
+		switch port {
+		case vxlanPort, linuxVXLANPort:
 			return unwrap(Packet{etherBridged, header[8:]})
-		case 6081: // Geneve
-			return unwrap(typed(header, 2, 8+4*int(header[0]&63)))
+		case genevePort:
+			optionsSize := 4 * int(header[0]&63)
+			return unwrap(stripHeader(header, 2, 8+optionsSize))
 		}
 	}
 	return Packet{}
 }
 
+func isExtensionHeader(protocol uint8) bool {
+	return protocol == hopByHopOptions || protocol == routingHeader || protocol == destinationOptions
+}
+
+// gre strips a GRE header, and any ERSPAN header after it.
 func gre(data []byte) Packet {
-	const checksum, key, sequence = 0x80, 0x20, 0x10
-	p := typed(data, 2, 4+4*bits.OnesCount8(data[0]&(checksum|key|sequence)))
+	const checksum, key, sequence = 0x80, 0x20, 0x10 // Each of these flags adds four bytes.
+	optionalFields := bits.OnesCount8(data[0] & (checksum | key | sequence))
+	p := stripHeader(data, 2, 4+4*optionalFields)
 	switch {
 	case p.Type == 0x88be && data[0]&sequence == 0: // ERSPAN I
 		return Packet{etherBridged, p.Data}
-	case p.Type == 0x88be: // II
+	case p.Type == 0x88be: // ERSPAN II
 		return Packet{etherBridged, after(p.Data, 8)}
-	case p.Type == 0x22eb && len(p.Data) >= 12: // III
+	case p.Type == 0x22eb && len(p.Data) >= 12: // ERSPAN III, which may have a further 8 bytes
 		return Packet{etherBridged, after(p.Data, 12+8*int(p.Data[11]&1))}
 	}
 	return p
