@@ -11,7 +11,7 @@ import (
 	"github.com/bloomline/bloomline/internal/mem"
 )
 
-// The sections of a file, which docs/counting.md describes.
+// The sections of a file, which docs/format.md describes.
 const (
 	bitsSection = iota
 	codesSection

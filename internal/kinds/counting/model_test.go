@@ -13,7 +13,7 @@ import (
 )
 
 // model is the textbook filter: a counter for each bit, in the order of the bits.
-// It lays its files out as docs/counting.md says, and shares no code with Table.
+// It lays its files out as docs/format.md says, and shares no code with Table.
 type model struct {
 	core.Shape
 	counts []uint8
