@@ -27,8 +27,8 @@ func flock(f *os.File, how int) error {
 // TryLock takes a file's exclusive lock until it is closed, or returns ErrInUse.
 func TryLock(f *os.File) error { return flock(f, unix.LOCK_EX|unix.LOCK_NB) }
 
-// Unlock is needed although closing unlocks, since a mapping, or a child
-// between fork and exec, keeps the file open.
+// Unlock releases a file's lock. Closing the file is not enough, since a mapping, or a
+// child process between fork and exec, keeps it open.
 func Unlock(f *os.File) {
 	_ = flock(f, unix.LOCK_UN) // cannot fail on an open file
 }
@@ -39,8 +39,8 @@ func UnlockAndClose(f *os.File) {
 	f.Close()
 }
 
-// openLocked opens and locks whatever is at path when the lock is granted,
-// which need not be what was there when the wait began.
+// openLocked opens and locks the file at path. If that file was replaced during the
+// wait for the lock, it starts again with the new one.
 func openLocked(path string, flag int, mode fs.FileMode, how int) (*os.File, error) {
 	for {
 		f, err := os.OpenFile(path, flag, mode)
@@ -52,7 +52,8 @@ func openLocked(path string, flag int, mode fs.FileMode, how int) (*os.File, err
 			return nil, err
 		}
 		held, err := f.Stat()
-		if now, _ := os.Stat(path); err == nil && os.SameFile(held, now) {
+		now, _ := os.Stat(path)
+		if err == nil && os.SameFile(held, now) {
 			return f, nil
 		}
 		UnlockAndClose(f)
@@ -62,8 +63,8 @@ func openLocked(path string, flag int, mode fs.FileMode, how int) (*os.File, err
 	}
 }
 
-// openToExclude opens a file that is only to be locked. NFS gives an exclusive
-// lock only to a descriptor that could write, so it gets one where it may.
+// openToExclude opens a file that is only to be locked. It asks for write access if it
+// may, because NFS gives an exclusive lock only to a descriptor that could write.
 func openToExclude(path string, flag, how int) (*os.File, error) {
 	f, err := openLocked(path, flag|os.O_RDWR, 0, how)
 	if errors.Is(err, fs.ErrPermission) {
@@ -78,8 +79,10 @@ func JoinWriters(path string) (*os.File, error) {
 	return openLocked(path, os.O_RDWR, 0, unix.LOCK_SH)
 }
 
+// excludeWriters takes the exclusive lock of the file at path. It returns nil if there is no file.
 func excludeWriters(path string) (*os.File, error) {
-	// The shared lock comes first, to tell who is in the way.
+	// Try the shared lock first. If even that fails, an update or a sealing writer is in the way,
+	// and will soon be gone. If only the exclusive lock fails, it is a shared writer.
 	f, err := openToExclude(path, 0, unix.LOCK_SH|unix.LOCK_NB)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -96,8 +99,8 @@ func excludeWriters(path string) (*os.File, error) {
 	return f, nil
 }
 
-// createTemp never writes to a file that it did not create, since anyone who
-// shares the folder could have planted it.
+// createTemp creates and locks the temporary file. It never uses a file that is already
+// there, since anyone who shares the folder could have planted it.
 func createTemp(path string, mode fs.FileMode, wait bool) (*os.File, error) {
 	for {
 		temp, err := openLocked(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode, unix.LOCK_EX)
@@ -149,10 +152,14 @@ func IsDeleted(info fs.FileInfo) bool {
 	return ok && stat.Nlink == 0
 }
 
-// inheritOwner does what it may: only root can give a file away.
+// inheritOwner gives f the old file's owner and group, as far as the system allows.
 func inheritOwner(f *os.File, old fs.FileInfo) {
-	if stat, ok := old.Sys().(*syscall.Stat_t); ok && f.Chown(int(stat.Uid), int(stat.Gid)) != nil {
-		_ = f.Chown(-1, int(stat.Gid))
+	stat, ok := old.Sys().(*syscall.Stat_t)
+	if !ok {
+		return
+	}
+	if err := f.Chown(int(stat.Uid), int(stat.Gid)); err != nil {
+		_ = f.Chown(-1, int(stat.Gid)) // only root can give a file away, so keep at least the group
 	}
 }
 

@@ -61,20 +61,22 @@ func createTemp(path string, mode fs.FileMode, wait bool) (*os.File, error) {
 		if !errors.Is(err, fs.ErrExist) {
 			return temp, err
 		}
-		if err := os.Remove(path); errors.Is(err, windows.ERROR_SHARING_VIOLATION) {
-			if !wait {
-				return nil, ErrInUse
-			}
+		err = os.Remove(path)
+		isOpen := errors.Is(err, windows.ERROR_SHARING_VIOLATION)
+		switch {
+		case isOpen && !wait:
+			return nil, ErrInUse
+		case isOpen:
 			time.Sleep(10 * time.Millisecond)
-		} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		case err != nil && !errors.Is(err, fs.ErrNotExist):
 			return nil, err
 		}
 	}
 }
 
-// rename must close first: Windows will not rename a file that is open either.
-// Nor will it replace one, so a reader's or a virus scanner's visit is waited out.
-// Each attempt follows a check, since the visitor may have written the file.
+// rename closes temp and moves it to path. Windows neither renames nor replaces an open
+// file, so it retries while a reader or a virus scanner has one open. Each attempt
+// follows a check, since that program may have written the file.
 func rename(temp *os.File, path string, check func() error) error {
 	const patience = 5 * time.Second
 	if err := temp.Close(); err != nil {
@@ -85,8 +87,8 @@ func rename(temp *os.File, path string, check func() error) error {
 			return err
 		}
 		err := os.Rename(temp.Name(), path)
-		passing := errors.Is(err, windows.ERROR_ACCESS_DENIED) || errors.Is(err, windows.ERROR_SHARING_VIOLATION)
-		if !passing || time.Since(start) > patience {
+		isTemporary := errors.Is(err, windows.ERROR_ACCESS_DENIED) || errors.Is(err, windows.ERROR_SHARING_VIOLATION)
+		if !isTemporary || time.Since(start) > patience {
 			return err
 		}
 	}

@@ -8,23 +8,27 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// When a file of a container's image is first opened for writing, overlayfs copies
-// it, and the mappings made until then stay on the original. Nothing tells the two
-// apart but their times of birth, and only locks are common to both. So a reader
-// locks the byte whose offset is its copy's birth, and a writer looks for others.
+// When a file of a container's image is first opened for writing, overlayfs copies it.
+// Mappings made before that stay on the original, so their readers would never see a
+// shared writer's keys. The writer must therefore find out whether there are any.
+//
+// The two copies differ only in their birth times, and share only their locks. So a reader
+// locks one byte, whose offset is its copy's birth time in nanoseconds. A writer that finds
+// a lock at any other offset than its own copy's birth time refuses to start.
 
-// birth returns 0 where the layer's file system keeps no such time.
+// birth returns when f was created, in Unix nanoseconds, or 0 if its file system does not say.
 func birth(f *os.File) int64 {
 	defer runtime.KeepAlive(f)
 	var stat unix.Statx_t
-	if unix.Statx(int(f.Fd()), "", unix.AT_EMPTY_PATH, unix.STATX_BTIME, &stat) != nil || stat.Mask&unix.STATX_BTIME == 0 {
+	err := unix.Statx(int(f.Fd()), "", unix.AT_EMPTY_PATH, unix.STATX_BTIME, &stat)
+	if err != nil || stat.Mask&unix.STATX_BTIME == 0 {
 		return 0
 	}
 	return max(0, stat.Btime.Sec*1e9+int64(stat.Btime.Nsec))
 }
 
-// mayLackData reports whether f may be a copy of the metadata alone, as a chmod
-// makes under the mount option metacopy. That keeps the image's time of change.
+// mayLackData reports whether f may be a copy of the metadata alone, as a chmod makes under
+// the mount option metacopy. Such a copy has a modification time from before its birth.
 func mayLackData(f *os.File, born int64) bool {
 	if info, err := f.Stat(); err != nil || info.ModTime().UnixNano() >= born {
 		return false
@@ -39,14 +43,14 @@ func onOverlay(path string) bool {
 	return unix.Statfs(path, &system) == nil && system.Type == unix.OVERLAYFS_SUPER_MAGIC
 }
 
-// MarkReader comes before a file is opened to be mapped. The mark is nil where none
-// is needed, and lasts until it is closed.
+// MarkReader takes a reader's lock. Call it before opening a file that is to be mapped.
+// The lock lasts until the mark is closed. The mark is nil where none is needed.
 func MarkReader(path string) (mark *os.File) {
 	if !onOverlay(path) {
 		return nil
 	}
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return nil // the caller's open meets the same
+		return nil // the caller's own open deals with that
 	}
 	for {
 		mark, err := os.Open(path)
@@ -58,7 +62,8 @@ func MarkReader(path string) (mark *os.File) {
 		if mayLackData(mark, born) {
 			at = 0 // no copy's birth, so every writer is refused
 		}
-		_ = unix.FcntlFlock(mark.Fd(), unix.F_OFD_SETLK, &unix.Flock_t{Type: unix.F_RDLCK, Start: at, Len: 1}) // no reason to refuse a reader
+		lock := unix.Flock_t{Type: unix.F_RDLCK, Start: at, Len: 1}
+		_ = unix.FcntlFlock(mark.Fd(), unix.F_OFD_SETLK, &lock) // a failure is no reason to refuse a reader
 		if birth(mark) == born {
 			return mark
 		}
@@ -73,13 +78,15 @@ func CheckReaders(f *os.File) error {
 	}
 	defer runtime.KeepAlive(f)
 	born := birth(f)
-	// A length of 0 means all that follows.
+	// Look for a lock before our own byte, and then after it. A length of 0 means all that follows.
 	for _, other := range []unix.Flock_t{{Start: 0, Len: born}, {Start: born + 1}} {
-		if other.Type = unix.F_WRLCK; other.Start+other.Len == 0 {
-			continue
+		if other.Start+other.Len == 0 {
+			continue // no byte lies before offset 0
 		}
-		if unix.FcntlFlock(f.Fd(), unix.F_OFD_GETLK, &other) == nil && other.Type == unix.F_RDLCK && other.Len == 1 {
-			// The data is here now, which the next reader can tell from the time.
+		other.Type = unix.F_WRLCK
+		err := unix.FcntlFlock(f.Fd(), unix.F_OFD_GETLK, &other)
+		if err == nil && other.Type == unix.F_RDLCK && other.Len == 1 {
+			// This copy has the data now. Touch it, so that mayLackData lets the next reader through.
 			_ = unix.Futimes(int(f.Fd()), nil)
 			return staleReader{}
 		}
@@ -92,5 +99,6 @@ type staleReader struct{}
 func (staleReader) Unwrap() error { return ErrInUse }
 
 func (staleReader) Error() string {
-	return "a reader has mapped the container image's copy of the file, and would never see the adds; open that reader again, or keep the file on a volume"
+	return "a reader has mapped the container image's copy of the file, and would never see the adds; " +
+		"open that reader again, or keep the file on a volume"
 }

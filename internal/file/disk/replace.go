@@ -1,5 +1,9 @@
 // Package disk locks files, replaces them atomically and reserves their space.
 // It knows nothing of what they hold.
+//
+// A file is changed in one of two ways, which exclude each other. Shared writers add to it in
+// place, and each holds its shared lock. An [Update] holds its exclusive lock, writes a
+// temporary file beside it, syncs that, and renames it over the file.
 package disk
 
 import (
@@ -27,19 +31,19 @@ var (
 
 // Update is the sole right to replace a file.
 //
-// Its temporary file has a fixed name and is locked, which makes updates of one
-// path take turns, and lets the next one clear away what a killed one left. On
-// Linux it has that name only for a moment at each end, with a claim in between.
-// On Windows a second file is the lock.
+// Its temporary file has a fixed name and is locked. That makes updates of one path take
+// turns, and lets the next one clear away what a killed one left. On Linux the file has
+// that name only for a moment at the start and at the end, and a claim stands in for it in
+// between (see unnamed_linux.go). On Windows a second file is the lock.
 type Update struct {
 	path string
 	mode fs.FileMode
 
-	mu      sync.Mutex // guards the rest, so that Abort may come at any time
-	temp    *os.File   // nil once the update is over
-	unnamed bool       // of temp
-	claim   *claim
-	lock    *os.File    // nil but on Windows
+	mu      sync.Mutex  // guards the rest, so that Abort may come at any time
+	temp    *os.File    // nil once the update is over
+	unnamed bool        // temp has no name in the folder
+	claim   *claim      // nil except on Linux
+	lock    *os.File    // nil except on Windows
 	old     *os.File    // locked against shared writers; nil if there is none to lock
 	seen    fs.FileInfo // the file that is to be replaced; nil if there was none
 }
@@ -75,7 +79,8 @@ func begin(path string, wait bool) (*Update, error) {
 	}
 	u := &Update{path: target, mode: mode}
 	for {
-		if err = u.acquire(wait); err == nil {
+		err := u.acquire(wait)
+		if err == nil {
 			return u, nil
 		}
 		// The holder may need the temporary file before it lets go, so wait without it.
@@ -83,39 +88,47 @@ func begin(path string, wait bool) (*Update, error) {
 		if !wait || !errors.Is(err, ErrBusy) {
 			return nil, u.failure(err)
 		}
-		time.Sleep(10 * time.Millisecond) // a waiting lock would pass for a shared writer's
+		// Poll. Waiting in flock would take a shared lock, which others would mistake for a writer's.
+		time.Sleep(10 * time.Millisecond)
 	}
 }
 
+// acquire makes one attempt to take all the locks of an update.
 func (u *Update) acquire(wait bool) (err error) {
 	if u.lock, err = openLockFile(u.path, u.mode); err != nil {
 		return err
 	}
-	if u.claim = claimOn(u.path); u.claim.isTaken() {
+	u.claim = claimOn(u.path)
+	if u.claim.isTaken() {
 		return ErrBusy
 	}
 	if err := u.createNamed(wait); err != nil {
 		return err
 	}
-	if u.claim.isTaken() { // only now can that not change
+	// Check again. Now that we hold the named file, nobody can make a new claim.
+	if u.claim.isTaken() {
 		return ErrBusy
 	}
 	if u.old, err = excludeWriters(u.path); err != nil {
 		return err
 	}
-	u.look()
+	u.noteCurrent()
 	u.dropName()
 	return nil
 }
 
+// createNamed creates and locks the temporary file under its fixed name.
 func (u *Update) createNamed(wait bool) (err error) {
-	if u.temp, err = createTemp(tempPath(u.path), u.mode, wait); err == nil {
-		// Whoever may update the file must be able to wait for this one's lock.
-		_ = u.inherit(0o600) // replace reports a failure
-	} else if errors.Is(err, ErrInUse) {
+	u.temp, err = createTemp(tempPath(u.path), u.mode, wait)
+	if errors.Is(err, ErrInUse) {
 		return ErrBusy
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	// Whoever may update the file must be able to wait for this one's lock.
+	_ = u.inherit(0o600) // replace tries again, and reports a failure
+	return nil
 }
 
 // dropName swaps the temporary file, which is still empty, for an unnamed one if it can.
@@ -169,13 +182,10 @@ func (u *Update) Commit(src io.WriterTo) error {
 }
 
 // Save is Commit, but the update goes on unless it fails.
-func (u *Update) Save(src io.WriterTo) (err error) {
-	if err = u.replace(src); err == nil {
-		u.mu.Lock()
-		if err = u.createNamed(true); err == nil {
-			u.dropName()
-		}
-		u.mu.Unlock()
+func (u *Update) Save(src io.WriterTo) error {
+	err := u.replace(src)
+	if err == nil {
+		err = u.renewTemp()
 	}
 	if err != nil {
 		u.Abort()
@@ -183,27 +193,48 @@ func (u *Update) Save(src io.WriterTo) (err error) {
 	return err
 }
 
-func (u *Update) replace(src io.WriterTo) error {
+// renewTemp makes a temporary file for the next save.
+func (u *Update) renewTemp() error {
 	u.mu.Lock()
-	temp, unnamed, err := u.temp, u.unnamed, u.inherit(0)
-	u.mu.Unlock()
-	if err == nil {
-		_, err = src.WriteTo(temp)
+	defer u.mu.Unlock()
+	if err := u.createNamed(true); err != nil {
+		return err
 	}
-	if err == nil {
-		err = temp.Sync()
-	}
-	if err == nil {
-		err = u.publish()
-	}
-	if err == nil && unnamed {
-		err = temp.Sync() // now for its count of links
-	}
-	if err != nil {
+	u.dropName()
+	return nil
+}
+
+// replace puts what src writes in the file's place, and returns when that is durable.
+func (u *Update) replace(src io.WriterTo) error {
+	if err := u.writeAndPublish(src); err != nil {
 		return u.failure(err)
 	}
 	folder, _ := filepath.Split(u.path)
 	return SyncFolder(folder + ".")
+}
+
+// writeAndPublish does not hold mu while it writes, so that Abort can interrupt it.
+func (u *Update) writeAndPublish(src io.WriterTo) error {
+	u.mu.Lock()
+	temp, unnamed := u.temp, u.unnamed
+	err := u.inherit(0)
+	u.mu.Unlock()
+	if err != nil {
+		return err
+	}
+	if _, err := src.WriteTo(temp); err != nil {
+		return err
+	}
+	if err := temp.Sync(); err != nil {
+		return err
+	}
+	if err := u.publish(); err != nil {
+		return err
+	}
+	if unnamed {
+		return temp.Sync() // again, since linking it has changed its count of links
+	}
+	return nil
 }
 
 // inherit gives the temporary file the old one's owner and permissions, and extra ones.
@@ -222,6 +253,7 @@ func (u *Update) inherit(extra fs.FileMode) error {
 	return u.temp.Chmod(old.Mode().Perm() | extra)
 }
 
+// publish renames the temporary file over the file.
 func (u *Update) publish() error {
 	u.mu.Lock()
 	defer u.mu.Unlock()
@@ -242,17 +274,17 @@ func (u *Update) publish() error {
 		UnlockAndClose(u.old)
 	}
 	u.old, u.temp = u.temp, nil
-	u.look()
+	u.noteCurrent()
 	return nil
 }
 
-// look notes which file is at the path now.
-func (u *Update) look() {
+// noteCurrent records which file is at the path now.
+func (u *Update) noteCurrent() {
 	u.seen, _ = os.Stat(u.path)
 	os.SameFile(u.seen, u.seen) // on Windows, the first comparison is what reads the file's identity
 }
 
-// checkUnchanged returns ErrChanged if the path holds another file than at the last look.
+// checkUnchanged returns ErrChanged if the file has been replaced or written since noteCurrent.
 func (u *Update) checkUnchanged() error {
 	if now, err := os.Stat(u.path); err == nil && !Unchanged(u.seen, now) {
 		return ErrChanged

@@ -12,12 +12,14 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A temporary file with no name leaves nothing behind, however its process ends.
-// But nobody else can see its lock, so a claim stands in: a lock on the byte of the
-// folder that the file's name hashes to. A folder takes only shared locks, so a
-// claim is made under the lock of a named temporary file.
+// A temporary file with no name (O_TMPFILE) leaves nothing behind, however its process ends.
+// But other processes cannot see its lock, so a claim stands in for that. A claim is a lock on
+// one byte of the folder, at the offset that the file's name hashes to.
+//
+// A folder takes only shared locks, so two processes could make the same claim. To prevent
+// that, a process makes its claim only while it holds the lock of the named temporary file.
 
-// claim is a path's byte of its folder. A nil one is never taken.
+// claim is the byte of a folder that stands for one path. A nil claim is never taken.
 type claim struct {
 	folder *os.File
 	offset int64
@@ -31,7 +33,7 @@ func claimOn(path string) *claim {
 	}
 	hash := fnv.New64a()
 	hash.Write([]byte(name))
-	return &claim{f, int64(hash.Sum64() >> 2)}
+	return &claim{folder: f, offset: int64(hash.Sum64() >> 2)}
 }
 
 func (c *claim) lock(command int, kind int16) (unix.Flock_t, error) {
@@ -41,6 +43,7 @@ func (c *claim) lock(command int, kind int16) (unix.Flock_t, error) {
 	return lock, err
 }
 
+// isTaken reports whether another update holds the claim.
 func (c *claim) isTaken() bool {
 	if c == nil {
 		return false
@@ -82,6 +85,7 @@ func createUnnamed(path string, mode fs.FileMode) *os.File {
 	return f
 }
 
+// link gives a file from createUnnamed its name.
 func link(f *os.File) error {
 	defer runtime.KeepAlive(f)
 	for {
