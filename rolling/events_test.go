@@ -36,7 +36,10 @@ func TestOnlyEventsMoveTheTime(t *testing.T) {
 		for _, step := range []struct {
 			after time.Duration
 			want  int
-		}{{0, 110}, {75*time.Minute - 1, 110}, {75 * time.Minute, 10}, {95*time.Minute - 1, 10}, {95 * time.Minute, 0}} {
+		}{
+			{0, 110}, {75*time.Minute - 1, 110}, {75 * time.Minute, 10},
+			{95*time.Minute - 1, 10}, {95 * time.Minute, 0},
+		} {
 			testenv.Check(t, errors.Join(f.Advance(noon.Add(step.after)), read.Advance(noon.Add(step.after))))
 			if a, b := countFound(f, span(0, 1000)), countFound(read, span(0, 1000)); a != step.want || b != step.want {
 				t.Errorf("after %v the filter finds %d keys and its copy %d, not %d", step.after, a, b, step.want)

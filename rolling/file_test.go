@@ -44,7 +44,8 @@ func TestGoldenFile(t *testing.T) {
 			time.Sleep(step.pause)
 			read, err := Read[int](bytes.NewReader(golden))
 			testenv.Check(t, err)
-			if a, b := countFound(reader, span(0, 1000)), countFound(read, span(0, 1000)); a != step.want || b != step.want {
+			a, b := countFound(reader, span(0, 1000)), countFound(read, span(0, 1000))
+			if a != step.want || b != step.want {
 				t.Errorf("at %v the reader finds %d keys and a copy %d, not %d", time.Now(), a, b, step.want)
 			}
 		}

@@ -19,5 +19,13 @@ type Info struct {
 
 func infoOf[K blocked.Key](b *body[K]) Info {
 	facts, hashing := b.Facts(), b.Hashing()
-	return Info{facts.Window, facts.Count, facts.Capacity, facts.Rate, facts.Bytes, hashing.Seed, hashing.IgnoreCase}
+	return Info{
+		Window:     facts.Window,
+		Count:      facts.Count,
+		Capacity:   facts.Capacity,
+		Rate:       facts.Rate,
+		Bytes:      facts.Bytes,
+		Seed:       hashing.Seed,
+		IgnoreCase: hashing.IgnoreCase,
+	}
 }

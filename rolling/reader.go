@@ -53,6 +53,6 @@ func (r *Reader[K]) Info() Info { return infoOf(&r.body) }
 // MarshalText returns the file in base64, for a [Filter] to unmarshal. Its errors are those of [Reader.Intact].
 func (r Reader[K]) MarshalText() ([]byte, error) { return core.MarshalText(&r) }
 
-// Intact vouches for the answers so far. It returns [mmap.ErrClosed], or [mmap.ErrOverwritten]
-// if the file has been cut or written over in place.
+// Intact returns nil if all answers so far came from the file's own bits. Otherwise it returns
+// [mmap.ErrClosed], or [mmap.ErrOverwritten] if the file was truncated or overwritten in place.
 func (r *Reader[K]) Intact() error { return r.body.Intact() }

@@ -38,7 +38,9 @@ func wrap[K blocked.Key](b body[K], err error) (*Filter[K], error) {
 // New returns an empty filter that expects capacity keys in each window. More
 // still fit: they take more memory while they last, and the rate holds.
 // It returns [blocked.ErrInvalid].
-func New[K blocked.Key](window time.Duration, capacity uint64, rate float64, opts ...blocked.Option) (*Filter[K], error) {
+func New[K blocked.Key](
+	window time.Duration, capacity uint64, rate float64, opts ...blocked.Option,
+) (*Filter[K], error) {
 	return create[K](rolling.Settings{Window: window, Capacity: capacity, Rate: rate}, opts)
 }
 
@@ -104,14 +106,15 @@ func (f *Filter[K]) AddIfAbsent(key K) (bool, error) {
 	return f.body.Store.AddIfAbsent(f.body.Plain.Hash(key))
 }
 
-// AddBatch is Add for each key, up to the first of its errors.
+// AddBatch is Add for each key. It stops at the first error, which is one of Add's.
 func (f *Filter[K]) AddBatch(keys []K) error {
 	_, err := f.body.InStages(keys, nil, f.body.Store.AddAll)
 	return err
 }
 
 // AddIfAbsentBatch sets added[i] to AddIfAbsent(keys[i]), in order, and returns how many are
-// true. From an error of Add's on, all are false. It panics if added is shorter than keys.
+// true. It stops at the first error, which is one of Add's, and the remaining results are
+// false. It panics if added is shorter than keys.
 func (f *Filter[K]) AddIfAbsentBatch(keys []K, added []bool) (count int, err error) {
 	return f.body.InStages(keys, added[:len(keys):len(added)], f.body.Store.AddIfAbsentBatch)
 }

@@ -158,7 +158,8 @@ func TestMemoryIsFlatAndComesBackAfterABurst(t *testing.T) {
 		f, next := newFilter(t, capacity, rate), 0
 		wantRate := func(when string) {
 			if n := countFound(f, span(-probes, probes)); n > probes*rate || n == 0 || f.EstimatedRate() > rate {
-				t.Errorf("%s: %d of %d absent keys are found, and the estimate is %g", when, n, probes, f.EstimatedRate())
+				t.Errorf("%s: %d of %d absent keys are found, and the estimate is %g",
+					when, n, probes, f.EstimatedRate())
 			}
 		}
 		traffic(t, f, &next, capacity)
@@ -194,7 +195,6 @@ func TestOneWinnerAcrossRotations(t *testing.T) {
 	const rivals, keys = 4, 30_000
 	f, err := New[int](2*time.Millisecond, 100, 1e-12)
 	testenv.Check(t, err)
-	type win struct{ from, to time.Time }
 	var wins [rivals][keys]win
 	var front atomic.Int64
 	var group sync.WaitGroup
@@ -202,14 +202,9 @@ func TestOneWinnerAcrossRotations(t *testing.T) {
 		group.Go(func() {
 			for key := 0; key < keys; key = max(key+1, int(front.Load())) {
 				front.Store(int64(key))
-				from, added := time.Now(), []bool{false}
-				var err error
-				if rival%2 == 0 {
-					added[0], err = f.AddIfAbsent(key)
-				} else {
-					_, err = f.AddIfAbsentBatch([]int{key}, added)
-				}
-				if added[0] {
+				from := time.Now()
+				added, err := addIfAbsent(f, key, rival%2 == 1)
+				if added {
 					wins[rival][key] = win{from, time.Now()}
 				}
 				if err != nil || f.Contains(-1) {
@@ -221,22 +216,38 @@ func TestOneWinnerAcrossRotations(t *testing.T) {
 	}
 	group.Wait()
 	for key := range keys {
-		winners := 0
-		for i := range rivals {
-			a := wins[i][key]
-			if a.from.IsZero() {
-				continue
-			}
-			winners++
-			for j := range i {
-				// A rival that the machine held up for a window rightly wins again.
-				if b := wins[j][key]; !b.from.IsZero() && max(a.to.Sub(b.from), b.to.Sub(a.from)) <= f.Info().Window {
-					t.Fatalf("key %d has two winners", key)
-				}
+		var ofKey []win
+		for rival := range rivals {
+			if w := wins[rival][key]; !w.from.IsZero() {
+				ofKey = append(ofKey, w)
 			}
 		}
-		if winners == 0 {
-			t.Fatalf("key %d has no winner", key)
+		checkOneWinner(t, key, ofKey, f.Info().Window)
+	}
+}
+
+// win is the start and end of a call that found its key new.
+type win struct{ from, to time.Time }
+
+func addIfAbsent(f *Filter[int], key int, asBatch bool) (bool, error) {
+	if !asBatch {
+		return f.AddIfAbsent(key)
+	}
+	added := []bool{false}
+	_, err := f.AddIfAbsentBatch([]int{key}, added)
+	return added[0], err
+}
+
+func checkOneWinner(t *testing.T, key int, wins []win, window time.Duration) {
+	if len(wins) == 0 {
+		t.Fatalf("key %d has no winner", key)
+	}
+	for i, a := range wins {
+		for _, b := range wins[:i] {
+			// A rival that the machine held up for a window rightly wins again.
+			if max(a.to.Sub(b.from), b.to.Sub(a.from)) <= window {
+				t.Fatalf("key %d has two winners", key)
+			}
 		}
 	}
 }

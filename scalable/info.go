@@ -17,5 +17,13 @@ type Info struct {
 
 func infoOf[K blocked.Key](b *body[K]) Info {
 	facts, hashing := b.Facts(), b.Hashing()
-	return Info{facts.Count, facts.Capacity, facts.Rate, facts.Bytes, len(facts.Layers), hashing.Seed, hashing.IgnoreCase}
+	return Info{
+		Count:      facts.Count,
+		Capacity:   facts.Capacity,
+		Rate:       facts.Rate,
+		Bytes:      facts.Bytes,
+		Layers:     len(facts.Layers),
+		Seed:       hashing.Seed,
+		IgnoreCase: hashing.IgnoreCase,
+	}
 }

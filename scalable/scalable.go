@@ -69,14 +69,15 @@ func (f *Filter[K]) AddIfAbsent(key K) (bool, error) {
 	return f.body.Store.AddIfAbsent(f.body.Plain.Hash(key))
 }
 
-// AddBatch is Add for each key, up to the first of its errors.
+// AddBatch is Add for each key. It stops at the first error, which is one of Add's.
 func (f *Filter[K]) AddBatch(keys []K) error {
 	_, err := f.body.InStages(keys, nil, f.body.Store.AddAll)
 	return err
 }
 
 // AddIfAbsentBatch sets added[i] to AddIfAbsent(keys[i]), in order, and returns how many are
-// true. From an error of Add's on, all are false. It panics if added is shorter than keys.
+// true. It stops at the first error, which is one of Add's, and the remaining results are
+// false. It panics if added is shorter than keys.
 func (f *Filter[K]) AddIfAbsentBatch(keys []K, added []bool) (count int, err error) {
 	return f.body.InStages(keys, added[:len(keys):len(added)], f.body.Store.AddIfAbsentBatch)
 }

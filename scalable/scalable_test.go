@@ -58,50 +58,65 @@ func TestRateAfterGrowingTenThousandFold(t *testing.T) {
 
 func TestAgainstASet(t *testing.T) {
 	rapid.Check(t, func(r *rapid.T) {
-		f, set := newFilter(t, rapid.Uint64Range(1, 50).Draw(r, "capacity"), 1e-12), map[int]bool{}
-		draw := func(r *rapid.T) ([]int, []bool) {
-			keys := append(sequence(rapid.IntRange(0, 2000).Draw(r, "from"), rapid.IntRange(0, 300).Draw(r, "n")), 7, 7)
-			return keys, slices.Repeat([]bool{true}, len(keys))
-		}
+		m := &setModel{f: newFilter(t, rapid.Uint64Range(1, 50).Draw(r, "capacity"), 1e-12), set: map[int]bool{}}
 		r.Repeat(map[string]func(*rapid.T){
-			"add": func(r *rapid.T) {
-				key := rapid.IntRange(0, 2300).Draw(r, "key")
-				if isNew, err := f.AddIfAbsent(key); err != nil || isNew == set[key] || !f.Contains(key) {
-					r.Fatalf("key %d: %v, %v", key, isNew, err)
-				}
-				set[key] = true
-			},
-			"add batch": func(r *rapid.T) {
-				keys, added := draw(r)
-				before := len(set)
-				n, err := f.AddIfAbsentBatch(keys, added)
-				for i, key := range keys {
-					if added[i] == set[key] {
-						r.Fatalf("key %d: added is %v", key, added[i])
-					}
-					set[key] = true
-				}
-				if err != nil || n != len(set)-before || f.Info().Count != uint64(len(set)) {
-					r.Fatalf("%d added, %v, %+v", n, err, f.Info())
-				}
-			},
-			"look up": func(r *rapid.T) {
-				keys, found := draw(r)
-				f.ContainsBatch(keys, found)
-				for i, key := range keys {
-					if found[i] != set[key] {
-						r.Fatalf("key %d: found is %v", key, found[i])
-					}
-				}
-			},
+			"add":       m.add,
+			"add batch": m.addBatch,
+			"look up":   m.lookUp,
 			"reload": func(r *rapid.T) {
 				var err error
-				if f, err = scalable.Read[int](bytes.NewReader(testenv.Bytes(t, f))); err != nil {
+				if m.f, err = scalable.Read[int](bytes.NewReader(testenv.Bytes(t, m.f))); err != nil {
 					r.Fatal(err)
 				}
 			},
 		})
 	})
+}
+
+// setModel is a filter, and the exact set that it must agree with.
+type setModel struct {
+	f   *scalable.Filter[int]
+	set map[int]bool
+}
+
+// drawBatch returns keys with a repeat among them, and results that a call must overwrite.
+func drawBatch(r *rapid.T) ([]int, []bool) {
+	keys := append(sequence(rapid.IntRange(0, 2000).Draw(r, "from"), rapid.IntRange(0, 300).Draw(r, "n")), 7, 7)
+	return keys, slices.Repeat([]bool{true}, len(keys))
+}
+
+func (m *setModel) add(r *rapid.T) {
+	key := rapid.IntRange(0, 2300).Draw(r, "key")
+	isNew, err := m.f.AddIfAbsent(key)
+	if err != nil || isNew == m.set[key] || !m.f.Contains(key) {
+		r.Fatalf("key %d: %v, %v", key, isNew, err)
+	}
+	m.set[key] = true
+}
+
+func (m *setModel) addBatch(r *rapid.T) {
+	keys, added := drawBatch(r)
+	before := len(m.set)
+	n, err := m.f.AddIfAbsentBatch(keys, added)
+	for i, key := range keys {
+		if added[i] == m.set[key] {
+			r.Fatalf("key %d: added is %v", key, added[i])
+		}
+		m.set[key] = true
+	}
+	if err != nil || n != len(m.set)-before || m.f.Info().Count != uint64(len(m.set)) {
+		r.Fatalf("%d added, %v, %+v", n, err, m.f.Info())
+	}
+}
+
+func (m *setModel) lookUp(r *rapid.T) {
+	keys, found := drawBatch(r)
+	m.f.ContainsBatch(keys, found)
+	for i, key := range keys {
+		if found[i] != m.set[key] {
+			r.Fatalf("key %d: found is %v", key, found[i])
+		}
+	}
 }
 
 func TestOneWinnerWhileGrowing(t *testing.T) {
@@ -115,25 +130,7 @@ func TestOneWinnerWhileGrowing(t *testing.T) {
 		wins := make([]atomic.Int32, len(keys))
 		var racers sync.WaitGroup
 		for racer := range 4 {
-			racers.Go(func() {
-				added := make([]bool, 1+racer*racer)
-				for part := range slices.Chunk(keys, len(added)) {
-					var err error
-					if racer == 0 {
-						added[0], err = f.AddIfAbsent(part[0])
-					} else {
-						_, err = f.AddIfAbsentBatch(part, added)
-					}
-					for i, key := range part {
-						if err != nil || !f.Contains(key) {
-							t.Errorf("key %d is absent after its add: %v", key, err)
-						}
-						if added[i] {
-							wins[key].Add(1)
-						}
-					}
-				}
-			})
+			racers.Go(func() { addAndCountWins(t, f, keys, 1+racer*racer, wins) })
 		}
 		racers.Wait()
 		for key := range wins {
@@ -143,6 +140,27 @@ func TestOneWinnerWhileGrowing(t *testing.T) {
 		}
 		if info := f.Info(); info.Count != 500 || info.Layers != 9 {
 			t.Fatalf("%+v", info)
+		}
+	}
+}
+
+// addAndCountWins adds keys in batches, or singly if batch is 1, and counts those that were new.
+func addAndCountWins(t *testing.T, f *scalable.Filter[int], keys []int, batch int, wins []atomic.Int32) {
+	added := make([]bool, batch)
+	for part := range slices.Chunk(keys, batch) {
+		var err error
+		if batch == 1 {
+			added[0], err = f.AddIfAbsent(part[0])
+		} else {
+			_, err = f.AddIfAbsentBatch(part, added)
+		}
+		for i, key := range part {
+			if err != nil || !f.Contains(key) {
+				t.Errorf("key %d is absent after its add: %v", key, err)
+			}
+			if added[i] {
+				wins[key].Add(1)
+			}
 		}
 	}
 }
@@ -172,7 +190,8 @@ func TestFullWhenHashesWouldCollideTooOften(t *testing.T) {
 	f := newFilter(t, 10, 1e-16)
 	keys, added := sequence(0, 1000), make([]bool, 1000)
 	n, err := f.AddIfAbsentBatch(keys, added)
-	if !errors.Is(err, scalable.ErrFull) || n != 922 || slices.Index(added, false) != n || slices.Contains(added[n:], true) {
+	if !errors.Is(err, scalable.ErrFull) || n != 922 ||
+		slices.Index(added, false) != n || slices.Contains(added[n:], true) {
 		t.Fatalf("added %d: %v", n, err)
 	}
 	if hits := f.ContainsBatch(keys, added); hits != n || f.Add(5) != nil {
@@ -209,11 +228,13 @@ func TestGoldenFile(t *testing.T) {
 	defer mapped.Close()
 	for i := range 200 {
 		key := fmt.Sprint("KEY", i)
-		if isNew, err := grown.AddIfAbsent(key); err != nil || isNew != (i >= 100) || mapped.Contains([]byte(key)) == isNew {
+		isNew, err := grown.AddIfAbsent(key)
+		if err != nil || isNew != (i >= 100) || mapped.Contains([]byte(key)) == isNew {
 			t.Errorf("%s: %v, %v", key, isNew, err)
 		}
 	}
-	if info := mapped.Info(); info.Count != 100 || info.Capacity != 150 || info.Layers != 4 || grown.Info().Layers != 5 {
+	info := mapped.Info()
+	if info.Count != 100 || info.Capacity != 150 || info.Layers != 4 || grown.Info().Layers != 5 {
 		t.Errorf("%+v, then %+v", info, grown.Info())
 	}
 }

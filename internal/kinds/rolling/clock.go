@@ -10,8 +10,8 @@ import (
 // monotonic clock leaves out.
 type machineClock struct {
 	start       time.Time
-	sleptBefore time.Duration // since the boot, at the start; too high if anything
-	slept       atomic.Int64  // since the start
+	sleptBefore time.Duration // an upper bound on the time suspended between the boot and start
+	slept       atomic.Int64  // the time suspended since start
 	checkedAt   atomic.Int64  // when slept was last brought up to date, by the monotonic clock
 }
 
@@ -35,12 +35,15 @@ func (c *machineClock) now() time.Duration {
 	return awake + time.Duration(c.slept.Load())
 }
 
-// check takes the lower bound, so that no key is ever forgotten early.
+// check brings slept up to date. It takes the lower bound, so that no key is ever forgotten early.
 func (c *machineClock) check(awake time.Duration) {
 	atLeast, _ := timeSuspended()
 	slept := int64(atLeast - c.sleptBefore)
-	for old := c.slept.Load(); slept > old && !c.slept.CompareAndSwap(old, slept); {
-		old = c.slept.Load()
+	for {
+		old := c.slept.Load()
+		if slept <= old || c.slept.CompareAndSwap(old, slept) {
+			break
+		}
 	}
 	c.checkedAt.Store(int64(awake))
 }

@@ -65,25 +65,29 @@ func (f *Filter) Newest() int64 {
 	return f.events.newest
 }
 
-// AddIfAbsentAt is Advance and AddIfAbsent for each hash in turn, for a lone user.
-// The times must not fall. After an error, the hashes that were left out are false.
+// AddIfAbsentAt is Advance and AddIfAbsent for each hash in turn. No other goroutine may use the
+// filter meanwhile, and the times must not fall. After an error, the hashes that were left out are false.
 func (f *Filter) AddIfAbsentAt(hashes []uint64, times []int64, added []bool) (count int, err error) {
 	clear(added[:len(hashes)])
-	for done := 0; done < len(hashes) && err == nil; {
+	for done := 0; done < len(hashes); {
 		if err := f.Advance(times[done]); err != nil {
 			return count, err
 		}
 		// The answers are the same at any time before the generations change, so those hashes are one batch.
-		steady, end := f.untilChange(), done+1
+		steady := f.untilChange()
+		end := done + 1
 		for end < len(hashes) && time.Duration(times[end]-times[done]) < steady {
 			end++
 		}
-		var n int
-		n, err = f.AddIfAbsentBatch(hashes[done:end], added[done:])
-		count, done = count+n, end
-		err = cmp.Or(err, f.Advance(times[end-1]))
+		n, addErr := f.AddIfAbsentBatch(hashes[done:end], added[done:])
+		count += n
+		advanceErr := f.Advance(times[end-1])
+		if err := cmp.Or(addErr, advanceErr); err != nil {
+			return count, err
+		}
+		done = end
 	}
-	return count, err
+	return count, nil
 }
 
 // untilChange returns how long after an add now the next generation opens, or the oldest is dropped.

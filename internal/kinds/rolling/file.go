@@ -11,9 +11,10 @@ import (
 	"github.com/bloomline/bloomline/internal/mem"
 )
 
-// The first section is 64-bit words: the window, the time of day, and each
-// generation's age then. Ages, since the filter's clock never steps and the time
-// of day may. Each generation's sections follow, as a scalable filter has them.
+// A file's first section is a list of 64-bit words: the window, the time of day at which the
+// file was written, and each generation's age at that time. It stores ages, because the time
+// of day may step, while the filter's clock never does. Each generation's sections follow,
+// as a scalable filter has them.
 //
 // A filter with EventTime stores its window negated, and its newest time as the time of day.
 const headWords = 2
@@ -35,7 +36,8 @@ func (f *Filter) Write(w io.Writer, hashing file.Hashing, _ uint64) (int64, erro
 	header := file.Header{Kind: file.Rolling, Hashing: hashing, Capacity: f.Capacity, Rate: f.Rate}
 	window, written := f.Window, time.Now().UnixNano()
 	if f.EventTime {
-		window, written, header.MinVersion = -f.Window, newest, 2
+		window, written = -f.Window, newest
+		header.MinVersion = 2
 	}
 	sections := [][]byte{le.AppendUint64(le.AppendUint64(nil, uint64(window)), uint64(written))}
 	var owners []*mem.Region
@@ -47,7 +49,8 @@ func (f *Filter) Write(w io.Writer, hashing file.Hashing, _ uint64) (int64, erro
 		sections[0] = le.AppendUint64(sections[0], uint64(now-q.opened[i]))
 		sections = append(sections, layout.Append(nil))
 		for _, table := range g.Tables()[:len(layout.Layers)] {
-			sections, owners = append(sections, table.Bytes()), append(owners, table.Region())
+			sections = append(sections, table.Bytes())
+			owners = append(owners, table.Region())
 		}
 	}
 	return file.Write(w, header, sections, owners...)
@@ -72,13 +75,17 @@ func Copy(stored *file.File) (*Filter, error) {
 			return nil, err
 		}
 		g, err := scalable.Blank(part.Hashing, source.Layout())
-		for i := 0; err == nil && i < g.Len(); i++ {
+		if err != nil {
+			return nil, err
+		}
+		for i := range g.Len() {
 			copy(g.Table(i).Bytes(), source.Table(i).Bytes())
 		}
-		return g, err
+		return g, nil
 	})
 }
 
+// parse reads a file, and calls open for each generation that has not expired since it was written.
 func parse(stored *file.File, open func(*file.File) (*scalable.Filter, error)) (*Filter, error) {
 	if err := stored.Expect(file.Rolling); err != nil {
 		return nil, err
@@ -93,7 +100,13 @@ func parse(stored *file.File, open func(*file.File) (*scalable.Filter, error)) (
 	}
 	word := func(i int) int64 { return int64(binary.LittleEndian.Uint64(head[8*i:])) }
 	window := time.Duration(word(0))
-	f, err := New(Settings{stored.Hashing, window.Abs(), stored.Capacity, stored.Rate, window < 0})
+	f, err := New(Settings{
+		Hashing:   stored.Hashing,
+		Window:    window.Abs(),
+		Capacity:  stored.Capacity,
+		Rate:      stored.Rate,
+		EventTime: window < 0,
+	})
 	if err != nil {
 		return nil, fmt.Errorf("%w: %s", file.ErrMalformed, err.Error())
 	}
@@ -101,7 +114,8 @@ func parse(stored *file.File, open func(*file.File) (*scalable.Filter, error)) (
 	if err != nil {
 		return nil, err
 	}
-	q, tooOld := f.queue.Load(), f.life()
+	q := f.queue.Load()
+	tooOld := f.life()
 	for i := range count {
 		age := time.Duration(word(headWords + i))
 		if age < 0 || age >= tooOld || len(rest) == 0 {
@@ -113,13 +127,15 @@ func parse(stored *file.File, open func(*file.File) (*scalable.Filter, error)) (
 		}
 		part := &file.File{Header: file.Header{Kind: file.Scalable, Hashing: stored.Hashing}, Region: stored.Region}
 		part.Sections = rest[:min(len(rest), 1+len(layout.Layers))]
-		rest, tooOld = rest[len(part.Sections):], age-f.Window/quarters+1
+		rest = rest[len(part.Sections):]
+		tooOld = age - f.Window/quarters + 1 // the next one opened at least a quarter later
 		if age+onDisk < f.life() {
 			g, err := open(part)
 			if err != nil {
 				return nil, err
 			}
-			q.filters, q.opened = append(q.filters, g), append(q.opened, -age-onDisk)
+			q.filters = append(q.filters, g)
+			q.opened = append(q.opened, -age-onDisk) // the filter's clock starts at zero now
 		}
 	}
 	if len(rest) > 0 {

@@ -21,12 +21,15 @@ func (f *Filter) Access() kind.Access { return kind.Access{} }
 
 // Facts describes the generations that answer now. Its count has the keys that were new to each.
 func (f *Filter) Facts() kind.Facts {
-	_, live := f.look()
+	_, live := f.snapshot()
 	facts := kind.FactsOf(tablesOf(live)...)
 	for _, g := range live {
 		facts.Count += g.Layout().Count()
 	}
-	facts.Capacity, facts.Rate, facts.Window, facts.EventTime = f.Capacity, f.Rate, f.Window, f.EventTime
+	facts.Capacity = f.Capacity
+	facts.Rate = f.Rate
+	facts.Window = f.Window
+	facts.EventTime = f.EventTime
 	return facts
 }
 

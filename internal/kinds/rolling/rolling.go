@@ -1,6 +1,11 @@
-// Package rolling is the filter that forgets by time, addressed by hash. It is a
-// queue of scalable filters, its generations. Each takes keys for a quarter of
-// the window, and is dropped a whole window after that.
+// Package rolling is the filter that forgets by time, addressed by hash.
+//
+// A Bloom filter cannot drop one key, but it can be dropped whole. So this is a queue of
+// scalable filters, its generations. Each takes keys for a quarter of the window, and is
+// dropped a whole window after that. A lookup asks all of them, which is at most five.
+//
+// With a window of an hour, a generation that opens at 12:00 takes keys until 12:15, and
+// is dropped at 13:15. Its keys are found for 60 to 75 minutes.
 package rolling
 
 import (
@@ -44,9 +49,13 @@ type Settings struct {
 
 // plan returns the layout of a generation that expects so many keys.
 func (s Settings) plan(keys uint64) (scalable.Layout, error) {
-	rate := s.Rate / (quarters + 1)
+	rate := s.Rate / (quarters + 1) // a lookup asks up to five generations
 	shape, err := core.Plan(uint64(float64(keys)*headroom)+1, rate*firstShare)
-	return scalable.Layout{Rate: rate * burstShare, Expansion: scalable.Doubling, Layers: []scalable.Layer{{Shape: shape}}}, err
+	return scalable.Layout{
+		Rate:      rate * burstShare,
+		Expansion: scalable.Doubling,
+		Layers:    []scalable.Layer{{Shape: shape}},
+	}, err
 }
 
 func (s Settings) check() error {
@@ -65,10 +74,10 @@ func (s Settings) check() error {
 // life is how long after its first add a generation is dropped.
 func (s Settings) life() time.Duration { return s.Window + s.Window/quarters }
 
-// queue is the generations, oldest first. It never changes.
+// queue is the generations, oldest first. It is replaced and never changed, so lookups need no lock.
 type queue struct {
 	filters []*scalable.Filter
-	opened  []time.Duration // by the filter's clock
+	opened  []time.Duration // when each took its first key, by the filter's clock
 }
 
 // Filter is a rolling filter. It is safe from any goroutine, and lookups never wait.
@@ -81,8 +90,9 @@ type Filter struct {
 
 	queue  atomic.Pointer[queue]
 	closed atomic.Bool
-	// Adds share mu, so that none is still at work on a generation once the next
-	// has opened. That leaves the newest generation to pick each key's one winner.
+	// mu is held for writing to replace the queue or change readers. Adds hold it for reading, so
+	// none is still at work on a generation once the next has opened. Racing adds of one key
+	// therefore meet in the newest generation, which lets exactly one of them find it new.
 	mu      sync.RWMutex
 	readers int // calls that read every bit, and so need dropped generations whole
 }
@@ -115,7 +125,7 @@ func (f *Filter) live(q *queue, now time.Duration) queue {
 	return queue{q.filters[n:], q.opened[n:]}
 }
 
-// expire drops the generations that are due, and returns the rest. It holds mu.
+// expire drops the generations that are due, and returns the rest. The caller holds mu.
 func (f *Filter) expire(now time.Duration) *queue {
 	old := f.queue.Load()
 	live := f.live(old, now)
@@ -125,18 +135,18 @@ func (f *Filter) expire(now time.Duration) *queue {
 	}
 	q := &queue{slices.Clone(live.filters), live.opened}
 	f.queue.Store(q)
-	if f.mapped == nil && f.readers == 0 { // or else the collector frees them
+	if f.mapped == nil && f.readers == 0 { // otherwise the garbage collector frees them
 		for _, g := range due {
-			_ = g.Close() // likewise, if this fails
+			_ = g.Close() // as it does if this fails
 		}
 	}
 	return q
 }
 
-// look returns the queue, and the generations of it that answer now. A yes from
-// them stands only if the queue is still the filter's afterwards, since a
-// generation that has been dropped says yes to everything.
-func (f *Filter) look() (*queue, []*scalable.Filter) {
+// snapshot returns the queue, and the generations of it that answer now. Trust a yes from
+// them only if the queue is still the filter's afterwards, because a generation that was
+// dropped meanwhile is closed, and says yes to everything.
+func (f *Filter) snapshot() (*queue, []*scalable.Filter) {
 	q, now := f.queue.Load(), f.now()
 	live := f.live(q, now).filters
 	if len(live) < len(q.filters) && f.mu.TryLock() {
@@ -150,10 +160,11 @@ func (f *Filter) look() (*queue, []*scalable.Filter) {
 // Contains reports whether the hash may have been added within the window.
 func (f *Filter) Contains(hash uint64) bool {
 	for {
-		q, live := f.look()
+		q, live := f.snapshot()
 		if !contains(live, hash) {
 			return f.isClosed()
-		} else if f.queue.Load() == q {
+		}
+		if f.queue.Load() == q {
 			return true
 		}
 	}
@@ -175,11 +186,12 @@ func contains(generations []*scalable.Filter, hash uint64) bool {
 // true. It reads the clock once.
 func (f *Filter) ContainsBatch(hashes []uint64, found []bool) int {
 	for {
-		q, live := f.look()
+		q, live := f.snapshot()
 		hits := scalable.ContainsBatchIn(live, hashes, found)
 		if f.isClosed() {
 			return core.AllFound(found[:len(hashes)])
-		} else if f.queue.Load() == q {
+		}
+		if f.queue.Load() == q {
 			return hits
 		}
 	}

@@ -99,7 +99,8 @@ func (f *Filter) AddPrefetched(hash uint64) (bool, error) {
 	return true, nil
 }
 
-// addOne holds the lock, and takes a hash that the layers before the first unsure one lack.
+// addOne adds a hash unless a layer has it. The caller holds the lock, and has already
+// found that the layers before index unsure lack the hash.
 func (f *Filter) addOne(hash uint64, unsure int) (bool, error) {
 	if contains(f.list()[unsure:], hash) {
 		return false, f.Err()
@@ -128,7 +129,8 @@ func (f *Filter) AddIfAbsentBatch(hashes []uint64, added []bool) (total int, err
 		part := hashes[done:min(len(hashes), done+window)]
 		s.fill(part)
 		n, err := f.addWindow(s, added)
-		if total += n; err != nil {
+		total += n
+		if err != nil {
 			return total, err
 		}
 		added = added[len(part):]
@@ -136,6 +138,7 @@ func (f *Filter) AddIfAbsentBatch(hashes []uint64, added []bool) (total int, err
 	return total, f.Err()
 }
 
+// addWindow adds the sieve's hashes that no layer has, and marks them in added.
 func (f *Filter) addWindow(s *sieve, added []bool) (n int, err error) {
 	// Only the newest layer changes, so the others need no lock.
 	list := f.list()
@@ -160,11 +163,13 @@ func (f *Filter) addWindow(s *sieve, added []bool) (n int, err error) {
 	// The layer may fill up within this window.
 	s.drop(list[last:])
 	for i, place := range s.places[:s.left] {
-		if added[place], err = f.addOne(s.hashes[i], last); err != nil {
-			break
-		} else if added[place] {
+		added[place], err = f.addOne(s.hashes[i], last)
+		if err != nil {
+			return n, err
+		}
+		if added[place] {
 			n++
 		}
 	}
-	return n, err
+	return n, nil
 }

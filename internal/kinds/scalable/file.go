@@ -19,7 +19,8 @@ func (f *Filter) Write(w io.Writer, hashing file.Hashing, _ uint64) (int64, erro
 	sections := [][]byte{layout.Append(nil)}
 	var owners []*mem.Region
 	for _, l := range list {
-		sections, owners = append(sections, l.Bytes()), append(owners, l.Region())
+		sections = append(sections, l.Bytes())
+		owners = append(owners, l.Region())
 	}
 	header := file.Header{
 		Kind: file.Scalable, Hashing: hashing, Lines: list[len(list)-1].Lines,
@@ -63,8 +64,8 @@ func Of(stored *file.File) (*Filter, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A file saved during adds has bits of keys that its counts missed, and
-	// the layer would take that many too many.
+	// A file that was saved during adds has the bits of keys that its counts missed.
+	// Count those too, or the layer would be filled past its capacity.
 	l := f.newest()
 	l.count.Store(max(l.count.Load(), l.Fill().MinCount))
 	return f, nil

@@ -29,7 +29,9 @@ func (f *Filter) Access() kind.Access {
 // Facts describes the layers.
 func (f *Filter) Facts() kind.Facts {
 	facts := kind.FactsOf(f.Tables()...)
-	facts.Rate, facts.Count, facts.Grows = f.rate, f.Layout().Count(), f.expansion > 0
+	facts.Rate = f.rate
+	facts.Count = f.Layout().Count()
+	facts.Grows = f.expansion > 0
 	return facts
 }
 

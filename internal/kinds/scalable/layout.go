@@ -77,7 +77,8 @@ func (l Layout) keyLimit() uint64 { return uint64(min(maxKeys, l.Rate/2*0x1p64))
 // like a geometric series but shrink more slowly, which keeps the late layers lean.
 func (l Layout) plan(capacity uint64) (Layer, error) {
 	if l.Capacity()+capacity > l.keyLimit() {
-		return Layer{}, fmt.Errorf("%w: a scalable filter holds at most %d keys at rate %g", ErrFull, l.keyLimit(), l.Rate)
+		return Layer{}, fmt.Errorf("%w: a scalable filter holds at most %d keys at rate %g",
+			ErrFull, l.keyLimit(), l.Rate)
 	}
 	i := float64(len(l.Layers))
 	budget := l.Rate - float64(l.keyLimit())/0x1p64
@@ -111,7 +112,8 @@ const (
 func (l Layout) Append(dst []byte) []byte {
 	words := []uint64{math.Float64bits(l.Rate), l.Expansion}
 	for _, layer := range l.Layers {
-		words = append(words, layer.Blocks, uint64(layer.Lines), layer.Capacity, math.Float64bits(layer.Rate), layer.Count)
+		words = append(words,
+			layer.Blocks, uint64(layer.Lines), layer.Capacity, math.Float64bits(layer.Rate), layer.Count)
 	}
 	for _, word := range words {
 		dst = binary.LittleEndian.AppendUint64(dst, word)
@@ -134,13 +136,19 @@ func ParseLayout(stored []byte) (Layout, error) {
 	if !isRate(l.Rate) || l.Expansion > MaxExpansion {
 		return Layout{}, fmt.Errorf("%w: rate %g, expansion %d", file.ErrMalformed, l.Rate, l.Expansion)
 	}
-	const sane = 1 << 44
+	const sane = 1 << 44 // far above any real layer, and low enough to sum
 	for i := range count {
-		blocks, lines, capacity, rate, keys := next(), next(), next(), math.Float64frombits(next()), next()
-		if min(blocks, lines, capacity) == 0 || max(blocks, capacity, keys) > sane || lines > core.MaxLines || !isRate(rate) {
+		blocks := next()
+		lines := next()
+		capacity := next()
+		rate := math.Float64frombits(next())
+		keys := next()
+		inRange := min(blocks, lines, capacity) > 0 && max(blocks, capacity, keys) <= sane && lines <= core.MaxLines
+		if !inRange || !isRate(rate) {
 			return Layout{}, fmt.Errorf("%w: layer %d has an impossible shape", file.ErrMalformed, i)
 		}
-		l.Layers = append(l.Layers, Layer{core.Shape{Blocks: blocks, Lines: int(lines), Capacity: capacity, Rate: rate}, keys})
+		shape := core.Shape{Blocks: blocks, Lines: int(lines), Capacity: capacity, Rate: rate}
+		l.Layers = append(l.Layers, Layer{Shape: shape, Count: keys})
 	}
 	return l, nil
 }

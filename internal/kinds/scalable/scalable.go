@@ -1,5 +1,9 @@
-// Package scalable is the filter that grows, addressed by hash. Keys go to the
-// newest layer until it holds its capacity; a lookup asks every layer.
+// Package scalable is the filter that grows, addressed by hash.
+//
+// A Bloom filter cannot be resized, so this is a list of them, its layers. Keys go to the newest
+// until it holds its capacity, and then a larger one is added. A lookup asks every layer, so
+// their false-positive rates add up. Each layer therefore gets a smaller share of the rate than
+// the one before: 1/5, 2/15, 2/21 and so on, which sum to 1.
 package scalable
 
 import (
@@ -107,6 +111,7 @@ func (f *Filter) Contains(hash uint64) bool {
 	return contains(list, hash)
 }
 
+// prefetchedLayers is how many of the newest layers Prefetch covers.
 const prefetchedLayers = 6
 
 func contains(list []*layer, hash uint64) bool {

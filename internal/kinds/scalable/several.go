@@ -35,7 +35,8 @@ func (f *Filter) AddIfAbsentFrom(others []*Filter, hashes []uint64, added []bool
 			s.drop(other.list())
 		}
 		n, err := f.addWindow(s, added[done:])
-		if total += n; err != nil {
+		total += n
+		if err != nil {
 			return total, err
 		}
 	}

@@ -15,7 +15,7 @@ type sieve struct {
 	hashes  [window]uint64
 	places  [window]uint16 // where each stood in the window
 	answers [window]bool
-	left    int
+	left    int // how many hashes remain, at the front of the arrays
 }
 
 var sieves = sync.Pool{New: func() any { return new(sieve) }}
