@@ -36,7 +36,8 @@ var (
 	mappings   atomic.Pointer[mapping]
 	mappingsMu sync.Mutex // held to change the list
 
-	previousHandler uintptr //nolint:unused // the handler reads it
+	// previousHandler is where our handler passes the faults that are not ours.
+	previousHandler uintptr
 )
 
 // busHandlerAddress returns the entry point of the handler.
@@ -69,7 +70,7 @@ var installHandler = sync.OnceFunc(func() {
 	if a.handler == defaultAction || a.handler == ignore {
 		return // there is no handler to pass other faults to
 	}
-	previousHandler = a.handler
+	atomic.StoreUintptr(&previousHandler, a.handler) // the handler may read it on any thread
 	a.handler = busHandlerAddress()
 	a.flags |= withInfo
 	_ = sigaction(unix.SIGBUS, &a, nil) // cannot fail where reading it did not

@@ -5,5 +5,3 @@ package mem
 // SurvivesCuts is false here: reading the lost part of a truncated file is fatal,
 // except under Guard.
 const SurvivesCuts = false
-
-func catchFaults([]byte, zeros) (stop func()) { return func() {} }

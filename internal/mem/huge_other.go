@@ -2,6 +2,4 @@
 
 package mem
 
-const noReserve = 0
-
 func adviseHuge([]byte) {}

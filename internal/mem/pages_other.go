@@ -9,6 +9,6 @@ const closedDiscount = 1
 type zeros struct{}
 
 func reserve(size int, _ bool) (*pages, error) { return &pages{all: onHeap(size)}, nil }
-func (*pages) blank() error                    { return nil }
+func (zeros) mapOver([]byte) error             { return nil }
 func release([]byte)                           {}
 func dataLimit() uint64                        { return math.MaxUint64 }

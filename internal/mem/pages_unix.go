@@ -59,9 +59,9 @@ func reserve(size int, writable bool) (*pages, error) {
 	return &pages{all: all[skip : skip+size], zeros: z}, nil
 }
 
-// blank replaces the pages with zeros at the same addresses.
-func (p *pages) blank() error {
-	_, err := unix.MmapPtr(-1, 0, unsafe.Pointer(&p.all[0]), uintptr(len(p.all)), p.zeros.protection, p.zeros.flags)
+// mapOver replaces b with zeros at the same addresses.
+func (z zeros) mapOver(b []byte) error {
+	_, err := unix.MmapPtr(-1, 0, unsafe.Pointer(&b[0]), uintptr(len(b)), z.protection, z.flags)
 	return os.NewSyscallError("mmap", err)
 }
 
@@ -77,5 +77,8 @@ func dataLimit() uint64 {
 	if unix.Getrlimit(unix.RLIMIT_DATA, &limit) != nil || limit.Cur >= math.MaxInt64 {
 		return math.MaxUint64
 	}
-	return uint64(limit.Cur) //nolint:unconvert // signed on FreeBSD
+	return unsigned(limit.Cur)
 }
+
+// unsigned converts a resource limit, whose type is signed on FreeBSD and unsigned elsewhere.
+func unsigned[T int64 | uint64](limit T) uint64 { return uint64(limit) }

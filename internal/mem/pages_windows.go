@@ -21,7 +21,7 @@ func reserve(size int, _ bool) (*pages, error) {
 // and a closed region weighs what an open one does.
 const closedDiscount = 1
 
-func (*pages) blank() error { return nil }
+func (zeros) mapOver([]byte) error { return nil }
 
 func dataLimit() uint64 { return math.MaxUint64 }
 

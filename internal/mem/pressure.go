@@ -25,6 +25,9 @@ type pages struct {
 	undo   []func() // to be called when the region is closed or released
 }
 
+// blank gives the memory back, and leaves zeros at its addresses.
+func (p *pages) blank() error { return p.zeros.mapOver(p.all) }
+
 // pressure decides when to start a garbage collection. Its mutex guards its fields.
 //
 // The collector does not count memory outside its heap. Yet only a collection frees
