@@ -89,9 +89,14 @@ func TestOrders(t *testing.T) {
 	if cold != realOrders || warm != 0 {
 		t.Errorf("real orders caused %d queries, and %d once cached", cold, warm)
 	}
+	checkExpiry(t, cache)
+}
+
+// checkExpiry checks that cached orders expire, and not all at once.
+func checkExpiry(t *testing.T, cache *redis.Client) {
 	shortest, longest := time.Hour, time.Duration(0)
 	for n := range 200 {
-		life, err := cache.TTL(ctx, cacheKey(fmt.Sprint("A", n))).Result()
+		life, err := cache.TTL(t.Context(), cacheKey(fmt.Sprint("A", n))).Result()
 		testenv.Check(t, err)
 		shortest, longest = min(shortest, life), max(longest, life)
 	}
