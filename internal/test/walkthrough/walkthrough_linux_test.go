@@ -55,3 +55,22 @@ func TestLargeFilterWalkthrough(t *testing.T) {
 	)
 	newShell(t, (*exec.Cmd).Start).follow(steps, largeFilterFigures...)
 }
+
+func TestBenchmarkWalkthrough(t *testing.T) {
+	testenv.SkipIfShort(t)
+	t.Parallel()
+	steps := readPage(t, "walkthrough-benchmark.md",
+		"~/bloomline", checkout,
+		"-keys 1e7", "-keys 2e3 -pool 16384 -turn 1us -rounds 1",
+		"10 million", "2 thousand",
+	)
+	reader := newShell(t, (*exec.Cmd).Start)
+	// Go reports each module that it downloads, which a page cannot show.
+	reader.run("go list -C " + checkout + "/bench -deps ./filters ./report")
+	reader.follow(steps,
+		`(?m)^(goarch|go|cpu|cpus): .+`,
+		`kernel: (avx512|avx2|neon|purego)`,
+		`(\| [\d.,]+ ){3}\|`,
+		`\d+ [\d.]+ ns/op 1\d\.\d+ bits/key 0\.0[01]\d*`,
+	)
+}
