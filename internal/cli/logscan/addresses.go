@@ -7,11 +7,12 @@ import (
 	"github.com/bloomline/bloomline/internal/parse/addrtext"
 )
 
-// quadAt returns the dotted quad, if any, that has its first dot at the given
-// offset, and its span. It is an address unless it is a version.
+// quadAt returns the dotted quad, if any, that has its first dot at the given offset, and
+// where it starts and ends. The caller must still check that it is not a version number.
 func quadAt(text []byte, dot int) (quad netip.Addr, start, end int) {
 	start = skipEscape(text, wordByte.start(text, dot))
-	if start >= dot || byteAt(text, start-1) == '.' && wordByte.at(text, start-2) {
+	followsLabel := byteAt(text, start-1) == '.' && wordByte.at(text, start-2) // as in 1.3.6.1.4
+	if start >= dot || followsLabel {
 		return netip.Addr{}, 0, 0
 	}
 	quad, n := addrtext.LeadingIPv4(text[start:])
@@ -33,17 +34,18 @@ func endsAddress(text []byte, start, end int) bool {
 	}
 	// tcpdump without -n names the port: 198.51.100.7.https > 192.0.2.1.ssh:
 	const arrow = " > "
-	return bytes.HasSuffix(text[:start], []byte(arrow)) || bytes.HasPrefix(text[labelByte.end(text, after):], []byte(arrow))
+	portEnd := labelByte.end(text, after)
+	return bytes.HasSuffix(text[:start], []byte(arrow)) || bytes.HasPrefix(text[portEnd:], []byte(arrow))
 }
 
-// ipv6At returns the address, if any, in the run of text round a colon, and
-// where that run ends.
+// ipv6At returns the address, if any, in the run of hex digits, colons and
+// dots around a colon. It also returns where that run ends.
 func ipv6At(text []byte, colon int) (addr netip.Addr, next int) {
 	start, next := ipv6Byte.start(text, colon), ipv6Byte.end(text, colon)
 	// The run may begin inside a label (src:2001:db8::1) or an escape.
 	firstEnd := hexDigit.end(text, start)
-	word := wordByte.start(text, firstEnd)
-	if word = skipEscape(text, word); word < start {
+	word := skipEscape(text, wordByte.start(text, firstEnd))
+	if word < start {
 		start = firstEnd + 1
 	} else {
 		start = word
@@ -54,15 +56,16 @@ func ipv6At(text []byte, colon int) (addr netip.Addr, next int) {
 	run := bytes.TrimLeft(text[start:next], ".")
 	if before, _, ok := bytes.Cut(run, []byte("..")); ok {
 		run = before
-	} else if wordByte.at(text, next) { // and may end inside a word
+	} else if wordByte.at(text, next) { // The run ends inside a word, as in 2001:db8::1:error.
 		run = run[:max(bytes.LastIndexAny(run, ":."), 0)]
 	}
 	return ipv6In(run), next
 }
 
-// ipv6In reads a run of hex digits, colons and dots, less punctuation and a port.
+// ipv6In reads the address in a run of hex digits, colons and dots. It ignores a port, and punctuation at either end.
 func ipv6In(run []byte) netip.Addr {
 	run = bytes.TrimSuffix(run, []byte("."))
+	// At either end, two colons belong to the address, but one or three leave one over.
 	if byteAt(run, 0) == ':' && (byteAt(run, 1) != ':' || byteAt(run, 2) == ':') {
 		run = run[1:]
 	}
@@ -81,7 +84,7 @@ func ipv6In(run []byte) netip.Addr {
 	return addr
 }
 
-// isHardwareID reports whether run is eight pairs of digits: an EUI-64 or a WWN.
+// isHardwareID reports whether run is eight pairs of hex digits, as an EUI-64 or a WWN is written.
 func isHardwareID(run []byte) bool {
 	for i := 2; i < len(run); i += 3 {
 		if run[i] != ':' {

@@ -5,10 +5,16 @@ import (
 	"math/bits"
 )
 
-// Most of a log cannot be an address, and the spacing of its dots and colons
-// shows that without a branch for each byte. An anchor is a dot or colon spaced
-// as the first one of an address would be; only anchors get a closer look.
+// Most of a log cannot be an address, and the spacing of its dots and colons shows that
+// without a branch for each byte. Each 64 bytes become two bit masks, of dots and of colons.
+// Shifting and combining them finds the anchors: the dots and colons that are spaced as the
+// first one of an address would be. Only the text around an anchor gets a closer look.
+//
+//	text     at 10:11:12 from 198.51.100.7 to a.example
+//	marks         :  :           .  .   .      .
+//	anchors                      ^
 
+// stride is the number of bytes that one mask covers.
 const stride = 64
 
 // marks has a bit for each dot and each colon in one stride of text.
@@ -34,15 +40,16 @@ func markStride(text []byte) (m marks) {
 // ASCII character c.
 func equalBytes(word uint64, c byte) uint64 {
 	const ones, low7, gather = 0x0101010101010101, 0x7f7f7f7f7f7f7f7f, 0x0002040810204081
-	differs := (word&low7 ^ ones*uint64(c)) + low7 | word
-	return (^differs &^ low7) * gather & (0xff << 56)
+	differs := (word&low7 ^ ones*uint64(c)) + low7 | word // The top bit is set in each byte that is not c.
+	return (^differs &^ low7) * gather & (0xff << 56)     // The product gathers those bits in its top byte.
 }
 
-// ahead returns the marks that lie n bytes further on.
+// ahead shifts a stride's mask so that each bit tells of the byte n further on, which may be in the next stride.
 func ahead(this, next uint64, n uint) uint64 { return this>>n | next<<(64-n) }
 
-// anchors returns the dots that begin a run of three, and the colons that are
-// doubled or begin a run of four. A time of day after a date has only three.
+// anchors returns the dots that begin a run of three, with one to three bytes between each
+// and the next. It also returns the colons that are doubled, or that begin a run of four with
+// one to four bytes between them. A time of day after a date has only three.
 func anchors(this, next marks) (dots, colons uint64) {
 	dots, nextDots := this.dots, next.dots
 	for range 2 {

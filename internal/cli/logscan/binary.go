@@ -2,10 +2,10 @@ package logscan
 
 import "bytes"
 
-// FirstBinary returns how many lines of text come before the first that is UTF-16
-// or binary data, in which no address could be found, or -1. Such a line has NUL
-// bytes in three places or more. One run of them is the hole that a crash or a
-// rotation leaves in a log, and hides nothing.
+// FirstBinary returns how many lines of text come before the first that is UTF-16 or binary
+// data, or -1 if there is none. No address could be found in such a line. It is recognized by
+// having NUL bytes in three places or more. A single run of them is only the hole that a crash
+// or a rotation leaves in a log, and hides nothing.
 func FirstBinary(text []byte) int {
 	for at := 0; ; {
 		skip := bytes.IndexByte(text[at:], 0)

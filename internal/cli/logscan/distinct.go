@@ -6,8 +6,8 @@ import (
 	"net/netip"
 )
 
-// Distinct drops the hits that are second readings of the same bytes: as
-// written and percent-decoded, or with and without a label=.
+// Distinct drops the hits that are second readings of the same bytes. Those arise when a value
+// is read both as written and percent-decoded, or a mailbox both with and without a "label=".
 func Distinct(hits iter.Seq[Hit]) iter.Seq[Hit] { return withoutRereadings(withoutLabelled(hits)) }
 
 // withoutLabelled drops from=joe@mail.example if joe@mail.example follows.
@@ -27,6 +27,7 @@ func withoutLabelled(hits iter.Seq[Hit]) iter.Seq[Hit] {
 	}
 }
 
+// isLabelled reports whether hit is the same text as bare, with a label before it.
 func isLabelled(hit, bare Hit) bool {
 	if len(bare.Name) == 0 || bare.At >= hit.At+len(hit.Name) {
 		return false
@@ -42,10 +43,13 @@ func withoutRereadings(hits iter.Seq[Hit]) iter.Seq[Hit] {
 		name string
 	}
 	return func(yield func(Hit) bool) {
-		decoded, valueEnd := map[text]bool{}, 0 // of the latest value
+		// These are the hits of the latest encoded value, and where that value ends.
+		decoded := map[text]bool{}
+		valueEnd := 0
 		for hit := range hits {
 			if hit.decodedEnd > valueEnd {
-				decoded, valueEnd = map[text]bool{}, hit.decodedEnd
+				decoded = map[text]bool{}
+				valueEnd = hit.decodedEnd
 			}
 			if hit.decodedEnd > 0 {
 				decoded[text{hit.Addr, string(hit.Name)}] = true

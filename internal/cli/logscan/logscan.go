@@ -1,4 +1,5 @@
-// Package logscan finds what a log names that is on a blocklist.
+// Package logscan finds the addresses and names in a log that are on a blocklist.
+// It knows no log format, and goes only by the shape of the text around each one.
 //
 // There are three searches: for addresses, for names, and for both inside percent-encoded
 // values. Each yields its hits as it goes, and the three streams are merged. So a scan
@@ -71,7 +72,8 @@ func (h Hit) comesBefore(other Hit) bool {
 func listedNames(text []byte, set Set) iter.Seq[Hit] {
 	return func(yield func(Hit) bool) {
 		for at, name := range names(text) {
-			if set.ContainsText(name) && !isAllowedAfterLabel(set, name) && !yield(Hit{Name: name, At: at}) {
+			listed := set.ContainsText(name) && !isAllowedAfterLabel(set, name)
+			if listed && !yield(Hit{Name: name, At: at}) {
 				return
 			}
 		}

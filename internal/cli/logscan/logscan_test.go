@@ -36,9 +36,10 @@ func finds(text string, wantNames bool) (found []string) {
 const v4, v6 = "198.51.100.7", "2001:db8::1"
 
 var addressCases = map[string]string{
-	`198.51.100.7 - - [03/Mar/2026:10:11:12 +0000] "GET / HTTP/1.1" 200 5 "-" "Mozilla/5.0 Chrome/120.0.0.0 Safari/537.36"`: v4,
-	`2001:db8::1 - - [03/Mar/2026:10:11:12 +0000] "GET /a.b.c.d HTTP/2.0"`:                                                  v6,
-	`Mar  3 10:11:12 web sshd[7]: Failed password for root from 198.51.100.7 port 4242 ssh2`:                                v4,
+	`198.51.100.7 - - [03/Mar/2026:10:11:12 +0000] "GET / HTTP/1.1" 200 5 "-" ` +
+		`"Mozilla/5.0 Chrome/120.0.0.0 Safari/537.36"`: v4,
+	`2001:db8::1 - - [03/Mar/2026:10:11:12 +0000] "GET /a.b.c.d HTTP/2.0"`:                   v6,
+	`Mar  3 10:11:12 web sshd[7]: Failed password for root from 198.51.100.7 port 4242 ssh2`: v4,
 
 	`{"ip":"198.51.100.7","via":["203.0.113.9"]}`:       v4 + " 203.0.113.9",
 	`{"msg":"peer\n198.51.100.7\t2001:db8::1"}`:         v4 + " " + v6,
@@ -208,9 +209,11 @@ func TestFindsEveryFormOfRandomAddresses(t *testing.T) {
 		}
 		six, four := netip.AddrFrom16(raw), netip.AddrFrom4([4]byte(raw[:4]))
 		for _, text := range []string{six.String(), six.StringExpanded(), four.String()} {
-			line := strings.Repeat(" ", random.IntN(stride)) + strings.Replace(frames[random.IntN(len(frames))], "X", text, 1)
+			line := strings.Repeat(" ", random.IntN(stride))
+			line += strings.Replace(frames[random.IntN(len(frames))], "X", text, 1)
 			want := netip.MustParseAddr(text).Unmap().String()
-			if got := finds(line, false); !slices.Equal(got, []string{want}) && !isHardwareID([]byte(text)) && text != "::" {
+			ignored := isHardwareID([]byte(text)) || text == "::"
+			if got := finds(line, false); !slices.Equal(got, []string{want}) && !ignored {
 				t.Fatalf("%q: found %q", line, got)
 			}
 			if query := "?q=" + url.QueryEscape("a "+text); !slices.Equal(finds(query, false), finds(text, false)) {
@@ -226,7 +229,10 @@ func TestLongRunsFindNothing(t *testing.T) {
 	if testing.Short() {
 		size = 1 << 12
 	}
-	for _, unit := range []string{"1.", ":", "1:", ".", "1.1.1.1-a.", "a1.1.1.1/", "a.1+", ".@", "1;", "é.1", "a::g", "%1.1.1.1.1.1", "%3A", "%25", "25%", " a/1.1.1.1"} {
+	for _, unit := range []string{
+		"1.", ":", "1:", ".", "1.1.1.1-a.", "a1.1.1.1/", "a.1+", ".@", "1;", "é.1", "a::g",
+		"%1.1.1.1.1.1", "%3A", "%25", "25%", " a/1.1.1.1",
+	} {
 		if got := finds(strings.Repeat(unit, size/len(unit))+".x", false); len(got) > 1 {
 			t.Errorf("a run of %q has addresses %q", unit, got[:2])
 		}
@@ -234,8 +240,26 @@ func TestLongRunsFindNothing(t *testing.T) {
 	}
 }
 
-// FuzzScan holds the search for anchors to trying every dot and colon, and a
-// scan of the whole text to scans of its lines.
+// addressesAtEveryMark is the model for the search by anchors: it tries every dot and colon.
+func addressesAtEveryMark(text []byte) (found []string) {
+	ipv6End := 0
+	for i, c := range text {
+		var addr netip.Addr
+		if c == '.' {
+			if quad, from, to := quadAt(text, i); quad.IsValid() && !isVersion(text, from, to, quad) {
+				addr = quad
+			}
+		} else if c == ':' && i >= ipv6End {
+			addr, ipv6End = ipv6At(text, i)
+		}
+		if addr.IsValid() {
+			found = append(found, addr.String())
+		}
+	}
+	return found
+}
+
+// FuzzScan checks that the anchors miss no address, and that a scan of the whole text agrees with scans of its lines.
 func FuzzScan(f *testing.F) {
 	for _, cases := range []map[string]string{addressCases, nameCases} {
 		for line := range cases {
@@ -243,23 +267,11 @@ func FuzzScan(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		var everywhere, got []string
+		var got []string
 		for hit := range new(addressSearch).listed([]byte(text), everything{}) {
 			got = append(got, hit.Addr.String())
 		}
-		for i, end, raw := 0, 0, []byte(text); i < len(raw); i++ {
-			var addr netip.Addr
-			if raw[i] == '.' {
-				if quad, from, to := quadAt(raw, i); quad.IsValid() && !isVersion(raw, from, to, quad) {
-					addr = quad
-				}
-			} else if raw[i] == ':' && i >= end {
-				addr, end = ipv6At(raw, i)
-			}
-			if addr.IsValid() {
-				everywhere = append(everywhere, addr.String())
-			}
-		}
+		everywhere := addressesAtEveryMark([]byte(text))
 		slices.Sort(got)
 		slices.Sort(everywhere)
 		if !slices.Equal(slices.Compact(got), slices.Compact(everywhere)) {

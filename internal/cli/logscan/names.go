@@ -10,8 +10,7 @@ import (
 	"github.com/bloomline/bloomline/internal/parse/domain"
 )
 
-// maxMailbox bounds the part before the @. The standard's 64 bytes are often
-// passed by bounce addresses.
+// maxMailbox limits the part before the @. Bounce addresses often exceed the standard's 64 bytes.
 const maxMailbox = 256
 
 var (
@@ -31,46 +30,73 @@ func names(text []byte) iter.Seq2[int, []byte] {
 			dot += end
 			start := end + nameStart(text[end:], dot-end, labelByte)
 			end = hostEnd(text, dot)
-			if byteAt(text, end) == '@' || bytes.HasPrefix(text[end:], []byte("%40")) || byteAt(text, end) == '+' && isMailbox(text, end) {
-				continue // first.last@ is no host
+			// In first.last@ and first.last+tag@, the dot is not a host's.
+			if startsWithAtSign(text[end:]) || byteAt(text, end) == '+' && isMailbox(text, end) {
+				continue
 			}
 			start, stop := trimHost(text, start, end)
-			if start == stop {
+			var more bool
+			switch sign := atSignBefore(text, start); {
+			case start == stop:
 				continue
+			case sign < 0:
+				more = yield(start, text[start:stop])
+			default:
+				more = yieldMailboxes(text, sign, start, stop, yield)
 			}
-			sign := start - 1
-			if bytes.HasSuffix(text[:start], []byte("%40")) { // as in a URL's query
-				sign = start - len("%40")
-			} else if byteAt(text, sign) != '@' {
-				if !yield(start, text[start:stop]) {
-					return
-				}
-				continue
-			}
-			for from := range mailboxStarts(text, sign) {
-				name := text[from:stop]
-				if from > sign {
-					name = text[start:stop]
-				} else if text[sign] == '%' {
-					name = slices.Concat(text[from:sign], []byte("@"), text[start:stop])
-				}
-				if !yield(from, name) {
-					return
-				}
+			if !more {
+				return
 			}
 		}
 	}
 }
 
-// isAllowedAfterLabel reports whether name is a label and an allowed mailbox at a
-// listed domain. Read as one mailbox, from=joe@mail.example would be listed.
+// encodedAtSign is an @ as a URL's query has it.
+const encodedAtSign = "%40"
+
+func startsWithAtSign(text []byte) bool {
+	return byteAt(text, 0) == '@' || bytes.HasPrefix(text, []byte(encodedAtSign))
+}
+
+// atSignBefore returns the offset of the @ that ends at offset i, or -1 if there is none.
+func atSignBefore(text []byte, i int) int {
+	if bytes.HasSuffix(text[:i], []byte(encodedAtSign)) {
+		return i - len(encodedAtSign)
+	}
+	if byteAt(text, i-1) == '@' {
+		return i - 1
+	}
+	return -1
+}
+
+// yieldMailboxes yields each reading of the e-mail address that has its @ at offset
+// sign and its host in text[start:stop]. It returns false as soon as yield does.
+func yieldMailboxes(text []byte, sign, start, stop int, yield func(int, []byte) bool) bool {
+	host := text[start:stop]
+	for from := range mailboxStarts(text, sign) {
+		name := text[from:stop]
+		if from > sign {
+			name = host
+		} else if text[sign] == '%' {
+			name = slices.Concat(text[from:sign], []byte("@"), host)
+		}
+		if !yield(from, name) {
+			return false
+		}
+	}
+	return true
+}
+
+// isAllowedAfterLabel reports whether name is a label and then an allowed mailbox at a listed
+// domain. If mail.example is listed with an exception for joe@mail.example, then
+// from=joe@mail.example must not be reported as a different mailbox at that domain.
 func isAllowedAfterLabel(set Set, name []byte) bool {
 	label := bytes.LastIndexByte(name, '=')
 	return label >= 0 && !set.ContainsText(bytes.TrimLeft(name[label+1:], "'.")) &&
 		set.ContainsText(name[bytes.LastIndexByte(name, '@')+1:])
 }
 
-// isMailbox reports whether the word that goes on at offset i ends in an @.
+// isMailbox reports whether the word that continues at offset i ends in an @.
 func isMailbox(text []byte, i int) bool {
 	near := text[:min(i+maxMailbox, len(text))]
 	return byteAt(text, nameEnd(near, i, mailboxByte)) == '@'
@@ -79,7 +105,8 @@ func isMailbox(text []byte, i int) bool {
 // trimHost drops punctuation, an escape and tcpdump's .port from
 // text[start:end]. It returns an empty span unless a name with a dot is left.
 func trimHost(text []byte, start, end int) (int, int) {
-	for start = min(skipEscape(text, start), end); start < end && (text[start] == '.' || text[start] == '-'); {
+	start = min(skipEscape(text, start), end)
+	for start < end && (text[start] == '.' || text[start] == '-') {
 		start++
 	}
 	host := text[start:end]
@@ -95,9 +122,9 @@ func trimHost(text []byte, start, end int) (int, int) {
 	return start, start + len(host)
 }
 
-// mailboxStarts yields each offset where the address with its @ at the given
-// offset may begin. There can be several, since = both belongs in a mailbox
-// and ends a label (from=joe@mail.example). With no mailbox it yields the host.
+// mailboxStarts yields each offset where an e-mail address may begin, given the offset of
+// its @. There can be several, since "=" may be part of a mailbox or may end a label, as in
+// from=joe@mail.example. If nothing stands before the @, it yields the offset after it.
 func mailboxStarts(text []byte, at int) iter.Seq[int] {
 	return func(yield func(int) bool) {
 		floor := max(at-maxMailbox, 0)
@@ -110,7 +137,8 @@ func mailboxStarts(text []byte, at int) iter.Seq[int] {
 			if start == at {
 				break
 			}
-			if found = true; !yield(start) {
+			found = true
+			if !yield(start) {
 				return
 			}
 			label := bytes.IndexByte(text[start:at], '=')
@@ -128,7 +156,8 @@ func mailboxStarts(text []byte, at int) iter.Seq[int] {
 // nameStart is c.start, with the letters of every script as further members.
 func nameStart(text []byte, i int, c *class) int {
 	for {
-		if i = c.start(text, i); byteAt(text, i-1) < utf8.RuneSelf {
+		i = c.start(text, i)
+		if byteAt(text, i-1) < utf8.RuneSelf {
 			return i
 		}
 		r, size := utf8.DecodeLastRune(text[:i])
@@ -153,7 +182,8 @@ func hostEnd(text []byte, i int) int {
 // nameEnd is c.end, with the letters of every script as further members.
 func nameEnd(text []byte, i int, c *class) int {
 	for {
-		if i = c.end(text, i); byteAt(text, i) < utf8.RuneSelf {
+		i = c.end(text, i)
+		if byteAt(text, i) < utf8.RuneSelf {
 			return i
 		}
 		r, size := utf8.DecodeRune(text[i:])

@@ -20,11 +20,15 @@ func encodedValues(text []byte) iter.Seq2[int, []byte] {
 				return
 			}
 			at += skip + 1
-			if c, _ := hexByte(text[at:]); c == ':' || c == '.' || c == '%' || wordByte[c] {
-				start := valueByte.start(text, at)
-				if at = valueByte.end(text, at); !yield(start, text[start:at]) {
-					return
-				}
+			c, _ := hexByte(text[at:])
+			mayHide := c == ':' || c == '.' || c == '%' || wordByte[c]
+			if !mayHide {
+				continue
+			}
+			start := valueByte.start(text, at)
+			at = valueByte.end(text, at)
+			if !yield(start, text[start:at]) {
+				return
 			}
 		}
 	}
@@ -40,7 +44,8 @@ func appendDecoded(dst, text []byte) []byte {
 			if !ok {
 				break
 			}
-			c, i = decoded, i+2
+			c = decoded
+			i += 2
 		}
 		dst = append(dst, c)
 	}

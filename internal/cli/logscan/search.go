@@ -14,7 +14,7 @@ type addressSearch struct {
 	anchors []int
 	ipv6End int // where the last run of colons that was read ends
 
-	// The batch.
+	// These describe the current batch, with one element for each address.
 	addrs  []netip.Addr
 	places []place
 	found  []bool
@@ -52,7 +52,8 @@ func (s *addressSearch) listed(text []byte, set Set) iter.Seq[Hit] {
 // and returns how many of them are listed. An address may reach past the window.
 func (s *addressSearch) lookUpWindow(text []byte, from int, set Set) int {
 	s.anchors = appendAnchors(s.anchors[:0], text, from, min(from+window, len(text)))
-	s.addrs, s.places = s.addrs[:0], s.places[:0]
+	s.addrs = s.addrs[:0]
+	s.places = s.places[:0]
 	for _, anchor := range s.anchors {
 		var addr netip.Addr
 		at := place{anchor: anchor}
@@ -62,7 +63,8 @@ func (s *addressSearch) lookUpWindow(text []byte, from int, set Set) int {
 			addr, s.ipv6End = ipv6At(text, anchor)
 		}
 		if addr.IsValid() {
-			s.addrs, s.places = append(s.addrs, addr), append(s.places, at)
+			s.addrs = append(s.addrs, addr)
+			s.places = append(s.places, at)
 		}
 	}
 	if len(s.addrs) == 0 {

@@ -5,7 +5,7 @@ import (
 	"net/netip"
 )
 
-// maxAgent bounds the look back for the start of a user agent.
+// maxAgent is how far back the start of a user agent is looked for.
 const maxAgent = 512
 
 // isVersion reports whether the dotted quad text[start:end] is introduced as a
@@ -15,20 +15,28 @@ func isVersion(text []byte, start, end int, quad netip.Addr) bool {
 		return !hasPort(text[end:]) && isProduct(before, quad)
 	}
 	label := labelBefore(text[:start])
-	isLabel := hasSuffixFold(label, "version") || isWord(label, "rv") || isWord(label, "ver") || bytes.HasSuffix(label, []byte(";v"))
+	isLabel := hasSuffixFold(label, "version") || isWord(label, "rv") || isWord(label, "ver") ||
+		bytes.HasSuffix(label, []byte(";v"))
 	if !isLabel || hasPort(text[end:]) {
 		return false
 	}
-	// Without a sign, the word may be a user's name or the end of a path.
+	if bytes.ContainsAny(text[len(label):start], ":=") {
+		return true
+	}
+	// Without a colon or an equals sign, the word may be a user's name or the end of a path.
 	_, inPath := cutSlash(label[:productByte.start(label, len(label))])
-	return bytes.ContainsAny(text[len(label):start], ":=") || !inPath && isRelease(quad)
+	return !inPath && isRelease(quad)
 }
 
+// hasPort reports whether the text after a dotted quad begins with a port or a prefix length.
 func hasPort(after []byte) bool {
-	return (byteAt(after, 0) == ':' || byteAt(after, 0) == '/') && digit.at(after, 1) || bytes.HasPrefix(after, []byte(" port "))
+	if c := byteAt(after, 0); c == ':' || c == '/' {
+		return digit.at(after, 1)
+	}
+	return bytes.HasPrefix(after, []byte(" port "))
 }
 
-// isRelease reports whether quad has numbers as small as a release's, as one address in 512 does.
+// isRelease reports whether quad's numbers are as small as a release's. That is so for one address in 512.
 func isRelease(quad netip.Addr) bool {
 	numbers := quad.As4()
 	return max(numbers[1], numbers[2], numbers[3]) < 32
@@ -45,13 +53,15 @@ func cutSlash(text []byte) (before []byte, found bool) {
 	return text, false
 }
 
-// isProduct reports whether text ends in the name of a program whose version is
-// quad. A missed address is the worse error, so that takes evidence: users,
-// hosts and folders also come before a slash, with or without capitals.
+// isProduct reports whether text ends in the name of a program whose version is quad. Users,
+// hosts and folders also come before a slash, with or without capitals. Since a missed address
+// is the worse error, this needs evidence: a well-known name, or a place in a user agent.
 func isProduct(text []byte, quad netip.Addr) bool {
 	start := min(skipEscape(text, productByte.start(text, len(text))), len(text))
 	before, name := text[:start], text[start:]
-	if _, inPath := cutSlash(before); inPath || !letter.at(name, digit.end(name, 0)) {
+	_, inPath := cutSlash(before)
+	hasLetter := letter.at(name, digit.end(name, 0)) // Digits may come first, as in 360Browser.
+	if inPath || !hasLetter {
 		return false
 	}
 	return isRelease(quad) && isWellKnown(name) || !isPlace(name) && inUserAgent(before)
@@ -73,7 +83,8 @@ func isPlace(name []byte) bool {
 	case "tcp", "udp", "ip", "ip4", "localhost", "TCP", "UDP", "IP", "TLS", "SIP", "PJSIP", "DIRECT", "CARP":
 		return true
 	}
-	isHost := bytes.IndexByte(name, '.') >= 0 && !hasCapital(name) && !bytes.HasPrefix(name, []byte("com.")) // as apps are named
+	isApp := bytes.HasPrefix(name, []byte("com.")) // as in com.example.app
+	isHost := bytes.IndexByte(name, '.') >= 0 && !hasCapital(name) && !isApp
 	isRoute := constByte.end(name, 0) == len(name) && bytes.IndexByte(name, '_') >= 0
 	return isHost || isRoute
 }
@@ -85,7 +96,7 @@ func inUserAgent(text []byte) bool {
 	before, field := text[:start], text[start:]
 	labelled := isAgentLabel(labelBefore(before))
 	if followsReferrer(before) || labelled && bytes.HasSuffix(before, []byte(`"`)) {
-		return true // the closing quote is still to come
+		return true // The closing quote is still to come.
 	}
 	for _, opening := range []string{"Mozilla", "User-Agent:"} {
 		if at := bytes.LastIndex(field, []byte(opening)); at >= 0 {
@@ -110,7 +121,7 @@ func followsReferrer(text []byte) bool {
 	start := bytes.LastIndexAny(text, "\" \n") + 1
 	referrer := text[start:]
 	if byteAt(text, start-1) != '"' {
-		return len(referrer) > maxAgent/2 // only a URL is so long that its quote is out of sight
+		return len(referrer) > maxAgent/2 // Only a URL is so long that its opening quote is out of reach.
 	}
 	return len(referrer) == 0 || string(referrer) == "-" || bytes.Contains(referrer, []byte("://"))
 }
@@ -139,7 +150,7 @@ func hasFieldEnd(text []byte) bool {
 	return depth < 0
 }
 
-// labelBefore drops what parts a label from its value.
+// labelBefore drops the quotes, signs and spaces that separate a label from its value.
 func labelBefore(text []byte) []byte { return text[:assignByte.start(text, len(text))] }
 
 // isWord reports whether the letters that text ends in are word.

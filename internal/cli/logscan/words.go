@@ -81,11 +81,14 @@ func skipEscape(text []byte, i int) int {
 			return i + 2
 		}
 	case '#':
-		if code := string(text[i:min(i+3, len(text))]); (code == "011" || code == "012" || code == "015") && byteAt(text, i+3) != '.' {
+		code := string(text[i:min(i+3, len(text))])
+		isTabOrLineEnd := code == "011" || code == "012" || code == "015"
+		if isTabOrLineEnd && byteAt(text, i+3) != '.' {
 			return i + 3
 		}
 	case '[', ';':
-		if end := digit.end(text, i); byteAt(text, end) == 'm' && bytes.HasSuffix(text[:colourByte.start(text, i)], []byte("\x1b[")) {
+		end := digit.end(text, i)
+		if byteAt(text, end) == 'm' && bytes.HasSuffix(text[:colourByte.start(text, i)], []byte("\x1b[")) {
 			return end + 1
 		}
 	}

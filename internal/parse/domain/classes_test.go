@@ -25,7 +25,8 @@ func FuzzIsPlain(f *testing.F) {
 		f.Add(name)
 	}
 	f.Fuzz(func(t *testing.T, name string) {
-		if folded, err := Entry(new(Buffer), []byte(name)); IsPlain(name) && (err != nil || string(folded) != name) {
+		folded, err := Entry(new(Buffer), []byte(name))
+		if IsPlain(name) && (err != nil || string(folded) != name) {
 			t.Errorf("%q gives %q, %v", name, folded, err)
 		}
 	})

@@ -1,5 +1,10 @@
-// Package domain brings domains and e-mail addresses to the one form in which a
-// blocklist stores and compares them.
+// Package domain converts domains and e-mail addresses to the one form in which a
+// blocklist stores and compares them. This is called folding:
+//
+//	WWW.Bücher.example.  becomes  www.xn--bcher-kva.example
+//	Joe@Mail.Example     becomes  joe@mail.example
+//
+// Fold serves lookups, and accepts anything. Entry serves lists, and refuses malformed names.
 package domain
 
 import (
@@ -23,10 +28,10 @@ const (
 // Buffer holds a folded name, so that ASCII names need no allocation.
 type Buffer [maxMailbox + 2]byte
 
-// Fold returns name in lower case, with its domain in Punycode and without a
-// final dot. It refuses nothing, since a malformed name under a listed domain is
-// still under it. Of a name that is too long it keeps the end, which is longer
-// than any entry. The result may share memory with name or buf.
+// Fold returns name in lower case, with its domain in Punycode and without a final dot.
+// It refuses nothing, since a malformed name under a listed domain is still under that domain.
+// If a name is too long, Fold keeps its end, which is still longer than any entry. The result
+// may share memory with name or buf.
 func Fold(buf *Buffer, name []byte) []byte {
 	seen := classesIn(name)
 	if seen&international != 0 {
@@ -45,7 +50,8 @@ func Fold(buf *Buffer, name []byte) []byte {
 	return buf[:len(name)]
 }
 
-// classesIn has international if name has such a byte, and upper if it may have a capital.
+// classesIn tells what folding a name needs, and reads it eight bytes at a time. The result has
+// the bit international if a byte is not ASCII, and the bit upper if there may be a capital.
 func classesIn(name []byte) (seen byte) {
 	if len(name) < 8 {
 		for _, c := range name {
@@ -60,7 +66,8 @@ func classesIn(name []byte) (seen byte) {
 	capital := capitals(all)
 	for ; len(name) > 8; name = name[8:] {
 		word := binary.LittleEndian.Uint64(name)
-		all, capital = all|word, capital|capitals(word)
+		all |= word
+		capital |= capitals(word)
 	}
 	switch {
 	case all&(0x80*each) != 0:
@@ -71,7 +78,7 @@ func classesIn(name []byte) (seen byte) {
 	return 0
 }
 
-// Bits of class. Setting upper's bit in a capital letter gives the small one.
+// These are the bits in the table class. upper is also the bit that turns a capital letter into the small one.
 const (
 	inLabel       = 0x01
 	upper         = 0x20
@@ -92,10 +99,10 @@ var class = func() (class [256]byte) {
 	return class
 }()
 
-// Domain returns the domain of a mailbox, or name itself if it is none.
+// Domain returns the domain of a mailbox, or name itself if it is not a mailbox.
 func Domain(name []byte) []byte {
 	for {
-		at := bytes.IndexByte(name, '@') // vectorised, unlike LastIndexByte
+		at := bytes.IndexByte(name, '@') // Unlike LastIndexByte, this uses vector instructions.
 		if at < 0 {
 			return name
 		}
@@ -103,8 +110,8 @@ func Domain(name []byte) []byte {
 	}
 }
 
-// Narrowest returns the first two of the entries that would cover a folded name:
-// a mailbox, its domain, and each Parent of that. Either sort can be left out.
+// Narrowest returns the first two of the entries that would cover a folded name. Those are the
+// mailbox, its domain, and then each Parent of that. The flags say which sorts of entry to consider.
 func Narrowest(name []byte, mailboxes, domains bool) (first, second []byte) {
 	if !domains {
 		return name, nil
@@ -116,7 +123,7 @@ func Narrowest(name []byte, mailboxes, domains bool) (first, second []byte) {
 	return domain, Parent(domain)
 }
 
-// Parent returns the domain above a domain. It is empty at the end.
+// Parent returns a domain without its first label. That is empty for a top-level domain.
 func Parent(domain []byte) []byte {
 	if len(domain) > 0 {
 		if dot := bytes.IndexByte(domain, '.'); dot >= 0 {
@@ -126,11 +133,11 @@ func Parent(domain []byte) []byte {
 	return nil
 }
 
-// IsMailbox tells a mailbox from a domain.
+// IsMailbox reports whether name is an e-mail address, and not a domain.
 func IsMailbox(name []byte) bool { return bytes.IndexByte(name, '@') >= 0 }
 
-// IsPlain is a quick test for most domains that can be entries: short, folded, of
-// several labels, and ending in one of two letters or more.
+// IsPlain is a quick test that passes most valid domains. It passes those that are short,
+// already folded and of several labels, with a last label of two or more bytes that begins with a letter.
 func IsPlain(name string) bool {
 	start := 0 // of the last label
 	for i := range len(name) {

@@ -68,18 +68,18 @@ func foldInternational(name string) []byte {
 	at := strings.LastIndexByte(name, '@') + 1
 	local, domain := name[:at], name[at:]
 	if len(domain) > maxInternational {
-		domain = strings.Map(dropInvisible, domain) // or they could push a listed domain out
+		domain = strings.Map(dropInvisible, domain) // Otherwise they could push a listed domain past the limit.
 	}
 	if len(domain) > maxInternational {
 		domain = domain[len(domain)-maxInternational:]
 	}
-	domain, _ = toASCII(domain) // a domain above the invalid label may be listed
+	domain, _ = toASCII(domain) // Even if a label is invalid, a domain above it may be listed.
 	return []byte(normalize(strings.Map(toLower, local)) + domain)
 }
 
 // toASCII returns a domain in Punycode, whether it is valid or not.
 func toASCII(domain string) (ascii string, valid bool) {
-	domain = strings.ReplaceAll(domain, "ẞ", "ss") // from Unicode 15.1 on, it maps to ß
+	domain = strings.ReplaceAll(domain, "ẞ", "ss") // From Unicode 15.1 on, it would map to ß.
 	if !strings.ContainsFunc(domain, isForbidden) {
 		mapped, err := profile.ToUnicode(domain)
 		return encodeLabels(mapped), err == nil
@@ -88,7 +88,7 @@ func toASCII(domain string) (ascii string, valid bool) {
 	for _, r := range domain {
 		mapped.WriteString(mapCharacter(r))
 	}
-	decoded, _ := idna.Punycode.ToUnicode(normalize(mapped.String())) // it is invalid anyway
+	decoded, _ := idna.Punycode.ToUnicode(normalize(mapped.String())) // The name is invalid anyway.
 	return encodeLabels(decoded), false
 }
 
@@ -97,7 +97,7 @@ func mapCharacter(r rune) string {
 	if isForbidden(r) {
 		return string(r)
 	}
-	mapped, _ := profile.ToUnicode(string(r)) // a mark is invalid on its own, but is still mapped
+	mapped, _ := profile.ToUnicode(string(r)) // A mark is invalid on its own, but is still mapped.
 	return mapped
 }
 

@@ -9,6 +9,9 @@ import (
 // Punycode (RFC 3492) writes a label's ASCII characters, then says how to insert the others, lowest
 // first. Each insertion is one number: how many pairs of a character and a position to skip.
 // The numbers are in base 36, with a bias that adapts to how large the earlier ones were.
+//
+// For example, bücher becomes xn--bcher-kva. "kva" is 745: ü is 124 past the first character
+// beyond ASCII, each of those could go in 6 positions, and ü goes in position 1.
 const (
 	punyBase       = 36
 	punyDigits     = "abcdefghijklmnopqrstuvwxyz0123456789"
@@ -41,7 +44,8 @@ func appendLabel(out []byte, label string) []byte {
 	if len(others) == 0 {
 		return append(out, label...)
 	}
-	out = append(append(out, "xn--"...), ascii...)
+	out = append(out, "xn--"...)
+	out = append(out, ascii...)
 	if len(ascii) > 0 {
 		out = append(out, '-')
 	}

@@ -46,7 +46,8 @@ func write(dir string) error {
 	if err := os.WriteFile(filepath.Join(dir, "blocked.txt"), blocked.Bytes(), 0o666); err != nil {
 		return err
 	}
-	fmt.Printf("Wrote %d blocked addresses and %d visitors, %d of them blocked, to %s.\n", listed, visitors, listedVisits, dir)
+	fmt.Printf("Wrote %d blocked addresses and %d visitors, %d of them blocked, to %s.\n",
+		listed, visitors, listedVisits, dir)
 	return os.WriteFile(filepath.Join(dir, "visitors.txt"), visits.Bytes(), 0o666)
 }
 

@@ -15,7 +15,7 @@ import (
 //go:embed testdata
 var files embed.FS
 
-// Names are those of the dumps: five layers, one full non-scaling layer, and one nearly empty.
+// Names lists the dumps. They have five layers, one full non-scaling layer, and one nearly empty layer.
 var Names = []string{"grown", "nonscaling", "sparse"}
 
 // Chunk is one reply to BF.SCANDUMP.

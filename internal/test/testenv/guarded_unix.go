@@ -10,8 +10,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Guarded returns n zero values that touch an unreadable page, at their end or
-// at their start.
+// Guarded returns n zero values that border on an unreadable page, at their end or at
+// their start. Assembly code that reads or writes past that border then crashes the test.
 func Guarded[T any](t testing.TB, n int, atEnd bool) []T {
 	t.Helper()
 	var value T

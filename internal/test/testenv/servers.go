@@ -52,8 +52,8 @@ func AwaitListener(t testing.TB, addr string) {
 	})
 }
 
-// Serve starts the server that command makes, and waits until it logs ready. Another
-// process may take a free port first, so command is called again if one was in use.
+// Serve starts the server that command makes, and waits until it logs a line with the text ready.
+// Another process may take a free port first, so command is called again if its port was in use.
 func Serve(t testing.TB, ready string, command func() *exec.Cmd) *exec.Cmd {
 	t.Helper()
 	for attempt := 1; ; attempt++ {
@@ -87,7 +87,9 @@ func RedisLike(t testing.TB, program string, args ...string) (addr string, cmd *
 	cmd = Serve(t, "Ready to accept connections", func() *exec.Cmd {
 		port, bus := strconv.Itoa(FreePort(t)), strconv.Itoa(FreePort(t))
 		addr = "127.0.0.1:" + port
-		base := []string{"--bind", "127.0.0.1", "--port", port, "--cluster-port", bus, "--save", "", "--dir", t.TempDir()}
+		base := []string{
+			"--bind", "127.0.0.1", "--port", port, "--cluster-port", bus, "--save", "", "--dir", t.TempDir(),
+		}
 		return exec.Command(Tool(t, program), append(base, args...)...)
 	})
 	return addr, cmd

@@ -1,5 +1,5 @@
-// Package testenv gives tests what lies outside the checkout, and records each
-// test that is skipped for want of it.
+// Package testenv has the helpers that many packages' tests share. It finds programs and data
+// outside the checkout, starts servers, and records each test that is skipped because something is missing.
 package testenv
 
 import (
@@ -39,8 +39,8 @@ func SkipIfShort(t testing.TB) {
 // Emulated reports whether `make test` is running the tests under qemu.
 func Emulated() bool { return os.Getenv("BLOOMLINE_EMULATED") != "" }
 
-// CatchesBusErrors skips the rest of a test where qemu gives such a fault no
-// address, so that Go takes it for a nil pointer.
+// CatchesBusErrors skips the rest of a test on a system where a bus error cannot be caught.
+// qemu for arm64 reports no address for one, so Go takes it for a nil pointer.
 func CatchesBusErrors(t testing.TB) {
 	if Emulated() && runtime.GOARCH == "arm64" {
 		t.Skip("the emulator drops a bus error's address")

@@ -6,7 +6,7 @@ import (
 	"testing"
 )
 
-// SmallDisk returns a folder on a tmpfs of so many bytes, which takes root.
+// SmallDisk returns a folder on a tmpfs of the given size in bytes. Mounting it needs root.
 func SmallDisk(t testing.TB, size int) string {
 	t.Helper()
 	folder := t.TempDir()

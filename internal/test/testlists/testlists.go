@@ -1,5 +1,5 @@
-// Package testlists gives tests and benchmarks the networks of the real lists,
-// by a reading too simple to share a mistake with the feed parser.
+// Package testlists gives tests and benchmarks the networks in real blocklists. It
+// reads them in a way that is too simple to share a mistake with the feed parser.
 package testlists
 
 import (

@@ -66,7 +66,9 @@ func (n *Node) Restart(t testing.TB) {
 	t.Helper()
 	testenv.Kill(n.Cmd)
 	killed := n.Cmd
-	n.Cmd = testenv.Serve(t, "Ready to accept connections", func() *exec.Cmd { return exec.Command(killed.Path, killed.Args[1:]...) })
+	n.Cmd = testenv.Serve(t, "Ready to accept connections", func() *exec.Cmd {
+		return exec.Command(killed.Path, killed.Args[1:]...)
+	})
 }
 
 func (n *Node) port() string {
