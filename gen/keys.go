@@ -30,7 +30,7 @@ func keyToBits(op func(level) keyOp, finish func(table value)) {
 	s := shape{table.field("first").Mem, table.field("Blocks").Mem, table.field("Lines").Mem}
 	finishTable := func() { finish(table) }
 
-	// In the cache AVX2 is as fast as AVX-512 for one key, so a shortcut need not choose.
+	// A filter has a shortcut only where AVX2 is as fast as AVX-512 for one key.
 	withShortcut(filter, func(hash reg.Register) { op(avx2).oneBlock(s, hash, finishTable) })
 
 	ifFar := func(label string) {

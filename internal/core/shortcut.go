@@ -8,18 +8,21 @@ import (
 )
 
 // shortcut lets a kernel for one key skip its checks and its way to the hasher. Those take
-// a fifth of a call with an integer or an IPv4 address, if the filter is in the cache.
+// a fifth of a call with an integer or an IPv4 address.
 // The zero shortcut is always right: the kernel then takes its general path.
 type shortcut struct {
 	flip uint64 // the hasher's, after XXH3's rotations
-	form form   // word, unsignedHalf or address, and only for a small table with one block a key
+	form form   // word, unsignedHalf or address, and only for a table with one block a key
 }
 
 // NewFilter returns the filter of a hasher and a table, which may be nil.
 func NewFilter[K Key](h Hasher[K], t *Table) Filter[K] {
 	f := Filter[K]{Hasher: h, Table: t}
-	if h.hasher == nil || t == nil || t.Lines > 1 || t.Blocks > asm.CachedBlocks {
+	if h.hasher == nil || t == nil || t.Lines > 1 {
 		return f
+	}
+	if t.Blocks > asm.CachedBlocks && asm.Kernel() == "avx512" {
+		return f // past the cache, hashing in a vector lane gains more
 	}
 	if form := h.kernelForm; form == word || form == unsignedHalf || form == address {
 		flip := *(*uint64)(unsafe.Pointer(&h.ints)) // its one field
