@@ -42,7 +42,8 @@ func boostEntrants[K key](s setting, t form[K]) (entrants []entrant[K]) {
 		return nil
 	}
 	for _, width := range []string{"32", "64"} {
-		entrants = append(entrants, entrant[K]{name: "boost" + width, enter: func() contender[K] { return &boostFilter[K]{setting: s, width: width} }})
+		enter := func() contender[K] { return &boostFilter[K]{setting: s, width: width} }
+		entrants = append(entrants, entrant[K]{name: "boost" + width, enter: enter})
 	}
 	return entrants
 }

@@ -21,7 +21,8 @@ func ourEntrants[K key](s setting, t form[K]) (plain entrant[K], others []entran
 		f = must(blocked.New[K](s.keys, s.rate))
 		return asContender(f)
 	}}
-	others = []entrant[K]{{name: "bloomline-mapped", waits: true, enter: func() contender[K] { return mappedFilter(s, f) }}}
+	mapped := func() contender[K] { return mappedFilter(s, f) }
+	others = []entrant[K]{{name: "bloomline-mapped", waits: true, enter: mapped}}
 	if canPrefetch && t.name == integers.name {
 		others = append(others, entrant[K]{name: "bare-reads", waits: true, enter: func() contender[K] {
 			return any(newBareReads(bitsOf(f))).(contender[K])

@@ -23,7 +23,9 @@ func goPeers[K key](s setting, t form[K]) []entrant[K] {
 	return append(entrants,
 		entrant[K]{name: "binary-fuse", enter: func() contender[K] { return fuseFilter[K]() }},
 		// The heap's growth weighs it, so it fills alone.
-		entrant[K]{name: "map", waits: true, enter: func() contender[K] { return byForm[K](exactSet[uint64](), exactSet[string]()) }})
+		entrant[K]{name: "map", waits: true, enter: func() contender[K] {
+			return byForm[K](exactSet[uint64](), exactSet[string]())
+		}})
 }
 
 // byForm picks between loops that are written out for integers and for text.
