@@ -98,7 +98,7 @@ lint:
 	$(call each,$(MODULES) gen,go mod tidy -diff && golangci-lint run)
 	@set -e; for target in $(TARGETS); do echo "go build and go vet for $$target"; \
 		export GOOS=$${target%/*} GOARCH=$${target#*/}; go build $(QUICKLY) ./...; go vet $(QUICKLY) -tags long ./...; done
-	go vet -tags purego,nommap ./asm ./internal/mem ./internal/file ./mmap
+	go vet -tags purego,nommap ./asm ./internal/core/linear ./internal/mem ./internal/file ./mmap
 	cd bench && GOARCH=arm64 go vet $(QUICKLY) ./filters
 
 generate:

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"unsafe"
 
+	"github.com/bloomline/bloomline/internal/mem"
 	"github.com/bloomline/bloomline/internal/test/testenv"
 )
 
@@ -120,7 +121,7 @@ func agree(t *testing.T, lines, n int) {
 // size now and then makes a filter large enough to be prefetched.
 func size(n, blocks int) int {
 	if n%128 < 2 {
-		return blocks + CachedBlocks
+		return blocks + mem.CachedBlocks
 	}
 	return blocks
 }
@@ -158,8 +159,8 @@ func TestMapsOfHashesAgreeWithSingleCalls(t *testing.T) {
 	for _, n := range batchLengths() {
 		keys, got := testenv.Guarded[uint64](t, n, true), testenv.Guarded[uint64](t, n, true)
 		copy(keys, randomWords(5, n))
-		NewIntHasher(9).HashBatch(got, keys)
-		NextLines(got, got)
+		NewIntHasher(9).hashBatch(got, keys)
+		nextLines(got, got)
 		for i, key := range keys {
 			if got[i] != NextLine(modelIntHash(key, 9)) {
 				t.Fatalf("key %d of %d is wrong", i, n)
@@ -237,8 +238,6 @@ func TestArgumentsThatDoNotFitPanic(t *testing.T) {
 		"short results": func() { ContainsBatch(blocks, 1, keys, make([]bool, 2, 3)) },
 		"short added":   func() { AddIfAbsentBatch(blocks, 1, keys, make([]bool, 2, 3)) },
 		"AddIfAbsent":   func() { AddIfAbsentBatch(nil, 2, make([]uint64, 9), make([]bool, 9)) },
-		"HashBatch":     func() { IntHasher{}.HashBatch(make([]uint64, 2, 3), keys) },
-		"NextLines":     func() { NextLines(make([]uint64, 2, 3), keys) },
 		"Union":         func() { Union(blocks, blocks[:1]) },
 	} {
 		func() {

@@ -1,9 +1,5 @@
 package asm
 
-// CachedBlocks is the size of filter up to which a batch is faster with no
-// prefetches, since it fits in the second-level cache.
-const CachedBlocks = 16384
-
 const (
 	// keysPerCall keeps a call into assembly, which cannot be preempted, to
 	// tens of microseconds. Refilling the prefetch ring costs about one cache miss
@@ -126,15 +122,5 @@ func addAll(blocks []Block, lines int, keys []uint64, hasher *IntHasher, atomica
 			addBlock(blocks, keys[:n], source{hasher, block}, atomically)
 		}
 		keys = keys[n:]
-	}
-}
-
-// mapAllGroups is mapGroups until that does no more.
-func mapAllGroups(hashes, keys []uint64, hasher *IntHasher) (done int) {
-	for {
-		n := mapGroups(hashes[done:], keys[done:], hasher)
-		if done += n; n < keysPerCall {
-			return done
-		}
 	}
 }

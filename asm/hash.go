@@ -15,10 +15,10 @@ func NewIntHasher(seed uint64) IntHasher {
 // Hash returns the hash of key.
 func (s IntHasher) Hash(key uint64) uint64 { return mixShort(bits.RotateLeft64(key, 32)^s.flip, 8) }
 
-// HashBatch sets hashes[i] to the hash of keys[i]. They may be the same slice.
-func (s IntHasher) HashBatch(hashes, keys []uint64) {
+// hashBatch sets hashes[i] to the hash of keys[i]. They may be the same slice.
+func (s IntHasher) hashBatch(hashes, keys []uint64) {
 	hashes = hashes[:len(keys):len(hashes)]
-	for i := mapAllGroups(hashes, keys, &s); i < len(keys); i++ {
+	for i := mapGroups(hashes, keys, &s); i < len(keys); i++ {
 		hashes[i] = s.Hash(keys[i])
 	}
 }

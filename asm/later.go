@@ -83,7 +83,7 @@ func firstHashes(stage, keys []uint64, hasher *IntHasher) []uint64 {
 	if hasher == nil {
 		return keys
 	}
-	hasher.HashBatch(stage, keys)
+	hasher.hashBatch(stage, keys)
 	return stage[:len(keys)]
 }
 
@@ -107,7 +107,7 @@ func addNewSeveral(blocks []Block, lines int, keys []uint64, added []bool, hashe
 		n := len(hashes)
 		for block := range lines {
 			if block > 0 {
-				NextLines(stage[:], hashes)
+				nextLines(stage[:], hashes)
 				hashes = stage[:n]
 			}
 			for i, hash := range hashes {

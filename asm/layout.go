@@ -43,10 +43,10 @@ func NextLine(hash uint64) uint64 {
 	return hash ^ hash>>32
 }
 
-// NextLines sets next[i] to NextLine(hashes[i]). They may be the same slice.
-func NextLines(next, hashes []uint64) {
+// nextLines sets next[i] to NextLine(hashes[i]). They may be the same slice.
+func nextLines(next, hashes []uint64) {
 	next = next[:len(hashes):len(next)]
-	for i := mapAllGroups(next, hashes, nil); i < len(hashes); i++ {
+	for i := mapGroups(next, hashes, nil); i < len(hashes); i++ {
 		next[i] = NextLine(hashes[i])
 	}
 }

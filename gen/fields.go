@@ -5,6 +5,7 @@ import (
 	"go/types"
 	"log"
 	"os"
+	"sync"
 
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
@@ -16,7 +17,7 @@ import (
 // every offset and constant that they share with it.
 var target *packages.Package
 
-func loadTarget(dir string) {
+func loadPackage(dir string) *packages.Package {
 	config := &packages.Config{
 		Mode: packages.NeedTypes | packages.NeedTypesSizes | packages.NeedSyntax,
 		Dir:  dir,
@@ -26,8 +27,13 @@ func loadTarget(dir string) {
 	if err != nil {
 		log.Fatal(err)
 	}
-	target = loaded[0]
+	return loaded[0]
 }
+
+// cachedBlocks is mem.CachedBlocks. Package mem is loaded apart, since not every target imports it.
+var cachedBlocks = sync.OnceValue(func() int {
+	return intValue(loadPackage("../internal/mem").Types.Scope().Lookup("CachedBlocks"))
+})
 
 // declared looks in the target, and then in what it imports.
 func declared(name string) types.Object {
@@ -41,8 +47,10 @@ func declared(name string) types.Object {
 }
 
 // constantOf returns an integer constant of the target.
-func constantOf(name string) int {
-	value, _ := constant.Int64Val(declared(name).(*types.Const).Val())
+func constantOf(name string) int { return intValue(declared(name)) }
+
+func intValue(declaration types.Object) int {
+	value, _ := constant.Int64Val(declaration.(*types.Const).Val())
 	return int(value)
 }
 

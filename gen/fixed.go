@@ -27,6 +27,12 @@ func hashHalves(name string, widen func(...Op)) {
 	mapInts(4, func() reg.Register { return loadFlip(hasher) }, func(_ level, from, to Op) { widen(from, to) })
 }
 
+// hashWords takes 64-bit integers.
+func hashWords() {
+	hasher := fixedKernel("hashWords")
+	mapInts(8, func() reg.Register { return loadFlip(hasher) }, level.move)
+}
+
 // hashArrays takes arrays of 16 to 32 bytes one at a time, since AVX2 lacks the multiplies for more.
 func hashArrays() {
 	t := text{fixedKernel("hashArrays"), GP64(), GP64(), GP64()}

@@ -34,7 +34,7 @@ func keyToBits(op func(level) keyOp, finish func(table value)) {
 	withShortcut(filter, func(hash reg.Register) { op(avx2).oneBlock(s, hash, finishTable) })
 
 	ifFar := func(label string) {
-		CMPQ(s.count, U32(constantOf("CachedBlocks")))
+		CMPQ(s.count, U32(cachedBlocks()))
 		JA(LabelRef(label))
 	}
 	withHashFor(filter.field("hasher").follow(), ifFar, func(hash reg.Register) {

@@ -3,7 +3,7 @@
 package main
 
 //go:generate go run . -out ../asm/kernels_amd64.s ../asm
-//go:generate go run . -out ../asm/static_amd64.s ../asm static
+//go:generate go run . -out ../internal/core/linear/kernels_amd64.s ../internal/core/linear
 //go:generate go run . -out ../internal/core/kernels_amd64.s ../internal/core
 //go:generate go run . -out ../internal/core/static_amd64.s ../internal/core static
 //go:generate go run . -out ../internal/kinds/counting/kernels_amd64.s ../internal/kinds/counting
@@ -24,11 +24,11 @@ func main() {
 	flag.Parse()
 	build.ConstraintExpr("!purego,!race")
 	declareConstants()
-	loadTarget(flag.Arg(0))
+	target = loadPackage(flag.Arg(0))
 	switch path.Join(filepath.Base(flag.Arg(0)), flag.Arg(1)) {
 	case "asm":
 		blockKernels()
-	case "asm/static":
+	case "linear":
 		staticKernels()
 	case "core":
 		keyKernels()
@@ -87,4 +87,6 @@ func keyKernels() {
 		hashLongTexts(folded)
 		fusedKernels(texts(folded))
 	}
+	hashWords()
+	nextBlocks()
 }

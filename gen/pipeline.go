@@ -168,7 +168,7 @@ func (p pipeline) drain() {
 // it runs. Each must end in a jump.
 func byDistance(body func(far bool)) {
 	far := newLabel("far")
-	CMPQ(addressOf(Param("blocks").Len()), U32(constantOf("CachedBlocks")))
+	CMPQ(addressOf(Param("blocks").Len()), U32(cachedBlocks()))
 	JA(LabelRef(far))
 	body(false)
 	Label(far)

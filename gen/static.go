@@ -11,10 +11,10 @@ import (
 func staticKernels() {
 	staticProbeAVX512()
 	staticProbeAVX2()
-	staticRefute("staticRefuteAVX512", avx512)
-	staticRefute("staticRefuteAVX2", avx2)
-	staticSolve("staticSolveAVX512", avx512)
-	staticSolve("staticSolveAVX2", avx2)
+	staticRefute("refuteAVX512", avx512)
+	staticRefute("refuteAVX2", avx2)
+	staticSolve("solveAVX512", avx512)
+	staticSolve("solveAVX2", avx2)
 }
 
 func (v value) size() int { return int(target.TypesSizes.Sizeof(v.goType)) }
@@ -188,7 +188,7 @@ func (l level) testBlock(block Mem, hash, mixed reg.Register) (threshold reg.GPV
 
 func (l level) walkLevels(table value, hash reg.GPVirtual) {
 	loop, bumped, extra, decided := newLabel("level"), newLabel("bumped"), newLabel("wide"), newLabel("decided")
-	s, levels, mixed, later := table.field("Static"), GP64(), GP64(), GP64()
+	s, levels, mixed, later := table.field("Filter"), GP64(), GP64(), GP64()
 	MOVQ(s.field("levels").Mem, levels)
 	this := value{Mem{Base: levels}, s.field("levels").goType.(*types.Slice).Elem()}
 	next := value{this.Offset(this.size()), this.goType}

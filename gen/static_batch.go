@@ -18,7 +18,7 @@ func probeEights(name string, setUp func() func(hashes Mem, blockOf func(k int) 
 
 	Label("eight")
 	later := GP64()
-	LEAQ(Mem{Base: hashes, Disp: 8 * constantOf("staticAhead")}, later)
+	LEAQ(Mem{Base: hashes, Disp: 8 * constantOf("prefetchDistance")}, later)
 	CMPQ(later, last)
 	CMOVQHI(last, later)
 	work(Mem{Base: hashes}, func(k int) Mem {
@@ -35,7 +35,7 @@ func probeEights(name string, setUp func() func(hashes Mem, blockOf func(k int) 
 }
 
 func staticProbeAVX2() {
-	probeEights("staticProbeAVX2", func() func(Mem, func(int) Mem, Mem, Mem) {
+	probeEights("probeAVX2", func() func(Mem, func(int) Mem, Mem, Mem) {
 		return func(hashes Mem, blockOf func(int) Mem, passed, bumped Mem) {
 			matches, bumps := GP32(), GP32()
 			XORL(matches, matches)
@@ -66,7 +66,7 @@ func staticProbeAVX2() {
 // staticProbeAVX512 collects one byte of each word for each key, and transposes
 // them, so that byte j of lane k speaks of word j for key k.
 func staticProbeAVX512() {
-	probeEights("staticProbeAVX512", func() func(Mem, func(int) Mem, Mem, Mem) {
+	probeEights("probeAVX512", func() func(Mem, func(int) Mem, Mem, Mem) {
 		splat := avx512.splat
 		lowByte, topByte, lowBits, topBits := splat(0), splat(56*everyByte), splat(everyByte), splat(0x80*everyByte)
 		fingerprintBits, rankBits, topRank := splat(0x3f3e3d3c3b3a3938), splat(0x003f3e3d3c3b3a39), splat(254)
@@ -127,8 +127,8 @@ func staticProbeAVX512() {
 // staticRefute tests the keys of one word of the bitmap while the extra words of
 // the next one's keys arrive.
 func staticRefute(name string, l level) {
-	kernel(name, "(s, level *byte, hashes []uint64, passed *byte)")
-	s, lv := valueAt(Load(Param("s"), GP64()), "Static"), valueAt(Load(Param("level"), GP64()), "staticLevel")
+	kernel(name, "(f, lv *byte, hashes []uint64, passed *byte)")
+	s, lv := valueAt(Load(Param("f"), GP64()), "Filter"), valueAt(Load(Param("lv"), GP64()), "level")
 	hashes, left := Load(Param("hashes").Base(), GP64()), Load(Param("hashes").Len(), GP64())
 	passed := Load(Param("passed"), GP64())
 	MOVQ(lv.field("count").Mem, reg.RDX)

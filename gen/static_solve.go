@@ -53,7 +53,7 @@ func staticSolve(name string, l level) {
 	base := Load(Param("s"), GP64())
 	LEAQ(Mem{Base: base, Index: Load(Param("first"), GP64()), Scale: 8}, base)
 	column := func(field string) func(reg.Register) Mem {
-		return func(at reg.Register) Mem { return valueAt(base, "StaticSystems").field(field).Idx(at, 1) }
+		return func(at reg.Register) Mem { return valueAt(base, "Systems").field(field).Idx(at, 1) }
 	}
 	rowAt, valuesAt, pivotAt, wordAt := column("Rows"), column("Fingerprints"), column("pivots"), column("words")
 	zero, group, step := l.splat(0), GP64(), U32(rowStride*together)

@@ -4,9 +4,10 @@
 set -eu
 
 # The packages whose results depend on the kernel, word size or byte order.
-kernels="./asm ./internal/core ./static"
+kernels="./asm ./internal/core ./internal/core/linear ./static"
 engine="./asm ./blocked ./concurrent ./mmap ./scalable ./counting ./static ./rolling ./blocklist ./guava
-	./internal/core ./internal/file ./internal/mem ./internal/kinds/counting ./internal/kinds/static"
+	./internal/core ./internal/core/linear ./internal/file ./internal/mem
+	./internal/kinds/counting ./internal/kinds/static"
 
 run() {
 	echo "== $1"

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/bloomline/bloomline/asm"
+	"github.com/bloomline/bloomline/internal/mem"
 	"github.com/bloomline/bloomline/internal/test/testenv"
 )
 
@@ -71,7 +71,7 @@ func batchAgrees[K Key](t *testing.T, heapKeys []K, opts ...Option) {
 	copy(keys, heapKeys)
 	defer runtime.KeepAlive(heapKeys)
 
-	for _, capacity := range []uint64{uint64(len(keys)), 60 * asm.CachedBlocks} {
+	for _, capacity := range []uint64{uint64(len(keys)), 60 * mem.CachedBlocks} {
 		got, err := New[K](capacity, 0.01, opts)
 		testenv.Check(t, err)
 		want, err := got.Empty()

@@ -21,6 +21,8 @@ func (h *hasher) hashGroups(hashes []uint64, keys unsafe.Pointer) int {
 	hashes = hashes[:len(hashes)&^(keysPerGroup-1)]
 	switch form := h.kernelForm; {
 	case len(hashes) == 0:
+	case form == word:
+		hashWords(h, keys, hashes)
 	case form == signedHalf:
 		hashSigned(h, keys, hashes)
 	case form == unsignedHalf:
@@ -39,6 +41,18 @@ func (h *hasher) hashGroups(hashes []uint64, keys unsafe.Pointer) int {
 		return 0
 	}
 	return len(hashes)
+}
+
+// nextLinesOfGroups is NextLines for whole groups of hashes, and returns how many it did.
+func nextLinesOfGroups(next, hashes []uint64) int {
+	if !useKernels {
+		return 0
+	}
+	count := len(hashes) &^ (keysPerGroup - 1)
+	for done := 0; done < count; done += fusedKeysPerCall {
+		nextBlocks(&hashes[done], next[done:min(count, done+fusedKeysPerCall)])
+	}
+	return count
 }
 
 // hashSomeTexts hashes those that it can of the keys in unhashed, which has a bit for
@@ -79,6 +93,12 @@ func (s *sorter) sortGroups(hashes []uint64) int {
 
 //go:noescape
 func keepRange(kept *uint64, hashes []uint64, first, last uint64) int
+
+//go:noescape
+func nextBlocks(keys *uint64, hashes []uint64)
+
+//go:noescape
+func hashWords(h *hasher, keys unsafe.Pointer, hashes []uint64)
 
 //go:noescape
 func hashSigned(h *hasher, keys unsafe.Pointer, hashes []uint64)

@@ -26913,3 +26913,209 @@ done544:
 	MOVQ count+40(FP), AX
 	MOVQ AX, done+48(FP)
 	RET
+
+// func hashWords(h *byte, keys *byte, hashes []uint64)
+// Requires: AVX, AVX2, AVX512DQ, AVX512F, BMI2, MMX+
+TEXT ·hashWords(SB), $0-40
+	MOVQ         h+0(FP), AX
+	CMPB         ·useAVX512+0(SB), $0x00
+	JE           avx2
+	MOVQ         16(AX), AX
+	RORXQ        $0x0f, AX, CX
+	RORXQ        $0x28, AX, DX
+	XORQ         CX, AX
+	XORQ         DX, AX
+	VMOVQ        AX, X0
+	VPBROADCASTQ X0, Z0
+	VPBROADCASTQ x9fb21c651e98df25_1<>+0(SB), Z1
+	VPBROADCASTQ x8_1<>+0(SB), Z2
+	MOVQ         keys+8(FP), AX
+	MOVQ         hashes_base+16(FP), CX
+	MOVQ         hashes_len+24(FP), DX
+
+group558:
+	PREFETCHT0 4096(AX)
+	VMOVDQU64  (AX), Z3
+	VPROLQ     $0x11, Z3, Z4
+	VPROLQ     $0x38, Z3, Z5
+	VPROLQ     $0x20, Z3, Z3
+	VPTERNLOGQ $0x96, Z0, Z5, Z4
+	VPXORQ     Z4, Z3, Z3
+	VPMULLQ    Z1, Z3, Z3
+	VPSRLQ     $0x23, Z3, Z4
+	VPADDQ     Z2, Z4, Z4
+	VPXORQ     Z4, Z3, Z3
+	VPMULLQ    Z1, Z3, Z3
+	VPSRLQ     $0x1c, Z3, Z4
+	VPXORQ     Z4, Z3, Z3
+	VMOVDQU64  Z3, (CX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x40, CX
+	SUBQ       $0x08, DX
+	JG         group558
+	VZEROUPPER
+	RET
+
+avx2:
+	MOVQ         16(AX), AX
+	RORXQ        $0x0f, AX, CX
+	RORXQ        $0x28, AX, DX
+	XORQ         CX, AX
+	XORQ         DX, AX
+	VMOVQ        AX, X0
+	VPBROADCASTQ X0, Y0
+	VPBROADCASTQ x9fb21c651e98df25_1<>+0(SB), Y1
+	VPBROADCASTQ x1e98df259fb21c65_1<>+0(SB), Y2
+	VPBROADCASTQ xffffffff00000000_1<>+0(SB), Y3
+	VPBROADCASTQ x8_1<>+0(SB), Y4
+	MOVQ         keys+8(FP), AX
+	MOVQ         hashes_base+16(FP), CX
+	MOVQ         hashes_len+24(FP), DX
+
+group559:
+	PREFETCHT0 4096(AX)
+	VMOVDQU    (AX), Y5
+	VMOVDQU    32(AX), Y6
+	VPSLLQ     $0x11, Y5, Y7
+	VPSRLQ     $0x2f, Y5, Y8
+	VPOR       Y8, Y7, Y7
+	VPSHUFB    rotate_56<>+0(SB), Y5, Y8
+	VPSHUFD    $0xb1, Y5, Y5
+	VPXOR      Y0, Y8, Y8
+	VPXOR      Y8, Y5, Y5
+	VPXOR      Y7, Y5, Y5
+	VPSLLQ     $0x11, Y6, Y7
+	VPSRLQ     $0x2f, Y6, Y8
+	VPOR       Y8, Y7, Y7
+	VPSHUFB    rotate_56<>+0(SB), Y6, Y8
+	VPSHUFD    $0xb1, Y6, Y6
+	VPXOR      Y0, Y8, Y8
+	VPXOR      Y8, Y6, Y6
+	VPXOR      Y7, Y6, Y6
+	VPMULLD    Y2, Y5, Y7
+	VPMULUDQ   Y1, Y5, Y5
+	VPSLLQ     $0x20, Y7, Y8
+	VPAND      Y3, Y7, Y7
+	VPADDQ     Y8, Y5, Y5
+	VPADDQ     Y7, Y5, Y5
+	VPMULLD    Y2, Y6, Y7
+	VPMULUDQ   Y1, Y6, Y6
+	VPSLLQ     $0x20, Y7, Y8
+	VPAND      Y3, Y7, Y7
+	VPADDQ     Y8, Y6, Y6
+	VPADDQ     Y7, Y6, Y6
+	VPSRLQ     $0x23, Y5, Y7
+	VPADDQ     Y4, Y7, Y7
+	VPXOR      Y7, Y5, Y5
+	VPSRLQ     $0x23, Y6, Y7
+	VPADDQ     Y4, Y7, Y7
+	VPXOR      Y7, Y6, Y6
+	VPMULLD    Y2, Y5, Y7
+	VPMULUDQ   Y1, Y5, Y5
+	VPSLLQ     $0x20, Y7, Y8
+	VPAND      Y3, Y7, Y7
+	VPADDQ     Y8, Y5, Y5
+	VPADDQ     Y7, Y5, Y5
+	VPMULLD    Y2, Y6, Y7
+	VPMULUDQ   Y1, Y6, Y6
+	VPSLLQ     $0x20, Y7, Y8
+	VPAND      Y3, Y7, Y7
+	VPADDQ     Y8, Y6, Y6
+	VPADDQ     Y7, Y6, Y6
+	VPSRLQ     $0x1c, Y5, Y7
+	VPXOR      Y7, Y5, Y5
+	VPSRLQ     $0x1c, Y6, Y7
+	VPXOR      Y7, Y6, Y6
+	VMOVDQU    Y5, (CX)
+	VMOVDQU    Y6, 32(CX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x40, CX
+	SUBQ       $0x08, DX
+	JG         group559
+	VZEROUPPER
+	RET
+
+// func nextBlocks(keys *uint64, hashes []uint64)
+// Requires: AVX, AVX2, AVX512DQ, AVX512F, MMX+
+TEXT ·nextBlocks(SB), $0-32
+	CMPB ·useAVX512+0(SB), $0x00
+	JE   avx2
+	MOVQ keys+0(FP), AX
+	MOVQ hashes_base+8(FP), CX
+	MOVQ hashes_len+16(FP), DX
+
+group560:
+	PREFETCHT0 4096(AX)
+	VMOVDQU64  (AX), Z0
+	VPSRLQ     $0x20, Z0, Z1
+	VPXORQ     Z1, Z0, Z0
+	VPMULLQ    xd6e8feb86659fd93_8<>+0(SB), Z0, Z0
+	VPSRLQ     $0x20, Z0, Z1
+	VPXORQ     Z1, Z0, Z0
+	VMOVDQU64  Z0, (CX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x40, CX
+	SUBQ       $0x08, DX
+	JG         group560
+	VZEROUPPER
+	RET
+
+avx2:
+	MOVQ keys+0(FP), AX
+	MOVQ hashes_base+8(FP), CX
+	MOVQ hashes_len+16(FP), DX
+
+group561:
+	PREFETCHT0 4096(AX)
+	VMOVDQU    (AX), Y0
+	VPSRLQ     $0x20, Y0, Y1
+	VPXOR      Y1, Y0, Y0
+	VPMULLD    x6659fd93d6e8feb8_4<>+0(SB), Y0, Y1
+	VPMULUDQ   xd6e8feb86659fd93_4<>+0(SB), Y0, Y0
+	VPSLLQ     $0x20, Y1, Y2
+	VPAND      xffffffff00000000_4<>+0(SB), Y1, Y1
+	VPADDQ     Y2, Y0, Y0
+	VPADDQ     Y1, Y0, Y0
+	VPSRLQ     $0x20, Y0, Y1
+	VPXOR      Y1, Y0, Y0
+	VMOVDQU    Y0, (CX)
+	VMOVDQU    32(AX), Y0
+	VPSRLQ     $0x20, Y0, Y1
+	VPXOR      Y1, Y0, Y0
+	VPMULLD    x6659fd93d6e8feb8_4<>+0(SB), Y0, Y1
+	VPMULUDQ   xd6e8feb86659fd93_4<>+0(SB), Y0, Y0
+	VPSLLQ     $0x20, Y1, Y2
+	VPAND      xffffffff00000000_4<>+0(SB), Y1, Y1
+	VPADDQ     Y2, Y0, Y0
+	VPADDQ     Y1, Y0, Y0
+	VPSRLQ     $0x20, Y0, Y1
+	VPXOR      Y1, Y0, Y0
+	VMOVDQU    Y0, 32(CX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x40, CX
+	SUBQ       $0x08, DX
+	JG         group561
+	VZEROUPPER
+	RET
+
+DATA xd6e8feb86659fd93_8<>+0(SB)/8, $0xd6e8feb86659fd93
+DATA xd6e8feb86659fd93_8<>+8(SB)/8, $0xd6e8feb86659fd93
+DATA xd6e8feb86659fd93_8<>+16(SB)/8, $0xd6e8feb86659fd93
+DATA xd6e8feb86659fd93_8<>+24(SB)/8, $0xd6e8feb86659fd93
+DATA xd6e8feb86659fd93_8<>+32(SB)/8, $0xd6e8feb86659fd93
+DATA xd6e8feb86659fd93_8<>+40(SB)/8, $0xd6e8feb86659fd93
+DATA xd6e8feb86659fd93_8<>+48(SB)/8, $0xd6e8feb86659fd93
+DATA xd6e8feb86659fd93_8<>+56(SB)/8, $0xd6e8feb86659fd93
+GLOBL xd6e8feb86659fd93_8<>(SB), RODATA|NOPTR, $64
+
+DATA xd6e8feb86659fd93_4<>+0(SB)/8, $0xd6e8feb86659fd93
+DATA xd6e8feb86659fd93_4<>+8(SB)/8, $0xd6e8feb86659fd93
+DATA xd6e8feb86659fd93_4<>+16(SB)/8, $0xd6e8feb86659fd93
+DATA xd6e8feb86659fd93_4<>+24(SB)/8, $0xd6e8feb86659fd93
+GLOBL xd6e8feb86659fd93_4<>(SB), RODATA|NOPTR, $32
+
+DATA x6659fd93d6e8feb8_4<>+0(SB)/8, $0x6659fd93d6e8feb8
+DATA x6659fd93d6e8feb8_4<>+8(SB)/8, $0x6659fd93d6e8feb8
+DATA x6659fd93d6e8feb8_4<>+16(SB)/8, $0x6659fd93d6e8feb8
+DATA x6659fd93d6e8feb8_4<>+24(SB)/8, $0x6659fd93d6e8feb8
+GLOBL x6659fd93d6e8feb8_4<>(SB), RODATA|NOPTR, $32

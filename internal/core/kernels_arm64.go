@@ -56,6 +56,8 @@ func (h *hasher) hashSomeTexts(hashes []uint64, keys, later unsafe.Pointer, _ ui
 	return hashTexts(h, keys, hashes, later, blocks)
 }
 
+func nextLinesOfGroups(_, _ []uint64) int { return 0 }
+
 func (*sorter) sortGroups([]uint64) int { return 0 }
 
 //go:noescape

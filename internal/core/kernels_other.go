@@ -12,6 +12,8 @@ const useKernels, textsFetchBlocks = false, false
 
 func (*hasher) hashGroups([]uint64, unsafe.Pointer) int { return 0 }
 
+func nextLinesOfGroups(_, _ []uint64) int { return 0 }
+
 func (*sorter) sortGroups([]uint64) int { return 0 }
 
 func (*hasher) hashSomeTexts(_ []uint64, _, _ unsafe.Pointer, unhashed uint64, _ []asm.Block) uint64 {

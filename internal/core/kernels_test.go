@@ -12,6 +12,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/bloomline/bloomline/asm"
+	"github.com/bloomline/bloomline/internal/mem"
 	"github.com/bloomline/bloomline/internal/test/testenv"
 )
 
@@ -149,7 +150,7 @@ func agree[K Key](r trial, keyAt func(i int) (K, []byte)) {
 	}
 }
 
-var largeBlocks = make([]asm.Block, asm.CachedBlocks+1)
+var largeBlocks = make([]asm.Block, mem.CachedBlocks+1)
 
 func hashesAgree[K Key](r trial, h Hasher[K], keys []K, hashes []uint64) {
 	space := testenv.Guarded[uint64](r, len(keys), true)

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/bloomline/bloomline/asm"
+	"github.com/bloomline/bloomline/internal/mem"
 )
 
 // Ranges lets goroutines fill one table at once, with no atomic instruction on its
@@ -120,7 +121,7 @@ func (s *sorter) add(all []uint64) {
 		hashes := all[:min(len(all), sortedAtOnce)]
 		for block := range s.table.Lines {
 			if block > 0 {
-				asm.NextLines(s.later[:], hashes)
+				NextLines(s.later[:], hashes)
 				hashes = s.later[:len(hashes)]
 			}
 			s.sort(hashes)
@@ -165,7 +166,7 @@ const keysPerTurn = 1 << 15
 // AddParallel is AddBatch on every core.
 func (f *Filter[K]) AddParallel(keys []K) {
 	workers := min(runtime.GOMAXPROCS(0), len(keys)/keysPerTurn)
-	if workers < 2 || f.Table == nil || f.Table.Blocks <= asm.CachedBlocks {
+	if workers < 2 || f.Table == nil || f.Table.Blocks <= mem.CachedBlocks {
 		f.AddBatch(keys)
 		return
 	}

@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/bloomline/bloomline/asm"
+	"github.com/bloomline/bloomline/internal/mem"
 )
 
 // shortcut lets a kernel for one key skip its checks and its way to the hasher. Those take
@@ -21,7 +22,7 @@ func NewFilter[K Key](h Hasher[K], t *Table) Filter[K] {
 	if h.hasher == nil || t == nil || t.Lines > 1 {
 		return f
 	}
-	if t.Blocks > asm.CachedBlocks && asm.Kernel() == "avx512" {
+	if t.Blocks > mem.CachedBlocks && asm.Kernel() == "avx512" {
 		return f // past the cache, hashing in a vector lane gains more
 	}
 	if form := h.kernelForm; form == word || form == unsignedHalf || form == address {

@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/bloomline/bloomline/asm"
+	"github.com/bloomline/bloomline/internal/mem"
 )
 
 // Window holds the hashes of one stage of a batch. Their blocks fit in the
@@ -43,7 +44,7 @@ func (h *hasher) hashInto(hashes []uint64, keys unsafe.Pointer, count int, block
 	isText, step := h.form == text || h.form == foldedText, len(Window{})
 	var byKernel, inBursts []asm.Block // who fetches the blocks
 	switch {
-	case len(blocks) <= asm.CachedBlocks:
+	case len(blocks) <= mem.CachedBlocks:
 	case isText && textsFetchBlocks:
 		byKernel = blocks
 	default:
@@ -85,11 +86,11 @@ func (h *hasher) hashFixed(hashes []uint64, keys unsafe.Pointer) {
 	hashes, keys = hashes[done:], h.keyAt(keys, done)
 	switch h.form {
 	case word:
-		h.ints.HashBatch(hashes, unsafe.Slice((*uint64)(keys), len(hashes)))
+		hashInts[uint64](h.ints, hashes, keys)
 	case signedHalf:
-		hashHalves[int32](h.ints, hashes, keys)
+		hashInts[int32](h.ints, hashes, keys)
 	case unsignedHalf:
-		hashHalves[uint32](h.ints, hashes, keys)
+		hashInts[uint32](h.ints, hashes, keys)
 	case address:
 		addrs := unsafe.Slice((*netip.Addr)(keys), len(hashes))
 		for i := range addrs {
@@ -102,8 +103,16 @@ func (h *hasher) hashFixed(hashes []uint64, keys unsafe.Pointer) {
 	}
 }
 
-func hashHalves[T int32 | uint32](ints asm.IntHasher, hashes []uint64, keys unsafe.Pointer) {
+func hashInts[T int32 | uint32 | uint64](ints asm.IntHasher, hashes []uint64, keys unsafe.Pointer) {
 	for i, key := range unsafe.Slice((*T)(keys), len(hashes)) {
 		hashes[i] = ints.Hash(uint64(key))
+	}
+}
+
+// NextLines sets next[i] to asm.NextLine(hashes[i]). They may be the same slice.
+func NextLines(next, hashes []uint64) {
+	next = next[:len(hashes):len(next)]
+	for i := nextLinesOfGroups(next, hashes); i < len(hashes); i++ {
+		next[i] = asm.NextLine(hashes[i])
 	}
 }

@@ -5,18 +5,19 @@ import (
 	"unsafe"
 
 	"github.com/bloomline/bloomline/asm"
+	"github.com/bloomline/bloomline/internal/core/linear"
 	"github.com/bloomline/bloomline/internal/mem"
 )
 
 // StaticTable is a static filter's bits, addressed by hash. Close may come at any
 // time: from then on every key may be present.
 type StaticTable struct {
-	asm.Static
+	linear.Filter
 	region *mem.Region
 }
 
 // StaticOver returns the table whose bits lie in owner.
-func StaticOver(bits asm.Static, owner *mem.Region) StaticTable { return StaticTable{bits, owner} }
+func StaticOver(bits linear.Filter, owner *mem.Region) StaticTable { return StaticTable{bits, owner} }
 
 // Region returns the owner of the bits.
 func (t *StaticTable) Region() *mem.Region { return t.region }
@@ -26,13 +27,13 @@ func (t *StaticTable) Close() error { return t.region.Close() }
 
 // Contains reports whether a hash may be present.
 func (t *StaticTable) Contains(hash uint64) bool {
-	found := t.Static.Contains(hash)
+	found := t.Filter.Contains(hash)
 	return t.region.Closed() || found
 }
 
 // ContainsBatch is Contains for each hash, and returns how many may be present.
 func (t *StaticTable) ContainsBatch(hashes []uint64, found []bool) int {
-	hits := t.Static.ContainsBatch(hashes, found)
+	hits := t.Filter.ContainsBatch(hashes, found)
 	if t.region.Closed() {
 		return AllFound(found[:len(hashes)])
 	}
@@ -61,7 +62,7 @@ func containsStaticGo(f *anyStatic, key unsafe.Pointer) bool {
 const leastStaticBatch = 16
 
 // Clearing so many hashes on the stack would cost a small batch more than its lookups.
-var staticBatches = sync.Pool{New: func() any { return new([asm.StaticBatch]uint64) }}
+var staticBatches = sync.Pool{New: func() any { return new([linear.BatchSize]uint64) }}
 
 // ContainsBatch is Contains for each key, and returns how many may be present.
 func (f *StaticFilter[K]) ContainsBatch(keys []K, found []bool) (hits int) {
@@ -85,7 +86,7 @@ func (f *StaticFilter[K]) ContainsBatch(keys []K, found []bool) (hits int) {
 	if f.form != word {
 		fetch = f.Table.FirstLevel()
 	}
-	batch := staticBatches.Get().(*[asm.StaticBatch]uint64)
+	batch := staticBatches.Get().(*[linear.BatchSize]uint64)
 	for done := 0; done < len(keys); done += len(batch) {
 		hits += f.Table.ContainsBatch(f.HashInto(batch[:], keys[done:], fetch), found[done:])
 	}

@@ -67,7 +67,7 @@ func (f Ranged) everyBlock(to *spool.Spool) error {
 			if err := to.Add(hashes); err != nil {
 				return err
 			}
-			asm.NextLines(hashes, hashes)
+			core.NextLines(hashes, hashes)
 		}
 		return nil
 	})

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/bloomline/bloomline/asm"
 	"github.com/bloomline/bloomline/internal/core"
 	"github.com/bloomline/bloomline/internal/mem"
 	"github.com/bloomline/bloomline/internal/test/testenv"
@@ -143,7 +142,7 @@ func TestAgreesWithTheTextbookFilter(t *testing.T) {
 // The table is large enough to be prefetched, and the batches are longer than a turn.
 func TestLargeBatchesAgreeWithTheTextbookFilter(t *testing.T) {
 	random := rand.New(rand.NewPCG(5, 6))
-	table := emptyTable(t, asm.CachedBlocks/2+1, 2)
+	table := emptyTable(t, mem.CachedBlocks/2+1, 2)
 	h := &history{T: t, random: random, table: table, model: newModel(table), universe: randomHashes(random, 12_000)}
 	h.add(2*Turn + group + 1)
 	for table.side.used.Load() < table.bits.Blocks/16 && !testing.Short() { // until entries are prefetched too

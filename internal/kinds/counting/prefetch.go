@@ -11,7 +11,7 @@ import (
 var canPrefetch = asm.Kernel() != "purego"
 
 // isCached reports whether the table is so small that prefetches would only cost time.
-func (t *Table) isCached() bool { return 2*t.bits.Blocks <= asm.CachedBlocks }
+func (t *Table) isCached() bool { return 2*t.bits.Blocks <= mem.CachedBlocks }
 
 // prefetch starts to fetch the blocks and codes of each hash. It needs no lock.
 func (t *Table) prefetch(hashes []uint64) {

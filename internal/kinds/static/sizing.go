@@ -5,8 +5,8 @@ import (
 	"math"
 	"math/bits"
 
-	"github.com/bloomline/bloomline/asm"
 	"github.com/bloomline/bloomline/internal/core"
+	"github.com/bloomline/bloomline/internal/core/linear"
 )
 
 const (
@@ -34,17 +34,17 @@ func (s Shape) Rate(keys uint64) float64 {
 }
 
 // widthFor returns the fewest extra words that give the rate, by binary search.
-func widthFor(keys uint64, rate float64) (asm.StaticWidth, error) {
+func widthFor(keys uint64, rate float64) (linear.Width, error) {
 	if !(rate > 0 && rate < 1) {
 		return 0, core.Invalid(fmt.Sprintf("the false-positive rate must be between 0 and 1, not %g", rate))
 	}
-	rateAt := func(width asm.StaticWidth) float64 { return Shape{Width: width}.Rate(max(keys, 1)) / headroom }
-	if least := rateAt(asm.MaxStaticWidth); rate < least {
+	rateAt := func(width linear.Width) float64 { return Shape{Width: width}.Rate(max(keys, 1)) / headroom }
+	if least := rateAt(linear.MaxWidth); rate < least {
 		return 0, core.Invalid(fmt.Sprintf("a rate of %g is out of reach: "+
 			"with 64-bit hashes a static filter of this many keys has at best %.2g", rate, least))
 	}
-	width := asm.StaticWidth(asm.MaxStaticWidth)
-	for step := asm.StaticWidth(1 << 13); step > 0; step /= 2 {
+	width := linear.Width(linear.MaxWidth)
+	for step := linear.Width(1 << 13); step > 0; step /= 2 {
 		if width >= step && rateAt(width-step) <= rate {
 			width -= step
 		}

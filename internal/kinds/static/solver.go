@@ -4,6 +4,7 @@ import (
 	"math/bits"
 
 	"github.com/bloomline/bloomline/asm"
+	"github.com/bloomline/bloomline/internal/core/linear"
 	"github.com/bloomline/bloomline/internal/core/spool"
 )
 
@@ -22,7 +23,7 @@ import (
 const (
 	// maxRows is the most keys that matter to a block: 63 fit at best, and the
 	// first that does not fit sets the threshold.
-	maxRows = len(asm.StaticSystems{}.Rows)
+	maxRows = len(linear.Systems{}.Rows)
 	// maxGathered is the most hashes that are ordered at once: twice what the
 	// largest unit can keep. Only repeats and adversarial hashes make more.
 	maxGathered = 2 * maxRows << unitBits
@@ -32,7 +33,7 @@ const (
 
 // A solver turns the hashes of one unit at a time into its words. It belongs to one goroutine.
 type solver struct {
-	width         asm.StaticWidth
+	width         linear.Width
 	levelBlocks   uint64 // the number of blocks in this level
 	earlierBlocks uint64 // the number of blocks in all earlier levels
 	firstBlock    uint64 // the unit's first block, counted from the start of the level
@@ -43,7 +44,7 @@ type solver struct {
 	// order is total, so the words do not depend on the order of the input.
 	offers  [][maxRows]priority
 	counts  []uint8
-	systems asm.StaticSystems
+	systems linear.Systems
 
 	blocks []asm.Block // the solution
 	extra  []uint64    // its extra words
@@ -55,9 +56,9 @@ type solver struct {
 type priority uint64
 
 func priorityOf(hash uint64) priority { return priority(bits.RotateLeft64(hash, -8)) }
-func (p priority) key() asm.StaticKey { return asm.StaticKey(bits.RotateLeft64(uint64(p), 8)) }
+func (p priority) key() linear.Key    { return linear.Key(bits.RotateLeft64(uint64(p), 8)) }
 
-func newSolver(width asm.StaticWidth, earlierBlocks, levelBlocks, unit, hashes uint64) *solver {
+func newSolver(width linear.Width, earlierBlocks, levelBlocks, unit, hashes uint64) *solver {
 	most := min(hashes, uint64(maxGathered))
 	return &solver{
 		width:         width,
@@ -133,7 +134,7 @@ func (s *solver) offer() {
 			list[n] = p
 			counts[b] = uint8(n + 1)
 		default:
-			s.bumped = append(s.bumped, asm.StaticKey(hash).Bumped())
+			s.bumped = append(s.bumped, linear.Key(hash).Bumped())
 		}
 	}
 }

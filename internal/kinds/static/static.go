@@ -23,6 +23,7 @@ import (
 
 	"github.com/bloomline/bloomline/asm"
 	"github.com/bloomline/bloomline/internal/core"
+	"github.com/bloomline/bloomline/internal/core/linear"
 	"github.com/bloomline/bloomline/internal/file"
 	"github.com/bloomline/bloomline/internal/kinds/kind"
 	"github.com/bloomline/bloomline/internal/mem"
@@ -44,7 +45,7 @@ type Table struct {
 
 // Shape is how a filter's words are laid out.
 type Shape struct {
-	Width  asm.StaticWidth
+	Width  linear.Width
 	Levels []uint64 // the number of blocks in each level
 }
 
@@ -86,7 +87,7 @@ func isShapeSize(size int) bool { return size >= 8 && size%8 == 0 && size <= 8*(
 
 // decodeShape is the reverse of encode.
 func decodeShape(section []byte) Shape {
-	s := Shape{Width: asm.StaticWidth(binary.LittleEndian.Uint64(section))}
+	s := Shape{Width: linear.Width(binary.LittleEndian.Uint64(section))}
 	for rest := section[8:]; len(rest) > 0; rest = rest[8:] {
 		s.Levels = append(s.Levels, binary.LittleEndian.Uint64(rest))
 	}
@@ -108,7 +109,7 @@ func Of(f *file.File) (*Table, error) {
 	s := decodeShape(f.Sections[0])
 	blocks, extra := f.Sections[1], f.Sections[2]
 	h := f.Header
-	bits, ok := asm.NewStatic(s.Levels, s.Width, mem.View[asm.Block](blocks), mem.View[uint64](extra))
+	bits, ok := linear.New(s.Levels, s.Width, mem.View[asm.Block](blocks), mem.View[uint64](extra))
 	if !ok || s.Bytes() != uint64(len(blocks)+len(extra)) || !(h.Rate > 0 && h.Rate < 1) {
 		return nil, fmt.Errorf("%w: no static filter has %d and %d bytes, a rate of %g and the shape %+v",
 			file.ErrMalformed, len(blocks), len(extra), h.Rate, s)

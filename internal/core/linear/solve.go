@@ -1,10 +1,14 @@
-package asm
+package linear
 
-import "math/bits"
+import (
+	"math/bits"
 
-// StaticSystems is the equations of eight blocks of a static filter, which
+	"github.com/bloomline/bloomline/asm"
+)
+
+// Systems is the equations of eight blocks of a static filter, which
 // kernels solve side by side: the last index is the block's.
-type StaticSystems struct {
+type Systems struct {
 	// Rows and Fingerprints are those of each block's keys, the most wanted first,
 	// and then zeros. Solve overwrites them.
 	Rows, Fingerprints [64][8]uint64
@@ -15,13 +19,13 @@ type StaticSystems struct {
 
 // Solve finds the words for every row that is independent of those before it.
 // Bits that no equation needs are zero, so the words are the same on every CPU.
-func (s *StaticSystems) Solve(width StaticWidth) {
-	staticSolve(s, 8+int(min(width, MaxStaticWidth).Before(1)))
+func (s *Systems) Solve(width Width) {
+	solve(s, 8+int(min(width, MaxWidth).Before(1)))
 }
 
 // Solved returns how many of a block's rows come before the first that is not
 // independent. There is always one, since rows have 63 bits.
-func (s *StaticSystems) Solved(block int) (rows int) {
+func (s *Systems) Solved(block int) (rows int) {
 	for rows < len(s.pivots)-1 && s.pivots[rows][block] != 0 {
 		rows++
 	}
@@ -29,7 +33,7 @@ func (s *StaticSystems) Solved(block int) (rows int) {
 }
 
 // Store writes a block's words as a filter holds them.
-func (s *StaticSystems) Store(block int, threshold uint8, b *Block, extra []uint64) {
+func (s *Systems) Store(block int, threshold uint8, b *asm.Block, extra []uint64) {
 	for j := range b {
 		b[j] = littleEndian(s.words[j][block] | uint64(threshold>>j)<<63)
 	}
@@ -38,7 +42,7 @@ func (s *StaticSystems) Store(block int, threshold uint8, b *Block, extra []uint
 	}
 }
 
-func staticSolveGo(s *StaticSystems, words int) {
+func solveGo(s *Systems, words int) {
 	for i := range s.Rows {
 		rows, fingerprints := &s.Rows[i], &s.Fingerprints[i]
 		for before := range i {

@@ -42,7 +42,7 @@ GLOBL topBytes<>(SB), RODATA|NOPTR, $8
 	GATHER(R10); \
 	GATHER(R11)
 
-// func examine(b *Block, row uint64) (parities, threshold uint8)
+// func examine(b *asm.Block, row uint64) (parities, threshold uint8)
 TEXT ·examine(SB), NOSPLIT, $0-18
 	MOVD b+0(FP), R9
 	MOVD row+8(FP), R8
@@ -52,8 +52,8 @@ TEXT ·examine(SB), NOSPLIT, $0-18
 	MOVB R11, threshold+17(FP)
 	RET
 
-// func staticProbe(blocks []Block, hashes []uint64, passed, bumped *byte)
-TEXT ·staticProbe(SB), NOSPLIT, $0-64
+// func probe(blocks []asm.Block, hashes []uint64, passed, bumped *byte)
+TEXT ·probe(SB), NOSPLIT, $0-64
 	MOVD blocks_base+0(FP), R0
 	MOVD blocks_len+8(FP), R1
 	MOVD hashes_base+24(FP), R2
@@ -72,7 +72,7 @@ eight:
 	MOVD $1, R15                 // this key's bit
 
 key:
-	ADD    $(8*const_staticAhead), R2, R9
+	ADD    $(8*const_prefetchDistance), R2, R9
 	CMP    R3, R9
 	CSEL   HI, R3, R9, R9
 	MOVD   (R9), R9
@@ -156,12 +156,12 @@ line:
 	VSUB row.D2, V31.D2, bit.D2; \
 	VAND row.B16, bit.B16, bit.B16
 
-// func staticSolve(s *StaticSystems, words int)
-TEXT ·staticSolve(SB), NOSPLIT, $0-16
+// func solve(s *Systems, words int)
+TEXT ·solve(SB), NOSPLIT, $0-16
 	MOVD s+0(FP), R0
-	ADD  $StaticSystems_Rows, R0, R1
-	ADD  $StaticSystems_Fingerprints, R0, R2
-	ADD  $StaticSystems_pivots, R0, R3
+	ADD  $Systems_Rows, R0, R1
+	ADD  $Systems_Fingerprints, R0, R2
+	ADD  $Systems_pivots, R0, R3
 	ADD  $(64*64), R3, R4        // past the last pivot
 	VEOR V31.B16, V31.B16, V31.B16
 
@@ -169,9 +169,9 @@ TEXT ·staticSolve(SB), NOSPLIT, $0-16
 forward:
 	VLD1 (R1), ROW
 	VLD1 (R2), SUM
-	ADD  $StaticSystems_Rows, R0, R5
-	ADD  $StaticSystems_Fingerprints, R0, R6
-	ADD  $StaticSystems_pivots, R0, R7
+	ADD  $Systems_Rows, R0, R5
+	ADD  $Systems_Fingerprints, R0, R6
+	ADD  $Systems_pivots, R0, R7
 	B    reduced
 
 reduce:
@@ -220,7 +220,7 @@ substituted:
 
 	// Word j has the pivots whose values have bit j.
 	MOVD words+8(FP), R8
-	ADD  $StaticSystems_words, R0, R1
+	ADD  $Systems_words, R0, R1
 	MOVD $1, R9
 
 word:

@@ -1,33 +1,35 @@
-package asm
+package linear
 
 import (
 	"encoding/binary"
 	"math/bits"
 	"sync"
 	"unsafe"
+
+	"github.com/bloomline/bloomline/asm"
 )
 
 const (
-	// StaticBatch is how many keys go through a static filter's levels together.
+	// BatchSize is how many keys go through a static filter's levels together.
 	// Each level costs them one wait for memory.
-	StaticBatch = 2048
-	// staticAhead is how many keys lie between a block's prefetch and its use.
-	staticAhead = 96
+	BatchSize = 2048
+	// prefetchDistance is how many keys lie between a block's prefetch and its use.
+	prefetchDistance = 96
 )
 
-// staticScratch is pooled, since clearing it on the stack would cost a small
+// scratch is pooled, since clearing it on the stack would cost a small
 // batch more than its lookups.
-type staticScratch struct {
+type scratch struct {
 	passed, bumped bitmap
 	last           [8]uint64 // the keys after the last whole eight, and repeats
 
 	// The keys that are still being bumped, and their places in the batch.
-	hashes [StaticBatch]uint64
-	places [StaticBatch]uint16
+	hashes [BatchSize]uint64
+	places [BatchSize]uint16
 }
 
 // bitmap has a bit for each key, and zeros up to the end of the last key's word.
-type bitmap [StaticBatch / 8]byte
+type bitmap [BatchSize / 8]byte
 
 // word returns the 64 bits from i on.
 func (b *bitmap) word(i int) uint64 { return binary.LittleEndian.Uint64(b[i/8:]) }
@@ -41,9 +43,9 @@ func (b *bitmap) cut(n int) {
 	}
 }
 
-var staticScratches = sync.Pool{New: func() any { return new(staticScratch) }}
+var scratches = sync.Pool{New: func() any { return new(scratch) }}
 
-var inOrder = func() (places [StaticBatch]uint16) {
+var inOrder = func() (places [BatchSize]uint16) {
 	for i := range places {
 		places[i] = uint16(i)
 	}
@@ -51,40 +53,40 @@ var inOrder = func() (places [StaticBatch]uint16) {
 }()
 
 // FirstLevel returns the blocks that every lookup starts in, for prefetching.
-func (s *Static) FirstLevel() []Block {
-	if len(s.levels) == 0 {
+func (f *Filter) FirstLevel() []asm.Block {
+	if len(f.levels) == 0 {
 		return nil
 	}
-	return s.blocks[:s.levels[0].count]
+	return f.blocks[:f.levels[0].count]
 }
 
 // ContainsBatch sets found[i] to whether hashes[i] may be present, and returns
 // how many may.
-func (s *Static) ContainsBatch(hashes []uint64, found []bool) (hits int) {
+func (f *Filter) ContainsBatch(hashes []uint64, found []bool) (hits int) {
 	if len(found) < len(hashes) {
 		panic("bloomline: fewer results than keys")
 	}
-	if len(s.blocks) == 0 {
+	if len(f.blocks) == 0 {
 		clear(found[:len(hashes)])
 		return 0
 	}
-	scratch := staticScratches.Get().(*staticScratch)
-	for done := 0; done < len(hashes); done += StaticBatch {
-		hits += s.containsSome(scratch, hashes[done:min(done+StaticBatch, len(hashes))], found[done:])
+	space := scratches.Get().(*scratch)
+	for done := 0; done < len(hashes); done += BatchSize {
+		hits += f.containsSome(space, hashes[done:min(done+BatchSize, len(hashes))], found[done:])
 	}
-	staticScratches.Put(scratch)
+	scratches.Put(space)
 	return hits
 }
 
 // containsSome takes all the keys through the first level, those that it bumped
 // through the second, and so on.
-func (s *Static) containsSome(x *staticScratch, hashes []uint64, found []bool) (hits int) {
+func (f *Filter) containsSome(x *scratch, hashes []uint64, found []bool) (hits int) {
 	places := &inOrder
-	for i := 0; len(hashes) > 0 && s.levels[i].count > 0; i++ {
-		level := &s.levels[i]
-		x.probe(unsafe.Slice(level.blocks, level.count), hashes)
-		if s.width > 0 {
-			staticRefute(s, level, hashes, &x.passed)
+	for i := 0; len(hashes) > 0 && f.levels[i].count > 0; i++ {
+		lv := &f.levels[i]
+		x.probe(unsafe.Slice(lv.blocks, lv.count), hashes)
+		if f.width > 0 {
+			refute(f, lv, hashes, &x.passed)
 		}
 		if i == 0 {
 			hits = x.passed.spread(found[:len(hashes)])
@@ -96,25 +98,25 @@ func (s *Static) containsSome(x *staticScratch, hashes []uint64, found []bool) (
 	return hits
 }
 
-func (x *staticScratch) probe(blocks []Block, hashes []uint64) {
-	Prefetch(blocks, 1, hashes[:min(len(hashes), staticAhead)])
+func (x *scratch) probe(blocks []asm.Block, hashes []uint64) {
+	asm.Prefetch(blocks, 1, hashes[:min(len(hashes), prefetchDistance)])
 	whole := len(hashes) &^ 7
 	if whole > 0 {
-		staticProbe(blocks, hashes[:whole], &x.passed[0], &x.bumped[0])
+		probe(blocks, hashes[:whole], &x.passed[0], &x.bumped[0])
 	}
 	if whole < len(hashes) {
 		for i := range x.last {
 			x.last[i] = hashes[min(whole+i, len(hashes)-1)]
 		}
-		staticProbe(blocks, x.last[:], &x.passed[whole/8], &x.bumped[whole/8])
+		probe(blocks, x.last[:], &x.passed[whole/8], &x.bumped[whole/8])
 	}
 	x.passed.cut(len(hashes))
 	x.bumped.cut(len(hashes))
 }
 
-// staticProbeGo sets a bit in one of two bitmaps for each key that its block
+// probeGo sets a bit in one of two bitmaps for each key that its block
 // passes or bumps. The keys are a multiple of eight.
-func staticProbeGo(blocks []Block, hashes []uint64, firstPassed, firstBumped *byte) {
+func probeGo(blocks []asm.Block, hashes []uint64, firstPassed, firstBumped *byte) {
 	passed, bumped := unsafe.Slice(firstPassed, len(hashes)/8), unsafe.Slice(firstBumped, len(hashes)/8)
 	for i := range passed {
 		if i%8 == 0 {
@@ -122,7 +124,7 @@ func staticProbeGo(blocks []Block, hashes []uint64, firstPassed, firstBumped *by
 		}
 		var matches, bumps uint32
 		for k, hash := range hashes[8*i:][:8] {
-			key := StaticKey(hash)
+			key := Key(hash)
 			parities, threshold := examine(blockOf(blocks, hash), key.Row())
 			matches |= (uint32(parities^uint8(key.Fingerprint())) - 1) >> 31 << k
 			bumps |= (uint32(key.Rank()) - uint32(threshold)) >> 31 << k
@@ -134,7 +136,7 @@ func staticProbeGo(blocks []Block, hashes []uint64, firstPassed, firstBumped *by
 // touch stands in for a prefetch: the loads of so short a loop overlap.
 //
 //go:noinline
-func touch(blocks []Block, hashes []uint64) (sum uint64) {
+func touch(blocks []asm.Block, hashes []uint64) (sum uint64) {
 	for _, hash := range hashes {
 		sum += blockOf(blocks, hash)[0]
 	}
@@ -175,25 +177,25 @@ func (b *bitmap) scatter(flags []bool, places []uint16) (count int) {
 	return count
 }
 
-func (x *staticScratch) keepBumped(hashes []uint64, places *[StaticBatch]uint16) []uint64 {
+func (x *scratch) keepBumped(hashes []uint64, places *[BatchSize]uint16) []uint64 {
 	n := 0
 	for i := 0; i < len(hashes); i += 64 {
 		for set := x.bumped.word(i); set != 0; set &= set - 1 {
 			at := i + bits.TrailingZeros64(set)
-			x.hashes[n], x.places[n] = StaticKey(hashes[at]).Bumped(), places[at]
+			x.hashes[n], x.places[n] = Key(hashes[at]).Bumped(), places[at]
 			n++
 		}
 	}
 	return x.hashes[:n]
 }
 
-// staticRefuteGo clears the bits of the keys that fail their block's extra words.
-func staticRefuteGo(s *Static, level *staticLevel, hashes []uint64, passed *bitmap) {
+// refuteGo clears the bits of the keys that fail their block's extra words.
+func refuteGo(f *Filter, lv *level, hashes []uint64, passed *bitmap) {
 	for i := 0; i < len(hashes); i += 64 {
 		word := passed.word(i)
 		for set := word; set != 0; set &= set - 1 {
 			hash := hashes[i+bits.TrailingZeros64(set)]
-			if !s.passesExtra(StaticKey(hash), level.first+blockIndex(level.count, hash)) {
+			if !f.passesExtra(Key(hash), lv.first+blockIndex(lv.count, hash)) {
 				word ^= set & -set
 			}
 		}

@@ -1,17 +1,18 @@
-package asm
+package linear
 
 import (
 	"math/rand/v2"
 	"slices"
 	"testing"
 
+	"github.com/bloomline/bloomline/asm"
 	"github.com/bloomline/bloomline/internal/test/testenv"
 )
 
-// arbitraryStatic has so few bits set that keys often pass, and every threshold.
-func arbitraryStatic(t *testing.T, random *rand.Rand, width StaticWidth, atEnd bool) *Static {
+// arbitraryFilter has so few bits set that keys often pass, and every threshold.
+func arbitraryFilter(t *testing.T, random *rand.Rand, width Width, atEnd bool) *Filter {
 	levels, total := []uint64{300, 7, 1}, uint64(308)
-	blocks := testenv.Guarded[Block](t, int(total), atEnd)
+	blocks := testenv.Guarded[asm.Block](t, int(total), atEnd)
 	for i := range blocks {
 		for j := range blocks[i] {
 			blocks[i][j] = littleEndian(uint64(255-i)>>j<<63 | uint64(random.IntN(12)/11)<<random.IntN(63))
@@ -21,7 +22,7 @@ func arbitraryStatic(t *testing.T, random *rand.Rand, width StaticWidth, atEnd b
 	for i := range extra {
 		extra[i] = littleEndian(uint64(random.IntN(30)/29) << random.IntN(63))
 	}
-	s, ok := NewStatic(levels, width, blocks, extra)
+	s, ok := New(levels, width, blocks, extra)
 	if !ok {
 		t.Fatal("the shape was refused")
 	}
@@ -37,11 +38,11 @@ func likelyToPass(random *rand.Rand) uint64 {
 	return (random.Uint64N(256) | uint64(1)<<random.IntN(128)) * unmix
 }
 
-func TestStaticBatchesAgreeWithSingleLookups(t *testing.T) {
+func TestBatchesAgreeWithSingleLookups(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	for i, width := range []StaticWidth{0, 0, 1, 12, 256, 257, 512, 3065, MaxStaticWidth} {
-		s, passes := arbitraryStatic(t, random, width, i%2 == 0), 0
-		for _, n := range []int{0, 1, 7, 8, 9, 63, 64, 65, 97, 200, StaticBatch - 1, StaticBatch, StaticBatch + 9} {
+	for i, width := range []Width{0, 0, 1, 12, 256, 257, 512, 3065, MaxWidth} {
+		s, passes := arbitraryFilter(t, random, width, i%2 == 0), 0
+		for _, n := range []int{0, 1, 7, 8, 9, 63, 64, 65, 97, 200, BatchSize - 1, BatchSize, BatchSize + 9} {
 			hashes, found := testenv.Guarded[uint64](t, n, true), testenv.Guarded[bool](t, n, true)
 			want, hits := make([]bool, n), 0
 			for i := range hashes {
@@ -61,22 +62,22 @@ func TestStaticBatchesAgreeWithSingleLookups(t *testing.T) {
 	}
 }
 
-func TestStaticSolutionsSatisfyTheirEquations(t *testing.T) {
+func TestSolutionsSatisfyTheirEquations(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
-	for _, width := range []StaticWidth{0, 1, 512, 8 * 256, 8*256 + 1, MaxStaticWidth} {
-		var given StaticSystems
+	for _, width := range []Width{0, 1, 512, 8 * 256, 8*256 + 1, MaxWidth} {
+		var given Systems
 		for block, keys := range []int{0, 1, 30, 40, 62, 63, 64, 64} {
 			for i := range keys {
-				key := StaticKey(random.Uint64())
+				key := Key(random.Uint64())
 				given.Rows[i][block], given.Fingerprints[i][block] = key.Row(), key.Fingerprint()
 			}
 		}
 		given.Rows[20][3] = given.Rows[2][3] ^ given.Rows[11][3]
 		words := 8 + int(width.Before(1))
-		solved, want := &testenv.Guarded[StaticSystems](t, 1, true)[0], given
+		solved, want := &testenv.Guarded[Systems](t, 1, true)[0], given
 		*solved = given
 		solved.Solve(width)
-		staticSolveGo(&want, words)
+		solveGo(&want, words)
 		if solved.pivots != want.pivots || !slices.Equal(solved.words[:words], want.words[:words]) {
 			t.Errorf("width %d: the kernel and its fallback differ", width)
 		}
@@ -85,7 +86,7 @@ func TestStaticSolutionsSatisfyTheirEquations(t *testing.T) {
 			if rows < least || block < 4 && rows > least {
 				t.Errorf("block %d: %d rows solved", block, rows)
 			}
-			var b Block
+			var b asm.Block
 			extra := make([]uint64, words-8)
 			solved.Store(block, 0xa5, &b, extra)
 			for i := range rows {
@@ -94,7 +95,7 @@ func TestStaticSolutionsSatisfyTheirEquations(t *testing.T) {
 					t.Fatalf("block %d, row %d: parities %#x, threshold %#x", block, i, parities, threshold)
 				}
 				for j, word := range extra {
-					if parity, _ := examineGo(&Block{word}, row); uint64(parity) != fingerprint>>(8+j)&1 {
+					if parity, _ := examineGo(&asm.Block{word}, row); uint64(parity) != fingerprint>>(8+j)&1 {
 						t.Fatalf("block %d, row %d: extra word %d is wrong", block, i, j)
 					}
 				}
@@ -103,19 +104,19 @@ func TestStaticSolutionsSatisfyTheirEquations(t *testing.T) {
 	}
 }
 
-func TestNewStaticRefusesWhatDoesNotAddUp(t *testing.T) {
-	blocks := make([]Block, 3)
+func TestNewRefusesWhatDoesNotAddUp(t *testing.T) {
+	blocks := make([]asm.Block, 3)
 	for _, levels := range [][]uint64{nil, {2}, {4}, {3, 0}, {^uint64(0), 4}} {
-		if _, ok := NewStatic(levels, 0, blocks, nil); ok {
+		if _, ok := New(levels, 0, blocks, nil); ok {
 			t.Errorf("took %v", levels)
 		}
 	}
-	for width, words := range map[StaticWidth]int{0: 1, 1: 0, 256: 4, MaxStaticWidth + 256: 147} {
-		if _, ok := NewStatic([]uint64{3}, width, blocks, make([]uint64, words)); ok {
+	for width, words := range map[Width]int{0: 1, 1: 0, 256: 4, MaxWidth + 256: 147} {
+		if _, ok := New([]uint64{3}, width, blocks, make([]uint64, words)); ok {
 			t.Errorf("took %d words at a width of %d", words, width)
 		}
 	}
-	var zero Static
+	var zero Filter
 	if zero.Contains(1) || zero.ContainsBatch([]uint64{1}, []bool{true}) != 0 {
 		t.Error("the zero value holds a key")
 	}
