@@ -18,14 +18,17 @@ type column struct {
 	role       role
 	conditions []int // those of Options.Where that name it
 
-	parent    *column // in JSON
-	children  map[string]*column
-	isDeleted bool // it stands under a key named "deleted"
+	// These are for JSON.
+	parent        *column
+	children      []*column          // while they are few
+	childByKey    map[string]*column // once they are many, by each spelling and in lower case
+	isDeleted     bool               // it stands under a key named "deleted"
+	isInAllowlist bool               // it has its role from a key further out, so it is no true-or-false column
 
-	values    map[string]*value
-	last      *value // the latest that was looked up
-	rest      value  // stands for those past maxValues
-	typeWords int    // cells that show it to be a type column
+	values    map[string]*value // nil while last is the only one
+	last      *value            // the latest that was looked up
+	rest      value             // stands for those past maxValues
+	typeWords int               // cells that show it to be a type column
 
 	// What the rows that remain have in it.
 	addresses, masks, names, artefacts int
@@ -38,7 +41,12 @@ type column struct {
 }
 
 func (rr *recordReader) addColumn(title, key string) *column {
-	c := &column{title: title, key: key, place: len(rr.columns), role: roleOf(key), values: map[string]*value{}}
+	keyRole, isKnown := rr.roles[key]
+	if !isKnown {
+		keyRole = roleOf(key)
+		rr.roles[key] = keyRole
+	}
+	c := &column{title: title, key: key, place: len(rr.columns), role: keyRole}
 	rr.columns = append(rr.columns, c)
 	return c
 }

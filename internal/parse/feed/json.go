@@ -159,20 +159,43 @@ func (j *jsonReader) holdsAsked(m member) bool {
 	return false
 }
 
+// fewChildren is how many keys of an object are searched one by one, which spares each small object a map.
+const fewChildren = 8
+
 // child returns the column of a key, in any letter case, within another.
 func (j *jsonReader) child(parent *column, key string) *column {
-	c := parent.children[key]
-	if c != nil {
+	if parent.childByKey != nil {
+		return j.childOfMany(parent, key)
+	}
+	for _, c := range parent.children {
+		if len(c.key) == len(key) && (c.key == key || strings.EqualFold(c.key, key)) {
+			return c
+		}
+	}
+	if len(parent.children) < fewChildren {
+		c := j.addChild(parent, strings.Clone(key))
+		parent.children = append(parent.children, c)
 		return c
 	}
-	if parent.children == nil {
-		parent.children = map[string]*column{}
+	parent.childByKey = map[string]*column{}
+	for _, c := range parent.children {
+		parent.childByKey[strings.ToLower(c.key)] = c
+	}
+	return j.childOfMany(parent, key)
+}
+
+func (j *jsonReader) childOfMany(parent *column, key string) *column {
+	if c := parent.childByKey[key]; c != nil {
+		return c
 	}
 	key = strings.Clone(key)
-	if c = parent.children[strings.ToLower(key)]; c == nil {
+	lower := strings.ToLower(key)
+	c := parent.childByKey[lower]
+	if c == nil {
 		c = j.addChild(parent, key)
 	}
-	parent.children[key], parent.children[strings.ToLower(key)] = c, c
+	parent.childByKey[key] = c
+	parent.childByKey[lower] = c
 	return c
 }
 
@@ -180,8 +203,10 @@ func (j *jsonReader) addChild(parent *column, key string) *column {
 	c := j.addColumn(strings.TrimPrefix(fmt.Sprintf("%.200s.%s", parent.title, key), "."), key)
 	c.parent = parent
 	c.isDeleted = parent.isDeleted || c.role == flagsDeleted
-	if parent.role == flagsAllowed {
+	keepsRole := c.role == flagsAllowed || c.role == flagsDeleted || c.role == holdsNothing
+	if parent.role == flagsAllowed && !keepsRole {
 		c.role = flagsAllowed
+		c.isInAllowlist = true
 	} else if parent.role == sizes && isAny(strings.ToLower(key), "len length bits") { // nftables' prefix.len
 		c.role = sizes
 	}

@@ -6,26 +6,35 @@ import (
 	"github.com/tidwall/gjson"
 )
 
+// mispTypes are the types of attribute whose value begins with an entry, and has perhaps a port after it.
+const mispTypes = "ip-src ip-dst ip-src|port ip-dst|port domain hostname hostname|port " +
+	"email email-src email-dst email-reply-to"
+
 // openMISP reads the attributes that are marked for detection, wherever they stand.
 func openMISP(w *walker) func(gjson.Result) error {
-	p := w.parser
+	filter := w.newObjectFilter()
 	return w.eachObject(func(o *object) error {
 		if isYes(o.Get("deleted").String()) || isAny(o.key, "ShadowAttribute RelatedAttribute RelatedEvent") {
 			o.isWithdrawn = true
 		}
-		value, detects, kind := o.Get("value").Str, o.Get("to_ids"), o.Get("type").Str
-		first, second, _ := strings.Cut(strings.TrimSpace(value), "|")
-		texts := []string{first, second}
-		switch {
-		case value == "" || o.key != "Attribute" && o.key != "" && !detects.Exists():
+		value, toIDS := o.Get("value").Str, o.Get("to_ids")
+		isAttribute := o.key == "Attribute" || o.key == "" || toIDS.Exists()
+		if value == "" || !isAttribute {
 			return nil
-		case o.isWithdrawn || detects.Exists() && !isYes(detects.String()):
-			return p.other()
-		case isAny(kind, "ip-src ip-dst ip-src|port ip-dst|port domain hostname hostname|port email email-src email-dst email-reply-to"):
-			texts = texts[:1]
-		case kind != "domain|ip":
-			return p.other()
 		}
-		return p.judge(o.line, value, p.add(blocks, texts...))
+		if isPicked, err := filter.picks(o); !isPicked {
+			return err
+		}
+		if o.isWithdrawn || toIDS.Exists() && !isYes(toIDS.String()) {
+			return w.other()
+		}
+		first, second, _ := strings.Cut(strings.TrimSpace(value), "|")
+		switch kind := o.Get("type").Str; {
+		case isAny(kind, mispTypes):
+			return w.judge(o.line, value, w.add(blocks, first))
+		case kind == "domain|ip":
+			return w.judge(o.line, value, w.add(blocks, first, second))
+		}
+		return w.other()
 	})
 }

@@ -88,6 +88,7 @@ func (r *record) holds() contents {
 type recordReader struct {
 	*parser
 	columns   []*column
+	roles     map[string]role // by key, since many paths in JSON may end in the same one
 	isJSON    bool
 	hasHeader bool   // or keys
 	found     []bool // for each condition, whether the feed has its column
@@ -105,7 +106,7 @@ type recordReader struct {
 }
 
 func newRecordReader(p *parser) *recordReader {
-	return &recordReader{parser: p, found: make([]bool, len(p.Where))}
+	return &recordReader{parser: p, roles: map[string]role{}, found: make([]bool, len(p.Where))}
 }
 
 // take reads a record, or keeps a copy of it in the sample.

@@ -20,11 +20,50 @@ func conditions(t *testing.T, texts ...string) []table.Condition {
 	return parsed
 }
 
+const (
+	mispEvent = `{"Event":{"Attribute":[{"type":"ip-dst","category":"a","value":"<A>"},` +
+		`{"type":"ip-dst","category":"b","comment":"x","value":"<B>"}]}}`
+	stixBundle = `{"type":"bundle","objects":[{"type":"indicator","pattern":"[ipv4-addr:value = '<A>']"},` +
+		`{"type":"indicator","labels":["c2"],"pattern":"[ipv4-addr:value = '<B>']"}]}`
+)
+
+func TestWhereMayNameAValueThatLooksLikeAComment(t *testing.T) {
+	got, err := read(expand("ip,tag\n<A>,C #1\n<B>,C #2\n"), Options{Where: conditions(t, "tag=C #1")})
+	if err != nil || got != expand("<A>") {
+		t.Errorf("%q, %v", got, err)
+	}
+}
+
+func TestAConditionThatCannotPickIsRefused(t *testing.T) {
+	const reports = `[{"ip":"<A>","reports":[{"kind":"ssh"}]},{"ip":"<B>","reports":[{"kind":"spam"}]}]`
+	for _, c := range []struct{ feed, columns, where, want string }{
+		{reports, "", "kind!=ssh", "below the entry"},
+		{reports, "ip", "reports.kind=ssh", "below the entry"},
+		{mispEvent, "", "comment=x", "the first records lack"},
+	} {
+		_, err := read(expand(c.feed), Options{Columns: strings.Fields(c.columns), Where: conditions(t, c.where)})
+		if err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%q where %s: %v", c.feed, c.where, err)
+		}
+	}
+}
+
+func TestAnAllowlistsNotesAndDeletedRowsAreNoEntries(t *testing.T) {
+	const feed = `{"whitelist":[{"ip":"<A>","note":"<B>"},{"ip":"192.0.2.1","deleted":true}]}`
+	if got, err := read(expand(feed), Options{Allow: true}); err != nil || got != expand("<A>") {
+		t.Errorf("%q, %v", got, err)
+	}
+}
+
 func TestWhere(t *testing.T) {
 	const registry = "xx|AQ|ipv4|<A>|1|20260303|assigned\nxx||ipv4|<B>|1||reserved\nyy|BV|ipv4|192.0.2.1|1|20260303|allocated\n"
 	for _, c := range []struct{ feed, where, want string }{
 		{"ip,cc,n\n<A>,AQ,1\n<B>, aq ,2\n192.0.2.1,BV,2\n", "CC=Aq n=2", "<B>"},
 		{"ip,org\n<A>,\"One,Inc\"\n<B>,One\n", `org="one,inc"`, "<A>"},
+		{"ip,tag\n<A>,\"C #1\"\n<B>,C # a comment\n", "tag=c", "<B>"},
+		{mispEvent, "category!=a", "<B>"},
+		{stixBundle, "labels=c2", "<B>"},
+		{stixBundle, "labels=", "<A>"},
 		{"ip,end\n<A>,\n<B>,May\n", "end=", "<A>"},
 		{"<A> deny\n<B> allow\n", "2!=allow", "<A>"},
 		{"<A>,x\n<B>,y\n", "2=y", "<B>"},
@@ -47,7 +86,9 @@ func TestWhere(t *testing.T) {
 }
 
 func TestAFeedWithoutTheColumnIgnoresTheCondition(t *testing.T) {
-	for _, feed := range []string{"<A>\n", "<A> ; note\n", "n,ip\n1,<A>\n", `[{"ip":"<A>"}]`, "deny <A>;\n"} {
+	for _, feed := range []string{"<A>\n", "<A> ; note\n", "n,ip\n1,<A>\n", `[{"ip":"<A>"}]`, "deny <A>;\n",
+		`{"Attribute":[{"type":"ip-dst","value":"<A>"}]}`,
+	} {
 		where := conditions(t, "country=AQ")
 		if got, err := read(expand(feed), Options{Where: where}); got != expand("<A>") || err != nil {
 			t.Errorf("%q: %q, %v", feed, got, err)

@@ -1,7 +1,6 @@
 package feed
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -87,10 +86,25 @@ func (t *tableReader) fill(r *record, row *table.Row) {
 	for i, c := range t.columns[:len(row.Cells)] {
 		text := strings.TrimSpace(textOf(row.Cells[i]))
 		if i == len(row.Cells)-1 {
-			text = cmp.Or(stripComment(text), text)
+			text = t.withoutComment(r, c, text)
 		}
 		r.cells = append(r.cells, cell{column: c, text: text, line: row.Line})
 	}
+}
+
+// withoutComment cuts a comment off a row's last cell. What looks like one is part of the
+// cell if a condition names the whole, or if it is in quotes and follows no entry.
+func (t *tableReader) withoutComment(r *record, c *column, text string) string {
+	bare := stripComment(text)
+	if bare == "" || len(bare) == len(text) {
+		return text
+	}
+	isQuoted := strings.HasSuffix(r.text, `"`+strings.ReplaceAll(text, `"`, `""`)+`"`)
+	isNamed := slices.ContainsFunc(c.conditions, func(i int) bool { return t.Where[i].Has(text) })
+	if isNamed || isQuoted && kindOf(bare) == nothing {
+		return text
+	}
+	return bare
 }
 
 // hasSlipped reports whether a row runs past the header, in a table whose other cells decide what is listed.

@@ -33,21 +33,36 @@ func (c *column) valueOf(text string) *value {
 	if len(c.values) >= maxValues && c.typeWords == 0 && meaningOf(text) == silent {
 		return &c.rest
 	}
+	if c.last == nil {
+		c.last = newValue(text)
+		return c.last
+	}
+	if c.values == nil {
+		c.values = map[string]*value{c.last.text: c.last}
+	}
 	c.last = c.values[text]
 	if c.last == nil {
-		c.last = &value{text: strings.Clone(text), meaning: meaningOf(text), typeOf: typeOf(text)}
+		c.last = newValue(text)
 		c.values[c.last.text] = c.last
 	}
 	return c.last
+}
+
+func newValue(text string) *value {
+	return &value{text: strings.Clone(text), meaning: meaningOf(text), typeOf: typeOf(text)}
 }
 
 func (v *value) count() uint64 { return v.rows + v.leftOut }
 
 // sortedValues returns the values that fit, with the commonest first.
 func (c *column) sortedValues(fits func(*value) bool) []*value {
-	values := slices.DeleteFunc(slices.Collect(maps.Values(c.values)), func(v *value) bool {
-		return v.count() == 0 || !fits(v)
-	})
+	var values []*value
+	if c.values != nil {
+		values = slices.Collect(maps.Values(c.values))
+	} else if c.last != nil {
+		values = []*value{c.last}
+	}
+	values = slices.DeleteFunc(values, func(v *value) bool { return v.count() == 0 || !fits(v) })
 	slices.SortFunc(values, func(a, b *value) int {
 		return cmp.Or(cmp.Compare(b.count(), a.count()), strings.Compare(a.text, b.text))
 	})

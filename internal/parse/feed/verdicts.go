@@ -55,7 +55,7 @@ func (rr *recordReader) findVerdict(r *record) {
 		switch {
 		case c.role == decides:
 			r.said = max(r.said, v.meaning)
-		case c.role == flagsAllowed && isYes(c.text):
+		case c.role == flagsAllowed && !c.isInAllowlist && isYes(c.text):
 			r.said = max(r.said, permits)
 		case c.role == flagsBlocked && isNo(c.text), c.role == flagsDeleted && isYes(c.text):
 			r.said = withdraws

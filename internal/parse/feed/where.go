@@ -20,12 +20,14 @@ const (
 func (rr *recordReader) watch(c *column, condition int) {
 	c.conditions = append(c.conditions, condition)
 	if !rr.found[condition] && rr.Entries+uint64(len(rr.rules)) > 0 && !rr.Where[condition].Picks("") {
-		rr.refuse(func() error {
-			return fmt.Errorf("the first records lack %s, and were read before a condition could pick by it", c.label())
-		})
+		rr.refuse(func() error { return errLateKey(c.title) })
 	}
 	rr.found[condition] = true
 	rr.Where[condition].MarkFound()
+}
+
+func errLateKey(key string) error {
+	return fmt.Errorf("the first records lack %.60q, and were read before a condition could pick by it", key)
 }
 
 // match compares a record's cells with the conditions. Of an array, any element may match.
@@ -42,6 +44,7 @@ func (rr *recordReader) match(r *record) {
 			} else {
 				r.matches[condition] = max(r.matches[condition], otherValue)
 			}
+			rr.checkDepth(r, condition, r.cells[i].column)
 		}
 	}
 	for condition, m := range r.matches {
@@ -49,6 +52,26 @@ func (rr *recordReader) match(r *record) {
 			r.matches[condition] = r.parent.matches[condition]
 		}
 	}
+}
+
+// checkDepth refuses a condition on objects that only describe an entry further out, as in
+// {"ip": …, "reports": [{"category": …}]}. It would pick among the reports and list the entry anyway.
+func (rr *recordReader) checkDepth(r *record, condition int, c *column) {
+	for outer := r.parent; outer != nil && outer.matches[condition] == absent; outer = outer.parent {
+		if rr.mayList(outer) && !r.hasChildren && !rr.mayList(r) {
+			const problem = "line %d: %s is in an array of objects below the entry, so it cannot pick entries"
+			rr.refuse(func() error { return fmt.Errorf(problem, r.line, c.label()) })
+		}
+	}
+}
+
+// mayList reports whether a record seems to have an entry of its own.
+func (rr *recordReader) mayList(r *record) bool {
+	if len(rr.Options.Columns) > 0 || rr.isDecided {
+		return slices.ContainsFunc(r.cells, func(c cell) bool { return c.isChosen })
+	}
+	found := r.holds()
+	return found.hasAddress || found.hasDomain && found.hasTitledCell
 }
 
 // picks reports whether a record meets every condition whose column the feed has.
@@ -95,4 +118,49 @@ func (f rowFilter) picks(cells []string) bool {
 		f.Unpicked++
 	}
 	return isPicked
+}
+
+// objectFilter applies the conditions to a named format whose entries are JSON objects.
+type objectFilter struct {
+	*parser
+	hasKey     []bool // for each condition, whether any object so far had its key
+	wasIgnored []bool // and whether an object was picked only because none had
+}
+
+func (p *parser) newObjectFilter() *objectFilter {
+	return &objectFilter{parser: p, hasKey: make([]bool, len(p.Where)), wasIgnored: make([]bool, len(p.Where))}
+}
+
+// findKeys lets a format that holds its objects show their keys before it picks any.
+func (f *objectFilter) findKeys(o *object) {
+	for i := range f.Where {
+		_, hasKey, _ := f.Where[i].PicksObject(o.Result) // picks will report the error
+		f.hasKey[i] = f.hasKey[i] || hasKey
+	}
+}
+
+// picks reports whether an object meets every condition whose key the feed has.
+func (f *objectFilter) picks(o *object) (bool, error) {
+	isPicked := true
+	for i := range f.Where {
+		picks, hasKey, err := f.Where[i].PicksObject(o.Result)
+		if err != nil {
+			return false, fmt.Errorf("line %d: %w", o.line, err)
+		}
+		if hasKey && f.wasIgnored[i] {
+			return false, errLateKey(f.Where[i].Column)
+		}
+		f.hasKey[i] = f.hasKey[i] || hasKey
+		switch {
+		case picks:
+		case f.hasKey[i]:
+			isPicked = false
+		default:
+			f.wasIgnored[i] = true
+		}
+	}
+	if !isPicked {
+		f.Unpicked++
+	}
+	return isPicked, nil
 }

@@ -64,30 +64,41 @@ func (f *rowFilter) picksRow(cells [][]byte) bool {
 	return isPicked
 }
 
-// picksRecord is picksRow for JSON. Of an array, any element may match.
+// picksRecord is picksRow for JSON.
 func (f *rowFilter) picksRecord(record gjson.Result) (bool, error) {
 	isPicked := true
 	for i := range f.conditions {
-		condition := &f.conditions[i]
-		value, err := member(record, condition.Column)
+		picks, hasKey, err := f.conditions[i].PicksObject(record)
 		if err != nil {
 			return false, err
 		}
-		if value.Exists() {
+		if hasKey {
 			mark(&f.hasKey[i])
-			condition.MarkFound()
 		}
-		hasValue := false
-		if value.IsArray() {
-			for _, element := range value.ForEach {
-				hasValue = condition.Has(element.String()) || hasValue
-			}
-		} else {
-			hasValue = condition.Has(value.String())
-		}
-		isPicked = isPicked && hasValue != condition.Negated
+		isPicked = isPicked && picks
 	}
 	return isPicked, nil
+}
+
+// PicksObject reports whether a JSON object meets the condition, and whether it has the key.
+// Of an array, any element may match. A missing key or an empty array counts as an empty cell.
+func (c *Condition) PicksObject(object gjson.Result) (picks, hasKey bool, err error) {
+	value, err := member(object, c.Column)
+	if err != nil {
+		return false, false, err
+	}
+	if value.Exists() {
+		c.MarkFound()
+	}
+	if !value.IsArray() {
+		return c.Picks(value.String()), value.Exists(), nil
+	}
+	elements := value.Array()
+	hasValue := len(elements) == 0 && c.Has("")
+	for _, element := range elements {
+		hasValue = c.Has(element.String()) || hasValue
+	}
+	return hasValue != c.Negated, true, nil
 }
 
 // checkKeys refuses JSON Lines whose records were all left out for lack of a key.

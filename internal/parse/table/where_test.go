@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/tidwall/gjson"
 )
 
 func TestMalformedConditionsAreRefused(t *testing.T) {
@@ -42,6 +44,18 @@ func TestOnlyRealCellsCountTowardsTheLimit(t *testing.T) {
 	} {
 		if row := (&Table{Delimiter: ','}).split(1, []byte(line)); !errors.Is(row.Err, want) {
 			t.Errorf("%.10q: %v", line, row.Err)
+		}
+	}
+}
+
+func TestAnEmptyArrayIsAnEmptyCell(t *testing.T) {
+	var c Condition
+	if err := c.UnmarshalText([]byte("tags=")); err != nil {
+		t.Fatal(err)
+	}
+	for record, want := range map[string]bool{`{"tags":[]}`: true, `{}`: true, `{"tags":["x"]}`: false} {
+		if got, _, err := c.PicksObject(gjson.Parse(record)); err != nil || got != want {
+			t.Errorf("%s: %v, %v", record, got, err)
 		}
 	}
 }
