@@ -15,8 +15,8 @@ type addCmd struct {
 }
 
 func (*addCmd) Help() string {
-	return `Either every key is added or, after an error, none is. The file remembers its kind of key and whether it
-ignores case. Commands that change one file take turns.
+	return `If there is an error, no key is added. The file records its kind of key and whether it ignores case, so
+you need no flags for those. Commands that change the same file wait for each other.
 
 Examples:
 

@@ -7,6 +7,8 @@ import (
 	"os"
 	"slices"
 
+	"github.com/alecthomas/kong"
+
 	"github.com/bloomline/bloomline/internal/cli/input"
 	"github.com/bloomline/bloomline/internal/cli/keys"
 	"github.com/bloomline/bloomline/internal/core"
@@ -27,22 +29,31 @@ const (
 
 type buildCmd struct {
 	Output     string  `short:"o" required:"" placeholder:"FILE" help:"The filter to write, or - for standard output."`
-	Rate       rate    `short:"p" placeholder:"RATE" help:"False-positive rate, such as 0.01, 1e-6 or 0.1% (the default)."`
-	Capacity   *number `short:"n" placeholder:"N" help:"The capacity, in distinct keys. Default: a quarter more than the input has."`
-	Keys       *string `enum:"text,int,ip,hex" placeholder:"KIND" help:"What a key is: text (the default), int, ip, or hex for digests."`
-	IgnoreCase bool    `short:"i" help:"Ignore letter case, as e-mail addresses need."`
-	Seed       *number `placeholder:"N" help:"Seed of the hash, for a repeatable file. Default: random."`
-	Like       string  `placeholder:"FILE" help:"Take all of these settings from another filter, so that the two can be merged."`
-	Grow       bool    `xor:"kind,memory" help:"Make a filter that grows as keys are added, and keeps its rate."`
-	Counting   bool    `xor:"kind,memory" help:"Make a filter from which keys can be removed, in about twice the space."`
-	Static     bool    `xor:"kind" help:"Make a filter to which no key can be added, in two thirds of the space."`
-	MaxMemory  size    `xor:"memory" placeholder:"SIZE" help:"Stay within this much memory, such as 500MB, by holding the keys on disk. For plain and static filters."`
+	Rate       rate    `short:"p" placeholder:"RATE" help:"${build_rate}"`
+	Capacity   *number `short:"n" placeholder:"N" help:"${build_capacity}"`
+	Keys       *string `enum:"text,int,ip,hex" placeholder:"KIND" help:"${build_keys}"`
+	IgnoreCase bool    `short:"i" help:"Ignore letter case. Use this for e-mail addresses."`
+	Seed       *number `placeholder:"N" help:"The hash seed, for a reproducible file. Default: random."`
+	Like       string  `placeholder:"FILE" help:"Copy another filter's settings, so that the two can be merged."`
+	Grow       bool    `xor:"kind,memory" help:"Build a filter that grows as needed, and keeps its rate."`
+	Counting   bool    `xor:"kind,memory" help:"Build a filter that can remove keys, in twice the space."`
+	Static     bool    `xor:"kind" help:"Build a read-only filter, in two thirds of the space."`
+	MaxMemory  size    `xor:"memory" placeholder:"SIZE" help:"${build_max_memory}"`
 	newKeyFlags
 }
 
+var buildFlagHelp = kong.Vars{
+	"build_rate":     "The false-positive rate when the filter is full, such as 0.01, 1e-6 or 1%. Default: 0.1%.",
+	"build_capacity": "How many distinct keys to make room for. Default: 25% more than the input has.",
+	"build_keys":     "The kind of key: text, int, ip, or hex for digests. Default: text.",
+	"build_max_memory": "Stay within this much memory, such as 500MB, by keeping the keys on disk. For plain and " +
+		"static filters.",
+}
+
 func (*buildCmd) Help() string {
-	return `A key is a line without the white space around it. Blank lines are skipped, and with
---keys int, ip or hex so are comments that begin with "#", ";" or "//". The file is replaced only once the new filter is whole.
+	return `Each line is a key, without the white space around it. Blank lines are skipped. With --keys int, ip or
+hex, so are comments that start with "#", ";" or "//". An existing file is replaced only when the new filter is
+complete.
 
 Examples:
 

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"time"
 
+	"github.com/alecthomas/kong"
+
 	"github.com/bloomline/bloomline/internal/cli/keys"
 	"github.com/bloomline/bloomline/mmap"
 )
@@ -12,18 +14,22 @@ import (
 type checkCmd struct {
 	File string `arg:"" help:"A filter or a blocklist."`
 	selection
-	Header  bool    `help:"Print the table's header above the selected rows. It needs --column."`
-	Lists   bool    `help:"Put the names of a blocklist's lists that hold a line, and a tab, before it."`
-	Follow  bool    `help:"Move to the new file whenever it is replaced."`
-	Guava   *string `enum:"int,long,utf8,utf16" placeholder:"FUNNEL" help:"The file is a Guava BloomFilter made with this funnel: int, long, utf8 or utf16."`
-	Literal bool    `help:"Look up whole lines even if they seem to be rows of a table or records of JSON."`
+	Header  bool    `help:"Print the table's header above the selected rows. Needs --column."`
+	Lists   bool    `help:"Start each line with the names of the lists that match it, and a tab."`
+	Follow  bool    `help:"Switch to the new filter or blocklist whenever the file is replaced."`
+	Guava   *string `enum:"int,long,utf8,utf16" placeholder:"FUNNEL" help:"${check_guava}"`
+	Literal bool    `help:"Look up whole lines, even if they look like table rows or JSON records."`
 	keyFlags
 }
 
+var checkFlagHelp = kong.Vars{
+	"check_guava": "Read the file as a Guava BloomFilter with this funnel: int, long, utf8 or utf16.",
+}
+
 func (*checkCmd) Help() string {
-	return `Lines come out as they went in, in order, and at once in a pipe. With a filter, a key that was added is
-always selected, and any other by chance at the filter's rate; so what -v prints was surely never added. With a
-blocklist each line is one address, domain or e-mail address, and the answer is exact.
+	return `Lines are printed unchanged and in order, and a pipe gets them without delay. A filter always selects a
+key that was added, and selects other keys at its false-positive rate. So what -v prints was certainly never added.
+With a blocklist, each line is one IP address, domain or e-mail address, and the answer is exact.
 
 The exit code is 0 if a line was selected, 1 if none was, and 2 on an error.
 

@@ -37,7 +37,8 @@ Examples:
     bloomline compile -o bad.blf firehol_level1.netset drop.txt
     bloomline scan bad.blf access.log
 
-An input is a file or standard input ("-" or no name): plain, gzip, zstd, xz, bzip2 or zip.
+An input is a file, or standard input if you give "-" or no name. It may be compressed with gzip, zstd, xz,
+bzip2 or zip.
 
 The exit code is 0 on success, 1 if no line was selected, and 2 on an error.`
 
@@ -47,26 +48,26 @@ The exit code is 0 on success, 1 if no line was selected, and 2 on an error.`
 type commands struct {
 	Version versionFlag `help:"Print the version."`
 
-	Build  buildCmd  `cmd:"" group:"Filters:" help:"Make a filter from one key a line."`
+	Build  buildCmd  `cmd:"" group:"Filters:" help:"Build a filter from keys, one per line."`
 	Add    addCmd    `cmd:"" group:"Filters:" help:"Add keys to a filter."`
 	Remove removeCmd `cmd:"" group:"Filters:" help:"Remove keys from a counting filter."`
-	Check  checkCmd  `cmd:"" group:"Filters:" help:"Print the lines that a filter may hold or a blocklist lists."`
-	Merge  mergeCmd  `cmd:"" group:"Filters:" help:"Join filters into one that holds all their keys."`
+	Check  checkCmd  `cmd:"" group:"Filters:" help:"Print the lines that match a filter or a blocklist."`
+	Merge  mergeCmd  `cmd:"" group:"Filters:" help:"Merge filters into one that has all their keys."`
 	Info   infoCmd   `cmd:"" group:"Filters:" help:"Verify a filter or a blocklist, and describe it."`
-	Plan   planCmd   `cmd:"" group:"Filters:" help:"Say how large a filter would be."`
+	Plan   planCmd   `cmd:"" group:"Filters:" help:"Show how large a filter would be."`
 	Dedupe dedupeCmd `cmd:"" group:"Filters:" help:"Print each line the first time it is seen."`
 
-	Compile compileCmd `cmd:"" group:"Blocklists:" help:"Make an exact blocklist from feeds."`
-	Export  exportCmd  `cmd:"" group:"Blocklists:" help:"Print a blocklist as the fewest networks and names."`
-	Scan    scanCmd    `cmd:"" group:"Blocklists:" help:"Print the log lines or packets that name something listed."`
+	Compile compileCmd `cmd:"" group:"Blocklists:" help:"Compile feeds into an exact blocklist."`
+	Export  exportCmd  `cmd:"" group:"Blocklists:" help:"Print a blocklist as text, or for nft or ipset."`
+	Scan    scanCmd    `cmd:"" group:"Blocklists:" help:"Find listed addresses and names in logs or captures."`
 
-	Firewall firewallCmd `cmd:"" group:"Blocklists:" help:"Drop the packets of listed addresses, in the Linux kernel."`
+	Firewall firewallCmd `cmd:"" group:"Blocklists:" help:"Drop listed addresses' packets in the kernel."`
 
-	Serve serveCmd `cmd:"" group:"Redis:" help:"Answer RedisBloom's BF.* commands, for Redis clients."`
+	Serve serveCmd `cmd:"" group:"Redis:" help:"Serve RedisBloom's BF.* commands to Redis clients."`
 	Push  pushCmd  `cmd:"" group:"Redis:" help:"Copy a filter to Redis."`
 	Pull  pullCmd  `cmd:"" group:"Redis:" help:"Copy a filter from Redis."`
 
-	Completion completionCmd `cmd:"" group:"Shell:" help:"Print the completion script for bash, zsh or fish."`
+	Completion completionCmd `cmd:"" group:"Shell:" help:"Print a shell's completion script."`
 }
 
 // env is what a command has of the outside world.
@@ -116,6 +117,7 @@ func NewParser(options ...kong.Option) (*kong.Kong, error) {
 	common := []kong.Option{
 		kong.Name("bloomline"),
 		kong.Description(description),
+		kong.PostBuild(fillInFlagHelp),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 100}),
 	}
 	return kong.New(&commands{}, append(common, options...)...)

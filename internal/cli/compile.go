@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/alecthomas/kong"
+
 	"github.com/bloomline/bloomline/blocklist"
 	"github.com/bloomline/bloomline/internal/parse/feed"
 	"github.com/bloomline/bloomline/internal/parse/table"
@@ -14,21 +16,34 @@ import (
 
 type compileCmd struct {
 	whereFlag
-	Output      string          `short:"o" required:"" placeholder:"FILE" help:"The blocklist to write; - is standard output."`
-	Allow       []string        `sep:"none" placeholder:"LIST" help:"A list of what must never match. May be repeated."`
-	Column      []string        `sep:"none" placeholder:"C" help:"The column, JSON key or firewall set that holds the entries, by name or by number from 1. May be repeated. START-END takes two as a range."`
-	Delimiter   table.Delimiter `placeholder:"CHAR" help:"The character between a table's cells, or tab or space."`
-	Format      []string        `sep:"none" placeholder:"[LIST=]NAME" help:"Read every list, or the one named, as this format. May be repeated."`
-	SkipInvalid bool            `help:"Skip damaged lines, unless they are most of a list."`
-	Force       bool            `help:"Write the blocklist even if it covers a whole address family, or a list has lost over half of its entries."`
-	Lists       []string        `arg:"" optional:"" name:"list" help:"Feeds of addresses, networks, ranges, domains or e-mail addresses."`
+	Output      string          `short:"o" required:"" placeholder:"FILE" help:"${compile_output}"`
+	Allow       []string        `sep:"none" placeholder:"LIST" help:"${compile_allow}"`
+	Column      []string        `sep:"none" placeholder:"NAME|N" help:"${compile_column}"`
+	Delimiter   table.Delimiter `placeholder:"CHAR" help:"The table's delimiter: a character, tab or space."`
+	Format      []string        `sep:"none" placeholder:"[LIST=]NAME" help:"${compile_format}"`
+	SkipInvalid bool            `help:"Skip invalid lines, unless they are most of a list."`
+	Force       bool            `help:"${compile_force}"`
+	Lists       []string        `arg:"" optional:"" name:"list" help:"${compile_lists}"`
 
 	taken   []string // a line of the report for each list
 	missing []string // the columns that no list has had so far
 }
 
+var compileFlagHelp = kong.Vars{
+	"compile_output": "The blocklist to write, or - for standard output.",
+	"compile_allow":  "A list of entries that must never match. Repeatable.",
+	"compile_column": "The column, JSON key or firewall set that has the entries. Give its name, or its number from " +
+		"1. START-END reads two columns as an address range. Repeatable.",
+	"compile_format": "Read every list, or only the named one, in this format. Repeatable.",
+	"compile_force": "Write the blocklist even if it covers all of IPv4 or IPv6, or a list has lost over half of its " +
+		"entries.",
+	"compile_lists": "Feeds of addresses, networks, ranges, domains or e-mail addresses.",
+}
+
 func (*compileCmd) Help() string {
-	return "Each feed is recognised as one of these formats: " + strings.Join(feed.Formats(), ", ") + `. If one is empty, is an error page or has a line that cannot be read, the old file stays in place.
+	return "The format of each feed is detected. It may be: " + strings.Join(feed.Formats(), ", ") + `.
+
+If a feed is empty, is an error page or has a line that cannot be read, the old blocklist is kept.
 
 Examples:
 

@@ -67,6 +67,7 @@ func TestFileNamesAreOfferedOnlyForFiles(t *testing.T) {
 		"check seen.blf a.txt b.txt": files,
 		"compile --allow":            files,
 		"firewall ban":               noFiles,
+		"firewall load --ports":      noFiles,
 		"info seen.blf":              noFiles,
 		"push":                       files,
 		"push seen.blf":              noFiles,

@@ -8,28 +8,46 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/alecthomas/kong"
+
 	"github.com/bloomline/bloomline/internal/cli/dedupe"
 	"github.com/bloomline/bloomline/internal/parse/table"
 )
 
 type dedupeCmd struct {
-	State      string          `placeholder:"FILE" help:"Remember lines across runs in this file, which is made if missing."`
-	Window     duration        `placeholder:"TIME" help:"Print a line again once this long has passed, such as 90s, 1h or 7d."`
-	Time       string          `placeholder:"NAME|N" help:"Measure the window by each row's time, in this column: RFC 3339, or Unix seconds or milliseconds."`
-	Column     []string        `sep:"none" placeholder:"NAME|N" help:"Compare only this column of a table, by its header or its number from 1, or this key of JSON Lines. If it is repeated, the cells together are the key."`
-	Delimiter  table.Delimiter `placeholder:"CHAR" help:"What parts the table's cells: a character, tab or space."`
+	State      string          `placeholder:"FILE" help:"${dedupe_state}"`
+	Window     duration        `placeholder:"TIME" help:"Forget a line after this long, such as 90s, 1h or 7d."`
+	Time       string          `placeholder:"NAME|N" help:"${dedupe_time}"`
+	Column     []string        `sep:"none" placeholder:"NAME|N" help:"${dedupe_column}"`
+	Delimiter  table.Delimiter `placeholder:"CHAR" help:"The table's delimiter: a character, tab or space."`
 	IgnoreCase bool            `short:"i" help:"Ignore letter case."`
-	Rate       rate            `short:"p" default:"1e-9" help:"Highest chance that a new line is dropped."`
-	Capacity   *number         `short:"n" placeholder:"N" help:"Distinct lines, in all or in one window, to size the filter for at first (default: 250_000, or less for a short window with --time). More still fit; a good guess saves time and memory."`
-	Inputs     []string        `arg:"" optional:"" name:"input" help:"Files of lines. Default: standard input."`
+	Rate       rate            `short:"p" default:"1e-9" help:"${dedupe_rate}"`
+	Capacity   *number         `short:"n" placeholder:"N" help:"${dedupe_capacity}"`
+	Inputs     []string        `arg:"" optional:"" name:"input" help:"The files to read. Default: standard input."`
+}
+
+var dedupeFlagHelp = kong.Vars{
+	"dedupe_state": "Remember lines across runs in this file. It is created if it is missing.",
+	"dedupe_time": "Measure the window by the timestamps in this column, not by the clock. They may be RFC 3339, " +
+		"or Unix seconds or milliseconds.",
+	"dedupe_column": "Compare only this column of a table, or this key of JSON Lines. Give its name, or its number " +
+		"from 1. If you repeat the flag, the columns are compared together.",
+	"dedupe_rate": "The highest chance that a new line is dropped. Default: ${default}.",
+	"dedupe_capacity": "How many distinct lines to expect, in all or in one window. The filter grows if more come, " +
+		"but a good guess saves time and memory. Default: 250_000, or less for a short window with --time.",
 }
 
 func (*dedupeCmd) Help() string {
-	return `Lines come out in order and byte for byte; a line in CRLF repeats the same line in LF. Only a few bytes are kept of each, so a new line can be taken for an old one and dropped, with no warning. At the default rate that happens to at most one new line in a billion: a run over a million distinct lines loses one with a chance under 0.1%.
+	return `Lines are printed unchanged and in order. CRLF and LF line endings count as the same. Only a few bytes are
+stored for each line, so a new line can be mistaken for a duplicate and dropped, with no warning. At the default rate
+that happens to at most one new line in a billion. A run over a million distinct lines therefore has less than a 0.1%
+chance of losing one.
 
-With --window, memory stays flat for ever. A line is dropped for 1 to 1.25 windows after it was printed.
+With --window, memory does not grow over time. Repeats of a line are dropped for 1 to 1.25 windows after it was
+printed.
 
-With --state, a line is remembered only once it has been written. After a crash, a kill or a closed pipe, the latest lines may be printed again.
+With --state, a line is remembered only after it has been written. After a crash, a kill or a closed pipe, the latest
+lines may be printed again.
 
 Examples:
 

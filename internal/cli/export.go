@@ -10,6 +10,8 @@ import (
 	"os"
 	"slices"
 
+	"github.com/alecthomas/kong"
+
 	"github.com/bloomline/bloomline/blocklist"
 	"github.com/bloomline/bloomline/firewall"
 	"github.com/bloomline/bloomline/internal/exact"
@@ -18,16 +20,23 @@ import (
 )
 
 type exportCmd struct {
-	Format      string `enum:"plain,nft,ipset" default:"plain" help:"plain, or nft or ipset for those tools, which take no names."`
-	Name        string `default:"bloomline" help:"The table for nft, or how the sets' names begin for ipset."`
-	DropPrivate bool   `help:"For nft and ipset, keep the loopback and private networks, which the firewall spares."`
-	Exceptions  string `placeholder:"LIST" help:"Write the allowed names that lie under a listed domain to this file, for compile --allow."`
+	Format      string `enum:"plain,nft,ipset" default:"plain" help:"${export_format}"`
+	Name        string `default:"bloomline" help:"The name of the nft table, or the prefix of the ipset sets."`
+	DropPrivate bool   `help:"For nft and ipset, include listed loopback and private networks too."`
+	Exceptions  string `placeholder:"LIST" help:"${export_exceptions}"`
 	File        string `arg:"" help:"A blocklist from bloomline compile."`
 }
 
+var exportFlagHelp = kong.Vars{
+	"export_format": "The format: plain, nft or ipset. Only plain includes domains and e-mail addresses.",
+	"export_exceptions": "Write the allowed names that are under a listed domain to this file, for use with compile " +
+		"--allow.",
+}
+
 func (*exportCmd) Help() string {
-	return `It prints the fewest sorted networks that hold the same addresses, and then the names. The allowlist is
-already taken out. For nft and ipset, so are loopback and private networks, unless --drop-private is given.
+	return `The output is the shortest sorted list of networks that covers the same addresses, and then the names.
+Allowed addresses are left out. For nft and ipset, so are loopback and private networks, unless you give
+--drop-private.
 
 Examples:
 

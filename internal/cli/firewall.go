@@ -7,23 +7,29 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/alecthomas/kong"
+
 	"github.com/bloomline/bloomline/blocklist"
 	"github.com/bloomline/bloomline/firewall"
 )
 
 type firewallCmd struct {
-	Pin string `placeholder:"DIR" default:"/sys/fs/bpf/bloomline" help:"The folder, on a BPF file system, that keeps what is loaded (${default})."`
+	Pin string `placeholder:"DIR" default:"/sys/fs/bpf/bloomline" help:"${firewall_pin}"`
 
-	Load   firewallLoadCmd   `cmd:"" help:"Put a blocklist in force on an interface."`
-	Ban    firewallBanCmd    `cmd:"" help:"Drop addresses or networks as well."`
+	Load   firewallLoadCmd   `cmd:"" help:"Load a blocklist on an interface."`
+	Ban    firewallBanCmd    `cmd:"" help:"Ban addresses or networks, in addition to the list."`
 	Unban  firewallUnbanCmd  `cmd:"" help:"Lift bans."`
 	Why    firewallWhyCmd    `cmd:"" help:"Say whether an address is dropped, and why."`
 	Status firewallStatusCmd `cmd:"" help:"Show the lists, counters, recent drops and bans."`
-	Unload firewallUnloadCmd `cmd:"" help:"Take the blocklist off an interface."`
+	Unload firewallUnloadCmd `cmd:"" help:"Remove the blocklist from an interface."`
+}
+
+var firewallFlagHelp = kong.Vars{
+	"firewall_pin": "The folder for the pinned programs and maps, on a BPF file system. Default: ${default}.",
 }
 
 func (*firewallCmd) Help() string {
-	return `It needs root, and no process stays running.
+	return `It needs Linux and root. No process stays running.
 
 Examples:
 
@@ -38,22 +44,32 @@ func (c *firewallCmd) wall() firewall.Firewall { return firewall.Firewall{Dir: c
 
 // A nil flag was not given, and leaves the interface's setting as it is.
 type firewallLoadCmd struct {
-	Interface   []string `short:"i" required:"" sep:"none" placeholder:"NAME" help:"The interface. May be repeated."`
+	Interface   []string `short:"i" required:"" sep:"none" placeholder:"NAME" help:"The network interface. Repeatable."`
 	Outbound    *bool    `negatable:"" help:"Also drop packets to listed addresses."`
-	Replies     *bool    `negatable:"" help:"Let this host, and those behind it, start connections to listed addresses."`
-	Ports       []string `sep:"none" xor:"ports" placeholder:"LIST" help:"Apply the list only to these TCP and UDP ports, such as 22,8000-8100."`
+	Replies     *bool    `negatable:"" help:"${firewall_load_replies}"`
+	Ports       []string `sep:"none" xor:"ports" placeholder:"PORTS" help:"${firewall_load_ports}"`
 	NoPorts     bool     `xor:"ports" help:"Apply the list to all traffic again."`
-	DropPrivate *bool    `negatable:"" help:"Apply the list to loopback, private, link-local, carrier-grade NAT and unspecified addresses too."`
-	HostOnly    *bool    `negatable:"" help:"Accept a bridge, where only the traffic that this host receives or routes is filtered."`
-	DryRun      bool     `help:"Only count what this list would drop. The list in force and the bans stay in force."`
-	Generic     bool     `help:"Attach after the driver: slower, but it never resets the link."`
-	Force       bool     `help:"Load even if the list or a ban holds your SSH client's address."`
+	DropPrivate *bool    `negatable:"" help:"${firewall_load_drop_private}"`
+	HostOnly    *bool    `negatable:"" help:"${firewall_load_host_only}"`
+	DryRun      bool     `help:"Only count what this list would drop. The current list and bans still apply."`
+	Generic     bool     `help:"Use generic XDP, which is slower but never resets the link."`
+	Force       bool     `help:"Load even if the list or a ban would block your SSH client."`
 	File        string   `arg:"" help:"A blocklist from bloomline compile."`
 }
 
+var firewallLoadFlagHelp = kong.Vars{
+	"firewall_load_replies": "Allow replies from listed addresses, so that this host and those behind it can " +
+		"connect to them.",
+	"firewall_load_ports": "Apply the list only to these TCP and UDP ports, such as 22,8000-8100.",
+	"firewall_load_drop_private": "Apply the list and the bans to private addresses too. Those include loopback, " +
+		"link-local, carrier-grade NAT and unspecified addresses.",
+	"firewall_load_host_only": "Allow loading on a bridge. Only the traffic that this host receives or routes is " +
+		"then filtered.",
+}
+
 func (*firewallLoadCmd) Help() string {
-	return `Run it again after each compile. An interface keeps its settings until a flag changes them, except for
---dry-run. Bans and counters stay. If the load fails, the old list stays in force.`
+	return `Run it again after each compile. An interface keeps its settings, apart from --dry-run, until a flag
+changes them. Bans and counters are kept. If the load fails, the old list still applies.`
 }
 
 func (c *firewallLoadCmd) Run(e *env, parent *firewallCmd) error {
@@ -114,11 +130,11 @@ func (c *firewallLoadCmd) applyFlags(opts *firewall.Options) {
 }
 
 type firewallUnloadCmd struct {
-	Interface []string `short:"i" required:"" sep:"none" placeholder:"NAME" help:"The interface. May be repeated."`
+	Interface []string `short:"i" required:"" sep:"none" placeholder:"NAME" help:"The network interface. Repeatable."`
 }
 
 func (*firewallUnloadCmd) Help() string {
-	return `The interface forgets its settings and counters. Bans stay, and apply again from the next load.`
+	return `The interface's settings and counters are discarded. Bans are kept, and apply again after the next load.`
 }
 
 func (c *firewallUnloadCmd) Run(parent *firewallCmd) (err error) {

@@ -17,15 +17,21 @@ import (
 )
 
 type firewallBanCmd struct {
-	For      banTime  `placeholder:"TIME" help:"How long, such as 90s, 10m, 12h or 7d. Without it, or with -1s, until unban or a reboot."`
+	For      banTime  `placeholder:"TIME" help:"${firewall_ban_for}"`
 	Tag      string   `placeholder:"NAME" help:"The owner of the bans, such as a fail2ban jail."`
-	Force    bool     `help:"Ban even your SSH client's address, or a whole address family."`
-	Networks []string `arg:"" optional:"" name:"network" help:"Addresses or networks. With - or none, one a line from standard input."`
+	Force    bool     `help:"Ban even your SSH client's address, or all of IPv4 or IPv6."`
+	Networks []string `arg:"" optional:"" name:"network" help:"${firewall_ban_networks}"`
+}
+
+var firewallBanFlagHelp = kong.Vars{
+	"firewall_ban_for": "How long the ban lasts, such as 90s, 10m, 12h or 7d. By default, or with -1s, it lasts " +
+		"until unban or a reboot.",
+	"firewall_ban_networks": "Addresses or networks. With - or none, they are read from standard input, one per line.",
 }
 
 func (*firewallBanCmd) Help() string {
-	return `An address is dropped while any of its bans is in force. A ban replaces only one with the same tag, and
-without a tag it never shortens another.`
+	return `An address is dropped while any of its bans is active. A new ban replaces only a ban of the same network
+with the same tag. A ban without a tag never shortens an earlier one.`
 }
 
 // banTime is a duration, where 0 means no end.
@@ -81,9 +87,14 @@ func refuseLockout(networks []netip.Prefix) error {
 }
 
 type firewallUnbanCmd struct {
-	Tag      *string  `placeholder:"NAME" help:"Lift only the bans with this tag. Without it, all bans of the networks are lifted."`
+	Tag      *string  `placeholder:"NAME" help:"Lift only the bans with this tag. Default: any tag."`
 	All      bool     `help:"Lift the bans of every network."`
-	Networks []string `arg:"" optional:"" name:"network" help:"Addresses or networks, as they were banned. With - or none, one a line from standard input."`
+	Networks []string `arg:"" optional:"" name:"network" help:"${firewall_unban_networks}"`
+}
+
+var firewallUnbanFlagHelp = kong.Vars{
+	"firewall_unban_networks": "Addresses or networks, exactly as they were banned. With - or none, they are read " +
+		"from standard input, one per line.",
 }
 
 // Run succeeds for a ban that has already ended, as fail2ban needs.

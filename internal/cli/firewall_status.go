@@ -18,8 +18,8 @@ type firewallStatusCmd struct {
 }
 
 func (*firewallStatusCmd) Help() string {
-	return `The exit code is 1 if no blocklist is loaded, or if an interface that had one has been deleted or moved
-away. With --prometheus it is 0 then too, and the metrics say so.`
+	return `The exit code is 1 if no blocklist is loaded, or if an interface that had one has been deleted or moved to
+another network namespace. With --prometheus the exit code is 0 in those cases too, and the metrics show the problem.`
 }
 
 // firewallFacts is what status prints, as text or as JSON.

@@ -16,8 +16,8 @@ type firewallWhyCmd struct {
 }
 
 func (*firewallWhyCmd) Help() string {
-	return `It answers for each interface, from the list in the kernel. The exit code is 0 if any of them drops the
-address, 1 if none does, and 2 on an error.`
+	return `It answers for each interface, from the kernel's copy of the list. The exit code is 0 if any interface
+drops the address, 1 if none does, and 2 on an error.`
 }
 
 func (c *firewallWhyCmd) Run(e *env, parent *firewallCmd) error {

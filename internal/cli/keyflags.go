@@ -5,6 +5,8 @@ import (
 	"runtime/debug"
 	"slices"
 
+	"github.com/alecthomas/kong"
+
 	"github.com/bloomline/bloomline/internal/cli/input"
 	"github.com/bloomline/bloomline/internal/cli/keys"
 	"github.com/bloomline/bloomline/internal/core"
@@ -18,10 +20,18 @@ var keyKinds = map[string]file.KeyKind{"text": file.Text, "int": file.Int, "ip":
 
 // keyFlags is for each command that reads keys.
 type keyFlags struct {
-	Column      []string        `sep:"none" placeholder:"NAME|N" help:"Take the keys from this column of a table, by its header or its number from 1, or from this key of JSON Lines. If it is repeated, each column's cell is a key."`
-	Delimiter   table.Delimiter `placeholder:"CHAR" help:"The character between the table's cells, or tab or space."`
-	SkipInvalid bool            `help:"Skip lines that are not the filter's kind of key (int, ip or hex; for a blocklist, one address or name), and say how many. No filter is changed if they are most of the input."`
-	Inputs      []string        `arg:"" optional:"" name:"input" help:"Files with one key a line. Default: standard input."`
+	Column      []string        `sep:"none" placeholder:"NAME|N" help:"${key_column}"`
+	Delimiter   table.Delimiter `placeholder:"CHAR" help:"The table's delimiter: a character, tab or space."`
+	SkipInvalid bool            `help:"${key_skip_invalid}"`
+	Inputs      []string        `arg:"" optional:"" name:"input" help:"${key_inputs}"`
+}
+
+var keyFlagHelp = kong.Vars{
+	"key_column": "Take the keys from this column of a table, or this key of JSON Lines. Give its name, or its " +
+		"number from 1. If you repeat the flag, each column supplies a key.",
+	"key_skip_invalid": "Skip and count the lines that are not valid keys, such as a word in a list of IP addresses. " +
+		"If most lines are invalid, no filter is changed.",
+	"key_inputs": "Files with one key per line. Default: standard input.",
 }
 
 // read hands the inputs to work, and afterwards reports what was skipped.
@@ -46,7 +56,12 @@ func (k keyFlags) read(e *env, source input.Source, work func(keys.Inputs, *keys
 
 // whereFlag is for each command that can pick a table's rows.
 type whereFlag struct {
-	Where []table.Condition `sep:"none" placeholder:"C=A,B" help:"Read only the rows that have one of these values in a column, or with C!=A,B none of them. May be repeated."`
+	Where []table.Condition `sep:"none" placeholder:"COLUMN=A,B" help:"${where_where}"`
+}
+
+var whereFlagHelp = kong.Vars{
+	"where_where": "Read only the rows in which the column has one of these values. COLUMN!=A,B reads the other rows. " +
+		"Repeatable.",
 }
 
 // changeFlags is for each command that puts keys into a filter or takes them out.
@@ -74,7 +89,12 @@ func chosenColumns(values []string) []string {
 // newKeyFlags is for each command that puts keys into a filter.
 type newKeyFlags struct {
 	changeFlags
-	Literal bool `help:"Take lines as text keys even if they look like a feed of addresses, digests with notes, CSV or JSON."`
+	Literal bool `help:"${new_key_literal}"`
+}
+
+var newKeyFlagHelp = kong.Vars{
+	"new_key_literal": "Treat whole lines as text keys, even if they look like an address feed, a list of digests, " +
+		"CSV or JSON.",
 }
 
 // hashes gives sink the hashes of all keys, and returns the lengths of any digests.

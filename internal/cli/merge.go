@@ -9,13 +9,13 @@ import (
 )
 
 type mergeCmd struct {
-	Output string   `short:"o" required:"" placeholder:"FILE" help:"The filter to write. It may be one of those merged."`
+	Output string   `short:"o" required:"" placeholder:"FILE" help:"The filter to write. It may be an input."`
 	Files  []string `arg:"" name:"filter" help:"Plain filters with the same settings and seed."`
 }
 
 func (*mergeCmd) Help() string {
-	return `Filters merge only if they were made alike, and each with the capacity for the keys of all. Give the first
-one that capacity, and make the others with build --like.
+	return `Filters can be merged only if they have the same seed, size and kind of key. Build the first one with
+enough capacity for all the keys, and the others with build --like.
 
 Examples:
 

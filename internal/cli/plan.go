@@ -10,16 +10,16 @@ import (
 )
 
 type planCmd struct {
-	Capacity number `short:"n" required:"" placeholder:"N" help:"Distinct keys, such as 1e9 or 1_000_000."`
-	Rate     rate   `short:"p" placeholder:"RATE" help:"False-positive rate, such as 0.01, 1e-6 or 0.1% (the default)."`
-	Counting bool   `xor:"kind" help:"Plan a filter from which keys can be removed."`
-	Static   bool   `xor:"kind" help:"Plan a filter to which no key can be added."`
+	Capacity number `short:"n" required:"" placeholder:"N" help:"The number of distinct keys, such as 1e9."`
+	Rate     rate   `short:"p" placeholder:"RATE" help:"The false-positive rate, such as 0.01 or 1e-6. Default: 0.1%."`
+	Counting bool   `xor:"kind" help:"Plan a counting filter, which can remove keys."`
+	Static   bool   `xor:"kind" help:"Plan a static filter, which is read-only."`
 	JSON     bool   `help:"Print JSON."`
 }
 
 func (*planCmd) Help() string {
-	return `The size is that of the file, and of the memory that it takes. A counting filter's is for
-a full one in which each key was added once. Repeats make it larger.
+	return `The size shown is that of the file, and also of the filter in memory. For a counting filter, it assumes
+that each key is added once. Repeated adds make it larger.
 
 Examples:
 

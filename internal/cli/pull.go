@@ -15,14 +15,14 @@ import (
 )
 
 type pullCmd struct {
-	Output string `short:"o" required:"" placeholder:"FILE" help:"The file to write, or replace in one step."`
+	Output string `short:"o" required:"" placeholder:"FILE" help:"The file to write. It is replaced atomically."`
 	URL    string `arg:"" help:"The server, or a node of the cluster."`
-	Name   string `arg:"" help:"The filter's name there."`
+	Name   string `arg:"" help:"The filter's name on the server."`
 }
 
 func (*pullCmd) Help() string {
-	return `The filter is one that push put in Redis, or one that BF.* commands made, in RedisBloom or in bloomline serve.
-The copy holds every key that was added before the pull began.
+	return `It copies a filter that push stored in Redis, or one that BF.* commands made in RedisBloom or in
+bloomline serve. The copy has every key that was added before the pull began.
 
 ` + redisHelp + `
 

@@ -13,7 +13,7 @@ import (
 )
 
 type pushCmd struct {
-	Wait int    `placeholder:"N" help:"Fail unless N replicas of each node have the filter."`
+	Wait int    `placeholder:"N" help:"Fail unless N replicas of each node confirm the filter."`
 	File string `arg:"" help:"The filter, or - for standard input."`
 	URL  string `arg:"" help:"The Redis server, or a node of the cluster."`
 	Name string `arg:"" help:"The filter's name in Redis."`
@@ -23,8 +23,8 @@ type pushCmd struct {
 const replicaTimeout = 10 * time.Second
 
 func (*pushCmd) Help() string {
-	return `Any filter of that name is replaced in one step, and its readers move to the new one.
-Keys that were added only to the old one are gone.
+	return `An existing filter of that name is replaced atomically, and its readers switch to the new one.
+Keys that were added only to the old one are lost.
 
 ` + redisHelp + `
 

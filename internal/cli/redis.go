@@ -20,7 +20,8 @@ import (
 )
 
 const redisHelp = `URL is redis://[[USER]:PASSWORD@]HOST[:PORT][/DB], rediss://... for TLS, or
-unix://PATH. For a cluster, name any one node. A password in REDISCLI_AUTH stays out of the process list.`
+unix://PATH. For a cluster, name any one node. To keep the password out of the process list,
+put it in REDISCLI_AUTH.`
 
 // A shard of 4 MiB needs more than the client's few seconds on a slow link.
 // Writes get the same.

@@ -10,18 +10,18 @@ import (
 
 type removeCmd struct {
 	File  string `arg:"" help:"A filter made by build --counting."`
-	Force bool   `help:"Go on even if most of the keys are not in the filter."`
+	Force bool   `help:"Continue even if most of the keys are not in the filter."`
 	changeFlags
 }
 
 func (*removeCmd) Help() string {
-	return `Each line takes back one add, so a key that was added twice needs two removals. A key that is not in the
-filter changes nothing, and is reported.
+	return `Each line undoes one add, so a key that was added twice needs two removals. A key that is not in the
+filter is reported, and changes nothing.
 
-Counters stop at 15, so a key that was added 15 times or more stays for good.
+Counters saturate at 15, so a key that was added 15 times or more cannot be removed.
 
-Remove only keys that were added. One that never was, but is a false positive, can take other keys with it.
-So a run of several keys, most of them absent, is taken for the wrong list, and changes nothing.
+Remove only keys that were added. Removing a false positive can remove other keys too. For that reason, if you give
+several keys and most are absent, nothing is removed without --force.
 
 Examples:
 

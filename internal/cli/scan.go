@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io/fs"
 
+	"github.com/alecthomas/kong"
+
 	"github.com/bloomline/bloomline/blocklist"
 	"github.com/bloomline/bloomline/internal/cli/capture"
 	"github.com/bloomline/bloomline/internal/cli/input"
@@ -18,14 +20,19 @@ const maxLogLine = 128 << 20
 type scanCmd struct {
 	selection
 	scanFormat
-	Follow bool     `help:"Switch to the new blocklist whenever FILE is replaced."`
-	Write  string   `short:"w" placeholder:"CAPTURE" help:"Write the selected packets to a new capture; - is standard output."`
+	Follow bool     `help:"Switch to the new blocklist whenever the file is replaced."`
+	Write  string   `short:"w" placeholder:"CAPTURE" help:"${scan_write}"`
 	File   string   `arg:"" help:"A blocklist from bloomline compile."`
 	Inputs []string `arg:"" optional:"" name:"input" help:"Logs, or pcap or pcapng captures."`
 }
 
+var scanFlagHelp = kong.Vars{
+	"scan_write": "Write the selected packets to a new capture file, or with - to standard output.",
+}
+
 func (*scanCmd) Help() string {
-	return `A line is selected if a listed address, domain or e-mail address stands anywhere in it, and a packet if its source or destination is listed.
+	return `A line is selected if it has a listed IP address, domain or e-mail address anywhere in it. A packet is
+selected if its source or destination is listed.
 
 Examples:
 

@@ -10,10 +10,10 @@ import (
 
 // scanFormat is the flags that shape a line of scan's output.
 type scanFormat struct {
-	OnlyMatching bool `short:"o" help:"Print each listed address or name on a line of its own, and nothing else."`
-	LineNumber   bool `short:"n" help:"Begin each line with its number, or its packet's."`
-	WithFilename bool `short:"H" help:"Begin each line with the input's name."`
-	Lists        bool `help:"Put the lists that matched, and a tab, before what is printed."`
+	OnlyMatching bool `short:"o" help:"Print only the listed addresses and names, one per line."`
+	LineNumber   bool `short:"n" help:"Start each line with its line or packet number."`
+	WithFilename bool `short:"H" help:"Start each line with the input's file name."`
+	Lists        bool `help:"Start each line with the names of the lists that match it, and a tab."`
 }
 
 // scanOutput builds what is printed for one line or packet. It takes the hits one at a time and keeps none.

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/alecthomas/kong"
+
 	"github.com/bloomline/bloomline/internal/cli/input"
 	"github.com/bloomline/bloomline/internal/mem"
 	"github.com/bloomline/bloomline/internal/server"
@@ -21,17 +23,31 @@ import (
 const passwordVariable = "BLOOMLINE_PASSWORD"
 
 type serveCmd struct {
-	Listen         string      `default:"127.0.0.1:6379" placeholder:"HOST:PORT" help:"Address to listen on (default: ${default}). Beyond loopback it needs a password."`
-	Dir            string      `default:"bloomline-data" placeholder:"DIR" help:"Folder that keeps the filters (default: ${default})."`
-	Fsync          string      `default:"everysec" enum:"everysec,always" help:"What a power cut may lose: a second (everysec) or nothing (always)."`
-	File           []namedFile `sep:"none" placeholder:"NAME=FILE" help:"Serve a built filter read-only, and each file that replaces it. Repeatable."`
-	Import         []namedFile `sep:"none" placeholder:"NAME=FILE" help:"Copy a built or pulled filter into the folder, once, where it can take adds. Repeatable."`
-	PasswordFile   string      `placeholder:"FILE" help:"File that holds the password. Or set BLOOMLINE_PASSWORD."`
-	TLSCert        string      `name:"tls-cert" and:"tls" placeholder:"FILE" help:"Certificate chain in PEM, to speak only TLS."`
-	TLSKey         string      `name:"tls-key" and:"tls" placeholder:"FILE" help:"Its private key in PEM."`
-	MaxMemory      size        `default:"4GB" placeholder:"SIZE" help:"Memory for all filters together (default: ${default})."`
-	MaxBuffers     size        `default:"1GB" placeholder:"SIZE" help:"Memory for the commands and replies of all clients together (default: ${default})."`
-	MaxConnections int         `default:"10000" placeholder:"N" help:"Clients at a time (default: ${default})."`
+	Listen         string      `default:"127.0.0.1:6379" placeholder:"HOST:PORT" help:"${serve_listen}"`
+	Dir            string      `default:"bloomline-data" placeholder:"DIR" help:"${serve_dir}"`
+	Fsync          string      `default:"everysec" enum:"everysec,always" help:"${serve_fsync}"`
+	File           []namedFile `sep:"none" placeholder:"NAME=FILE" help:"${serve_file}"`
+	Import         []namedFile `sep:"none" placeholder:"NAME=FILE" help:"${serve_import}"`
+	PasswordFile   string      `placeholder:"FILE" help:"A file with the password. Or set BLOOMLINE_PASSWORD."`
+	TLSCert        string      `name:"tls-cert" and:"tls" placeholder:"FILE" help:"${serve_tls_cert}"`
+	TLSKey         string      `name:"tls-key" and:"tls" placeholder:"FILE" help:"${serve_tls_key}"`
+	MaxMemory      size        `default:"4GB" placeholder:"SIZE" help:"${serve_max_memory}"`
+	MaxBuffers     size        `default:"1GB" placeholder:"SIZE" help:"${serve_max_buffers}"`
+	MaxConnections int         `default:"10000" placeholder:"N" help:"${serve_max_connections}"`
+}
+
+var serveFlagHelp = kong.Vars{
+	"serve_listen": "The address to listen on. All but loopback need a password. Default: ${default}.",
+	"serve_dir":    "The folder in which the filters are stored. Default: ${default}.",
+	"serve_fsync": "When to sync to disk: everysec or always. With everysec, a power cut may lose the last " +
+		"second of writes. Default: ${default}.",
+	"serve_file":            "Serve a filter file read-only, and reload it whenever it is replaced. Repeatable.",
+	"serve_import":          "Copy a filter file into --dir once, so that clients can add to it. Repeatable.",
+	"serve_tls_cert":        "Accept only TLS, with this PEM certificate chain.",
+	"serve_tls_key":         "The certificate's private key, in PEM.",
+	"serve_max_memory":      "The memory limit for all filters together. Default: ${default}.",
+	"serve_max_buffers":     "The memory limit for all clients' commands and replies. Default: ${default}.",
+	"serve_max_connections": "How many clients may be connected. Default: ${default}.",
 }
 
 func (*serveCmd) Help() string {
