@@ -56,12 +56,12 @@ func (k keyFlags) read(e *env, source input.Source, work func(keys.Inputs, *keys
 
 // whereFlag is for each command that can pick a table's rows.
 type whereFlag struct {
-	Where []table.Condition `sep:"none" placeholder:"COLUMN=A,B" help:"${where_where}"`
+	Where []table.Condition `sep:"none" placeholder:"COLUMN=A,B" help:"${where}"`
 }
 
 var whereFlagHelp = kong.Vars{
-	"where_where": "Read only the rows in which the column has one of these values. COLUMN!=A,B reads the other rows. " +
-		"Repeatable.",
+	"where": "Read only the rows in which the column has one of these values. " +
+		"COLUMN!=A,B reads the other rows. Repeatable.",
 }
 
 // changeFlags is for each command that puts keys into a filter or takes them out.
