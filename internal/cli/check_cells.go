@@ -13,6 +13,9 @@ import (
 // sampledLines is how many of an input's first lines are looked up cell by cell.
 const sampledLines = 100
 
+// linesAboveRows allows for a title and a header, which in a short table would outvote the rows.
+const linesAboveRows = 2
+
 // cellSample holds the lines at the top of an input that are absent while one of their cells is present.
 type cellSample struct {
 	lines  int // all that were sampled
@@ -62,7 +65,8 @@ func (s *cellSample) extend(next cellSample) error {
 	s.lines += next.lines
 	s.byCell += next.byCell
 	s.hits = append(s.hits, next.hits...)
-	if next.lines == 0 || 2*s.byCell <= s.lines {
+	rows := max(s.lines-linesAboveRows, s.byCell)
+	if next.lines == 0 || 2*s.byCell <= rows {
 		return nil
 	}
 	hit, count := s.commonestColumn()

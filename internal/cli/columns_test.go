@@ -208,3 +208,10 @@ func TestCheckPrintsTheHeaderOnce(t *testing.T) {
 	}
 	attempt("", "check", "--header", "text.blf").expectError(t, "--column")
 }
+
+func TestATitleAndAHeaderDoNotHideAShortTable(t *testing.T) {
+	path := filterPath(t)
+	succeed(t, mailboxes(0, 10), "build", "-o", path, "-p", "1e-9")
+	table := "Customers\nemail,name\n" + rowsOf("user%d@example.org,Ann", 0, 2)
+	attempt(table, "check", path).expectError(t, "--column 1")
+}
