@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -86,6 +87,42 @@ func TestHexFiltersWithoutLengthsKeepEveryKey(t *testing.T) {
 		if got := succeed(t, members+digestLines(asSHA256, 0, 10), "check", path); got != members {
 			t.Errorf("%s: check printed %q", path, got)
 		}
+	}
+}
+
+func readOldHexFilter(t *testing.T) *blocked.Filter[string] {
+	data, err := os.ReadFile("testdata/hex-v1.blf")
+	testenv.Check(t, err)
+	old := new(blocked.Filter[string])
+	testenv.Check(t, old.UnmarshalBinary(data))
+	return old
+}
+
+func TestContainsEachFindsTextInHexFiltersWithoutLengths(t *testing.T) {
+	filters := []*blocked.Filter[string]{readOldHexFilter(t)}
+	for i, key := range strings.Fields(digestLines(asSHA1, 0, 200)) {
+		if found := blocked.ContainsEach(filters, key, make([]bool, 1)) == 1; found != (i < 120) {
+			t.Errorf("ContainsEach says %t of digest %d", found, i)
+		}
+	}
+}
+
+// The two hash a digest's text differently, so a result would lack keys.
+func TestHexFiltersWithAndWithoutLengthsDoNotCombine(t *testing.T) {
+	old := readOldHexFilter(t)
+	info := old.Info()
+	current, err := blocked.New[string](info.Capacity, info.Rate, blocked.WithSeed(info.Seed), blocked.HexKeys())
+	testenv.Check(t, err)
+	for _, err := range []error{current.Union(old), current.Intersect(old), old.Intersect(current)} {
+		if !errors.Is(err, blocked.ErrMismatch) {
+			t.Errorf("got %v, want ErrMismatch", err)
+		}
+	}
+	empty, err := old.Empty()
+	testenv.Check(t, err)
+	testenv.Check(t, empty.Union(old))
+	if !empty.Contains(strings.TrimSpace(digestLines(asSHA1, 110, 111))) {
+		t.Error("a union with Empty's result lost a key that was added as text")
 	}
 }
 

@@ -14,6 +14,9 @@ func ContainsEach[K Key](filters []*Filter[K], key K, found []bool) (hits int) {
 			last = f.hasher
 		}
 		maybe := f.Table == nil || f.Table.Contains(hash)
+		if !maybe && f.undecoded != nil {
+			maybe = f.Contains(key) // It also tries the key as undecoded text.
+		}
 		found[i] = maybe
 		if maybe {
 			hits++

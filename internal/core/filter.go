@@ -156,7 +156,14 @@ func (f *Filter[K]) Combine(other *Filter[K], op func(t, other *Table) error) er
 		return errZero
 	}
 	if err := Match(f.Header(), other.Header()); err != nil {
-		return fmt.Errorf("%w; make one with the other's Empty method, or both with the same capacity, rate, options and WithSeed", err)
+		const advice = "make one with the other's Empty method, " +
+			"or both with the same capacity, rate, options and WithSeed"
+		return fmt.Errorf("%w; %s", err, advice)
+	}
+	// Only a hex filter without lengths may hold undecoded text, which the result would lose.
+	if (f.hashing.Lengths == 0) != (other.hashing.Lengths == 0) {
+		return fmt.Errorf("%w in how they hash hexadecimal text: one is from an older release; "+
+			"build it again, or use bloomline merge", ErrMismatch)
 	}
 	return op(f.Table, other.Table)
 }
