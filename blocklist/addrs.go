@@ -26,7 +26,8 @@ func (s *Set) containsAddr(addr netip.Addr) bool {
 	if s.mapped {
 		return s.trust(func() bool { return s.listsAddr(addr) || s.bansAddr(addr) })
 	}
-	listed, a := s.listsAddr(addr), addrset.V6Of(addr)
+	listed := s.listsAddr(addr)
+	a := addrset.V6Of(addr)
 	if s.bans.current().mayHold(a) || s.savedBans.current().mayHold(a) {
 		listed = listed || s.bansAddr(addr)
 	}
@@ -49,7 +50,8 @@ func (s *Set) ContainsAddrs(addrs []netip.Addr, found []bool) int {
 			burst := addrs[start:min(start+addrset.Burst, len(addrs))]
 			bans := s.bans.current()
 			listed, others, marked := s.v4.Mark(burst, found[start:], bans.screen())
-			if n += listed; others {
+			n += listed
+			if others {
 				n += s.v6.Mark(burst, found[start:])
 			}
 			if others || marked {
@@ -67,7 +69,11 @@ func (s *Set) batch(size int, found []bool, mark func() int) (n int) {
 		panic("blocklist: found is shorter than the batch")
 	}
 	clear(found[:size])
-	if !s.trust(func() bool { n = mark(); return n > 0 }) {
+	hasListed := s.trust(func() bool {
+		n = mark()
+		return n > 0
+	})
+	if !hasListed {
 		clear(found[:size])
 		return 0
 	}
@@ -91,7 +97,7 @@ const Unknown = "(unknown)"
 // and empty just when that is false.
 func (s *Set) AddrLists(addr netip.Addr) []string {
 	var lists []string
-	if !s.trust(func() bool {
+	isListed := s.trust(func() bool {
 		if s.listsAddr(addr) {
 			lists = s.listsOf(addr)
 		}
@@ -99,7 +105,8 @@ func (s *Set) AddrLists(addr netip.Addr) []string {
 			lists = append(lists, Banned)
 		}
 		return len(lists) > 0
-	}) {
+	})
+	if !isListed {
 		return nil
 	}
 	if s.overwritten() {
@@ -108,7 +115,8 @@ func (s *Set) AddrLists(addr netip.Addr) []string {
 	return lists
 }
 
-// listsOf takes an address that some list holds.
+// listsOf names the lists of an address that at least one holds. The largest list's
+// section is inverted: it has the listed addresses that this list lacks.
 func (s *Set) listsOf(addr netip.Addr) (lists []string) {
 	inverted := s.summary.Inverted6
 	if addrset.IsIPv4(addr) {

@@ -52,15 +52,10 @@ func compareWithNetipx(t *testing.T, lists [][]netipx.IPRange, allowed []netipx.
 		if got := set.ContainsAddr(addr); got != want || found[i] != want {
 			t.Fatalf("%s: single %v, batch %v, netipx %v", addr, got, found[i], want)
 		}
-		var wantLists []string
 		if want {
 			uncounted--
-			for list, model := range models {
-				if model.Contains(addr.Unmap()) {
-					wantLists = append(wantLists, info.Lists[list].Name)
-				}
-			}
 		}
+		wantLists := listsHolding(addr, models)
 		if got := set.AddrLists(addr); !slices.Equal(got, wantLists) {
 			t.Fatalf("%s is on %v; netipx says %v", addr, got, wantLists)
 		}
@@ -68,6 +63,16 @@ func compareWithNetipx(t *testing.T, lists [][]netipx.IPRange, allowed []netipx.
 	if uncounted != 0 {
 		t.Errorf("the batch's count is off by %d", uncounted)
 	}
+}
+
+// listsHolding names the models that hold addr, each by its number.
+func listsHolding(addr netip.Addr, models []*netipx.IPSet) (lists []string) {
+	for i, model := range models {
+		if model.Contains(addr.Unmap()) {
+			lists = append(lists, fmt.Sprint(i))
+		}
+	}
+	return lists
 }
 
 func modelOf(t *testing.T, listed, allowed []netipx.IPRange) *netipx.IPSet {
@@ -240,7 +245,8 @@ func TestTheLimitOnLists(t *testing.T) {
 		fill(t, b.List(fmt.Sprint(i)), "198.51.100.7 a.example")
 	}
 	set := opened(t, saved(t, built(t, b)))
-	if addr, name := set.AddrLists(ip("198.51.100.7")), set.NameLists("a.example"); len(addr) != 4096 || !slices.Equal(addr, name) {
+	if addr, name := set.AddrLists(ip("198.51.100.7")), set.NameLists("a.example"); len(addr) != 4096 ||
+		!slices.Equal(addr, name) {
 		t.Errorf("%d lists hold the address and %d the name", len(addr), len(name))
 	}
 	b.List("one more")

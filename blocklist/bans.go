@@ -15,7 +15,8 @@ import (
 // the program. It changes no file, but [Set.WriteTo] includes it.
 //
 // The allowlist wins: Ban returns [ErrAllowed] for an address on it, and a ban
-// has no effect in a later set that allows the address.
+// has no effect in a later set that allows the address. Its other errors are
+// [ErrInvalid] for the zero Addr, and those of [Set.Intact].
 func (s *Set) Ban(addr netip.Addr) error {
 	if !addr.IsValid() {
 		return errInvalidAddr

@@ -27,7 +27,8 @@ func TestBanAndUnban(t *testing.T) {
 	for _, set := range []*blocklist.Set{opened(t, saved(t, set)), set} {
 		expect(t, set, true, "203.0.113.1 fe80::1")
 		expect(t, set, false, "203.0.113.2 192.0.2.1 2001:db8::9")
-		if got := set.AddrLists(ip("198.51.100.7")); !slices.Equal(got, []string{"list", blocklist.Banned}) || set.Info().Bans != 3 {
+		if got := set.AddrLists(ip("198.51.100.7")); !slices.Equal(got, []string{"list", blocklist.Banned}) ||
+			set.Info().Bans != 3 {
 			t.Errorf("lists %v, %d bans", got, set.Info().Bans)
 		}
 		if !set.Unban(ip("203.0.113.1")) || set.Unban(ip("203.0.113.1")) || !set.Unban(ip("198.51.100.7")) {

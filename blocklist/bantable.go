@@ -15,13 +15,13 @@ type banTable struct {
 	buckets atomic.Pointer[banBuckets] // nil while it is empty
 	mu      sync.Mutex                 // held by writers; guards the rest
 	len     int
-	stale   int // marks that outlast their keys
+	stale   int // keys removed since the last rebuild, whose marks are still set
 }
 
 type banBuckets struct {
-	marks  addrset.Marks
+	marks  addrset.Marks             // rules out most addresses before they are hashed
 	chains []atomic.Pointer[banNode] // as many as a power of two
-	secret addrset.V6                // whoever is banned chooses the keys
+	secret addrset.V6                // seeds the hash, since an attacker chooses the keys
 }
 
 type banNode struct {
@@ -113,9 +113,11 @@ func (t *banTable) remove(key addrset.V6) bool {
 		}
 	}
 	head.Store(rest)
-	if t.len--; t.len == 0 {
+	t.len--
+	t.stale++
+	if t.len == 0 {
 		t.buckets.Store(nil)
-	} else if t.stale++; t.stale > t.len+1024 {
+	} else if t.stale > t.len+1024 {
 		t.rebuild()
 	}
 	return true

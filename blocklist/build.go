@@ -17,6 +17,9 @@ import (
 
 // Build returns a Set of what the lists hold, less the allowlist. The Builder
 // may be given more entries and built again.
+//
+// It returns [ErrTooManyLists], [ErrFeedWhere] for a [Where] condition whose column
+// or value no feed had, or [mmap.ErrTooLarge] if the tables do not fit in memory.
 func (b *Builder) Build() (*Set, error) {
 	if len(b.lists) > maxLists {
 		return nil, fmt.Errorf("%w: %d, where a blocklist holds %d", ErrTooManyLists, len(b.lists), maxLists)
@@ -29,7 +32,8 @@ func (b *Builder) Build() (*Set, error) {
 	c.Allowlist.Entries = b.allow.entries
 	c.Lists = make([]ListInfo, len(b.lists))
 	for i, list := range b.lists {
-		c.Lists[i].Name, c.Lists[i].Entries = list.name, list.entries
+		c.Lists[i].Name = list.name
+		c.Lists[i].Entries = list.entries
 		c.Total.Entries += list.entries
 	}
 	if err := c.addAddresses(b); err != nil {
@@ -52,7 +56,8 @@ type contents struct {
 }
 
 func (c *contents) addAddresses(b *Builder) error {
-	lists4, lists6 := make([]*addrset.Set4, len(b.lists)), make([]*addrset.Set6, len(b.lists))
+	lists4 := make([]*addrset.Set4, len(b.lists))
+	lists6 := make([]*addrset.Set6, len(b.lists))
 	for i, list := range b.lists {
 		// Changing the list is safe, since the allowlist can only grow.
 		list.v4.Subtract(&b.allow.v4)
@@ -105,6 +110,8 @@ func (c *contents) addNames(b *Builder) error {
 	return err
 }
 
+// nameTable builds the sections for the lists' names, less those that except covers.
+// It calls kept with each name, its list's number, and whether no earlier list has it.
 func (c *contents) nameTable(lists []*List, except *nameset.Table, kept func([]byte, uint16, bool)) ([][]byte, error) {
 	n := 0
 	for _, list := range lists {
@@ -156,7 +163,9 @@ func pack(sections [][]byte) (*mem.Region, [][]byte, error) {
 	}
 	packed, free := slices.Clone(sections), region.Bytes()
 	for i, section := range sections {
-		packed[i], free = free[:copy(free, section)], free[aligned(section):]
+		n := copy(free, section)
+		packed[i] = free[:n]
+		free = free[aligned(section):]
 	}
 	return region, packed, nil
 }

@@ -50,17 +50,19 @@ type List struct {
 	v6      addrset.Set6
 	names   nameset.Bag
 	except  nameset.Bag
-	allows  bool
+	allows  bool          // it is the allowlist
 	scratch domain.Buffer // here, since a local one would be allocated for each name
 
 	conditions []table.Condition // that its feeds were read with
 }
 
 // AddAddr adds one address. A mapped IPv4 address is IPv4, and a zone is dropped.
+// It returns [ErrInvalid] for the zero Addr.
 func (l *List) AddAddr(addr netip.Addr) error { return l.AddRange(addr, addr) }
 
 // AddPrefix adds a network, ignoring its host bits. One inside ::ffff:0:0/96 is
 // IPv4. That prefix itself, which IPv6 bogon lists hold, lists no IPv4 address.
+// It returns [ErrInvalid] for a prefix that is not valid.
 func (l *List) AddPrefix(prefix netip.Prefix) error {
 	if !prefix.IsValid() {
 		return invalid("invalid network")
@@ -86,7 +88,8 @@ var (
 	lastMapped  = netip.MustParseAddr("::ffff:255.255.255.255")
 )
 
-// AddRange adds the addresses from first to last, both included.
+// AddRange adds the addresses from first to last, both included. It returns [ErrInvalid]
+// if either is the zero Addr, if they are of different families, or if last comes first.
 func (l *List) AddRange(first, last netip.Addr) error {
 	if !first.IsValid() || !last.IsValid() {
 		return errInvalidAddr
@@ -115,7 +118,8 @@ func errReversed(first, last netip.Addr) error {
 
 // AddName adds a domain, which covers its subdomains and their mailboxes, or an
 // e-mail address, which covers only itself. Letter case, a final dot and the
-// spelling of an international name make no difference.
+// spelling of an international name make no difference. It returns [ErrInvalid]
+// for text that is neither.
 func (l *List) AddName(name string) error {
 	err := l.addTo(&l.names, name)
 	if err == nil {
@@ -126,7 +130,7 @@ func (l *List) AddName(name string) error {
 
 // ExceptName takes a name, and what is under it, out of the domains above it in
 // this list alone. A name further under it that the list has is still listed.
-// The allowlist takes no exceptions.
+// It returns [ErrInvalid] as [List.AddName] does, and for the allowlist, which takes no exceptions.
 func (l *List) ExceptName(name string) error {
 	if l.allows {
 		return invalid("the allowlist takes no exceptions")

@@ -95,15 +95,19 @@ func checkRenamed(gone, renamed []ListInfo) error {
 		return fmt.Sprintf("%s, in place of %s,", namesOf(renamed), namesOf(gone))
 	}
 	var errs []error
-	if len(renamed) == len(gone) { // if any pairing of them passes, that by size does
+	if len(renamed) == len(gone) { // if any pairing passes, then so does the pairing by size
 		bySize := func(a, b ListInfo) int { return cmp.Compare(a.Entries, b.Entries) }
 		slices.SortStableFunc(renamed, bySize)
 		slices.SortStableFunc(gone, bySize)
 		for i := range gone {
-			errs = append(errs, checkList(inPlaceOf(gone[i:i+1], renamed[i:i+1]), gone[i].Coverage, renamed[i].Coverage))
+			what := inPlaceOf(gone[i:i+1], renamed[i:i+1])
+			errs = append(errs, checkList(what, gone[i].Coverage, renamed[i].Coverage))
 		}
 	}
-	return cmp.Or(errors.Join(errs...), checkEntries(inPlaceOf(gone, renamed), entriesOf(gone), entriesOf(renamed)))
+	if err := errors.Join(errs...); err != nil {
+		return err
+	}
+	return checkEntries(inPlaceOf(gone, renamed), entriesOf(gone), entriesOf(renamed))
 }
 
 func checkList(what string, before, after Coverage) error {

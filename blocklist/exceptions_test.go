@@ -14,7 +14,8 @@ import (
 
 // The model: a list has a name if the nearest of its rules at or above it is an entry.
 func TestExceptionsHoldInTheirOwnList(t *testing.T) {
-	names := []string{"example", "a.example", "b.example", "a.a.example", "b.a.example", "a.a.a.example", "joe@a.a.example"}
+	names := []string{"example", "a.example", "b.example", "a.a.example", "b.a.example", "a.a.a.example",
+		"joe@a.a.example"}
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 100 {
 		builder, rules := blocklist.NewBuilder(), map[string]map[string]bool{"x": {}, "y": {}}
@@ -45,7 +46,8 @@ func TestExceptionsHoldInTheirOwnList(t *testing.T) {
 		}
 		for i, name := range names {
 			want := slices.DeleteFunc([]string{"x", "y"}, func(list string) bool { return !nearest(rules[list], name) })
-			if got := set.NameLists(name); !slices.Equal(got, want) || found[i] != (len(want) > 0) || set.ContainsName(name) != found[i] || nearest(exported, name) != found[i] {
+			if got := set.NameLists(name); !slices.Equal(got, want) || found[i] != (len(want) > 0) ||
+				set.ContainsName(name) != found[i] || nearest(exported, name) != found[i] {
 				t.Fatalf("%s under %v: in %v, %v, exported as %v; want %v", name, rules, got, found[i], exported, want)
 			}
 		}

@@ -95,6 +95,11 @@ func SkipInvalid(report func(*FeedError)) FeedOption {
 // line that it cannot read, whatever could mean two things, an error page, and a
 // feed with no entries.
 //
+// A damaged line is a [*FeedError], and a feed that lists nothing is [ErrNoEntries].
+// One that needs an option is [ErrFeedColumn], [ErrFeedRows], [ErrFeedDelimiter] or
+// [ErrFeedFormat], and one that belongs in the allowlist is [ErrFeedAllows]. A malformed
+// condition is [ErrFeedWhere]. An error of r is passed on, and any other is [ErrFeedRefused].
+//
 // After an error the list holds part of the feed, so do not build from it.
 func (l *List) ReadFeed(r io.Reader, opts ...FeedOption) error {
 	options := feedOptions{Options: feed.Options{Allow: l.allows}}

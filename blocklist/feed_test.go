@@ -25,7 +25,8 @@ func ExampleList_ReadFeed() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(set.ContainsAddr(netip.MustParseAddr("203.0.113.9")), set.ContainsAddr(netip.MustParseAddr("198.51.100.7")))
+	fmt.Println(set.ContainsAddr(netip.MustParseAddr("203.0.113.9")),
+		set.ContainsAddr(netip.MustParseAddr("198.51.100.7")))
 	// Output:
 	// skipped line 3
 	// true false
@@ -70,12 +71,14 @@ func ExampleWhere() {
 func TestWhereIsJudgedOverAllFeeds(t *testing.T) {
 	feeds := []string{"ip,cc\n192.0.2.1,AQ\n", "ip,cc\n192.0.2.2,BV\n", "ip,cc\n192.0.2.3,HM\n", "192.0.2.4\n"}
 	for condition, want := range map[string]error{
-		"cc=AQ,BV": nil, "cc=AQ,QQ": blocklist.ErrFeedWhere, "country=AQ": blocklist.ErrFeedWhere, "cc": blocklist.ErrFeedWhere,
+		"cc=AQ,BV": nil, "cc=AQ,QQ": blocklist.ErrFeedWhere, "country=AQ": blocklist.ErrFeedWhere,
+		"cc": blocklist.ErrFeedWhere,
 	} {
 		builder := blocklist.NewBuilder()
 		var err error
 		for i, feed := range feeds {
-			err = errors.Join(err, builder.List(fmt.Sprint(i)).ReadFeed(strings.NewReader(feed), blocklist.Where(condition)))
+			err = errors.Join(err,
+				builder.List(fmt.Sprint(i)).ReadFeed(strings.NewReader(feed), blocklist.Where(condition)))
 		}
 		set, buildErr := builder.Build()
 		if err = errors.Join(err, buildErr); !errors.Is(err, want) || err == nil && set.Info().IPv4Addresses != 3 {

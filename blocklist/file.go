@@ -16,7 +16,7 @@ import (
 	"github.com/bloomline/bloomline/mmap"
 )
 
-// The sections of a file, which docs/blocklists.md describes.
+// The sections of a file, which docs/format.md describes.
 const (
 	sectionSummary    = 0
 	sectionBans       = 1
@@ -50,6 +50,9 @@ type summary struct {
 // Open reads a blocklist file into private memory, so nothing that is done to the
 // file afterwards can change an answer. To follow a file as it is replaced, pass
 // Open to [mmap.Follow].
+//
+// Its errors are the system's, [mmap.ErrMagic], [mmap.ErrVersion], [mmap.ErrKind],
+// [mmap.ErrTruncated], [mmap.ErrChecksum], [mmap.ErrMalformed] and [mmap.ErrTooLarge].
 func Open(path string, opts ...mmap.Option) (*Set, error) {
 	return open(path, append(slices.Clip(opts), copyUpTo(math.MaxUint64)))
 }
@@ -57,6 +60,7 @@ func Open(path string, opts ...mmap.Option) (*Set, error) {
 // OpenMapped is [Open], except that it maps a file of more than 32 MiB, so that
 // processes share it. If that file is cut or overwritten in place the set can rule
 // nothing out: all is listed, on the list [Unknown], and [Set.Intact] says why.
+// Its errors are those of [Open].
 func OpenMapped(path string, opts ...mmap.Option) (*Set, error) {
 	return open(path, append([]mmap.Option{copyUpTo(maxCopied)}, opts...))
 }
@@ -72,7 +76,7 @@ func open(path string, opts []mmap.Option) (*Set, error) {
 	return set, file.Named(path, err)
 }
 
-// Read reads a blocklist into memory.
+// Read reads a blocklist into memory. Its errors are those of r and of [Open].
 func Read(r io.Reader) (*Set, error) {
 	f, err := file.Read(r)
 	if err != nil {
@@ -83,14 +87,12 @@ func Read(r io.Reader) (*Set, error) {
 
 // load takes over f, and closes it on an error.
 func load(f *file.File) (*Set, error) {
-	s := &Set{file: f, mapped: f.Region.IsFile(), bans: new(banTable)}
-	err := f.Expect(file.Blocklist)
-	if err == nil {
-		if err = mem.Guard(s.openTables); err != nil {
-			err = fmt.Errorf("%w: %w", file.ErrMalformed, err)
-		}
+	if err := f.Expect(file.Blocklist); err != nil {
+		return nil, errors.Join(err, f.Region.Close())
 	}
-	if err != nil {
+	s := &Set{file: f, mapped: f.Region.IsFile(), bans: new(banTable)}
+	if err := mem.Guard(s.openTables); err != nil {
+		err = fmt.Errorf("%w: %w", file.ErrMalformed, err)
 		return nil, errors.Join(err, f.Region.Close())
 	}
 	return s, nil
@@ -166,6 +168,7 @@ func isModest(text []byte) bool {
 }
 
 // WriteTo writes the set, bans included, as a blocklist file. [mmap.Save] does so atomically.
+// Its errors are those of w and of [Set.Intact].
 func (s *Set) WriteTo(w io.Writer) (int64, error) {
 	if err := s.Intact(); err != nil {
 		return 0, err

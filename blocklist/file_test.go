@@ -26,13 +26,15 @@ const (
 
 	sampleListed = "198.51.100.0 198.51.100.255 203.0.113.9 192.0.2.1 2001:db8::1 2001:db8:3::1 2001:db8:9:ffff:: " +
 		"www.spam.example joe@mail.example bücher.example"
-	sampleUnlisted = "198.51.100.7 198.51.101.0 0.0.0.0 :: 2001:db8::2 2001:db8:2:: 2001:db8:3::7 good.spam.example ann@mail.example"
+	sampleUnlisted = "198.51.100.7 198.51.101.0 0.0.0.0 :: 2001:db8::2 2001:db8:2:: 2001:db8:3::7 " +
+		"good.spam.example ann@mail.example"
 )
 
 // sample puts something in every section.
 func sample(t testing.TB) *blocklist.Set {
 	b := blocklist.NewBuilder()
-	fill(t, b.List("networks"), "198.51.100.0/24 2001:db8:1::/48 2001:db8:3::/48 2001:db8:5::/48 2001:db8:7::/48 2001:db8:9::/48 spam.example")
+	fill(t, b.List("networks"), "198.51.100.0/24 2001:db8:1::/48 2001:db8:3::/48 2001:db8:5::/48 2001:db8:7::/48 "+
+		"2001:db8:9::/48 spam.example")
 	fill(t, b.List("hosts"), "198.51.100.255 203.0.113.9 2001:db8::1 www.spam.example joe@mail.example bücher.example")
 	fill(t, b.Allowlist(), "198.51.100.7 2001:db8:3::7 good.spam.example")
 	set := built(t, b)
@@ -47,7 +49,8 @@ func TestTheGoldenFileOpens(t *testing.T) {
 	for _, set := range []*blocklist.Set{read, opened(t, path), opened(t, path, alwaysMap)} {
 		expect(t, set, true, sampleListed)
 		expect(t, set, false, sampleUnlisted)
-		got := fmt.Sprint(set.AddrLists(ip("198.51.100.255")), set.AddrLists(ip("2001:db8::1")), set.NameLists("www.spam.example"), set.Info().Coverage)
+		got := fmt.Sprint(set.AddrLists(ip("198.51.100.255")), set.AddrLists(ip("2001:db8::1")),
+			set.NameLists("www.spam.example"), set.Info().Coverage)
 		if want := "[networks hosts] [hosts] [networks hosts] {13 256 6044629098073145873530880 3 1}"; got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
@@ -105,7 +108,8 @@ func TestLyingSummariesAreRefused(t *testing.T) {
 func TestMissingSectionsAreRefused(t *testing.T) {
 	good := testenv.Bytes(t, sample(t))
 	for n := 1; n < sampleSections; n++ {
-		if _, err := readEdited(t, good, func(all [][]byte) [][]byte { return all[:n] }); !errors.Is(err, mmap.ErrMalformed) {
+		_, err := readEdited(t, good, func(all [][]byte) [][]byte { return all[:n] })
+		if !errors.Is(err, mmap.ErrMalformed) {
 			t.Errorf("%d sections: %v", n, err)
 		}
 	}
@@ -168,7 +172,8 @@ func FuzzTables(f *testing.F) {
 
 func TestAFileWrittenOverInPlace(t *testing.T) {
 	other := testenv.Bytes(t, setOf(t, "0.0.0.0/0 ::/0 example", ""))
-	for name, content := range map[string][]byte{"emptied": nil, "another list": other, "all ones": bytes.Repeat([]byte{0xff}, 1<<16)} {
+	for name, content := range map[string][]byte{"emptied": nil, "another list": other,
+		"all ones": bytes.Repeat([]byte{0xff}, 1<<16)} {
 		t.Run(name, func(t *testing.T) {
 			testenv.CatchesBusErrors(t)
 			path := saved(t, sample(t))
@@ -184,7 +189,8 @@ func TestAFileWrittenOverInPlace(t *testing.T) {
 				if lists := mapped.AddrLists(ip("192.0.2.200")); !slices.Equal(lists, []string{blocklist.Unknown}) {
 					t.Errorf("it names the lists %q", lists)
 				}
-				if _, err := mapped.WriteTo(new(bytes.Buffer)); err == nil || !errors.Is(mapped.Intact(), mmap.ErrOverwritten) {
+				if _, err := mapped.WriteTo(new(bytes.Buffer)); err == nil ||
+					!errors.Is(mapped.Intact(), mmap.ErrOverwritten) {
 					t.Errorf("WriteTo: %v; Intact: %v", err, mapped.Intact())
 				}
 			}

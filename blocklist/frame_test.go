@@ -24,7 +24,8 @@ func TestCheckFrame(t *testing.T) {
 	}{
 		{"\x08\x00", ends(ipv4, "198.51.100.7", "192.0.2.1"), blocklist.Verdict{Source: true}},
 		{"\x81\x00..\x08\x00", ends(ipv4, "192.0.2.1", "198.51.100.7"), blocklist.Verdict{Destination: true}},
-		{"\x86\xdd", ends(ipv6, "2001:db8::7", "::ffff:198.51.100.7"), blocklist.Verdict{Source: true, Destination: true}},
+		{"\x86\xdd", ends(ipv6, "2001:db8::7", "::ffff:198.51.100.7"),
+			blocklist.Verdict{Source: true, Destination: true}},
 		{"\x86\xdd", ends(ipv6, "2001:db8::8", "2001:db8::9"), blocklist.Verdict{}},
 		{"\x08\x06", ends("\x00\x01\x08\x00\x00\x04\x00\x01", "198.51.100.7", "198.51.100.7"), blocklist.Verdict{}},
 	} {

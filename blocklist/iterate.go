@@ -19,30 +19,46 @@ import (
 func (s *Set) Prefixes() iter.Seq[netip.Prefix] {
 	return func(yield func(netip.Prefix) bool) {
 		s.trust(func() bool {
-			var prefixes []netip.Prefix
-			for first, last := range s.ranges() {
-				if first == last {
-					prefixes = append(prefixes[:0], netip.PrefixFrom(first, first.BitLen()))
-				} else {
-					prefixes = netipx.IPRangeFrom(first, last).AppendPrefixes(prefixes[:0])
-				}
-				for _, prefix := range prefixes {
-					// What an IPv6 range has of the mapped addresses lists nothing, but would read back as IPv4.
-					if prefix.Addr().Is4In6() && prefix.Bits() > 96 {
-						continue
-					}
-					if s.Intact() != nil || !yield(prefix) {
-						return false
-					}
-				}
-			}
+			s.yieldPrefixes(yield)
 			return false
 		})
 	}
 }
 
+func (s *Set) yieldPrefixes(yield func(netip.Prefix) bool) {
+	var prefixes []netip.Prefix
+	for first, last := range s.ranges() {
+		if first == last {
+			prefixes = append(prefixes[:0], netip.PrefixFrom(first, first.BitLen()))
+		} else {
+			prefixes = netipx.IPRangeFrom(first, last).AppendPrefixes(prefixes[:0])
+		}
+		for _, prefix := range prefixes {
+			// What an IPv6 range has of the mapped addresses lists nothing, but would read back as IPv4.
+			if prefix.Addr().Is4In6() && prefix.Bits() > 96 {
+				continue
+			}
+			if s.Intact() != nil || !yield(prefix) {
+				return
+			}
+		}
+	}
+}
+
 // ranges yields the addresses in order, with those that touch joined.
 func (s *Set) ranges() addrset.Ranges {
+	return func(yield func(first, last netip.Addr) bool) {
+		j := joiner{hosts: s.loneHosts(), yield: yield}
+		ranges4 := addrset.Plain4(s.file.Sections[sectionIPv4]).Ranges()
+		ranges6 := addrset.Plain6(s.file.Sections[sectionIPv6]).Ranges()
+		if j.addAll(ranges4) && j.addAll(ranges6) {
+			j.finish()
+		}
+	}
+}
+
+// loneHosts returns, sorted, the addresses that are kept outside the ranges: bans and single IPv6 addresses.
+func (s *Set) loneHosts() []netip.Addr {
 	hosts := s.bansInForce()
 	hosts6, _ := nameset.Open(s.file.Sections[sectionIPv6+2:], s.file.Seed, s.file.Region) // load has checked it
 	for key := range hosts6.Keys() {
@@ -51,40 +67,53 @@ func (s *Set) ranges() addrset.Ranges {
 		}
 	}
 	slices.SortFunc(hosts, netip.Addr.Compare)
-	return func(yield func(first, last netip.Addr) bool) {
-		var from, to netip.Addr // the range that may yet grow
-		add := func(first, last netip.Addr) (more bool) {
-			if more = true; to.Less(first) && to.Next() != first {
-				more = !from.IsValid() || yield(from, to)
-				from = first
+	return hosts
+}
+
+// joiner merges sorted hosts into sorted ranges, and joins those that touch.
+// Its methods return false once yield has.
+type joiner struct {
+	hosts    []netip.Addr // that are still to come
+	from, to netip.Addr   // the range that may yet grow
+	yield    func(first, last netip.Addr) bool
+}
+
+func (j *joiner) addAll(ranges addrset.Ranges) bool {
+	for first, last := range ranges {
+		for len(j.hosts) > 0 && j.hosts[0].Less(first) {
+			if !j.add(j.hosts[0], j.hosts[0]) {
+				return false
 			}
-			if to.Less(last) {
-				to = last
-			}
-			return more
+			j.hosts = j.hosts[1:]
 		}
-		for _, stored := range []addrset.Ranges{
-			addrset.Plain4(s.file.Sections[sectionIPv4]).Ranges(), addrset.Plain6(s.file.Sections[sectionIPv6]).Ranges(),
-		} {
-			for first, last := range stored {
-				for ; len(hosts) > 0 && hosts[0].Less(first); hosts = hosts[1:] {
-					if !add(hosts[0], hosts[0]) {
-						return
-					}
-				}
-				if !add(first, last) {
-					return
-				}
-			}
+		if !j.add(first, last) {
+			return false
 		}
-		for _, host := range hosts {
-			if !add(host, host) {
-				return
-			}
+	}
+	return true
+}
+
+func (j *joiner) add(first, last netip.Addr) bool {
+	if leavesGap := j.to.Less(first) && j.to.Next() != first; leavesGap {
+		if j.from.IsValid() && !j.yield(j.from, j.to) {
+			return false
 		}
-		if from.IsValid() {
-			yield(from, to)
+		j.from = first
+	}
+	if j.to.Less(last) {
+		j.to = last
+	}
+	return true
+}
+
+func (j *joiner) finish() {
+	for _, host := range j.hosts {
+		if !j.add(host, host) {
+			return
 		}
+	}
+	if j.from.IsValid() {
+		j.yield(j.from, j.to)
 	}
 }
 
@@ -106,6 +135,7 @@ func (s *Set) Exceptions() iter.Seq[string] {
 	}, &s.allowedNames, &s.exceptions)
 }
 
+// sorted yields the wanted names of some tables once each. Broader is the domain above a name.
 func (s *Set) sorted(wanted func(name, broader []byte) bool, tables ...*nameset.Table) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		s.trust(func() bool {

@@ -14,7 +14,8 @@ import (
 )
 
 func TestPrefixesAgreeWithNetipx(t *testing.T) {
-	bases := []netip.Addr{ip("0.0.0.0"), ip("255.255.255.0"), ip("::"), ip("2001:db8::"), ip("ffff:ffff:ffff:ffff:ffff:ffff:ffff:ff00")}
+	bases := []netip.Addr{ip("0.0.0.0"), ip("255.255.255.0"), ip("::"), ip("2001:db8::"),
+		ip("ffff:ffff:ffff:ffff:ffff:ffff:ffff:ff00")}
 	for seed := range uint64(200) {
 		r := rand.New(rand.NewPCG(seed, 0))
 		random := func() netip.Prefix {

@@ -5,15 +5,15 @@ import (
 	"github.com/bloomline/bloomline/internal/file"
 )
 
-// MarshalBinary returns the bytes of the set's file, bans included.
+// MarshalBinary returns the bytes of the set's file, bans included. Its errors are those of [Set.Intact].
 func (s Set) MarshalBinary() ([]byte, error) { return s.AppendBinary(nil) }
 
-// AppendBinary appends the bytes of the set's file.
+// AppendBinary appends the bytes of the set's file. Its errors are those of [Set.Intact].
 func (s Set) AppendBinary(b []byte) ([]byte, error) { return core.AppendBinary(b, &s) }
 
 // UnmarshalBinary makes s a copy of the blocklist in data, which it verifies. No
-// other goroutine may use s meanwhile. After an error, which is one of package
-// mmap's, s is as it was.
+// other goroutine may use s meanwhile. After an error, which is one of those
+// of [Open], s is as it was.
 func (s *Set) UnmarshalBinary(data []byte) error {
 	f, err := file.Copy(data)
 	if err != nil {
@@ -27,7 +27,8 @@ func (s *Set) UnmarshalBinary(data []byte) error {
 }
 
 // MarshalText returns the set's file in base64, as encoding/json writes it.
+// Its errors are those of [Set.Intact].
 func (s Set) MarshalText() ([]byte, error) { return core.MarshalText(&s) }
 
-// UnmarshalText is UnmarshalBinary for what MarshalText wrote.
+// UnmarshalText is UnmarshalBinary for what MarshalText wrote. It also fails on text that is not base64.
 func (s *Set) UnmarshalText(text []byte) error { return core.UnmarshalText(text, s) }

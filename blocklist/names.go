@@ -34,7 +34,8 @@ func (s *Set) listsName(name []byte) bool {
 	return false
 }
 
-// narrowest leaves out the sort of name that no list has, as most lists have only one.
+// narrowest returns the first two keys to try for a name. It skips the mailbox, or the
+// domains, if the set has none of that sort, as most sets have only one.
 func (s *Set) narrowest(name []byte) (first, second []byte) {
 	return domain.Narrowest(name, s.summary.Total.Mailboxes > 0, s.summary.Total.Domains > 0)
 }
@@ -61,7 +62,8 @@ func (s *Set) ContainsNames(batch []string, found []bool) int {
 		}
 		s.screenNames(batch, found)
 		for i, name := range batch {
-			if found[i] = found[i] && s.listsName(bytesOf(name)); found[i] {
+			found[i] = found[i] && s.listsName(bytesOf(name))
+			if found[i] {
 				n++
 			}
 		}
@@ -69,7 +71,8 @@ func (s *Set) ContainsNames(batch []string, found []bool) int {
 	})
 }
 
-// screenNames marks the names that the filter cannot rule out.
+// screenNames marks the names that the filter cannot rule out. It hashes each name and
+// the domains above it, and asks the filter about a window of those hashes at once.
 func (s *Set) screenNames(batch []string, found []bool) {
 	const window = 256
 	var (
@@ -89,9 +92,12 @@ func (s *Set) screenNames(batch []string, found []bool) {
 		n = 0
 	}
 	for i, name := range batch {
-		for key, next := s.narrowest(domain.Fold(&buf, bytesOf(name))); s.names.Fits(key); key, next = next, domain.Parent(next) {
-			hashes[n], origin[n] = s.names.Hash(key), i
-			if n++; n == window {
+		folded := domain.Fold(&buf, bytesOf(name))
+		for key, next := s.narrowest(folded); s.names.Fits(key); key, next = next, domain.Parent(next) {
+			hashes[n] = s.names.Hash(key)
+			origin[n] = i
+			n++
+			if n == window {
 				flush()
 			}
 		}
@@ -104,12 +110,13 @@ func (s *Set) screenNames(batch []string, found []bool) {
 // and empty just when that is false.
 func (s *Set) NameLists(name string) []string {
 	var numbers []uint16
-	if !s.trust(func() bool {
+	isListed := s.trust(func() bool {
 		var buf domain.Buffer
 		folded := domain.Fold(&buf, bytesOf(name))
 		numbers = s.appendLists(nil, folded)
 		return len(numbers) > 0 && !covers(&s.allowedNames, folded)
-	}) {
+	})
+	if !isListed {
 		return nil
 	}
 	if s.overwritten() {

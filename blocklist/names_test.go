@@ -13,16 +13,20 @@ import (
 )
 
 func TestWhatANameCovers(t *testing.T) {
-	set := setOf(t, "Spam.Example. Joe@mail.example bücher.example xn--fa-hia.example _dmarc.a-.example zip JÖRG@mail.example",
+	set := setOf(t, "Spam.Example. Joe@mail.example bücher.example xn--fa-hia.example _dmarc.a-.example zip "+
+		"JÖRG@mail.example",
 		"good.spam.example ann@spam.example")
-	expect(t, set, true, `spam.example SPAM.EXAMPLE. a.b.spam.example joe@SPAM.example "a@b"@spam.example ann@x.spam.example
+	expect(t, set, true,
+		`spam.example SPAM.EXAMPLE. a.b.spam.example joe@SPAM.example "a@b"@spam.example ann@x.spam.example
 		JOE@mail.example. xn--bcher-kva.example BÜCHER.example x@www.bücher.example faß.example ｓｐａｍ。example。
 		_dmarc.a-.example archive.zip jörg@mail.example ..spam.example xn--.ü.spam.example`+
-		" \xff.spam.example bu\u0308cher.example sp\u00adam.example "+
-		strings.Repeat("A.", 5000)+"spam.example "+strings.Repeat("ü", 5000)+".spam.example "+
-		strings.Repeat("ü", 5000)+"@spam.example s"+strings.Repeat("\u00ad", 5000)+"pam.example")
-	expect(t, set, false, `notspam.example example spam.example.org spam.example@other.example ann@mail.example mail.example
-		x.joe@mail.example joe@x.mail.example bucher.example fass.example good.spam.example a@b.good.spam.example ANN@spam.example . @`)
+			" \xff.spam.example bu\u0308cher.example sp\u00adam.example "+
+			strings.Repeat("A.", 5000)+"spam.example "+strings.Repeat("ü", 5000)+".spam.example "+
+			strings.Repeat("ü", 5000)+"@spam.example s"+strings.Repeat("\u00ad", 5000)+"pam.example")
+	expect(t, set, false,
+		`notspam.example example spam.example.org spam.example@other.example ann@mail.example mail.example
+		x.joe@mail.example joe@x.mail.example bucher.example fass.example
+		good.spam.example a@b.good.spam.example ANN@spam.example . @`)
 	if set.ContainsName("") {
 		t.Error("the empty name is listed")
 	}
@@ -31,7 +35,8 @@ func TestWhatANameCovers(t *testing.T) {
 func TestTheAllowlistWinsOverNarrowerEntries(t *testing.T) {
 	set := setOf(t, "ads.site.example joe@site.example other.example", "site.example")
 	expect(t, set, false, "ads.site.example joe@site.example")
-	if info := set.Info(); info.Entries != 3 || info.Domains != 1 || info.Mailboxes != 0 || info.Allowlist.Domains != 1 {
+	if info := set.Info(); info.Entries != 3 || info.Domains != 1 || info.Mailboxes != 0 ||
+		info.Allowlist.Domains != 1 {
 		t.Errorf("info: %+v", info)
 	}
 }
@@ -40,9 +45,11 @@ func TestBadNamesAreRefused(t *testing.T) {
 	list := blocklist.NewBuilder().List("list")
 	for name, reason := range map[string]string{
 		"": "empty label", "a..example": "empty label", "joe@": "empty label", "@a.example": "before the @",
-		"a b@a.example": "' '", "a@b@a.example": "'@'", "*.example": "'*'", "a.example/path": "'/'", "198.51.100": "number",
-		"\xff.example": "UTF-8", "a\u0378.example": "international", strings.Repeat("a", 64) + ".example": "more than 63",
-		strings.Repeat("a.", 126) + "ab": "too long", strings.Repeat("a", 250) + "@a.example": "too long",
+		"a b@a.example": "' '", "a@b@a.example": "'@'", "*.example": "'*'", "a.example/path": "'/'",
+		"198.51.100":   "number",
+		"\xff.example": "UTF-8", "a\u0378.example": "international",
+		strings.Repeat("a", 64) + ".example": "more than 63",
+		strings.Repeat("a.", 126) + "ab":     "too long", strings.Repeat("a", 250) + "@a.example": "too long",
 		strings.Repeat("ü", 1<<19): "too long",
 	} {
 		if err := list.AddName(name); err == nil || !strings.Contains(err.Error(), reason) {
@@ -52,48 +59,53 @@ func TestBadNamesAreRefused(t *testing.T) {
 	testenv.Check(t, list.AddName(strings.Repeat("a.", 126)+"a."))
 }
 
+func randomName(r *rand.Rand) string {
+	name := fmt.Sprint("d", r.IntN(40), ".example")
+	for range r.IntN(3) {
+		name = fmt.Sprint(r.IntN(4), ".", name)
+	}
+	if r.IntN(2) == 0 {
+		name = fmt.Sprint("d", r.IntN(3), "@", name)
+	}
+	return name
+}
+
+// covered is the model of a list of names.
+func covered(entries []string, name string) bool {
+	return slices.ContainsFunc(entries, func(entry string) bool {
+		return entry == name || !strings.Contains(entry, "@") &&
+			(strings.HasSuffix(name, "."+entry) || strings.HasSuffix(name, "@"+entry))
+	})
+}
+
 func TestRandomNamesAgreeWithAModel(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
-	name := func() string {
-		name := fmt.Sprint("d", r.IntN(40), ".example")
-		for range r.IntN(3) {
-			name = fmt.Sprint(r.IntN(4), ".", name)
-		}
-		if r.IntN(2) == 0 {
-			name = fmt.Sprint("d", r.IntN(3), "@", name)
-		}
-		return name
-	}
-	covered := func(entries []string, name string) bool {
-		return slices.ContainsFunc(entries, func(entry string) bool {
-			return entry == name || !strings.Contains(entry, "@") &&
-				(strings.HasSuffix(name, "."+entry) || strings.HasSuffix(name, "@"+entry))
-		})
-	}
 	for range 10 {
 		b := blocklist.NewBuilder()
 		entries := map[string][]string{}
 		for i, list := range []*blocklist.List{b.Allowlist(), b.List("1"), b.List("2"), b.List("3")} {
 			for range r.IntN(80) {
-				entries[fmt.Sprint(i)] = append(entries[fmt.Sprint(i)], name())
+				entries[fmt.Sprint(i)] = append(entries[fmt.Sprint(i)], randomName(r))
 			}
 			fill(t, list, strings.Join(entries[fmt.Sprint(i)], " "))
 		}
 		set := built(t, b)
 		probes, found := make([]string, 500), make([]bool, 500)
 		for i := range probes {
-			probes[i] = name()
+			probes[i] = randomName(r)
 		}
 		set.ContainsNames(probes, found)
 		for i, probe := range probes {
 			want := slices.DeleteFunc([]string{"1", "2", "3"}, func(list string) bool {
 				return !covered(entries[list], probe) || covered(entries["0"], probe)
 			})
-			if got := set.NameLists(probe); !slices.Equal(got, want) || found[i] != (len(want) > 0) || set.ContainsName(probe) != found[i] {
+			got := set.NameLists(probe)
+			if !slices.Equal(got, want) || found[i] != (len(want) > 0) || set.ContainsName(probe) != found[i] {
 				t.Fatalf("%s: on %v, found %v; want %v", probe, got, found[i], want)
 			}
 		}
-		all := slices.DeleteFunc(slices.Concat(entries["1"], entries["2"], entries["3"]), func(e string) bool { return covered(entries["0"], e) })
+		all := slices.Concat(entries["1"], entries["2"], entries["3"])
+		all = slices.DeleteFunc(all, func(e string) bool { return covered(entries["0"], e) })
 		slices.Sort(all)
 		if info, want := set.Info(), len(slices.Compact(all)); int(info.Domains+info.Mailboxes) != want {
 			t.Fatalf("%d domains and %d mailboxes; want %d in all", info.Domains, info.Mailboxes, want)

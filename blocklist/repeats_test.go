@@ -57,7 +57,9 @@ func TestRepeatedAddressesCostLittle(t *testing.T) {
 		}
 		runtime.GC()
 		runtime.ReadMemStats(&after)
-		if held, networks := int64(after.HeapAlloc-before.HeapAlloc), slices.Collect(built(t, b).Prefixes()); held > 4<<20 || len(networks) != 100 {
+		held := int64(after.HeapAlloc - before.HeapAlloc)
+		networks := slices.Collect(built(t, b).Prefixes())
+		if held > 4<<20 || len(networks) != 100 {
 			t.Errorf("from %s: %d networks in %d bytes", first, len(networks), held)
 		}
 	}

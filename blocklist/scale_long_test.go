@@ -20,7 +20,8 @@ import (
 
 // compiled pipes count lines into `bloomline compile`, limits its peak memory,
 // and opens the file that it wrote.
-func compiled(t *testing.T, count uint32, line func([]byte, uint32) []byte, memory int64, args ...string) (_ *blocklist.Set, fileSize int64) {
+func compiled(t *testing.T, count uint32, line func([]byte, uint32) []byte, memory int64,
+	args ...string) (_ *blocklist.Set, fileSize int64) {
 	path := filepath.Join(t.TempDir(), "set.blf")
 	cmd := exec.Command(testenv.Command(t), append([]string{"compile", "-o", path, "-"}, args...)...)
 	cmd.Stderr = os.Stderr
@@ -40,8 +41,9 @@ func compiled(t *testing.T, count uint32, line func([]byte, uint32) []byte, memo
 	stat, err := os.Stat(path)
 	testenv.Check(t, err)
 	usage := cmd.ProcessState
-	peak := int64(usage.SysUsage().(*syscall.Rusage).Maxrss) << 10 //nolint:unconvert // 32 bits on some CPUs
-	t.Logf("a file of %d MB, from %d MB of memory and %s of CPU", stat.Size()/1e6, peak/1e6, usage.UserTime()+usage.SystemTime())
+	peak := int64(uint64(usage.SysUsage().(*syscall.Rusage).Maxrss) << 10) // the field has 32 bits on some CPUs
+	t.Logf("a file of %d MB, from %d MB of memory and %s of CPU", stat.Size()/1e6, peak/1e6,
+		usage.UserTime()+usage.SystemTime())
 	if peak > memory {
 		t.Errorf("that is over %d MB of memory", memory/1e6)
 	}
@@ -72,7 +74,8 @@ func TestLongBillionAddresses(t *testing.T) {
 	if n := set.Info().IPv4Addresses; n != count || size >= 600e6 {
 		t.Errorf("%d addresses in %d bytes", n, size)
 	}
-	for i, want := range map[uint32][]string{0: nil, 1: {"stdin", "few"}, 2: {"stdin"}, count: {"few"}, count + 1: nil} {
+	for i, want := range map[uint32][]string{0: nil, 1: {"stdin", "few"}, 2: {"stdin"}, count: {"few"},
+		count + 1: nil} {
 		if got := set.AddrLists(scatter(i)); !slices.Equal(got, want) {
 			t.Errorf("address %d is on %v; want %v", i, got, want)
 		}

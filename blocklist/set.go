@@ -2,6 +2,11 @@
 // address is on any of some lists, with no false positives and no false negatives.
 //
 // Make a [Set] with a [Builder], or [Open] a file from `bloomline compile`.
+//
+// A lookup has two steps. A small screen, such as a bitmap of networks or a Bloom
+// filter, rules out nearly everything that is not listed. What passes it is looked
+// up in exact tables. The tables never change, so lookups take no lock. [Set.Ban]
+// keeps its addresses beside them.
 package blocklist
 
 import (
@@ -18,18 +23,20 @@ import (
 // international names. A closed set lists nothing, and the zero Set is like a
 // closed one.
 type Set struct {
-	screen       addrset.Screen // passes v4 and savedBans; zero if a lookup needs a guard
+	// No field changes once the set is in use. Each banTable has its own lock.
+
+	screen       addrset.Screen // lets through all of v4 and savedBans; zero if the set is mapped
 	v4           addrset.Table4
 	v6           addrset.Table6
 	names        nameset.Table
 	allowedNames nameset.Table
-	exceptions   nameset.Table // each of its own list; usually empty
+	exceptions   nameset.Table // each holds only within its own list; usually empty
 
 	bans      *banTable // made by this program, and shared with the sets that replace this one
 	savedBans *banTable // nil, or those that came with the file, and go with it
 
 	file    *file.File
-	mapped  bool // so that a read can fault, or see another file's bytes
+	mapped  bool // the tables are in a mapped file, so a read can fault or see another file's bytes
 	summary summary
 }
 
@@ -39,7 +46,8 @@ type Set struct {
 func (s *Set) Intact() error { return s.file.Intact() }
 
 // trust runs a lookup, and passes on its answer only if the memory that it read
-// was sound throughout. Of a file that is lost, anything may have been listed.
+// was sound throughout. If the mapped file was cut or overwritten, it returns true,
+// since anything may have been listed. If the set was closed, it returns false.
 func (s *Set) trust(lookup func() (listed bool)) bool {
 	var listed bool
 	if !s.mapped {
@@ -56,7 +64,7 @@ func (s *Set) trust(lookup func() (listed bool)) bool {
 func (s *Set) overwritten() bool { return s.mapped && errors.Is(s.Intact(), file.ErrOverwritten) }
 
 // Close frees the set's memory now, even under running lookups. Without it the
-// garbage collector does so later.
+// garbage collector does so later. Its only errors are the system's.
 func (s *Set) Close() error {
 	if s.file == nil {
 		return nil

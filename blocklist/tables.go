@@ -11,7 +11,10 @@ import (
 func init() {
 	exact.Lend = func(set exact.Blocklist, use func(*exact.Tables) error) (err error) {
 		s := set.(*Set)
-		s.trust(func() bool { err = use(s.tables()); return false })
+		s.trust(func() bool {
+			err = use(s.tables())
+			return false
+		})
 		return cmp.Or(s.Intact(), err)
 	}
 }

@@ -69,22 +69,8 @@ func (c *compileCmd) Run(e *env) error {
 	}
 	defer result.Abort()
 	builder := blocklist.NewBuilder()
-	c.missing = slices.Clone(c.Column)
-	for _, path := range c.Allow {
-		if err := c.read(e, path, builder.Allowlist(), true); err != nil {
-			return err
-		}
-	}
-	for i, name := range listNames(c.Lists) {
-		if err := c.read(e, c.Lists[i], builder.List(name), false); err != nil {
-			return err
-		}
-	}
-	if err := table.CheckConditions(c.Where); err != nil {
-		return withTableAdvice(err)
-	}
-	for _, column := range c.missing {
-		e.warnf("no list has the column %.60q", column)
+	if err := c.readAll(e, builder); err != nil {
+		return err
 	}
 	set, err := builder.Build()
 	if err != nil {
@@ -102,10 +88,33 @@ func (c *compileCmd) Run(e *env) error {
 	if c.Output == "-" {
 		out = e.stderr
 	}
-	if _, err := io.WriteString(out, strings.Join(append(c.taken, privateNotes(builder, info)...), "")); err != nil {
+	report := slices.Concat(c.taken, privateNotes(builder, info))
+	if _, err := io.WriteString(out, strings.Join(report, "")); err != nil {
 		return err
 	}
 	return writeCoverage(out, info)
+}
+
+// readAll gives the builder every feed, and then checks that the options named what some feed had.
+func (c *compileCmd) readAll(e *env, builder *blocklist.Builder) error {
+	c.missing = slices.Clone(c.Column)
+	for _, path := range c.Allow {
+		if err := c.read(e, path, builder.Allowlist(), true); err != nil {
+			return err
+		}
+	}
+	for i, name := range listNames(c.Lists) {
+		if err := c.read(e, c.Lists[i], builder.List(name), false); err != nil {
+			return err
+		}
+	}
+	if err := table.CheckConditions(c.Where); err != nil {
+		return withTableAdvice(err)
+	}
+	for _, column := range c.missing {
+		e.warnf("no list has the column %.60q", column)
+	}
+	return nil
 }
 
 // listNames names each list after its file, with the folder only where two files

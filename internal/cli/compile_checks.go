@@ -52,7 +52,8 @@ func privateNotes(built *blocklist.Builder, info blocklist.Info) (notes []string
 			}
 		}
 		if len(networks) > 0 {
-			notes = append(notes, fmt.Sprintf("%s: lists private or loopback addresses, in %s\n", printable(list.Name), strings.Join(networks, ", ")))
+			const note = "%s: lists private or loopback addresses, in %s\n"
+			notes = append(notes, fmt.Sprintf(note, printable(list.Name), strings.Join(networks, ", ")))
 		}
 	}
 	return notes

@@ -26,25 +26,33 @@ func writeLists(t *testing.T, lists map[string]string) {
 }
 
 func TestCompileRefusesPoisonedAndShrunkenFeeds(t *testing.T) {
-	before := map[string]string{"big": hosts(2000), "steady": mailboxes(1000, 2000), "small": hosts(999), "ours": mailboxes(0, 1000)}
+	before := map[string]string{"big": hosts(2000), "steady": mailboxes(1000, 2000), "small": hosts(999),
+		"ours": mailboxes(0, 1000)}
 	const usual = "--allow ours big steady small"
 	for name, c := range map[string]struct {
 		lists   map[string]string
 		args    string
 		refusal string
 	}{
-		"all of IPv4":      {map[string]string{"small": "0.0.0.0/1\n128.0.0.0/1\n"}, usual, "small covers every IPv4 address"},
-		"all but ours":     {map[string]string{"small": "::/1\n8000::/1\n", "more": "2001:db8::/32"}, usual + " --allow more", "small covers every IPv6"},
-		"all between two":  {map[string]string{"small": "0.0.0.0/1", "more": "128.0.0.0/1"}, usual + " more", "together cover every IPv4"},
-		"all allowed":      {map[string]string{"more": "0.0.0.0/1\n128.0.0.0/1\n"}, usual + " --allow more", "the allowlist covers every IPv4"},
-		"half is left":     {map[string]string{"steady": hosts(500), "small": hosts(1)}, usual, ""},
-		"under half":       {map[string]string{"steady": hosts(499)}, usual, "steady went from 1,000 entries to 499"},
-		"one wide entry":   {map[string]string{"big": "2001:db8::/32"}, usual, "big went from 2,000 entries to 1"},
-		"allowlist cut":    {map[string]string{"ours": mailboxes(0, 9)}, usual, "the allowlist went from 1,000 entries to 9"},
-		"renamed":          {map[string]string{"today": hosts(1900)}, "today steady small", ""},
-		"renamed and cut":  {map[string]string{"today": hosts(9)}, "big today small", "today, in place of steady, went from 1,000 entries to 9"},
-		"two renamed":      {map[string]string{"a": hosts(900), "b": hosts(1900)}, "a b small", ""},
-		"one of two cut":   {map[string]string{"a": hosts(9), "b": hosts(1900)}, "b a small", "a, in place of steady, went from 1,000 entries to 9"},
+		"all of IPv4": {map[string]string{"small": "0.0.0.0/1\n128.0.0.0/1\n"}, usual,
+			"small covers every IPv4 address"},
+		"all but ours": {map[string]string{"small": "::/1\n8000::/1\n", "more": "2001:db8::/32"},
+			usual + " --allow more", "small covers every IPv6"},
+		"all between two": {map[string]string{"small": "0.0.0.0/1", "more": "128.0.0.0/1"}, usual + " more",
+			"together cover every IPv4"},
+		"all allowed": {map[string]string{"more": "0.0.0.0/1\n128.0.0.0/1\n"}, usual + " --allow more",
+			"the allowlist covers every IPv4"},
+		"half is left":   {map[string]string{"steady": hosts(500), "small": hosts(1)}, usual, ""},
+		"under half":     {map[string]string{"steady": hosts(499)}, usual, "steady went from 1,000 entries to 499"},
+		"one wide entry": {map[string]string{"big": "2001:db8::/32"}, usual, "big went from 2,000 entries to 1"},
+		"allowlist cut": {map[string]string{"ours": mailboxes(0, 9)}, usual,
+			"the allowlist went from 1,000 entries to 9"},
+		"renamed": {map[string]string{"today": hosts(1900)}, "today steady small", ""},
+		"renamed and cut": {map[string]string{"today": hosts(9)}, "big today small",
+			"today, in place of steady, went from 1,000 entries to 9"},
+		"two renamed": {map[string]string{"a": hosts(900), "b": hosts(1900)}, "a b small", ""},
+		"one of two cut": {map[string]string{"a": hosts(9), "b": hosts(1900)}, "b a small",
+			"a, in place of steady, went from 1,000 entries to 9"},
 		"one list dropped": {nil, "big small", ""},
 		"most are gone":    {nil, "small", "without big and steady, the blocklist went from 3,999 entries to 999"},
 	} {
@@ -85,9 +93,11 @@ func TestCompileTakesAListThatOnlyLostItsRepeats(t *testing.T) {
 
 func TestCompileNotesPrivateAddresses(t *testing.T) {
 	t.Chdir(t.TempDir())
-	writeLists(t, map[string]string{"bogons": "8.0.0.0/6\n127.0.0.1\nfe80::1\n192.168.1.1\n", "ours": "192.168.0.0/16", "clean": "11.0.0.0/8"})
+	writeLists(t, map[string]string{"bogons": "8.0.0.0/6\n127.0.0.1\nfe80::1\n192.168.1.1\n", "ours": "192.168.0.0/16",
+		"clean": "11.0.0.0/8"})
 	report := succeed(t, "", "compile", "-o", "bad.blf", "--allow", "ours", "bogons", "clean")
-	if want := "bogons: lists private or loopback addresses, in 10.0.0.0/8, 127.0.0.0/8, fe80::/10\n "; !strings.Contains(report, "list\n"+want) {
+	const want = "bogons: lists private or loopback addresses, in 10.0.0.0/8, 127.0.0.0/8, fe80::/10\n "
+	if !strings.Contains(report, "list\n"+want) {
 		t.Error(report)
 	}
 }

@@ -21,13 +21,19 @@ const maxSkipWarnings = 10
 func (c *compileCmd) read(e *env, path string, list *blocklist.List, allow bool) error {
 	var notes []string // held back until the progress bar has gone
 	err := e.inputs.EachRaw([]string{path}, func(r *input.Reader) error {
-		options, skipped := feed.Options{
-			Format: c.formatOf(path), Delimiter: c.Delimiter, Columns: c.Column, Where: c.Where,
-			Allow: allow, RefuseEverything: !c.Force,
-		}, uint64(0)
+		options := feed.Options{
+			Format:           c.formatOf(path),
+			Delimiter:        c.Delimiter,
+			Columns:          c.Column,
+			Where:            c.Where,
+			Allow:            allow,
+			RefuseEverything: !c.Force,
+		}
+		var skipped uint64
 		if c.SkipInvalid {
 			options.Skip = func(err *feed.LineError) {
-				if skipped++; skipped <= maxSkipWarnings {
+				skipped++
+				if skipped <= maxSkipWarnings {
 					notes = append(notes, fmt.Sprintf("%s: skipped %v", r.Name, err))
 				}
 			}
@@ -42,7 +48,8 @@ func (c *compileCmd) read(e *env, path string, list *blocklist.List, allow bool)
 		for _, note := range report.Notes {
 			notes = append(notes, r.Name+": "+note)
 		}
-		c.missing = slices.DeleteFunc(c.missing, func(column string) bool { return !slices.Contains(report.Missing, column) })
+		wasFound := func(column string) bool { return !slices.Contains(report.Missing, column) }
+		c.missing = slices.DeleteFunc(c.missing, wasFound)
 		c.taken = append(c.taken, fmt.Sprintf("%s: %s\n", r.Name, describeFeed(report)))
 		return nil
 	})
@@ -66,7 +73,8 @@ func (c *compileCmd) formatOf(path string) (name string) {
 	for _, format := range c.Format {
 		if own, ok := strings.CutPrefix(format, path+"="); ok {
 			return own
-		} else if !strings.Contains(format, "=") {
+		}
+		if !strings.Contains(format, "=") {
 			name = format
 		}
 	}

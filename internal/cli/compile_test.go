@@ -42,11 +42,19 @@ var refusals = map[string]string{
 	"names both columns":                 `"domain" and "ip" could each be the list, with 2 and 2 entries`,
 	"names new.value and deleted.value":  `with --column new.value or --column deleted.value`,
 	"no row has QQ":                      `no row has "QQ"`,
-	"names the values under action":      `"block" (1), "captcha" (1), "log" (1): pick the rows with --where action=block`,
+	"names the values under action": `"block" (1), "captcha" (1), "log" (1): pick the rows with --where ` +
+		`action=block`,
 
 	"names the values under classification, and the --where to give": `"legitimate" (1), "malicious" (1): ` +
 		`pick the rows with --where classification!=legitimate`,
 	"the file has rules, so --column must name the list": "the file has rules",
+}
+
+// feedCase is a line of the files of cases in testdata.
+type feedCase struct {
+	Name, Feed, Other, Refused string
+	OrRefused                  bool `json:"or_refused"`
+	Args, Match, Miss          []string
 }
 
 func TestCompileCases(t *testing.T) {
@@ -57,11 +65,7 @@ func TestCompileCases(t *testing.T) {
 		cases = append(cases, text...)
 	}
 	for line := range bytes.Lines(cases) {
-		var c struct {
-			Name, Feed, Other, Refused string
-			OrRefused                  bool `json:"or_refused"`
-			Args, Match, Miss          []string
-		}
+		var c feedCase
 		testenv.Check(t, json.Unmarshal(line, &c))
 		c.Refused = cmp.Or(refusals[c.Refused], c.Refused)
 		for form, feed := range savedAs(t, c.Feed) {
@@ -70,30 +74,36 @@ func TestCompileCases(t *testing.T) {
 			}
 			t.Run(c.Name+"/"+form, func(t *testing.T) {
 				t.Parallel() // each mostly waits for the disk
-				path := filterPath(t)
-				args := append([]string{"compile", "-o", path, "-"}, c.Args...)
-				if c.Other != "" {
-					args = append(args, path+".txt")
-					testenv.Check(t, os.WriteFile(path+".txt", []byte(c.Other), 0o666))
-				}
-				got := attempt(string(feed), args...)
-				set, err := blocklist.Open(path)
-				if c.Refused != "" || c.OrRefused && got.code != exitOK {
-					if got.expectError(t, cmp.Or(c.Refused, "(standard input): ")); err == nil {
-						t.Fatal("a file was written")
-					}
-					return
-				}
-				if got.code != exitOK || err != nil {
-					t.Fatalf("%+v, %v", got, err)
-				}
-				defer set.Close()
-				for i, probe := range append(c.Match, c.Miss...) {
-					if got := set.ContainsText([]byte(probe)); got != (i < len(c.Match)) {
-						t.Errorf("%s is listed: %v", probe, got)
-					}
-				}
+				c.check(t, feed)
 			})
+		}
+	}
+}
+
+// check compiles one form of the case's feed.
+func (c feedCase) check(t *testing.T, feed []byte) {
+	path := filterPath(t)
+	args := append([]string{"compile", "-o", path, "-"}, c.Args...)
+	if c.Other != "" {
+		args = append(args, path+".txt")
+		testenv.Check(t, os.WriteFile(path+".txt", []byte(c.Other), 0o666))
+	}
+	got := attempt(string(feed), args...)
+	set, err := blocklist.Open(path)
+	if c.Refused != "" || c.OrRefused && got.code != exitOK {
+		got.expectError(t, cmp.Or(c.Refused, "(standard input): "))
+		if err == nil {
+			t.Fatal("a file was written")
+		}
+		return
+	}
+	if got.code != exitOK || err != nil {
+		t.Fatalf("%+v, %v", got, err)
+	}
+	defer set.Close()
+	for i, probe := range slices.Concat(c.Match, c.Miss) {
+		if got := set.ContainsText([]byte(probe)); got != (i < len(c.Match)) {
+			t.Errorf("%s is listed: %v", probe, got)
 		}
 	}
 }
@@ -108,34 +118,40 @@ func TestCompileRealFeeds(t *testing.T) {
 		sources, err := table.ReadAll()
 		testenv.Check(t, err)
 		for _, source := range sources[1:] {
-			t.Run(source[0], func(t *testing.T) {
-				path := filterPath(t)
-				args := []string{"compile", "-o", path, testenv.Shared(t, folder+source[0])}
-				if flags := slices.Index(sources[0], "flags"); flags >= 0 {
-					args = append(args, strings.Fields(source[flags])...)
-				}
-				succeed(t, "", args...)
-				set, err := blocklist.Open(path)
-				testenv.Check(t, err)
-				defer set.Close()
-				info := set.Info()
-				if source[0] == "adaway_hosts.txt" {
-					info.Entries += 2 // the table counts its two lines for localhost
-				}
-				got := map[string]string{
-					"entries": fmt.Sprint(info.Entries), "domains": fmt.Sprint(info.Domains),
-					"addresses_v4": fmt.Sprint(info.IPv4Addresses), "addresses_v6": info.IPv6Addresses.String(),
-				}
-				for i := 5; i < len(source); i++ {
-					if total := sources[0][i]; total != "flags" && source[i] != "" && got[total] != source[i] {
-						t.Errorf("%s: %s, want %s", total, got[total], source[i])
-					}
-				}
-				if source[0] == "easylist.txt" && (set.ContainsName("google.com") || !set.ContainsName("0pixl.com") || set.ContainsName("maps.chitika.net")) {
-					t.Error("it lists a site that it only mentions or excepts, or lacks one that it blocks")
-				}
-			})
+			t.Run(source[0], func(t *testing.T) { checkRealFeed(t, folder, sources[0], source) })
 		}
+	}
+}
+
+// checkRealFeed compiles the file that a row of SOURCES.tsv names, and compares the row's totals.
+func checkRealFeed(t *testing.T, folder string, header, source []string) {
+	path := filterPath(t)
+	args := []string{"compile", "-o", path, testenv.Shared(t, folder+source[0])}
+	if flags := slices.Index(header, "flags"); flags >= 0 {
+		args = append(args, strings.Fields(source[flags])...)
+	}
+	succeed(t, "", args...)
+	set, err := blocklist.Open(path)
+	testenv.Check(t, err)
+	defer set.Close()
+	info := set.Info()
+	if source[0] == "adaway_hosts.txt" {
+		info.Entries += 2 // the table counts its two lines for localhost
+	}
+	got := map[string]string{
+		"entries": fmt.Sprint(info.Entries), "domains": fmt.Sprint(info.Domains),
+		"addresses_v4": fmt.Sprint(info.IPv4Addresses), "addresses_v6": info.IPv6Addresses.String(),
+	}
+	for i := 5; i < len(source); i++ {
+		if total := header[i]; total != "flags" && source[i] != "" && got[total] != source[i] {
+			t.Errorf("%s: %s, want %s", total, got[total], source[i])
+		}
+	}
+	if source[0] != "easylist.txt" {
+		return
+	}
+	if set.ContainsName("google.com") || !set.ContainsName("0pixl.com") || set.ContainsName("maps.chitika.net") {
+		t.Error("it lists a site that it only mentions or excepts, or lacks one that it blocks")
 	}
 }
 
@@ -144,7 +160,8 @@ func TestCompileRefusesCutArchive(t *testing.T) {
 		if form != "gzip" && form != "zstd" {
 			continue
 		}
-		attempt(string(feed[:len(feed)-3]), "compile", "--skip-invalid", "-o", filterPath(t)).expectError(t, "cut short")
+		attempt(string(feed[:len(feed)-3]), "compile", "--skip-invalid", "-o", filterPath(t)).expectError(t,
+			"cut short")
 	}
 }
 

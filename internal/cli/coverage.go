@@ -14,7 +14,8 @@ import (
 func writeCoverage(w io.Writer, info blocklist.Info) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', tabwriter.AlignRight)
 	row := func(name string, c blocklist.Coverage) {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t  %s\n", grouped(c.Entries), grouped(c.IPv4Addresses), vast(c.IPv6Addresses),
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t  %s\n",
+			grouped(c.Entries), grouped(c.IPv4Addresses), vast(c.IPv6Addresses),
 			grouped(c.Domains), grouped(c.Mailboxes), name)
 	}
 	fmt.Fprintln(table, "entries\tIPv4 addresses\tIPv6 addresses\tdomains\tmailboxes\t  list")

@@ -1,5 +1,6 @@
-// Package exact is what the users of a blocklist's address tables share. Its
-// folders hold the sets themselves.
+// Package exact lets the firewall read a blocklist's address tables, which package
+// blocklist keeps out of its public API. It also has the helpers for networks that
+// both need. The tables themselves are in the packages below it.
 package exact
 
 import (
@@ -10,7 +11,7 @@ import (
 )
 
 // Tables is all that decides whether a blocklist holds an address, as the
-// sections that docs/blocklists.md describes.
+// sections that docs/format.md describes.
 type Tables struct {
 	Seed          uint64
 	IPv4          [addrset.Sections4][]byte
@@ -36,8 +37,8 @@ type Blocklist interface{ Intact() error }
 // Package blocklist sets it, and so keeps its layout out of its API.
 var Lend func(set Blocklist, use func(*Tables) error) error
 
-// Private is the networks that are nobody's on the internet, and that a host
-// needs at home. Lists of bogons hold them all.
+// Private is the private, loopback and link-local networks. Lists of bogons hold
+// them all, but a host that drops them is cut off from its own network.
 var Private = []netip.Prefix{
 	netip.MustParsePrefix("0.0.0.0/32"),
 	netip.MustParsePrefix("10.0.0.0/8"),
@@ -53,12 +54,15 @@ var Private = []netip.Prefix{
 
 // IsPrivate reports whether all of a network lies in Private.
 func IsPrivate(network netip.Prefix) bool {
-	return slices.ContainsFunc(Private, func(p netip.Prefix) bool { return p.Bits() <= network.Bits() && p.Contains(network.Addr()) })
+	return slices.ContainsFunc(Private, func(p netip.Prefix) bool {
+		return p.Bits() <= network.Bits() && p.Contains(network.Addr())
+	})
 }
 
 // Canonical drops a network's host bits, and makes mapped addresses IPv4 as a blocklist does.
 func Canonical(network netip.Prefix) netip.Prefix {
-	if network = network.Masked(); network.Addr().Is4In6() && network.Bits() > 96 {
+	network = network.Masked()
+	if network.Addr().Is4In6() && network.Bits() > 96 {
 		return netip.PrefixFrom(network.Addr().Unmap(), network.Bits()-96)
 	}
 	return network

@@ -67,6 +67,7 @@ func (rr *recordReader) chooseFor(asked string, c *column) {
 	c.isDeleted = c.isDeleted && !strings.EqualFold(asked, c.title)
 }
 
+// chooseRange tries an option such as "from-to" as two names around the dash at that offset.
 func (rr *recordReader) chooseRange(asked string, dash int) {
 	firsts, _ := rr.named(asked[:dash])
 	ends, _ := rr.named(asked[dash+1:])
@@ -80,11 +81,12 @@ func (rr *recordReader) chooseRange(asked string, dash int) {
 				end = ends[0]
 			}
 			rr.chooseFor(asked, first)
-			first.end, end.isEnd = end, true
+			first.endRangesAt(end)
 		}
 	}
 }
 
+// chooseOne applies rule 5. Two candidates are one list only as a range's ends, or as its IPv4 and IPv6 halves.
 func (rr *recordReader) chooseOne(remaining []*record, isLast bool) error {
 	found := rr.candidates()
 	if len(found) == 0 && isLast { // a column of URLs or digests, whose first row will say what is wrong
@@ -103,9 +105,11 @@ func (rr *recordReader) chooseOne(remaining []*record, isLast bool) error {
 	isPair := len(found) == 2 && hasHosts(a) && hasHosts(b)
 	switch {
 	case isPair && (areRangeTitles(a.key, b.key) || !rr.hasHeader && areBlocks(remaining, a, b)):
-		a.end, b.isEnd, found = b, true, found[:1]
+		a.endRangesAt(b)
+		found = found[:1]
 	case isPair && areRangeTitles(b.key, a.key):
-		b.end, a.isEnd, found = a, true, found[1:]
+		b.endRangesAt(a)
+		found = found[1:]
 	case slices.ContainsFunc(found[1:], func(c *column) bool { return !areTwins(a.title, c.title) }):
 		return refuseColumns(found, remaining, isPair, !isLast)
 	case a.addresses == 0 && slices.ContainsFunc(rr.columns[:min(a.place, 2)], isASNumber):
@@ -119,6 +123,11 @@ func (rr *recordReader) chooseOne(remaining []*record, isLast bool) error {
 		rr.choose(c)
 	}
 	return nil
+}
+
+func (c *column) endRangesAt(end *column) {
+	c.end = end
+	end.isEnd = true
 }
 
 func isASNumber(c *column) bool { return strings.EqualFold(c.key, "asn") }

@@ -29,12 +29,22 @@ func openDelegated(p *parser) func(string) error {
 		case cells[2] == "ipv6":
 			return p.add(blocks, cells[3]+"/"+cells[4])
 		}
-		first, _ := parseAddr(cells[3])
-		count, err := strconv.ParseUint(cells[4], 10, 32)
-		if err != nil || count == 0 || !first.Is4() || uint64(binary.BigEndian.Uint32(first.AsSlice()))+count-1 > math.MaxUint32 {
-			return errSyntax
-		}
-		last := binary.BigEndian.AppendUint32(nil, binary.BigEndian.Uint32(first.AsSlice())+uint32(count-1))
-		return p.addEntry(blocks, entry{first: first, last: netip.AddrFrom4([4]byte(last))})
+		return p.addCounted(cells[3], cells[4])
 	}
+}
+
+// addCounted adds an IPv4 range that is given by its start and its number of addresses.
+func (p *parser) addCounted(start, countText string) error {
+	first, _ := parseAddr(start)
+	count, err := strconv.ParseUint(countText, 10, 32)
+	if err != nil || count == 0 || !first.Is4() {
+		return errSyntax
+	}
+	end := uint64(binary.BigEndian.Uint32(first.AsSlice())) + count - 1
+	if end > math.MaxUint32 {
+		return errSyntax
+	}
+	var last [4]byte
+	binary.BigEndian.PutUint32(last[:], uint32(end))
+	return p.addEntry(blocks, entry{first: first, last: netip.AddrFrom4(last)})
 }

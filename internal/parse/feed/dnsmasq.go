@@ -7,8 +7,10 @@ import "strings"
 func openDnsmasq(p *parser) func(string) error {
 	return func(line string) error {
 		option, value, _ := strings.Cut(stripComment(line), "=")
-		option, parts := strings.TrimSpace(option), strings.Split(strings.TrimSpace(value), "/")
-		switch isServer := option == "server" || option == "local"; {
+		option = strings.TrimSpace(option)
+		parts := strings.Split(strings.TrimSpace(value), "/")
+		isServer := option == "server" || option == "local"
+		switch {
 		case option == "host-record":
 			words := strings.Split(parts[0], ",")
 			return p.add(verdict{allows: !isSinkhole(at(words, 1))}, wholeName(words[0]))
@@ -24,7 +26,7 @@ func openDnsmasq(p *parser) func(string) error {
 		for i := range names {
 			names[i] = wholeName(names[i])
 		}
-		isNull := target == "" || option == "address" && (target == "#" || isSinkhole(target)) || target == "0.0.0.0"
+		isNull := target == "" || target == "0.0.0.0" || !isServer && (target == "#" || isSinkhole(target))
 		return p.add(verdict{allows: !isNull}, names...)
 	}
 }

@@ -43,7 +43,8 @@ func (e entry) kind() kind {
 func kindOf(text string) kind {
 	if len(text) >= 32 && isDigests(text) {
 		return indicator
-	} else if !strings.ContainsAny(text, ".:[") {
+	}
+	if !strings.ContainsAny(text, ".:[") {
 		return nothing
 	}
 	if strings.IndexByte(text, ' ') > 0 && !mayBeAddress(text) && !strings.Contains(text, "://") {
@@ -115,12 +116,14 @@ func wholeName(text string) string {
 	return text
 }
 
-// widen writes one to three octets as their network, and leaves other text as it is.
+// widen writes one to three octets as their network, so 10.1 is 10.1.0.0/16. It leaves other text as it is.
 func widen(text string) string {
-	if octets := strings.TrimSuffix(text, "."); strings.Count(octets, ".") < 3 && isDigits(strings.ReplaceAll(octets, ".", "")) {
-		return octets + []string{".0.0.0/8", ".0.0/16", ".0/24"}[strings.Count(octets, ".")]
+	octets := strings.TrimSuffix(text, ".")
+	dots := strings.Count(octets, ".")
+	if dots >= 3 || !isDigits(strings.ReplaceAll(octets, ".", "")) {
+		return text
 	}
-	return text
+	return octets + []string{".0.0.0/8", ".0.0/16", ".0/24"}[dots]
 }
 
 var (
@@ -128,11 +131,15 @@ var (
 	errIPv4    = errors.New("not an IPv4 address, which is four numbers from 0 to 255")
 	errIPv6    = errors.New("not an IPv6 address")
 	errLength  = errors.New("the prefix length looks cut short")
-	errURL     = errors.New("a URL cannot be listed, and its host may serve others: list the host if you mean all of it")
+	errURL     = errors.New("a URL cannot be listed, and its host may serve others: list the host if you mean all " +
+		"of it")
 )
 
 // Threat reports write addresses so that nobody can click on them.
-var refang = strings.NewReplacer("[.]", ".", "(.)", ".", "{.}", ".", "[dot]", ".", "[:]", ":", "[@]", "@", "[at]", "@")
+var refang = strings.NewReplacer(
+	"[.]", ".", "(.)", ".", "{.}", ".", "[dot]", ".",
+	"[:]", ":", "[@]", "@", "[at]", "@",
+)
 
 // parseEntry reads text, all of it, as one entry.
 func parseEntry(text string) (e entry, err error) {
@@ -145,24 +152,30 @@ func parseEntry(text string) (e entry, err error) {
 		addr, isHost = addrtext.Host(bytesOf(text))
 	}
 	if isHost {
-		e.first, e.last = addr, addr
-	} else if strings.Contains(text, "://") {
-		err = errURL
-	} else if host, length, found := strings.Cut(text, "/"); found && isNumeric(strings.TrimSpace(host)) {
-		e, err = parseNetwork(strings.TrimSpace(host), strings.TrimSpace(length))
-	} else if first, last, found := cutDash(text); found && isNumeric(first) && (isNumeric(last) || isDigits(last)) {
-		e, err = parseRange(first, last)
-	} else if isNumeric(text) {
-		err = whyNoAddress(text)
-	} else {
-		return parseName(text)
+		return entry{text: text, first: addr, last: addr}, nil
 	}
-	e.text = text
-	return e, err
+	if strings.Contains(text, "://") {
+		return entry{text: text}, errURL
+	}
+	if host, length, found := strings.Cut(text, "/"); found && isNumeric(strings.TrimSpace(host)) {
+		e, err = parseNetwork(strings.TrimSpace(host), strings.TrimSpace(length))
+		e.text = text
+		return e, err
+	}
+	if first, last, found := cutDash(text); found && isNumeric(first) && (isNumeric(last) || isDigits(last)) {
+		e, err = parseRange(first, last)
+		e.text = text
+		return e, err
+	}
+	if isNumeric(text) {
+		return entry{text: text}, whyNoAddress(text)
+	}
+	return parseName(text)
 }
 
 func cutDash(text string) (before, after string, found bool) {
-	if before, after, found = strings.Cut(text, "-"); !found {
+	before, after, found = strings.Cut(text, "-")
+	if !found {
 		before, after, found = strings.Cut(text, "–")
 	}
 	return strings.TrimSpace(before), strings.TrimSpace(after), found
@@ -220,14 +233,9 @@ func parseNetwork(host, lengthText string) (entry, error) {
 	if addr.Is4() && strings.IndexByte(host, ':') >= 0 {
 		addr = netip.AddrFrom16(addr.As16()) // its length counts all 128 bits
 	}
-	length, err := strconv.Atoi(lengthText)
-	if addr.Is4() && strings.IndexByte(lengthText, '.') >= 0 {
-		var ok bool
-		if length, ok = maskLength(lengthText); !ok {
-			return entry{}, errors.New("the netmask is not ones followed by zeros")
-		}
-	} else if err != nil || !isDigits(lengthText) || length > addr.BitLen() {
-		return entry{}, fmt.Errorf("the prefix length is not a number from 0 to %d", addr.BitLen())
+	length, err := parseLength(addr, lengthText)
+	if err != nil {
+		return entry{}, err
 	}
 	network := netip.PrefixFrom(addr, length).Masked()
 	// A /24 that lost its last digit would list a quarter of the Internet.
@@ -238,6 +246,22 @@ func parseNetwork(host, lengthText string) (entry, error) {
 		network = netip.PrefixFrom(network.Addr().Unmap(), length-96)
 	}
 	return entry{first: network.Addr(), last: netipx.PrefixLastIP(network)}, nil
+}
+
+// parseLength reads what follows the slash after addr: a prefix length, or for IPv4 a netmask.
+func parseLength(addr netip.Addr, text string) (int, error) {
+	if addr.Is4() && strings.IndexByte(text, '.') >= 0 {
+		length, ok := maskLength(text)
+		if !ok {
+			return 0, errors.New("the netmask is not ones followed by zeros")
+		}
+		return length, nil
+	}
+	length, err := strconv.Atoi(text)
+	if err != nil || !isDigits(text) || length > addr.BitLen() {
+		return 0, fmt.Errorf("the prefix length is not a number from 0 to %d", addr.BitLen())
+	}
+	return length, nil
 }
 
 // maskLength returns the prefix length of a netmask such as 255.255.255.0.
@@ -251,8 +275,10 @@ func maskLength(text string) (int, bool) {
 	return length, length == bits.OnesCount32(mask)
 }
 
-// Column names such as tshark's ip.src, which end in no top-level domain.
-var fieldSuffixes = map[string]bool{"ip": true, "src": true, "dst": true, "addr": true, "address": true, "port": true, "domain": true}
+// fieldSuffixes end column names such as tshark's ip.src, and are no top-level domains.
+var fieldSuffixes = map[string]bool{
+	"ip": true, "src": true, "dst": true, "addr": true, "address": true, "port": true, "domain": true,
+}
 
 func isPlainName(text string) bool {
 	return text != "" && text[len(text)-1] >= 'a' && domain.IsPlain(text) && !fieldSuffixes[lastLabel(text)]
@@ -262,11 +288,12 @@ func lastLabel(text string) string { return text[strings.LastIndexByte(text, '.'
 
 func parseName(text string) (entry, error) {
 	// A bare word is no entry, so a top-level domain is written .zip or *.zip.
-	if strings.IndexByte(text, '.') < 0 || fieldSuffixes[lastLabel(text)] || strings.HasPrefix(lastLabel(text), "0x") {
+	last := lastLabel(text)
+	if last == text || fieldSuffixes[last] || strings.HasPrefix(last, "0x") {
 		return entry{}, errNoEntry
 	}
 	// No top-level domain ends 198.51.100.x or 198.51.100.7a.
-	if last := lastLabel(text); last != "" && (len(last) == 1 || last[0] <= '9') && isNumeric(text[:len(text)-len(last)]) {
+	if last != "" && (len(last) == 1 || last[0] <= '9') && isNumeric(text[:len(text)-len(last)]) {
 		return entry{}, errIPv4
 	}
 	if inner, ok := strings.CutPrefix(text, "<"); ok && domain.IsMailbox(bytesOf(inner)) {
@@ -287,14 +314,19 @@ func parseName(text string) (entry, error) {
 
 // resemblesEntry reports whether a word was meant for an entry, valid or not, or is a URL or a digest.
 func resemblesEntry(word string) bool {
-	looks := strings.Contains(strings.TrimRight(word, ".:"), ".") || strings.Count(word, ":") >= 2 || strings.IndexByte(word, '@') > 0
+	if kindOf(word) != nothing {
+		return true
+	}
 	const dateOrNumber = `^(\d\d?\.\d\d?\.\d{4}|\d{4}[.-]\d\d?[.-]\d\d?(T.*)?|\d\d?:\d\d:\d\d(\.\d+)?|v?\d+\.\d+)$`
-	return kindOf(word) != nothing || looks && !matches(dateOrNumber, word) && !strings.Contains(word, " ") && !fieldSuffixes[lastLabel(word)]
+	hasInnerDot := strings.Contains(strings.TrimRight(word, ".:"), ".")
+	hasMarks := hasInnerDot || strings.Count(word, ":") >= 2 || strings.IndexByte(word, '@') > 0
+	return hasMarks && !matches(dateOrNumber, word) && !strings.Contains(word, " ") && !fieldSuffixes[lastLabel(word)]
 }
 
 // mentionsAddress reports whether there is an address anywhere in a line.
 func mentionsAddress(line string) bool {
-	for word := range strings.FieldsFuncSeq(line, func(r rune) bool { return strings.ContainsRune(" \t,;|\"'=()", r) }) {
+	isDelimiter := func(r rune) bool { return strings.ContainsRune(" \t,;|\"'=()", r) }
+	for word := range strings.FieldsFuncSeq(line, isDelimiter) {
 		if len(word) > len("::") && kindOf(word) == address {
 			return true
 		}

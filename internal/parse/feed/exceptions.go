@@ -1,7 +1,6 @@
 package feed
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"net/netip"
@@ -130,23 +129,32 @@ func (p *parser) resolveNames(rules []rule) error {
 		const note = "entries left out, since the list both blocks and excepts them or their wildcards: %d"
 		p.Notes = append(p.Notes, fmt.Sprintf(note, lost))
 	}
-	var err error
 	for _, folded := range slices.Sorted(maps.Keys(verdicts)) {
-		own := verdicts[folded]
-		isOpposed, isOverruled := false, false
-		for above := parentName(folded); above != ""; above = parentName(above) {
-			if v, ok := verdicts[above]; ok && v.allows != own.allows {
-				isOpposed = true
-				isOverruled = isOverruled || v.rank > own.rank
-			}
-		}
-		switch {
-		case isOverruled:
-		case !own.allows:
-			err = cmp.Or(err, p.emit(entry{text: folded}))
-		case isOpposed:
-			err = cmp.Or(err, p.sink.ExceptName(folded))
+		if err := p.resolveName(folded, verdicts); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
+}
+
+func (p *parser) resolveName(folded string, verdicts map[string]verdict) error {
+	own := verdicts[folded]
+	isOpposed := false
+	for above := parentName(folded); above != ""; above = parentName(above) {
+		v, ok := verdicts[above]
+		if !ok || v.allows == own.allows {
+			continue
+		}
+		if v.rank > own.rank {
+			return nil
+		}
+		isOpposed = true
+	}
+	switch {
+	case !own.allows:
+		return p.emit(entry{text: folded})
+	case isOpposed:
+		return p.sink.ExceptName(folded)
+	}
+	return nil
 }

@@ -1,6 +1,16 @@
-// Package feed reads blocklists as their publishers ship them. A feed is
-// recognised as one of the formats in formats.go, whose reader knows which
-// lines block, which are exceptions and which are neither.
+// Package feed reads blocklists as their publishers ship them.
+//
+// [Read] takes a feed through four steps:
+//
+//  1. Its first lines show which format it is (formats.go).
+//  2. That format's reader says of each line whether it blocks, is an exception or is
+//     neither. Each named format has a file. Tables and JSON share five rules (records.go).
+//  3. Entries go straight to the [Sink], unless the format can have exceptions or several
+//     sets. Then they are held (held.go), and weighed at the end (exceptions.go).
+//  4. A feed that makes no sense as a whole, such as one with no entries, is refused.
+//
+// A line that cannot be read is a [LineError], which the caller may skip. If skipping
+// it could leave a wrong set, as with a damaged exception, the error is fatal instead.
 package feed
 
 import (
@@ -79,6 +89,7 @@ func fatalf(format string, args ...any) error { return fatal{fmt.Errorf(format, 
 
 func isFatal(err error) bool { return errors.As(err, new(fatal)) }
 
+// parser is the state that the readers of all formats share.
 type parser struct {
 	Options
 	Report
@@ -87,15 +98,15 @@ type parser struct {
 	read   func(line string) error // the format's reader
 	atEnd  func() error            // and what it has to do last
 
-	line             int64
+	line             int64 // the number of the current line
 	isIndented       bool
 	holds            bool // entries wait in rules, since an exception may follow
 	rules            []rule
-	set              string // the firewall's set that entries now go to
-	hasFirewallRules bool   // which may block a set or allow it
-	titles           []string
+	set              string   // the firewall's set that entries now go to
+	hasFirewallRules bool     // which may block a set or allow it
+	titles           []string // the lines of prose above the first entry
 	hasComments      bool
-	good, bad        uint64 // lines
+	good, bad        uint64 // how many lines were read, and how many skipped
 }
 
 // Read adds the entries of a feed to sink. After an error the sink holds an
@@ -105,7 +116,7 @@ func Read(src io.Reader, sink Sink, options Options) (Report, error) {
 	p.Missing = slices.Clone(options.Columns)
 	r := &lines.Reader{Stored: true}
 	r.From(src)
-	err := cmp.Or(p.nameFormat(), r.DecodeText())
+	err := p.nameFormat()
 	if err == nil {
 		err = p.readAll(r)
 	}
@@ -126,9 +137,14 @@ func (p *parser) finish() error {
 }
 
 func (p *parser) readAll(r *lines.Reader) error {
+	if err := r.DecodeText(); err != nil {
+		return err
+	}
 	if err := r.RefuseBinary(); err != nil {
 		return fmt.Errorf("not a list: %w", err)
-	} else if isDocument(r.Head()) && (p.format == nil || p.format.object != nil) {
+	}
+	mayBeJSON := p.format == nil || p.format.object != nil
+	if mayBeJSON && isDocument(r.Head()) {
 		return p.readDocument(r)
 	}
 	return r.Chunks(p.readChunk)
@@ -136,30 +152,50 @@ func (p *parser) readAll(r *lines.Reader) error {
 
 func (p *parser) readChunk(c *lines.Chunk) (err error) {
 	if p.read == nil {
-		if err = p.recognise(c); p.read == nil {
-			return err
-		}
+		err = p.recognise(c)
 	}
-	isList, text := p.format.name == "list", ""
+	if p.read == nil { // it is refused, or has only had comments so far
+		return err
+	}
+	isList := p.format.name == "list"
+	var text string // one copy of the remaining lines, of which readers keep parts
 	p.line = c.Line - 1
-	for rest, end := c.Data, 0; len(rest) > 0 && err == nil; rest = rest[end:] {
+	for rest := c.Data; len(rest) > 0 && err == nil; {
 		p.line++
-		// The commonest line of all needs no more parsing than this.
-		if addr, n := addrtext.LeadingIPv4(rest); isList && n > 0 && (bytes.HasPrefix(rest[n:], []byte("\n")) || bytes.HasPrefix(rest[n:], []byte("\r\n"))) {
-			p.Entries, p.good, end, err = p.Entries+1, p.good+1, n+1+int(rest[n]/'\r'), p.sink.AddRange(addr, addr)
+		// The commonest line of all is an address alone, and needs no more parsing than this.
+		addr, n := addrtext.LeadingIPv4(rest)
+		if ending := endingLength(rest[n:]); isList && n > 0 && ending > 0 {
+			p.Entries++
+			p.good++
+			err = p.sink.AddRange(addr, addr)
+			rest = rest[n+ending:]
 			continue
-		} else if text == "" { // one copy for all the lines, of which readers keep parts
+		}
+		if text == "" {
 			text = string(rest)
 		}
-		end = cmp.Or(bytes.IndexByte(rest, '\n')+1, len(rest))
+		end := cmp.Or(bytes.IndexByte(rest, '\n')+1, len(rest))
 		err = p.readLine(text[len(text)-len(rest):][:end])
+		rest = rest[end:]
 	}
 	return err
 }
 
+// endingLength returns the length of the line ending that text begins with, or 0.
+func endingLength(text []byte) int {
+	switch {
+	case len(text) > 0 && text[0] == '\n':
+		return 1
+	case len(text) > 1 && text[0] == '\r' && text[1] == '\n':
+		return 2
+	}
+	return 0
+}
+
 func (p *parser) readLine(raw string) error {
 	line := trim(raw)
-	switch p.isIndented = raw[0] == ' ' || raw[0] == '\t'; {
+	p.isIndented = raw[0] == ' ' || raw[0] == '\t'
+	switch {
 	case p.format.name == "table":
 		return p.read(raw)
 	case strings.IndexByte(line, '\r') >= 0:
@@ -196,7 +232,8 @@ func (p *parser) judge(number int64, line string, reason error) error {
 	err := &LineError{Line: number, Text: fmt.Sprintf("%.100s", line), Reason: reason}
 	if isFatal(reason) {
 		return fmt.Errorf("line %d: %q: %w", number, err.Text, reason)
-	} else if p.Skip == nil {
+	}
+	if p.Skip == nil {
 		return err
 	}
 	p.bad++
@@ -207,7 +244,8 @@ func (p *parser) judge(number int64, line string, reason error) error {
 // isTitle reports whether a line that cannot be read is prose above the first
 // that can, or the same again where files were joined.
 func (p *parser) isTitle(number int64, line string) bool {
-	if p.good+p.bad == 0 && len(p.titles) < table.MaxProse && p.format.object == nil && isProse(line) && !p.headsExceptions(line) {
+	isAtTop := p.good+p.bad == 0 && len(p.titles) < table.MaxProse
+	if isAtTop && p.format.object == nil && isProse(line) && !p.headsExceptions(line) {
 		p.titles = append(p.titles, line)
 		p.Notes = append(p.Notes, fmt.Sprintf("line %d, %.60q, is taken for a title", number, line))
 	}
@@ -216,14 +254,18 @@ func (p *parser) isTitle(number int64, line string) bool {
 
 // headsExceptions reports whether what seems a title could be an exception, or stand above some.
 func (p *parser) headsExceptions(line string) bool {
-	return !p.Allow && (isAllowTitle(strings.Trim(line, `[]:,;" `)) || isAny(strings.ToLower(firstWord(line)), "allow permit"))
+	if p.Allow {
+		return false
+	}
+	return isAllowTitle(strings.Trim(line, `[]:,;" `)) || isAny(strings.ToLower(firstWord(line)), "allow permit")
 }
 
 // check refuses a feed that was read to its end and makes no sense as a whole.
 func (p *parser) check() error {
 	switch {
 	case p.Entries > 0 && p.bad > p.good:
-		return fmt.Errorf("%d of its %d lines cannot be read as %s, so it is more than damaged", p.bad, p.bad+p.good, p.format.name)
+		const problem = "%d of its %d lines cannot be read as %s, so it is more than damaged"
+		return fmt.Errorf(problem, p.bad, p.bad+p.good, p.format.name)
 	case !p.holds && p.Exceptions > 0 && p.Exceptions < p.Entries:
 		return errors.New("some of its lines say that they allow and others do not, so it is not one allowlist")
 	case p.Entries > 0:
@@ -238,7 +280,8 @@ func (p *parser) check() error {
 	case p.Unpicked > 0:
 		return ErrNonePicked
 	case p.Others > 0:
-		return fmt.Errorf("%w: read as %s, none of its %d rules is for a whole address or domain", ErrNoEntries, p.format.name, p.Others)
+		const problem = "%w: read as %s, none of its %d rules is for a whole address or domain"
+		return fmt.Errorf(problem, ErrNoEntries, p.format.name, p.Others)
 	case len(p.titles) > 0:
 		return fmt.Errorf("%w: it begins %.80q", ErrNoEntries, p.titles[0])
 	case p.Report.Format == "json" && len(p.Options.Columns) > 0:
@@ -249,6 +292,11 @@ func (p *parser) check() error {
 	return ErrNoEntries
 }
 
+// quoteAll quotes the first ten texts for a message, with a word such as " or " between them.
 func quoteAll(texts []string, joint string) string {
-	return strings.ReplaceAll(strings.Trim(fmt.Sprintf("%.60q", texts[:min(len(texts), 10)]), "[]"), `" "`, `"`+joint+`"`)
+	var quoted []string
+	for _, text := range texts[:min(len(texts), 10)] {
+		quoted = append(quoted, fmt.Sprintf("%.60q", text))
+	}
+	return strings.Join(quoted, joint)
 }

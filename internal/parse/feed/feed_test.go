@@ -65,9 +65,11 @@ var accepted = []struct{ feed, columns, want string }{
 	{`{"eu":{"ips":["<A>"]},"us":{"ips":["<B>"]}}`, "us.ips", "<B>"},
 	{`{"bad":["192.0.2.0/24"],"whitelist":["192.0.2.0/25"]}`, "bad", "192.0.2.128/25"},
 	{"define a = { <A> }\ndefine b = { $a, <B> }\ntable inet t {\nset s { elements = { $b } }\n}\n", "s", "<A> <B>"},
-	{"0\ta.example\n1\tb.example\n2\tc.example\n3\td.example\n4\te.example\n", "", "a.example b.example c.example d.example e.example"},
+	{"0\ta.example\n1\tb.example\n2\tc.example\n3\td.example\n4\te.example\n", "",
+		"a.example b.example c.example d.example e.example"},
 	{"Ads, May\n0.0.0.0 a.example\n127.0.0.1\t3\n", "", "a.example 127.0.0.1"},
-	{"ip,last_access,Firewall Policy,action\n<A>,2026-03-03,default,block\n<B>,2026-03-04,strict,Dropped\n", "", "<A> <B>"},
+	{"ip,last_access,Firewall Policy,action\n<A>,2026-03-03,default,block\n<B>,2026-03-04,strict,Dropped\n", "",
+		"<A> <B>"},
 	{"ip,action\n<A>,login_failed\n", "", "<A>"},
 	{`[{"ip":"<A>","SecurityAction":"block","WAFAction":""},{"ip":"<B>","WAFAction":"drop"}]`, "", "<A> <B>"},
 	{`{"US":{"cidr":"<A>"},"DE":{"cidr":"<B>"}}`, "cidr", "<A> <B>"},
@@ -89,14 +91,17 @@ var accepted = []struct{ feed, columns, want string }{
 	{"198.51.100.0 255.255.255.0\n", "", "198.51.100.0/24"},
 	{"198.51.100.0 198.51.100.255\n", "", "198.51.100.0/24"},
 	{"ads.example, Inc: 2:<A>-<B>\n", "", "<A>-<B>"},
-	{"*.a.example\n.zip\n@b.example\n<joe@c.example>\njoe[@]d[.]example\n1-2.example\n", "", "a.example zip b.example joe@c.example joe@d.example 1-2.example"},
+	{"*.a.example\n.zip\n@b.example\n<joe@c.example>\njoe[@]d[.]example\n1-2.example\n", "",
+		"a.example zip b.example joe@c.example joe@d.example 1-2.example"},
 	{"a.example 12\nb.example # spam\nc.example ; why\n", "", "a.example b.example c.example"},
 	{"[Adblock Plus 2.0]\n! Title\n||a.example^\n", "", "a.example"},
-	{"255.255.255.255\tbroadcasthost\nff02::1\tip6-allnodes\n127.0.0.1\tlocalhost.localdomain\n0.0.0.0 0.0.0.0\n0.0.0.0\ta.example b.example # c.example\n", "", "a.example b.example"},
+	{"255.255.255.255\tbroadcasthost\nff02::1\tip6-allnodes\n127.0.0.1\tlocalhost.localdomain\n0.0.0.0 0.0.0.0\n" +
+		"0.0.0.0\ta.example b.example # c.example\n", "", "a.example b.example"},
 	{"127.0.0.1\t3\n", "", "127.0.0.1"},
 	{"create bad hash:net family inet\nadd bad <A> timeout 5 comment \"nomatch <B>\"\n", "", "<A>"},
 
-	{"sep=;\nExported;03.03.2026\nContact;joe@example.com\n;;\nseen;provider;ip\n;isp.example;<A>\n;;\n3;;<B>\n", "", "<A> <B>"},
+	{"sep=;\nExported;03.03.2026\nContact;joe@example.com\n;;\nseen;provider;ip\n;isp.example;<A>\n;;\n3;;<B>\n", "",
+		"<A> <B>"},
 	{"id,note,ip\n1,\"two\n# lines, <B>\",<A>\nid,note,ip\n2, \"a, b\", <B> # c\n", "", "<A> <B>"},
 	{"<A>,\"two\nlines\"\n<B>,c\n", "", "<A> <B>"},
 	{"| n | ip |\n|---|---|\n| 1 | <A> |\n", "", "<A>"},
@@ -125,20 +130,24 @@ var accepted = []struct{ feed, columns, want string }{
 
 	{`["<A>", "a.example"]`, "", "<A> a.example"},
 	{"# note\n{\"ip\":\"<A>\",\"owner\":\"isp.example\"}\n\n{\"ip\":\"<B>\"}\n", "", "<A> <B>"},
-	{"{\n \"error\": null,\n \"v4\": [{\"ip_prefix\": \"<A>/32\"}],\n \"v6\": [{\"ipv6_prefix\": \"2001:db8::/32\"}]\n}\n", "", "<A> 2001:db8::/32"},
+	{"{\n \"error\": null,\n \"v4\": [{\"ip_prefix\": \"<A>/32\"}],\n" +
+		" \"v6\": [{\"ipv6_prefix\": \"2001:db8::/32\"}]\n}\n", "", "<A> 2001:db8::/32"},
 	{"{\n\"ip\":\"<A>\"\n}\n{\n\"ip\":\"<B>\"\n}", "", "<A> <B>"},
 	{`{"src":"<A>","dst":"<B>"}`, "dst", "<B>"},
-	{`{"Attribute":[{"value":"<A>","to_ids":true},{"value":"<B>","to_ids":false},{"value":"<B>","deleted":true}]}`, "value", "<A>"},
+	{`{"Attribute":[{"value":"<A>","to_ids":true},{"value":"<B>","to_ids":false},{"value":"<B>","deleted":true}]}`,
+		"value", "<A>"},
 	{`{"source":"feeds.example","ips":["<A>"]}`, "", "<A>"},
 	{`{"domains":["a.example"],"ips":["<A>"]}`, "domains ips", "a.example <A>"},
-	{`[{"ip":"<A>","prefix":24},{"ip":"<B>","netmask":"255.255.255.0"},{"ip":"<B>","count":24}]`, "", "198.51.100.0/24 203.0.113.0/24 <B>"},
+	{`[{"ip":"<A>","prefix":24},{"ip":"<B>","netmask":"255.255.255.0"},{"ip":"<B>","count":24}]`, "",
+		"198.51.100.0/24 203.0.113.0/24 <B>"},
 }
 
 func TestAccepted(t *testing.T) {
 	for _, c := range accepted {
 		for _, ending := range []string{"\n", "\r\n", "\r"} {
 			feed := strings.ReplaceAll(expand(c.feed), "\n", ending)
-			if got, err := read(feed, Options{Columns: strings.Fields(c.columns)}); err != nil || got != expand(c.want) {
+			if got, err := read(feed, Options{Columns: strings.Fields(c.columns)}); err != nil ||
+				got != expand(c.want) {
 				t.Errorf("%q: got %q, %v; want %q", feed, got, err, expand(c.want))
 			}
 		}
@@ -266,14 +275,16 @@ func TestSkipsExactlyTheBadLines(t *testing.T) {
 		var got recorder
 		skip := func(e *LineError) { skipped = append(skipped, e.Line) }
 		report, err := Read(iotest.HalfReader(strings.NewReader(feed.String())), &got, Options{Skip: skip})
-		if err != nil || !slices.Equal(got, want) || !slices.Equal(skipped, bad) || report.Entries != uint64(len(want)) {
+		if err != nil || !slices.Equal(got, want) || !slices.Equal(skipped, bad) ||
+			report.Entries != uint64(len(want)) {
 			t.Errorf("%s: %v, %d entries of %d, skipped lines %v", form, err, len(got), len(want), skipped)
 		}
 	}
 }
 
 func TestSkippingDoesNotSaveAFailedDownload(t *testing.T) {
-	for _, feed := range []string{"", "198.51.100\n", "<html>\n198.51.100.7\n", "[\n\"198.51.100.7\",\n", "198.51.100.7,203.0.113.9\n"} {
+	for _, feed := range []string{"", "198.51.100\n", "<html>\n198.51.100.7\n", "[\n\"198.51.100.7\",\n",
+		"198.51.100.7,203.0.113.9\n"} {
 		if got, err := read(feed, Options{Skip: func(*LineError) {}}); err == nil {
 			t.Errorf("%q gave %q", feed, got)
 		}
@@ -282,7 +293,8 @@ func TestSkippingDoesNotSaveAFailedDownload(t *testing.T) {
 
 func TestFailedReadIsReported(t *testing.T) {
 	for _, lines := range []int{1, 10_000} {
-		cut := io.MultiReader(strings.NewReader(strings.Repeat("198.51.100.7\n", lines)+"198.5"), iotest.ErrReader(io.ErrUnexpectedEOF))
+		cut := io.MultiReader(strings.NewReader(strings.Repeat("198.51.100.7\n", lines)+"198.5"),
+			iotest.ErrReader(io.ErrUnexpectedEOF))
 		if _, err := Read(cut, new(recorder), Options{}); !errors.Is(err, io.ErrUnexpectedEOF) {
 			t.Errorf("after %d lines: %v", lines, err)
 		}
@@ -305,15 +317,21 @@ func FuzzRead(f *testing.F) {
 		if err != nil && strings.Contains(err.Error(), "let a bad range through") {
 			t.Fatal(err)
 		}
-		if (strictErr == nil) != (err == nil && skips == 0) || strictErr == nil && lenient != strings.Join(strict, " ") {
+		isClean := err == nil && skips == 0
+		if (strictErr == nil) != isClean || isClean && lenient != strings.Join(strict, " ") {
 			t.Fatalf("strictly %q, %v; leniently %q, %v, %d skipped", strict, strictErr, lenient, err, skips)
 		}
 		for _, text := range strict {
-			if e, err := parseEntry(text); err == nil && e.kind() == address {
-				if again, err := read(text, Options{}); again != text && !strings.Contains(text, "::ffff:") {
-					t.Fatalf("%q reads back as %q, %v", text, again, err)
-				}
-			}
+			checkReadsBack(t, text)
 		}
 	})
+}
+
+func checkReadsBack(t *testing.T, text string) {
+	if kindOf(text) != address || strings.Contains(text, "::ffff:") {
+		return
+	}
+	if again, err := read(text, Options{}); again != text {
+		t.Fatalf("%q reads back as %q, %v", text, again, err)
+	}
 }

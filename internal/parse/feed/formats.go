@@ -14,14 +14,14 @@ import (
 	"github.com/bloomline/bloomline/internal/parse/table"
 )
 
-// format is a row of formats.
+// format says how to recognise one kind of feed, and how to read it.
 type format struct {
 	name    string
 	sign    string // a pattern for the lines that only this format has
 	live    string // a pattern for its lines that only look like comments
 	weak    bool   // its lines could also be rows under a table's header
 	holds   bool   // it has exceptions or sets
-	refused bool
+	refused bool   // it is recognised only to say that it is not read
 
 	open   func(*parser) func(line string) error  // the reader gets trimmed lines that are not comments
 	object func(*walker) func(gjson.Result) error // instead, for JSON; sign is then for its text
@@ -104,11 +104,12 @@ func named(name string) *format {
 	return findFormat(func(f *format) bool { return !f.refused && strings.EqualFold(f.name, name) })
 }
 
-// claimant returns the format of lines that has this one's sign, if any.
+// claimant returns the format, other than JSON's, whose sign a line has, or nil.
 func claimant(line string) *format {
 	return findFormat(func(f *format) bool { return f.object == nil && f.sign != "" && matches(f.sign, line) })
 }
 
+// patterns has each *regexp.Regexp by its text.
 var patterns sync.Map
 
 // pattern compiles on first use, so that a program which reads no feed does not pay.
@@ -123,7 +124,8 @@ func pattern(text string) *regexp.Regexp {
 func matches(expression, text string) bool { return pattern(expression).MatchString(text) }
 
 func (p *parser) nameFormat() error {
-	if p.format = named(p.Options.Format); p.format == nil && p.Options.Format != "" {
+	p.format = named(p.Options.Format)
+	if p.format == nil && p.Options.Format != "" {
 		return fmt.Errorf("no format is named %.40q: there are %s", p.Options.Format, strings.Join(Formats(), ", "))
 	}
 	return nil
@@ -137,17 +139,22 @@ type sample struct {
 	signed *format  // that shows itself in the heading, or in a quarter of the lines
 }
 
+// sampleOf lets each of the first lines vote for the format whose sign it has.
 func (p *parser) sampleOf(c *lines.Chunk) *sample {
-	s, votes := &sample{Chunk: lines.Chunk{Line: c.Line}}, map[*format]int{}
+	s := &sample{Chunk: lines.Chunk{Line: c.Line}}
+	votes := map[*format]int{}
 	for number, raw := range c.RawLines() {
+		s.Data = append(s.Data, raw...)
 		line := trim(string(raw))
-		if s.Data = append(s.Data, raw...); isComment(line) {
+		if isComment(line) {
 			p.hasComments = true
 		} else if !isBlank(line) {
-			s.lines, s.top = append(s.lines, line), cmp.Or(s.top, number)
+			s.lines = append(s.lines, line)
+			s.top = cmp.Or(s.top, number)
 		}
 		if f := claimant(line); f != nil {
-			if votes[f]++; len(s.lines) <= table.MaxProse && votes[f] == 1 {
+			votes[f]++
+			if len(s.lines) <= table.MaxProse && votes[f] == 1 { // a sign in the heading is enough by itself
 				votes[f] += table.SampleSize / 4
 			}
 		}
@@ -163,6 +170,15 @@ func (p *parser) sampleOf(c *lines.Chunk) *sample {
 	return s
 }
 
+// isMarkup tells HTML and XML from <joe@mail.example> and from Apache's sections.
+func (s *sample) isMarkup() bool {
+	first := s.lines[0]
+	if first[0] != '<' || kindOf(firstWord(first)) != nothing {
+		return false
+	}
+	return s.signed != named("apache") || matches(`(?i)<(html|!doctype)`, first)
+}
+
 // recognise opens the reader for a feed that begins with c, unless that has only comments.
 func (p *parser) recognise(c *lines.Chunk) error {
 	s := p.sampleOf(c)
@@ -170,13 +186,14 @@ func (p *parser) recognise(c *lines.Chunk) error {
 		return nil
 	}
 	switch first := s.lines[0]; {
-	case first[0] == '<' && kindOf(firstWord(first)) == nothing && (s.signed != named("apache") || matches(`(?i)<(html|!doctype)`, first)):
+	case s.isMarkup():
 		return fmt.Errorf("not a list: %.60q is HTML or XML, perhaps an error page", first)
 	case p.format == nil && startsJSON([]byte(first)), p.format != nil && p.format.object != nil:
 		p.read = p.openJSON(s.Data).readLine
 		return nil
 	case p.format == nil && s.signed != nil && s.signed.refused:
-		return fmt.Errorf("these are %s rules, which can say more than a list does and are not read; use the publisher's plain list", s.signed.name)
+		return fmt.Errorf("these are %s rules, which can say more than a list does and are not read; "+
+			"use the publisher's plain list", s.signed.name)
 	case p.format == nil && (s.signed == nil || s.signed.weak), p.format == named("table"):
 		layout, err := p.findTable(s)
 		if err != nil {
@@ -186,11 +203,13 @@ func (p *parser) recognise(c *lines.Chunk) error {
 			return p.openTable(layout)
 		}
 		if s.signed == nil && sharesAddress(s.lines) {
-			return fmt.Errorf("line %d and those after it send names to one address; if that blocks them, the format is sinkhole: %w", s.top, ErrFormat)
+			return fmt.Errorf("line %d and those after it send names to one address; "+
+				"if that blocks them, the format is sinkhole: %w", s.top, ErrFormat)
 		}
 	}
 	p.format = cmp.Or(p.format, s.signed, named("list"))
-	p.Report.Format, p.holds = p.format.name, p.format.holds
+	p.Report.Format = p.format.name
+	p.holds = p.format.holds
 	p.read = p.format.open(p)
 	return nil
 }

@@ -27,7 +27,8 @@ type member struct {
 
 func openRecords(w *walker) func(gjson.Result) error {
 	j := &jsonReader{recordReader: newRecordReader(w.parser), walker: w}
-	j.isJSON, j.hasHeader = true, true
+	j.isJSON = true
+	j.hasHeader = true
 	j.root = j.addColumn("", "")
 	w.atEnd = j.finish
 	w.damaged = func(line string, reason error) error { // it waits its turn behind the sample
@@ -81,27 +82,35 @@ func (j *jsonReader) gather(r *record, m member, nested []member) (_ []member, e
 			const problem = "line %d: %.60q is a key, and only values can be listed"
 			return nil, fmt.Errorf(problem, j.walker.lineAt(key.Index), key.Str)
 		}
-		if value.IsObject() && isID(key.Str) {
-			nested = append(nested, member{value, m.column, m.depth + 1})
+		inner := member{Result: value, column: m.column, depth: m.depth + 1}
+		if value.Type != gjson.JSON {
+			inner.column = j.child(m.column, key.Str)
+			j.addValue(r, inner, false)
 			continue
 		}
-		inner := member{value, m.column, m.depth + 1}
-		if !value.IsArray() || !isID(key.Str) {
-			inner.column = j.child(m.column, key.Str)
-		}
-		// An action that is an object is a word that nobody knows.
-		if value.Type != gjson.JSON || inner.column.role == decides && value.IsObject() {
-			j.addValue(r, inner, false)
-		}
-		if value.IsObject() && j.holdsAsked(inner) {
-			nested = append(nested, inner)
-		} else if value.Type == gjson.JSON {
-			if nested, err = j.gather(r, inner, nested); err != nil {
-				return nil, err
-			}
+		if nested, err = j.gatherUnder(r, key.Str, inner, nested); err != nil {
+			return nil, err
 		}
 	}
 	return nested, nil
+}
+
+// gatherUnder is gather for an object or array under a key, which is not yet part of m's column.
+func (j *jsonReader) gatherUnder(r *record, key string, m member, nested []member) ([]member, error) {
+	hasID := isID(key)
+	if !hasID {
+		m.column = j.child(m.column, key)
+	}
+	if !m.IsObject() {
+		return j.gather(r, m, nested)
+	}
+	if !hasID && m.column.role == decides { // an action that is an object is a word that nobody knows
+		j.addValue(r, m, false)
+	}
+	if hasID || j.holdsAsked(m) {
+		return append(nested, m), nil
+	}
+	return j.gather(r, m, nested)
 }
 
 // gatherArray refuses a pair of addresses if the array may be a range.

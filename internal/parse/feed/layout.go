@@ -69,7 +69,8 @@ func (p *parser) findTable(s *sample) (*table.Table, error) {
 		return t, err
 	case t == nil && err == nil && s.signed == nil:
 		// Spaces also stand in notes and sentences, so they separate cells only for a reason.
-		if t, _, _ = p.layOut(s, ' '); t != nil && (needsCells || shape.isMost(shape.pairs) || p.namesLaterColumn(t)) {
+		t, _, _ = p.layOut(s, ' ')
+		if t != nil && (needsCells || shape.isMost(shape.pairs) || p.namesLaterColumn(t)) {
 			return t, nil
 		}
 		return nil, nil
@@ -120,11 +121,13 @@ func hasMeaningfulCells(t *table.Table, rows [][]string) bool {
 }
 
 // layOut finds the delimiter and the header, and returns the sample's rows too.
-// It returns no table if the delimiter lays bare no entries.
+// It returns no table if none of the cells is an entry, a URL or a digest.
 func (p *parser) layOut(s *sample, delimiter table.Delimiter) (t *table.Table, rows [][]string, err error) {
 	query := table.Query{Delimiter: delimiter, IsRow: isDataRow}
-	if t = query.Named(&s.Chunk, p.optionNames()...); t == nil || t.Width == 1 {
-		if t, err = query.Unnamed(&s.Chunk); err != nil || t.Width == 1 && p.format == nil {
+	t = query.Named(&s.Chunk, p.optionNames()...)
+	if t == nil || t.Width == 1 {
+		t, err = query.Unnamed(&s.Chunk)
+		if err != nil || t.Width == 1 && p.format == nil {
 			return nil, nil, err
 		}
 	}

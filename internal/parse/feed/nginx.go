@@ -2,30 +2,36 @@ package feed
 
 import "strings"
 
-// openNginx reads "deny X;" and "allow X;", of which the first that matches decides.
-func openNginx(p *parser) func(string) error {
-	over := false // a rule for all leaves none for later ones
-	rank := int32(0)
-	return func(line string) (err error) {
-		rest := beforeHash(line)
-		if strings.ContainsAny(rest, "{}") || strings.HasPrefix(rest, "include") {
-			return fatalf("only a file of deny and allow rules is read, with no blocks or includes")
-		}
-		for rest != "" && err == nil {
-			statement, after, ended := strings.Cut(rest, ";")
-			words := strings.Fields(statement)
-			switch rest = strings.TrimSpace(after); {
-			case !ended || len(words) != 2 || !isAny(words[0], "deny allow"):
-				err = errSyntax
-			case over || words[1] == "unix:":
-				err = p.other()
-			case words[1] == "all":
-				over, err = true, p.ruleForAll(words[0] == "deny")
-			default:
-				rank--
-				err = p.addAddresses(verdict{words[0] == "allow", rank}, words[1])
-			}
-		}
-		return wholeLine(err, rest)
+// nginx reads "deny X;" and "allow X;", of which the first that matches decides.
+type nginx struct {
+	*parser
+	rank          int32 // falls with each rule, so that the earlier of two wins
+	hadRuleForAll bool  // which leaves nothing for later rules to match
+}
+
+func openNginx(p *parser) func(string) error { return (&nginx{parser: p}).readLine }
+
+func (n *nginx) readLine(line string) (err error) {
+	rest := beforeHash(line)
+	if strings.ContainsAny(rest, "{}") || strings.HasPrefix(rest, "include") {
+		return fatalf("only a file of deny and allow rules is read, with no blocks or includes")
 	}
+	for rest != "" && err == nil {
+		statement, after, isEnded := strings.Cut(rest, ";")
+		rest = strings.TrimSpace(after)
+		words := strings.Fields(statement)
+		switch {
+		case !isEnded || len(words) != 2 || !isAny(words[0], "deny allow"):
+			err = errSyntax
+		case n.hadRuleForAll || words[1] == "unix:":
+			err = n.other()
+		case words[1] == "all":
+			n.hadRuleForAll = true
+			err = n.ruleForAll(words[0] == "deny")
+		default:
+			n.rank--
+			err = n.addAddresses(verdict{allows: words[0] == "allow", rank: n.rank}, words[1])
+		}
+	}
+	return wholeLine(err, rest)
 }

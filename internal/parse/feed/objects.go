@@ -49,11 +49,13 @@ func isDocument(head []byte) bool {
 }
 
 func (p *parser) openJSON(head []byte) *walker {
+	head = head[:min(len(head), 256<<10)]
 	signed := findFormat(func(f *format) bool {
-		return f.object != nil && f.sign != "" && len(p.Options.Columns) == 0 && pattern(f.sign).Match(head[:min(len(head), 256<<10)])
+		return f.object != nil && f.sign != "" && len(p.Options.Columns) == 0 && pattern(f.sign).Match(head)
 	})
 	p.format = cmp.Or(p.format, signed, named("json"))
-	p.Report.Format, p.holds = p.format.name, p.holds || p.format.holds
+	p.Report.Format = p.format.name
+	p.holds = p.holds || p.format.holds
 	w := &walker{parser: p}
 	w.damaged = func(line string, reason error) error { return p.judge(p.line, line, reason) }
 	w.take = p.format.object(w)
@@ -61,38 +63,66 @@ func (p *parser) openJSON(head []byte) *walker {
 }
 
 // serverError is an object with no others in it, and a message or an HTTP status.
-const serverError = `^\{[^\[{]*"((message|detail)"\s*:\s*"[^"]|(status|code|status_?[cC]ode)"\s*:\s*"?[45]\d\d\b)[^\[{]*$`
+const serverError = `^\{[^\[{]*"((message|detail)"\s*:\s*"[^"]|` +
+	`(status|code|status_?[cC]ode)"\s*:\s*"?[45]\d\d\b)[^\[{]*$`
 
+// readDocument reads the whole feed as one JSON value, or as several that follow each other.
 func (p *parser) readDocument(r io.Reader) error {
 	text, err := io.ReadAll(io.LimitReader(r, maxDocument+1))
 	if err != nil {
 		return err
-	} else if len(text) > maxDocument {
+	}
+	if len(text) > maxDocument {
 		return errors.New("the JSON document is larger than 256 MiB: give one record a line")
 	}
-	p.holds, p.line = true, 1
+	p.holds = true
+	p.line = 1
 	w := p.openJSON(text)
 	w.text = textOf(text)
-	for start, end := 0, 0; err == nil && len(lines.Trim(text[start:])) > 0; start = end {
-		if end = len(text); !json.Valid(text[start:]) { // it is damaged, or one of several
-			values := json.NewDecoder(bytes.NewReader(text[start:]))
-			if err := values.Decode(new(json.RawMessage)); errors.Is(err, io.ErrUnexpectedEOF) {
-				return fmt.Errorf("line %d: the JSON is cut short", w.lineAt(end-1))
-			} else if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-				return fmt.Errorf("line %d: not valid JSON: %w", w.lineAt(min(start+int(syntax.Offset), end)-1), err)
-			}
-			end = start + int(values.InputOffset())
+	for start := 0; len(lines.Trim(text[start:])) > 0; {
+		end, err := w.endOfValue(start)
+		if err != nil {
+			return err
 		}
 		root := gjson.Parse(w.text[start:end])
 		root.Index += start
-		for _, problem := range gjson.GetMany(root.Raw, "error", "errors") {
-			if problem.Type >= gjson.String && !matches(`^(""|[\[{]\s*[\]}])$`, problem.Raw) || start == 0 && len(text) < 4096 && matches(serverError, w.text) {
-				return fmt.Errorf("not a list: line %d is a server's error message", w.lineAt(root.Index))
-			}
+		if hasErrorKey(root) || start == 0 && len(text) < 4096 && matches(serverError, w.text) {
+			return fmt.Errorf("not a list: line %d is a server's error message", w.lineAt(root.Index))
 		}
-		err = w.take(root)
+		if err := w.take(root); err != nil {
+			return err
+		}
+		start = end
 	}
-	return err
+	return nil
+}
+
+// endOfValue checks the value that begins at an offset of the document, and returns where it ends.
+func (w *walker) endOfValue(start int) (int, error) {
+	rest := bytesOf(w.text[start:])
+	if json.Valid(rest) {
+		return len(w.text), nil
+	}
+	values := json.NewDecoder(bytes.NewReader(rest))
+	err := values.Decode(new(json.RawMessage))
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		return 0, fmt.Errorf("line %d: the JSON is cut short", w.lineAt(len(w.text)-1))
+	}
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		offset := min(start+int(syntax.Offset), len(w.text))
+		return 0, fmt.Errorf("line %d: not valid JSON: %w", w.lineAt(offset-1), err)
+	}
+	return start + int(values.InputOffset()), nil
+}
+
+// hasErrorKey reports whether "error" or "errors" holds anything but null, false, a number or an empty value.
+func hasErrorKey(root gjson.Result) bool {
+	for _, problem := range gjson.GetMany(root.Raw, "error", "errors") {
+		if problem.Type >= gjson.String && !matches(`^(""|[\[{]\s*[\]}])$`, problem.Raw) {
+			return true
+		}
+	}
+	return false
 }
 
 func (w *walker) readLine(line string) error {
@@ -103,9 +133,13 @@ func (w *walker) readLine(line string) error {
 	return w.take(gjson.Parse(line))
 }
 
-// lineAt is quick for an offset near the last.
+// lineAt returns the line of an offset in the text. It counts from the last offset that it was given.
 func (w *walker) lineAt(offset int) int64 {
-	w.line += int64(cmp.Compare(offset, w.offset) * strings.Count(w.text[min(offset, w.offset):max(offset, w.offset)], "\n"))
+	if offset >= w.offset {
+		w.line += int64(strings.Count(w.text[w.offset:offset], "\n"))
+	} else {
+		w.line -= int64(strings.Count(w.text[offset:w.offset], "\n"))
+	}
 	w.offset = offset
 	return w.line
 }

@@ -23,9 +23,14 @@ func openEMule(p *parser) func(string) error {
 		if len(cells) > 2 && isAddr(strings.TrimSpace(cells[0])) {
 			cells = []string{cells[0] + "-" + cells[1], cells[2]}
 		}
-		if level, err := strconv.ParseUint(strings.TrimSpace(append(cells, "0")[1]), 10, 16); err != nil {
+		if len(cells) == 1 {
+			cells = append(cells, "0") // a range without a level blocks
+		}
+		level, err := strconv.ParseUint(strings.TrimSpace(cells[1]), 10, 16)
+		if err != nil {
 			return errSyntax
-		} else if level > 127 {
+		}
+		if level > 127 {
 			return p.add(overrules, strings.TrimSpace(cells[0]))
 		}
 		return p.add(blocks, strings.TrimSpace(cells[0]))

@@ -12,7 +12,8 @@ func openPostfix(p *parser) func(string) error {
 		action, _, _ := strings.Cut(strings.ToLower(at(words, 1)), ":")
 		// A number permits, unless it is a reply's code before its text.
 		isReply := isDigits(action) && len(action) == 3 && len(words) > 2 && (action[0] == '4' || action[0] == '5')
-		permits := isAny(action, "ok dunno relay") || strings.HasPrefix(action, "permit") || isDigits(action) && !isReply
+		isPermitWord := isAny(action, "ok dunno relay") || strings.HasPrefix(action, "permit")
+		permits := isPermitWord || isDigits(action) && !isReply
 		switch {
 		case words[0] == "if" || words[0][0] == '!' || p.isIndented:
 			return fatalf("rules with a condition, a negation or an indented second line are not read")

@@ -167,7 +167,8 @@ func (rr *recordReader) finish() error {
 	if rr.refusal != nil {
 		return rr.refusal()
 	}
-	rr.Report.Columns, rr.OtherTypes = rr.describeChoice(), rr.describeOtherTypes()
+	rr.Report.Columns = rr.describeChoice()
+	rr.OtherTypes = rr.describeOtherTypes()
 	if !rr.isDecided && rr.hasRows && !rr.isJSON {
 		return fmt.Errorf("no column holds entries: %w", ErrColumn)
 	}

@@ -56,7 +56,8 @@ func TestAnAllowlistsNotesAndDeletedRowsAreNoEntries(t *testing.T) {
 }
 
 func TestWhere(t *testing.T) {
-	const registry = "xx|AQ|ipv4|<A>|1|20260303|assigned\nxx||ipv4|<B>|1||reserved\nyy|BV|ipv4|192.0.2.1|1|20260303|allocated\n"
+	const registry = "xx|AQ|ipv4|<A>|1|20260303|assigned\nxx||ipv4|<B>|1||reserved\n" +
+		"yy|BV|ipv4|192.0.2.1|1|20260303|allocated\n"
 	for _, c := range []struct{ feed, where, want string }{
 		{"ip,cc,n\n<A>,AQ,1\n<B>, aq ,2\n192.0.2.1,BV,2\n", "CC=Aq n=2", "<B>"},
 		{"ip,org\n<A>,\"One,Inc\"\n<B>,One\n", `org="one,inc"`, "<A>"},
@@ -73,7 +74,8 @@ func TestWhere(t *testing.T) {
 		{registry, "country!=AQ", "192.0.2.1"},
 		{registry, "status=reserved", "<B>"},
 		{registry, "registry=xx", "<A>"},
-		{"#fields\tindicator\tindicator_type\tmeta.source\n<A>\tIntel::ADDR\tx\n<B>\tIntel::ADDR\ty\n", "meta.source=y", "<B>"},
+		{"#fields\tindicator\tindicator_type\tmeta.source\n<A>\tIntel::ADDR\tx\n<B>\tIntel::ADDR\ty\n", "meta.source=y",
+			"<B>"},
 		{`[{"ip":"<A>","ports":[22,80]},{"ip":"<B>","ports":[25]}]`, "ports=80", "<A>"},
 		{`[{"action":"allow","to":[{"ip":"<A>","n":1}]},{"action":"deny","to":[{"ip":"<B>","n":1}]}]`, "to.n=1", "<B>"},
 	} {
@@ -105,7 +107,8 @@ func TestRowsPastTheSample(t *testing.T) {
 	for _, c := range []struct{ feed, where, last, refusal string }{
 		{feed: "type,value\n" + digests + "filename,a.zip\ndomain,a.example\n", last: "a.example"},
 		{feed: "what,value\n" + digests + "domain,a.example\nfilename,a.zip\n", last: "a.example"},
-		{feed: "what,value\n" + many("filename,a.zip\n") + "domain,a.example\n", refusal: `"filename" (1001), "domain" (1)`},
+		{feed: "what,value\n" + many("filename,a.zip\n") + "domain,a.example\n",
+			refusal: `"filename" (1001), "domain" (1)`},
 		{feed: "ip,class\n" + many("<A>,bad\n") + "<B>,benign\n<A>,bad\n", refusal: `"bad" (1002), "benign" (1)`},
 		{feed: "ip,action\n" + many("<A>,deny\n") + "<B>,log\n", refusal: `"deny" (1001), "log" (1)`},
 		{feed: "ip,domain\n" + many("<A>,\n") + "<B>,a.example\n", refusal: "line 1003"},
@@ -137,13 +140,15 @@ func TestTablesAndJSONAgreeWithAModel(t *testing.T) {
 				value = fmt.Sprint("192.0.2.", 2*i)
 			}
 			csv += strings.Join([]string{note, value, kind, action, cc}, ",") + "\n"
-			objects = append(objects, fmt.Sprintf(`{"note":%q,"value":%q,"kind":%q,"action":%q,"cc":%q}`, note, value, kind, action, cc))
+			objects = append(objects,
+				fmt.Sprintf(`{"note":%q,"value":%q,"kind":%q,"action":%q,"cc":%q}`, note, value, kind, action, cc))
 			if kind != "filename" && action != "allow" && cc == "AQ" {
 				want = append(want, value)
 			}
 		}
 		slices.Sort(want)
-		for _, feed := range []string{csv, strings.Join(objects, "\n"), `{"rows":[` + strings.Join(objects, ",") + "]}"} {
+		for _, feed := range []string{csv, strings.Join(objects, "\n"),
+			`{"rows":[` + strings.Join(objects, ",") + "]}"} {
 			got, err := read(feed, Options{Where: conditions(t, "cc=AQ")})
 			if err != nil || !slices.Equal(slices.Sorted(strings.FieldsSeq(got)), want) {
 				t.Fatalf("%s\ngives %q, %v; want %q", feed, got, err, want)

@@ -14,7 +14,11 @@ type verdict struct {
 	rank   int32
 }
 
-var blocks, allows, overrules = verdict{}, verdict{allows: true}, verdict{allows: true, rank: 1}
+var (
+	blocks    = verdict{}
+	allows    = verdict{allows: true}
+	overrules = verdict{allows: true, rank: 1} // an exception that also beats narrower rules
+)
 
 // add takes each text as an entry. A line is taken whole or not at all.
 func (p *parser) add(v verdict, texts ...string) error {
@@ -24,7 +28,8 @@ func (p *parser) add(v verdict, texts ...string) error {
 		e, err := parseEntry(text)
 		if err != nil && v.allows && !p.Allow {
 			return fatalf("the exception is damaged: %w", err)
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		entries = append(entries, e)
@@ -42,6 +47,7 @@ var (
 	errRemoval   = fatalf("this takes out what was added before; leave both out")
 )
 
+// addEntry holds an entry back if an exception may follow, and otherwise emits it.
 func (p *parser) addEntry(v verdict, e entry) error {
 	switch {
 	case p.RefuseEverything && !v.allows && e.first.IsUnspecified() && !e.last.Next().IsValid():
@@ -57,8 +63,10 @@ func (p *parser) addEntry(v verdict, e entry) error {
 	return p.emit(e)
 }
 
+// emit hands an entry to the sink.
 func (p *parser) emit(e entry) (err error) {
-	if p.Entries++; e.kind() == name {
+	p.Entries++
+	if e.kind() == name {
 		err = p.sink.AddName(e.text)
 	} else {
 		err = p.sink.AddRange(e.first, e.last)
@@ -107,8 +115,8 @@ func wholeLine(err error, rest string) error {
 	return err
 }
 
-func cutShort(is bool) error {
-	if is {
+func cutShort(isInCommand bool) error {
+	if isInCommand {
 		return errors.New("it ends within a command, so it is cut short")
 	}
 	return nil

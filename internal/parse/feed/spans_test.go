@@ -64,7 +64,8 @@ func TestRepeatsAreCountedAndNotHeld(t *testing.T) {
 	feed := strings.Repeat("allow 192.0.2.0/25;\ndeny 192.0.2.0/24;\ndeny 198.51.100.7;\n", minRepeats)
 	var got recorder
 	report, err := Read(strings.NewReader(feed), &got, Options{})
-	if err != nil || report.Entries != minRepeats+1 || !slices.Equal(slices.Compact(got), []string{"198.51.100.7", "192.0.2.128/25"}) {
+	if err != nil || report.Entries != minRepeats+1 ||
+		!slices.Equal(slices.Compact(got), []string{"198.51.100.7", "192.0.2.128/25"}) {
 		t.Errorf("%+v, %v", report, err)
 	}
 }

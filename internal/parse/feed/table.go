@@ -58,7 +58,9 @@ func (t *tableReader) widen(width int) {
 
 func (t *tableReader) takeRow(row *table.Row) error {
 	r := &t.record
-	r.line, r.text, r.instead = row.Line, trim(textOf(row.Raw)), nil
+	r.line = row.Line
+	r.text = trim(textOf(row.Raw))
+	r.instead = nil
 	t.fill(r, row)
 	switch reason := row.Err; {
 	case row.Kind == table.Comment && len(row.Cells) == t.Width:

@@ -20,7 +20,8 @@ func savedTable(random *rand.Rand) (text string, column int, want []string) {
 	w := csv.NewWriter(&out)
 	w.Comma, w.UseCRLF, column = rune(pick(",", ";", "\t", "|")[0]), random.IntN(2) == 0, random.IntN(3)
 	write := func(key string, others ...string) { _ = w.WriteAll([][]string{slices.Insert(others, column, key)}) }
-	out.WriteString(pick("", "", "Bad hosts\n\n", "# made up\n#\n", "Bad hosts"+strings.Repeat(string(w.Comma), 2)+"\n"))
+	out.WriteString(pick("", "", "Bad hosts\n\n", "# made up\n#\n",
+		"Bad hosts"+strings.Repeat(string(w.Comma), 2)+"\n"))
 	out.WriteString(pick("", "", "# "))
 	write("ip", "id", "note")
 	for i := range 2 + random.IntN(40) {
@@ -33,7 +34,8 @@ func savedTable(random *rand.Rand) (text string, column int, want []string) {
 
 // takeColumn reads a table as build does from a slow pipe.
 func takeColumn(text, column string) (got []string, err error) {
-	c, err := table.NewColumn(table.Options{Columns: []string{column}, IsKey: func(cell []byte) bool { return isAddr(string(cell)) }})
+	c, err := table.NewColumn(table.Options{Columns: []string{column},
+		IsKey: func(cell []byte) bool { return isAddr(string(cell)) }})
 	visit := func(row *table.Row) error {
 		if row.Kind == table.Data {
 			got = append(got, strings.TrimSpace(string(row.Picked[0])))
@@ -51,7 +53,8 @@ func TestFeedsAndKeysAgreeOnTables(t *testing.T) {
 	for range 300 {
 		text, number, want := savedTable(random)
 		for _, column := range []string{"", "ip", fmt.Sprint(number)} {
-			if got, err := read(text, Options{Columns: strings.Fields(column)}); got != strings.Join(want, " ") || err != nil {
+			if got, err := read(text, Options{Columns: strings.Fields(column)}); got != strings.Join(want, " ") ||
+				err != nil {
 				t.Fatalf("as a feed, column %q of %q: %q, %v", column, text, got, err)
 			}
 			if got, err := takeColumn(text, cmp.Or(column, "IP")); !slices.Equal(got, want) || err != nil {

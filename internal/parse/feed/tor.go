@@ -5,9 +5,11 @@ import "strings"
 // openTor reads the Tor Project's exit-addresses.
 func openTor(p *parser) func(string) error {
 	return func(line string) error {
-		if words := strings.Fields(line); words[0] == "ExitAddress" && len(words) == 4 {
+		words := strings.Fields(line)
+		if words[0] == "ExitAddress" && len(words) == 4 {
 			return p.add(blocks, words[1])
-		} else if isAny(words[0], "ExitNode Published LastStatus Downloaded @type") {
+		}
+		if isAny(words[0], "ExitNode Published LastStatus Downloaded @type") {
 			return nil
 		}
 		return errSyntax

@@ -112,7 +112,8 @@ func (rr *recordReader) leaveOut(r *record) {
 		}
 		const namesDomains = `(?i)domain|host|fqdn`
 		k := kindOf(c.text)
-		if k == address || k == name && (v.text == "" || matches(namesDomains, v.text) || matches(namesDomains, c.key)) {
+		isDomain := k == name && (v.text == "" || matches(namesDomains, v.text) || matches(namesDomains, c.key))
+		if k == address || isDomain {
 			rr.refuse(func() error { return types.refuseType(v) })
 		}
 	}

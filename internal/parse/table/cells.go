@@ -24,7 +24,8 @@ var (
 func (t *Table) cut(cells [][]byte, text []byte) [][]byte {
 	if t.Delimiter == ' ' {
 		for cell := range bytes.FieldsSeq(text) {
-			if cells = append(cells, cell); len(cells) > maxCells {
+			cells = append(cells, cell)
+			if len(cells) > maxCells {
 				break
 			}
 		}
@@ -35,7 +36,8 @@ func (t *Table) cut(cells [][]byte, text []byte) [][]byte {
 		if end < 0 {
 			break
 		}
-		cells, text = append(cells, text[:end]), text[end+1:]
+		cells = append(cells, text[:end])
+		text = text[end+1:]
 	}
 	return append(cells, text)
 }
@@ -92,7 +94,8 @@ func cutQuotes(text []byte) (cell, rest []byte, isClosed bool) {
 		if !bytes.HasPrefix(text[end:], doubledQuote) {
 			break
 		}
-		end, hasDoubled = end+2, true
+		end += len(`""`)
+		hasDoubled = true
 	}
 	cell = text[1:end]
 	if hasDoubled {

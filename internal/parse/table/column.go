@@ -30,7 +30,7 @@ type Column struct {
 	lead     int    // which of Columns finds the header: the first with a name, if there is one
 	numbered bool   // none has a name
 	head     []byte // the input so far, until its layout is certain
-	certain  bool
+	certain  bool   // no later line can change the layout
 	table    *Table // nil until the head is read, and for JSON
 	isJSON   bool
 	filter   rowFilter
@@ -43,7 +43,8 @@ func NewColumn(o Options) (*Column, error) {
 	c := &Column{Options: o, unseen: o.Columns, filter: newRowFilter(o.Where)}
 	err := c.locate(nil)
 	firstNamed := slices.Index(c.indexes, -1)
-	c.lead, c.numbered = max(firstNamed, 0), firstNamed < 0
+	c.lead = max(firstNamed, 0)
+	c.numbered = firstNamed < 0
 	return c, err
 }
 
@@ -71,7 +72,10 @@ func (c *Column) End(name string, visit func(*Row) error) error {
 
 // Settled reports whether c is between rows, and no later line can change the layout.
 func (c *Column) Settled() bool {
-	return c.isJSON && len(c.unseen) == 0 || !c.isJSON && c.certain && c.table.open == nil
+	if c.isJSON {
+		return len(c.unseen) == 0
+	}
+	return c.certain && c.table.open == nil
 }
 
 // Fork returns a reader for any later rows of a settled c, which another goroutine may use.
@@ -85,23 +89,31 @@ func (c *Column) Fork() *Column {
 }
 
 func (c *Column) read(chunk *lines.Chunk, isLast bool, visit func(*Row) error) error {
-	if isHeld := c.table == nil; !c.certain {
+	if !c.certain {
+		wasHeldBack := c.table == nil // no line of the head has been visited
 		c.head = append(c.head, chunk.Data...)
 		head := &lines.Chunk{Name: chunk.Name, Line: 1, Data: c.head}
 		if err := c.layOut(head, isLast); err != nil {
 			return head.At(0, err)
-		} else if c.table == nil && !c.isJSON {
+		}
+		if c.table == nil && !c.isJSON {
 			return nil
-		} else if isHeld {
+		}
+		if wasHeldBack {
 			chunk = head
 		}
 	}
 	if c.isJSON {
 		return c.readJSON(chunk, isLast, visit)
 	}
+	return c.readTable(chunk, isLast, visit)
+}
+
+func (c *Column) readTable(chunk *lines.Chunk, isLast bool, visit func(*Row) error) error {
 	var failure error // which says where it arose
 	pick := func(row *Row) error {
-		if failure = chunk.At(row.Line, c.pick(row)); failure == nil {
+		failure = chunk.At(row.Line, c.pick(row))
+		if failure == nil {
 			failure = visit(row)
 		}
 		return failure
@@ -125,57 +137,79 @@ func (c *Column) read(chunk *lines.Chunk, isLast bool, visit func(*Row) error) e
 }
 
 // layOut finds the table in head, unless more lines must come first.
-func (c *Column) layOut(head *lines.Chunk, isLast bool) (err error) {
+func (c *Column) layOut(head *lines.Chunk, isLast bool) error {
 	rows := rowsOf(head.Data)
 	if len(rows) > 0 && c.Delimiter == 0 && isRecord(rows[0]) {
-		c.isJSON, c.certain = true, true
+		c.isJSON = true
+		c.certain = true
 		return nil
 	}
-	var t *Table
 	isEnough := isLast || len(rows) > maxTitles || len(head.Data) > lines.MaxLine
-	query := Query{c.Delimiter, c.isRow}
-	switch {
-	case c.table != nil && hasOddQuotes(head.Data):
-		t = c.table // the lines of an open cell would pass for rows
-	case c.numbered && len(c.filter.names()) > 0:
-		if t = query.Named(head, c.filter.names()...); t == nil && isEnough {
-			t, err = query.Unnamed(head)
-		}
-	case c.numbered || len(rows) == 0 && isEnough && query.Named(head, c.Columns[c.lead]) == nil:
-		t, err = query.Unnamed(head)
-	default:
-		if t = query.Named(head, c.Columns[c.lead]); t == nil && isEnough {
-			return c.notFound(rows)
-		}
-		if t != nil {
-			err = c.locate(t.Names)
-		}
-		if t != nil && t.Rival > 0 {
-			err = fmt.Errorf("lines %d and %d could each be the header; give the column's number", t.HeaderLine, t.Rival)
-		}
-	}
-	if !isEnough && c.numbered && len(c.Where) > 0 { // no row may pass before its columns are certain
+	t, err := c.findTable(head, rows, isEnough)
+	if err != nil || t == nil {
 		return err
 	}
-	if err != nil || t == nil || !t.HasRows && !isEnough {
-		return err
-	} else if last := slices.Max(c.indexes); !t.HasRows && len(rows) > 0 && last >= t.Width {
+	// With conditions, no row may pass before its columns are certain.
+	if !isEnough && (!t.HasRows || c.numbered && len(c.Where) > 0) {
+		return nil
+	}
+	if last := slices.Max(c.indexes); !t.HasRows && len(rows) > 0 && last >= t.Width {
 		return fmt.Errorf("the table has no column %d", last+1)
 	}
 	c.table = cmp.Or(c.table, t)
-	c.table.Delimiter, c.table.Width = t.Delimiter, t.Width
+	c.table.Delimiter = t.Delimiter
+	c.table.Width = t.Width
 	c.certain = isEnough || !c.numbered || len(rows) >= sniffedRows
-	if c.certain && len(rows) > 0 && c.Say != nil && (c.Delimiter == 0 || c.table.top > 1 || c.numbered && c.table.HeaderLine > 0) {
-		c.Say(c.table.String())
+	if c.certain && len(rows) > 0 {
+		c.sayLayout()
 	}
 	return c.filter.locate(c.table)
+}
+
+// sayLayout tells the user of a layout that the options alone did not give.
+func (c *Column) sayLayout() {
+	isWorkedOut := c.Delimiter == 0 || c.table.top > 1 || c.numbered && c.table.HeaderLine > 0
+	if isWorkedOut && c.Say != nil {
+		c.Say(c.table.String())
+	}
+}
+
+// findTable returns no table and no error if it needs more lines, and more may come.
+func (c *Column) findTable(head *lines.Chunk, rows [][]byte, isEnough bool) (*Table, error) {
+	query := Query{Delimiter: c.Delimiter, IsRow: c.isRow}
+	switch {
+	case c.table != nil && hasOddQuotes(head.Data):
+		return c.table, nil // the lines of an open cell would pass for rows
+	case c.numbered && len(c.filter.names()) > 0:
+		if t := query.Named(head, c.filter.names()...); t != nil || !isEnough {
+			return t, nil
+		}
+		return query.Unnamed(head)
+	case c.numbered:
+		return query.Unnamed(head)
+	}
+	t := query.Named(head, c.Columns[c.lead])
+	switch {
+	case t == nil && !isEnough:
+		return nil, nil
+	case t == nil && len(rows) == 0:
+		return query.Unnamed(head)
+	case t == nil:
+		return nil, c.notFound(rows)
+	case t.Rival > 0:
+		const problem = "lines %d and %d could each be the header; give the column's number"
+		return nil, fmt.Errorf(problem, t.HeaderLine, t.Rival)
+	}
+	return t, c.locate(t.Names)
 }
 
 func (c *Column) notFound(rows [][]byte) error {
 	if bytes.IndexAny(lines.Trim(rows[0]), "[{") == 0 && bytes.Contains(c.head, []byte(`":`)) {
 		return errors.New("this is not JSON Lines; give a record a line, as `jq -c` does, with '.[]' for an array")
 	}
-	at := slices.IndexFunc(rows, func(row []byte) bool { return bytes.ContainsAny(bytes.Trim(lines.Trim(row), delimiters), delimiters) })
+	at := slices.IndexFunc(rows, func(row []byte) bool {
+		return bytes.ContainsAny(bytes.Trim(lines.Trim(row), delimiters), delimiters)
+	})
 	header := lines.Trim(rows[max(at, 0)])
 	return fmt.Errorf("no column is named %q; the header seems to be %.200q", c.Columns[c.lead], header)
 }
@@ -219,33 +253,61 @@ func resemblesKey(cell []byte) bool {
 	return bytes.ContainsAny(cell, keyMarks) && bytes.IndexByte(cell, ' ') < 0
 }
 
+// pick gives a row its Picked cells, or says why it cannot.
 func (c *Column) pick(row *Row) error {
-	cells, t, text := row.Cells, c.table, lines.Content(row.Raw)
-	switch isWide := t.Width > 1 && len(cells) == t.Width; {
-	case row.Kind == Data || !c.hasCells(row):
-	case row.Kind == Title && (isWide && filled(cells) == t.Width && !isSpaced(text) ||
-		(c.IsKey != nil || len(cells) == t.Width) && c.anyCell(row, resemblesKey)):
-		c.take(row) // as where a table was sorted, header and all
+	if row.Kind != Data && c.hasCells(row) {
+		c.pickDoubtful(row)
+	}
+	switch {
+	case row.Kind != Data:
+		return nil
+	case row.Err != nil:
+		return row.Err
+	case !c.hasCells(row):
+		return c.missingCell(lines.Content(row.Raw))
+	case len(row.Cells) > c.table.Width && c.hasSlipped(row):
+		const problem = "the row has %d cells and the header %d; put quotes round a cell that holds %q"
+		return fmt.Errorf(problem, len(row.Cells), c.table.Width, c.table.Delimiter)
+	case len(row.Cells) == 1 && c.hasOtherDelimiter(row):
+		return fmt.Errorf("the row is not separated as those above it are: %w", ErrDelimiter)
+	}
+	c.take(row)
+	return nil
+}
+
+// pickDoubtful takes the cells of a title or a comment that could be a row, so that no key is lost.
+func (c *Column) pickDoubtful(row *Row) {
+	t, text := c.table, lines.Content(row.Raw)
+	isWide := t.Width > 1 && len(row.Cells) == t.Width
+	switch {
+	case row.Kind == Title: // as where a table was sorted, header and all
+		isFull := isWide && filled(row.Cells) == t.Width && !isSpaced(text)
+		mayHaveKey := c.IsKey != nil || len(row.Cells) == t.Width
+		if isFull || mayHaveKey && c.anyCell(row, resemblesKey) {
+			c.take(row)
+		}
 	case row.Kind != Comment || row.Line < t.HeaderLine || bytes.HasPrefix(t.header, []byte("#fields")):
 	case !isRemark(text): // a key may begin as a comment does
 		row.Kind = Data
 	case isWide:
 		c.take(row)
 	}
-	switch {
-	case row.Kind != Data:
-	case row.Err != nil:
-		return row.Err
-	case !c.hasCells(row):
-		return c.missingCell(text)
-	case (!c.numbered || len(c.Where) > 0 && t.HeaderLine > 0) && len(cells) > t.Width && filled(cells[t.Width:]) > 0:
-		return fmt.Errorf("the row has %d cells and the header %d; put quotes round a cell that holds %q", len(cells), t.Width, t.Delimiter)
-	case (c.numbered || t.Width > 1) && row.Line > t.top && c.Delimiter == 0 && len(cells) == 1 && text[0] != '"' && bytes.ContainsAny(text, delimiters):
-		return fmt.Errorf("the row is not separated as those above it are: %w", ErrDelimiter)
-	default:
-		c.take(row)
+}
+
+// hasSlipped reports whether a row has text past the last column, in a table whose header must be trusted.
+func (c *Column) hasSlipped(row *Row) bool {
+	usesHeader := !c.numbered || len(c.Where) > 0 && c.table.HeaderLine > 0
+	return usesHeader && filled(row.Cells[c.table.Width:]) > 0
+}
+
+// hasOtherDelimiter reports whether a row of one cell shows that the delimiter may have been misjudged.
+func (c *Column) hasOtherDelimiter(row *Row) bool {
+	isGuess := c.Delimiter == 0 && (c.numbered || c.table.Width > 1)
+	if !isGuess || row.Line <= c.table.top {
+		return false
 	}
-	return nil
+	text := lines.Content(row.Raw)
+	return text[0] != '"' && bytes.ContainsAny(text, delimiters)
 }
 
 // missingCell says which of the columns a row lacks.

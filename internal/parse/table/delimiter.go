@@ -23,9 +23,14 @@ type Delimiter byte
 
 // UnmarshalText reads one character, or "tab", `\t` or "space".
 func (d *Delimiter) UnmarshalText(text []byte) error {
-	if len(text) == 1 && text[0] < utf8.RuneSelf && !bytes.ContainsAny(text, "\x00\"\r\n") {
+	switch name := string(text); {
+	case name == "tab" || name == `\t`:
+		*d = '\t'
+	case name == "space":
+		*d = ' '
+	case len(text) == 1 && text[0] < utf8.RuneSelf && !bytes.ContainsAny(text, "\x00\"\r\n"):
 		*d = Delimiter(text[0])
-	} else if *d = map[string]Delimiter{"tab": '\t', `\t`: '\t', "space": ' '}[string(text)]; *d == 0 {
+	default:
 		return fmt.Errorf(`%q cannot separate cells; give one ASCII character, "tab" or "space"`, text)
 	}
 	return nil
@@ -44,43 +49,68 @@ var quotedCell = regexp.MustCompile(`(?m)(^|[\t,;|]) *"([^"]|"")*"`)
 // equally many cells. Cells often hold the other delimiters and seldom a tab, so
 // a tab wins a tie; any other tie is an error.
 func (d Delimiter) sniff(text []byte) (*Table, error) {
-	best, most, rival := &Table{Delimiter: cmp.Or(byte(d), ','), Width: 1}, 0, byte(0)
-	plain := rowsOf(text)
-	rows := rowsOf(quotedCell.ReplaceAll(bytes.Join(plain, nil), []byte("${1}cell")))
+	written := rowsOf(text)
+	masked := rowsOf(quotedCell.ReplaceAll(bytes.Join(written, nil), []byte("${1}cell")))
+	best := &Table{Delimiter: cmp.Or(byte(d), ','), Width: 1}
+	bestScore := 0
+	var rival byte
 	for _, delimiter := range d.candidates() {
-		t, votes, voters := &Table{Delimiter: delimiter}, map[int]int{}, rows
-		if delimiter == '	' { // between tabs, quotes may as well be plain text
-			voters = append(slices.DeleteFunc(slices.Clone(plain), hasOddQuotes), rows...)
-		}
-		for _, row := range voters {
-			if n := len(t.cut(nil, row)); n > 1 {
-				if votes[n]++; votes[n] >= votes[t.Width] {
-					t.Width = n
-				}
-			}
-		}
-		parted := votes[t.Width]
-		if delimiter == '	' {
-			parted = len(slices.DeleteFunc(slices.Clone(rows), func(row []byte) bool { return bytes.IndexByte(row, '	') < 0 }))
-		}
-		if parted > most {
-			best, most, rival = t, parted, 0
-		} else if parted == most && most > 0 {
+		t := &Table{Delimiter: delimiter}
+		score := t.measure(written, masked)
+		if score > bestScore {
+			best, bestScore = t, score
+			rival = 0
+		} else if score == bestScore && score > 0 {
 			rival = delimiter
 		}
 	}
 	// One ragged row must not hand "ann;Main St, Springfield" to the commas.
-	if rival = cmp.Or(rival, leading(rows, best.Delimiter)); d == 0 && best.Delimiter != '\t' && rival != 0 && rival != best.Delimiter {
+	rival = cmp.Or(rival, leading(masked, best.Delimiter))
+	if d == 0 && best.Delimiter != '\t' && rival != 0 && rival != best.Delimiter {
 		return nil, fmt.Errorf("both %q and %q could separate the cells: %w", best.Delimiter, rival, ErrDelimiter)
 	}
 	return best, nil
+}
+
+// measure sets t's Width, and returns how many rows speak for its delimiter. It takes
+// the rows as they are written, and the same with a plain word for each quoted cell.
+func (t *Table) measure(written, masked [][]byte) (score int) {
+	if t.Delimiter != '\t' {
+		return t.voteOnWidth(masked)
+	}
+	// Between tabs, quotes may as well be plain text. Any row with a tab counts.
+	closed := slices.DeleteFunc(slices.Clone(written), hasOddQuotes)
+	t.voteOnWidth(append(closed, masked...))
+	for _, row := range masked {
+		if bytes.IndexByte(row, '\t') >= 0 {
+			score++
+		}
+	}
+	return score
+}
+
+// voteOnWidth sets t's Width to the commonest above one, and returns how many rows have it.
+func (t *Table) voteOnWidth(rows [][]byte) int {
+	votes := map[int]int{}
+	for _, row := range rows {
+		width := len(t.cut(nil, row))
+		if width <= 1 {
+			continue
+		}
+		votes[width]++
+		if votes[width] >= votes[t.Width] {
+			t.Width = width
+		}
+	}
+	return votes[t.Width]
 }
 
 // leading returns the delimiter that comes first in every row that has this one, or 0.
 func leading(rows [][]byte, delimiter byte) (first byte) {
 	for _, row := range rows {
 		if at := bytes.IndexAny(row, delimiters); at >= 0 && bytes.IndexByte(row, delimiter) >= 0 {
-			if first = cmp.Or(first, row[at]); row[at] != first {
+			first = cmp.Or(first, row[at])
+			if row[at] != first {
 				return 0
 			}
 		}

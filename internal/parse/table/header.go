@@ -53,20 +53,37 @@ func (q Query) Named(head *lines.Chunk, names ...string) (best *Table) {
 		for _, delimiter := range q.Delimiter.candidates() {
 			t := &Table{Delimiter: delimiter, isRow: q.IsRow}
 			t.takeHeader(t.first(number, text))
-			at := slices.IndexFunc(names, t.has)
-			switch {
-			case at < 0 || best != nil && t.weight <= best.weight:
-			case best == nil || best.Width == 1 || len(t.Names) != best.Width || t.agrees(best, names[at]):
-				best, t.Width, t.HeaderLine, t.top = t, len(t.Names), number, number
-			case !bytes.ContainsAny(t.header, keyMarks) || bytes.ContainsAny(best.header, keyMarks): // or it is a row, as "ip,192.0.2.1" under "# type,ip"
-				best.Rival = number
-			}
+			best = t.challenge(best, number, names)
 		}
-		// A line of one name may be a title above the header.
-		if line, _, _ := bytes.Cut(text, []byte("\n")); best != nil && !isAside(line) && (best.top < number || filled(best.Names) > 1) {
+		if best == nil {
+			continue
+		}
+		line, _, _ := bytes.Cut(text, []byte("\n"))
+		mayBeTitle := best.top == number && filled(best.Names) <= 1 // the header may yet follow a line of one name
+		if !isAside(line) && !mayBeTitle {
 			best.HasRows = true
 			break
 		}
+	}
+	return best
+}
+
+// challenge returns t, whose header is line number, if that has one of names and beats the best so far.
+func (t *Table) challenge(best *Table, number int64, names []string) *Table {
+	at := slices.IndexFunc(names, t.has)
+	if at < 0 || best != nil && t.weight <= best.weight {
+		return best
+	}
+	if best == nil || best.Width == 1 || len(t.Names) != best.Width || t.agrees(best, names[at]) {
+		t.Width = len(t.Names)
+		t.HeaderLine = number
+		t.top = number
+		return t
+	}
+	// The two have the name in different columns. Under "# type,ip", though, "ip,192.0.2.1" is a row.
+	isRow := bytes.ContainsAny(t.header, keyMarks) && !bytes.ContainsAny(best.header, keyMarks)
+	if !isRow {
+		best.Rival = number
 	}
 	return best
 }
@@ -93,23 +110,30 @@ func (q Query) Unnamed(head *lines.Chunk) (*Table, error) {
 		}
 		t, row := *plain, plain.first(number, text)
 		t.takeHeader(row)
-		fits := filled(t.Names) >= min(2, t.Width) && (len(t.Names) == t.Width || row.Kind == Data && len(t.Names) >= width)
+		isWide := len(t.Names) == t.Width || row.Kind == Data && len(t.Names) >= width
+		fits := isWide && filled(t.Names) >= min(2, t.Width)
 		if !fits || q.IsRow(&row) || t.weight < max(best.weight, 1) {
 			continue
 		}
 		// Of two that weigh the same, the first is a title if it alone is written as a sentence is.
-		if t.weight == best.weight && row.Kind == Data && (end == 0 || t.Width > 1 && (!isSpaced(best.header) || isSpaced(t.header))) {
+		bestIsTitle := t.Width <= 1 || isSpaced(best.header) && !isSpaced(t.header)
+		if t.weight == best.weight && row.Kind == Data && (end == 0 || !bestIsTitle) {
 			best.Rival = number
 			continue
 		}
-		if best, t.HeaderLine = &t, number; row.Kind != Data {
-			t.HeaderLine, t.header = 0, nil
+		if row.Kind == Data {
+			t.HeaderLine = number
+		} else {
+			t.header = nil // a comment gives its names, and stays a comment
 		}
+		best = &t
 	}
-	best.top, best.HasRows = cmp.Or(best.HeaderLine, top), end > 0
+	best.top = cmp.Or(best.HeaderLine, top)
+	best.HasRows = end > 0
 	return best, nil
 }
 
+// isSpaced reports whether a line has a space after a comma, as a sentence does.
 func isSpaced(line []byte) bool { return bytes.Contains(line, []byte(", ")) }
 
 // firstRow returns the line of the first row, that of the first whole one, and the
@@ -127,7 +151,8 @@ func (q Query) firstRow(t Table, head *lines.Chunk) (first, whole int64, width i
 				width--
 			}
 			return first, number, width
-		} else if !isRow && row.Kind == Data && filled(row.Cells) >= t.Width {
+		}
+		if !isRow && row.Kind == Data && filled(row.Cells) >= t.Width {
 			prose++
 		}
 	}
@@ -141,7 +166,9 @@ func tops(head *lines.Chunk) iter.Seq2[int64, []byte] {
 		for number, line := range head.RawLines() {
 			if titles > maxTitles || isFilled(line) && !yield(number, rest) {
 				return
-			} else if rest = rest[len(line):]; !isAside(line) {
+			}
+			rest = rest[len(line):]
+			if !isAside(line) {
 				titles++
 			}
 		}
@@ -150,7 +177,10 @@ func tops(head *lines.Chunk) iter.Seq2[int64, []byte] {
 
 // first returns the row that text begins with, which has no cells if its quote stays open.
 func (t Table) first(number int64, text []byte) (row Row) {
-	keep := func(r *Row) error { row = *r; return io.EOF }
+	keep := func(r *Row) error {
+		row = *r
+		return io.EOF
+	}
 	for line := range bytes.Lines(text) {
 		if t.Read(number, line, keep) != nil {
 			return row
@@ -168,12 +198,15 @@ func (t *Table) takeHeader(row Row) {
 	}
 	for _, cell := range row.Cells {
 		name := string(bytes.TrimSpace(cell))
-		if t.Names = append(t.Names, name); strings.IndexFunc(strings.TrimLeft(name, "#@_"), unicode.IsLetter) == 0 &&
-			(row.Kind == Data || strings.Count(name, " ") < 2) {
+		t.Names = append(t.Names, name)
+		beginsWithLetter := strings.IndexFunc(strings.TrimLeft(name, "#@_"), unicode.IsLetter) == 0
+		isSentence := row.Kind != Data && strings.Count(name, " ") >= 2
+		if beginsWithLetter && !isSentence {
 			t.weight++
 		}
 	}
-	if t.header = text; row.Kind == Data && t.weight > 0 {
+	t.header = text
+	if row.Kind == Data && t.weight > 0 {
 		t.weight += uncommented
 	}
 }
@@ -186,9 +219,10 @@ func (t *Table) has(name string) bool {
 // Index returns the place of a column given by name or by number from 1, or -1
 // if there is no such name.
 func Index(names []string, column string) (int, error) {
-	if number, err := strconv.Atoi(column); err == nil && number < 1 {
-		return -1, fmt.Errorf("there is no column %d: the first is 1", number)
-	} else if err == nil {
+	if number, err := strconv.Atoi(column); err == nil {
+		if number < 1 {
+			return -1, fmt.Errorf("there is no column %d: the first is 1", number)
+		}
 		return number - 1, nil
 	}
 	isIt := func(name string) bool {
@@ -201,6 +235,7 @@ func Index(names []string, column string) (int, error) {
 	return at, nil
 }
 
+// filled counts the cells that hold more than white space.
 func filled[Cell string | []byte](cells []Cell) (n int) {
 	for _, cell := range cells {
 		n += min(len(bytes.TrimSpace([]byte(cell))), 1)
@@ -217,7 +252,8 @@ func (t *Table) String() string {
 	}
 	if t.HeaderLine > 0 {
 		return fmt.Sprintf("%s, and line %d is the header", text, t.HeaderLine)
-	} else if t.top > 1 {
+	}
+	if t.top > 1 {
 		return fmt.Sprintf("%s, and the rows begin at line %d", text, t.top)
 	}
 	return text

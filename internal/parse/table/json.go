@@ -18,7 +18,8 @@ const maxKeyless = 100
 // isRecord reports whether a line was meant for a JSON object, valid or not, or is an array of values.
 func isRecord(line []byte) bool {
 	rest, opens := bytes.CutPrefix(lines.Trim(line), []byte("{"))
-	return opens && bytes.IndexAny(bytes.TrimSpace(rest), `"}`) == 0 || bytes.HasPrefix(rest, []byte(`["`)) && json.Valid(rest)
+	isObject := opens && bytes.IndexAny(bytes.TrimSpace(rest), `"}`) == 0
+	return isObject || bytes.HasPrefix(rest, []byte(`["`)) && json.Valid(rest)
 }
 
 func (c *Column) readJSON(chunk *lines.Chunk, isLast bool, visit func(*Row) error) error {
@@ -57,7 +58,8 @@ func (c *Column) pickJSON(row *Row, text []byte) error {
 		value, err := member(record, key)
 		if err != nil {
 			return err
-		} else if value.Type == gjson.JSON && isPicked {
+		}
+		if value.Type == gjson.JSON && isPicked {
 			return fmt.Errorf("the key %q holds %.40s, which is not one value", key, value.Raw)
 		}
 		if isPicked {
@@ -117,8 +119,10 @@ func member(object gjson.Result, key string) (value gjson.Result, err error) {
 			err = fmt.Errorf("several keys are named %q; give its exact spelling", key)
 		case strings.EqualFold(name.Str, key):
 			value = inner
-		case n < len(key) && key[n] == '.' && strings.EqualFold(name.Str, key[:n]) && inner.IsObject() && !value.Exists():
-			value, err = member(inner, key[n+1:])
+		case n < len(key) && key[n] == '.' && strings.EqualFold(name.Str, key[:n]):
+			if inner.IsObject() && !value.Exists() {
+				value, err = member(inner, key[n+1:])
+			}
 		}
 	}
 	if exact.Exists() {

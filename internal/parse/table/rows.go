@@ -1,5 +1,10 @@
-// Package table reads CSV and its relatives, and JSON Lines. It is fed line by
-// line, so it never waits for more than the end of a row.
+// Package table reads CSV and its relatives, and JSON Lines, as people really save them:
+// with any of four delimiters, with comments, and with titles above the header.
+//
+// A [Query] looks at the head of an input and returns its layout as a [Table]. That is
+// fed line by line and yields a [Row] for each, so it never waits for more than the
+// end of a row. A [Column] does both for a stream, and picks the cells that hold keys.
+// A [Condition] is one --where flag.
 package table
 
 import (
@@ -52,25 +57,20 @@ func hasOddQuotes(text []byte) bool { return bytes.Count(text, quote)%2 == 1 }
 
 // Read takes the next line, with its ending, and visits the rows that it completes.
 func (t *Table) Read(number int64, line []byte, visit func(*Row) error) error {
+	// Two lines that each have all their cells are two rows, so the first one's quote was plain text.
 	if t.isFull && bytes.Count(line, []byte{'\t'})+1 == t.Width {
 		if err := t.End(visit); err != nil {
 			return err
 		}
 	}
 	if t.open != nil {
-		if t.open, t.isFull = append(t.open, line...), false; len(t.open) > lines.MaxLine {
-			return fmt.Errorf("a quote is not closed within 1 MiB in the row that begins %.80q", t.open)
-		} else if !hasOddQuotes(line) {
-			return nil
-		}
-		row := t.split(t.row.Line, t.open)
-		if t.open = nil; row.Err != nil {
-			row.Kind = Data // or rows would vanish as one comment
-		}
-		return visit(row)
+		return t.continueRow(line, visit)
 	}
 	row := t.split(number, line)
-	if number < t.top || bytes.IndexByte(line, '"') < 0 || row.Kind == Comment && !bytes.Contains(line, []byte{t.Delimiter, '"'}) {
+	if number < t.top || bytes.IndexByte(line, '"') < 0 {
+		return visit(row)
+	}
+	if row.Kind == Comment && !bytes.Contains(line, []byte{t.Delimiter, '"'}) {
 		return visit(row)
 	}
 	last := line[bytes.LastIndexByte(line, '\t')+1:]
@@ -82,12 +82,33 @@ func (t *Table) Read(number int64, line []byte, visit func(*Row) error) error {
 	return visit(row)
 }
 
+// continueRow adds a line to a row whose quote is open, and visits the row if the line closes it.
+func (t *Table) continueRow(line []byte, visit func(*Row) error) error {
+	t.open = append(t.open, line...)
+	t.isFull = false
+	if len(t.open) > lines.MaxLine {
+		return fmt.Errorf("a quote is not closed within 1 MiB in the row that begins %.80q", t.open)
+	}
+	if !hasOddQuotes(line) {
+		return nil
+	}
+	row := t.split(t.row.Line, t.open)
+	t.open = nil
+	if row.Err != nil {
+		row.Kind = Data // or rows would vanish as one comment
+	}
+	return visit(row)
+}
+
 // End visits the row that was held back, or reports a quote that was never closed.
 func (t *Table) End(visit func(*Row) error) error {
 	held, isFull := t.open, t.isFull
-	if t.open, t.isFull = nil, false; isFull {
+	t.open = nil
+	t.isFull = false
+	if isFull {
 		return visit(t.split(t.row.Line, held))
-	} else if held != nil {
+	}
+	if held != nil {
 		return fmt.Errorf("a quote is never closed in the row that begins %.80q", held)
 	}
 	return nil
@@ -114,8 +135,10 @@ func (t *Table) split(number int64, raw []byte) *Row {
 	case number == t.HeaderLine, t.header != nil && bytes.Equal(text, t.header) && (t.Width > 1 || !t.isRow(row)):
 		row.Kind = Header
 	case t.HeaderLine > 0 && t.Width > 1 && t.hasTheNames(row):
-		if row.Kind = Header; !slices.EqualFunc(row.Cells, t.Names, isName) {
-			row.Kind, row.Err = Data, ErrReordered
+		if slices.EqualFunc(row.Cells, t.Names, isName) {
+			row.Kind = Header
+		} else {
+			row.Err = ErrReordered
 		}
 	case IsComment(text) && (text[0] != t.Delimiter || isRemark(text)):
 		row.Kind = Comment
@@ -123,21 +146,31 @@ func (t *Table) split(number int64, raw []byte) *Row {
 		row.Kind = Empty
 	case number < t.top:
 		row.Kind = Title
-	case bytes.IndexByte(text, '\r') >= 0 && bytes.IndexByte(bytes.TrimSpace(text), '\r') >= 0 && (bytes.IndexByte(text, '"') < 0 || len(row.Cells) > t.Width):
+	case bytes.IndexByte(text, '\r') >= 0 && t.hasStrayReturn(text, row):
 		row.Err = lines.ErrMixedEndings
 	}
 	return row
 }
 
+// hasStrayReturn reports whether a carriage return seems to join two rows, and not to lie in a quoted cell.
+func (t *Table) hasStrayReturn(text []byte, row *Row) bool {
+	isInside := bytes.IndexByte(bytes.TrimSpace(text), '\r') >= 0
+	return isInside && (bytes.IndexByte(text, '"') < 0 || len(row.Cells) > t.Width)
+}
+
 // ErrReordered is a row's error where tables with different layouts were joined.
-var ErrReordered = errors.New("this is a second header, with the columns in another order; give each table as an input of its own")
+var ErrReordered = errors.New("this is a second header, with the columns in another order; " +
+	"give each table as an input of its own")
 
 // hasTheNames reports whether a row's cells are the header's, in any order.
 func (t *Table) hasTheNames(row *Row) bool {
-	if len(row.Cells) != len(t.Names) || !slices.ContainsFunc(t.Names, func(name string) bool { return isName(row.Cells[0], name) }) {
+	isFirstCell := func(name string) bool { return isName(row.Cells[0], name) }
+	if len(row.Cells) != len(t.Names) || !slices.ContainsFunc(t.Names, isFirstCell) {
 		return false
 	}
-	return slices.EqualFunc(slices.SortedFunc(slices.Values(row.Cells), bytes.Compare), slices.Sorted(slices.Values(t.Names)), isName)
+	cells := slices.SortedFunc(slices.Values(row.Cells), bytes.Compare)
+	names := slices.Sorted(slices.Values(t.Names))
+	return slices.EqualFunc(cells, names, isName)
 }
 
 func isName(cell []byte, name string) bool { return string(cell) == name }
@@ -146,7 +179,16 @@ func isFilled(cell []byte) bool { return len(bytes.TrimSpace(cell)) > 0 }
 
 // IsComment reports whether a line begins with #, ; or //, or is Markdown's fence.
 func IsComment(line []byte) bool {
-	return len(line) > 0 && (line[0] == '#' || line[0] == ';' || line[0] == '/' && len(line) > 1 && line[1] == '/' || bytes.HasPrefix(line, []byte("```")))
+	if len(line) == 0 {
+		return false
+	}
+	switch line[0] {
+	case '#', ';':
+		return true
+	case '/':
+		return len(line) > 1 && line[1] == '/'
+	}
+	return len(line) > 2 && string(line[:3]) == "```"
 }
 
 // isRemark tells a plain comment from a key such as "#tag" or "//cdn.example".

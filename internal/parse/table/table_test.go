@@ -86,7 +86,8 @@ func TestOtherShapes(t *testing.T) {
 		{"mail", "# \"id\",\"mail\"\n1,a\n// note\n; note\n#2,b\n", "a b"},
 		{"mail", "#separator \\x09\n#fields\tid\tmail\n1\ta\n#close\n", "a"},
 		{"mail", "id,mail\r\n1,a\r\n\ufeffid,mail\n2,b\n", "a b"},
-		{"mail", "# note\n{\"Mail\":\"a\"}\n\n{\"id\":1}\n{\"mail\":null}\n{\"mail\":\"\\u0062\"}\n{\"mail\":12345678901234567890}", "a b 12345678901234567890"},
+		{"mail", "# note\n{\"Mail\":\"a\"}\n\n{\"id\":1}\n{\"mail\":null}\n{\"mail\":\"\\u0062\"}\n" +
+			"{\"mail\":12345678901234567890}", "a b 12345678901234567890"},
 		{"id", `{"id":"\ud800"}` + "\n" + `{"id":"\ud801"}` + "\n" + `{"id":"\uFFFD"}`, `\ud800 \ud801 ` + "\ufffd"},
 		{"user.mail", "{\"user\":{\"mail\":\"a\"}}\n{\"user.mail\":\"b\"}\n", "a b"},
 	} {
@@ -105,7 +106,8 @@ func TestSeparatorWithoutAHeader(t *testing.T) {
 		"some decimal comma": "a;1\nb;2,5",
 	} {
 		for arrived := range len(text) + 1 {
-			if got, err := pickAfter(text[:arrived], "1", text); err != nil || !slices.Equal(got[len(got)-2:], []string{"a", "b"}) {
+			if got, err := pickAfter(text[:arrived], "1", text); err != nil ||
+				!slices.Equal(got[len(got)-2:], []string{"a", "b"}) {
 				t.Fatalf("%s, with %d bytes at hand: %q, %v", name, arrived, got, err)
 			}
 		}
@@ -137,13 +139,15 @@ func TestAHeaderAboveKeysOfOneKind(t *testing.T) {
 }
 
 func TestAnOpenCellDoesNotChangeTheDelimiter(t *testing.T) {
-	if got, err := pickAfter("", "1", "a,1\nb,\"x\ny;z\ny;z\n\"\nc,3\n"); strings.Join(got, " ") != "a b c" || err != nil {
+	if got, err := pickAfter("", "1", "a,1\nb,\"x\ny;z\ny;z\n\"\nc,3\n"); strings.Join(got, " ") != "a b c" ||
+		err != nil {
 		t.Errorf("%q, %v", got, err)
 	}
 }
 
 func TestTitleThatIsTheColumnsName(t *testing.T) {
-	for _, text := range []string{"Mail\n\nid,mail\n1,mail\n2,b\n", "Mail;;\nid;mail\n1;mail\n2;b\n", "mail\nmail\nb\n"} {
+	for _, text := range []string{"Mail\n\nid,mail\n1,mail\n2,b\n", "Mail;;\nid;mail\n1;mail\n2;b\n",
+		"mail\nmail\nb\n"} {
 		if got, err := pick("mail", text); !slices.Equal(got, []string{"mail", "b"}) || err != nil {
 			t.Errorf("%q: %q, %v", text, got, err)
 		}
@@ -151,7 +155,8 @@ func TestTitleThatIsTheColumnsName(t *testing.T) {
 }
 
 func TestTitleWithAStrayQuote(t *testing.T) {
-	for _, text := range []string{"\"May\nid,mail\n1,a\n", "Disks, 5\"\nid,mail,3\" bays\n1,a,2\n", "\"May\n\"row\nid\",mail\n1,a\n"} {
+	for _, text := range []string{"\"May\nid,mail\n1,a\n", "Disks, 5\"\nid,mail,3\" bays\n1,a,2\n",
+		"\"May\n\"row\nid\",mail\n1,a\n"} {
 		if got, err := pick("mail", text); !slices.Equal(got, []string{"a"}) || err != nil {
 			t.Errorf("%q: %q, %v", text, got, err)
 		}
@@ -171,7 +176,8 @@ func TestBadTablesNameTheCause(t *testing.T) {
 		{"mail", "id,mail\n\"1\"x,a\n", "quote"},
 		{"3", "1,a\n2,b\n", "no column 3"},
 		{"1", "a;1,50\nb;2,75\n", "both ',' and ';'"},
-		{"1", "u1@mail.example;Main St 1, Springfield, US\nu2@mail.example;Elm St 2, Salem, US\n", "choose the delimiter"},
+		{"1", "u1@mail.example;Main St 1, Springfield, US\nu2@mail.example;Elm St 2, Salem, US\n",
+			"choose the delimiter"},
 		{"1", "a;Main St, Salem, US\nb;Elm St, Salem, US\nc;Oak St; rear, Salem, US\n", "choose the delimiter"},
 		{"mail", "ail\":\"a\"}\n{\"mail\":\"b\"}\n", "header seems to be"},
 		{"mail", "{\n\"mail\": \"b\"\n}\n", "not JSON Lines"},
@@ -201,7 +207,8 @@ func TestAMissingKeyIsSaidBeforeTheEnd(t *testing.T) {
 	var said []string
 	c, err := NewColumn(Options{Columns: []string{"idd"}, Say: func(text string) { said = append(said, text) }})
 	if err == nil {
-		err = c.Read(&lines.Chunk{Line: 1, Data: bytes.Repeat([]byte("{\"id\":1}\n"), 3*maxKeyless)}, func(*Row) error { return nil })
+		err = c.Read(&lines.Chunk{Line: 1, Data: bytes.Repeat([]byte("{\"id\":1}\n"), 3*maxKeyless)},
+			func(*Row) error { return nil })
 	}
 	if err != nil || len(said) != 1 || !strings.Contains(said[0], `"idd"`) {
 		t.Errorf("%q, %v", said, err)
@@ -214,11 +221,13 @@ func FuzzColumn(f *testing.F) {
 		_, _ = pick("2", other+value) // any text may fail, but must not panic
 
 		var table bytes.Buffer
-		if err := csv.NewWriter(&table).WriteAll([][]string{{"id", "other", "key"}, {"1", other, value}, {"2", "", "end"}}); err != nil {
+		if err := csv.NewWriter(&table).WriteAll([][]string{{"id", "other", "key"}, {"1", other, value},
+			{"2", "", "end"}}); err != nil {
 			t.Fatal(err)
 		}
 		want := []string{strings.TrimSpace(strings.ReplaceAll(value, "\r\n", "\n")), "end"}
-		if got, err := pick("key", table.String()); !slices.Equal(got, slices.DeleteFunc(want, func(s string) bool { return s == "" })) || err != nil {
+		if got, err := pick("key", table.String()); !slices.Equal(got,
+			slices.DeleteFunc(want, func(s string) bool { return s == "" })) || err != nil {
 			t.Errorf("%q gave %q, %v", &table, got, err)
 		}
 	})

@@ -24,7 +24,8 @@ func FuzzCondition(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		var first, second Condition
-		if first.UnmarshalText([]byte(text)) != nil || strings.HasSuffix(first.Column, "!") || strings.Contains(text, "\r") {
+		if first.UnmarshalText([]byte(text)) != nil || strings.HasSuffix(first.Column, "!") ||
+			strings.Contains(text, "\r") {
 			return
 		}
 		written := FormatCondition(first.Column, first.Negated, first.values)
