@@ -104,7 +104,8 @@ lint:
 generate:
 	cd gen && go generate ./...
 
-# BOOST names the folder that holds boost/bloom.hpp; BENCHFLAGS can narrow the run.
+# BOOST is the absolute path of the folder that holds boost/bloom.hpp. `make test` reads it too.
+# BENCHFLAGS can narrow the run.
 # Where the first run used AVX-512, a second one times AVX2 too.
 bench:
 	@mkdir -p build

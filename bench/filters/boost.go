@@ -18,24 +18,35 @@ import (
 //go:embed boost/boost.cpp
 var boostSource string
 
-// compileBoost returns the program's path, or nothing if it cannot be built.
-func compileBoost(folder string) string {
-	if *boost == "none" || !matches(*peers, "boost32") && !matches(*peers, "boost64") {
+// boostIfWanted returns the path of Boost's program, or "" if the flags leave Boost out or it cannot be built.
+func boostIfWanted(folder string) string {
+	selected := matches(*peers, "boost32") || matches(*peers, "boost64")
+	if *boost == "none" || !selected {
 		return ""
 	}
-	program := filepath.Join(folder, "boost")
-	compile := exec.Command(cmp.Or(os.Getenv("CXX"), "c++"), "-std=c++17", "-O3", "-march=native", "-DNDEBUG", "-pthread",
-		"-I"+cmp.Or(*boost, "."), "-o", program, "-x", "c++", "-")
-	compile.Stdin = strings.NewReader(boostSource)
-	if out, err := compile.CombinedOutput(); err != nil {
-		log.Printf("leaving out Boost.Bloom, which needs a C++ compiler and Boost 1.90 or later: %v\n%.300s", err, out)
+	program, err := compileBoost(cmp.Or(os.Getenv("CXX"), "c++"), *boost, folder)
+	if err != nil {
+		log.Printf("leaving out Boost.Bloom, which needs a C++ compiler and Boost 1.90 or later: %v", err)
 		return ""
 	}
 	return program
 }
 
+// compileBoost builds boost.cpp in folder, and returns the program's path. The folder of
+// headers may be "" if the compiler finds them by itself.
+func compileBoost(compiler, headers, folder string) (string, error) {
+	program := filepath.Join(folder, "boost")
+	compile := exec.Command(compiler, "-std=c++17", "-O3", "-march=native", "-DNDEBUG", "-pthread",
+		"-I"+cmp.Or(headers, "."), "-o", program, "-x", "c++", "-")
+	compile.Stdin = strings.NewReader(boostSource)
+	if out, err := compile.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("%w\n%.300s", err, out)
+	}
+	return program, nil
+}
+
 // boostForms are the forms of key that boost.cpp can make.
-var boostForms = []string{integers.name, halfIntegers.name, ipv4.name, ipv6.name, emails.name}
+var boostForms = []string{integers.name, integers32.name, ipv4.name, ipv6.name, emails.name}
 
 func boostEntrants[K key](s setting, t form[K]) (entrants []entrant[K]) {
 	if s.boostProgram == "" || !slices.Contains(boostForms, t.name) {
@@ -48,7 +59,8 @@ func boostEntrants[K key](s setting, t form[K]) (entrants []entrant[K]) {
 	return entrants
 }
 
-// boostFilter is a contender in a process of its own, which keeps the time.
+// boostFilter is a contender that runs in a C++ process. That process times its own loops,
+// so the pipes cost nothing. The top of boost.cpp describes the lines that they carry.
 type boostFilter[K key] struct {
 	setting
 	width   string
@@ -57,13 +69,14 @@ type boostFilter[K key] struct {
 	out     *bufio.Reader
 }
 
-func (b *boostFilter[K]) fill(t form[K], members, strangers uint64) (bytes, passed uint64) {
+func (b *boostFilter[K]) fill(t form[K], members, absentKeys uint64) (bytes, falsePositives uint64) {
 	b.process = exec.Command(b.boostProgram, b.width, t.name, fmt.Sprint(members), fmt.Sprint(b.rate))
-	b.in, b.out = must(b.process.StdinPipe()), bufio.NewReader(must(b.process.StdoutPipe()))
+	b.in = must(b.process.StdinPipe())
+	b.out = bufio.NewReader(must(b.process.StdoutPipe()))
 	check(b.process.Start())
-	must(fmt.Fprintln(b.in, "fill", strangers))
-	must(fmt.Fscan(b.out, &bytes, &passed))
-	return bytes, passed
+	must(fmt.Fprintln(b.in, "fill", absentKeys))
+	must(fmt.Fscan(b.out, &bytes, &falsePositives))
+	return bytes, falsePositives
 }
 
 func (b *boostFilter[K]) can(j job) bool {

@@ -7,6 +7,7 @@ import (
 
 const smallBatch, largeBatch = 32, 4096
 
+// op is the operation that a job times.
 type op string
 
 const (
@@ -26,37 +27,40 @@ type job struct {
 
 // contender is a filter under test.
 type contender[K key] interface {
-	// fill adds the members, and returns the filter's size and how many of so
-	// many absent keys it then lets through.
-	fill(t form[K], members, strangers uint64) (bytes, passed uint64)
+	// fill adds the keys numbered below members, and then looks up absentKeys others.
+	// It returns the filter's size and the number of false positives.
+	fill(t form[K], members, absentKeys uint64) (bytes, falsePositives uint64)
+	// can reports whether the library has calls for the job.
 	can(j job) bool
-	// time does the job for pool[from:to], as often as its probes say. A lookup counts its hits.
+	// time does the job on pool[from:to], j.probes.passes times over. A lookup counts its hits.
 	time(j job, pool []K, from, to int) (elapsed time.Duration, hits int)
 	close()
 }
 
-// entrant is a contender that takes no memory yet.
+// entrant is a contender that has not been made yet, and so takes no memory. enter makes it.
 type entrant[K key] struct {
-	name  string
-	enter func() contender[K]
-	waits bool // for the entrants before it to be full
+	name       string
+	enter      func() contender[K]
+	fillsLater bool // It starts only when the entrants before it are full.
 }
 
-// repeated is an entrant that, if it is large, is not filled key by key. It gets
-// the bits of a smaller full filter again and again, which absent keys cannot tell.
+// repeated returns an entrant for a library that is too slow to fill a large filter key by key.
+// A large filter gets copies of the bits of a smaller, full one instead. Absent keys then
+// meet the same density of bits, but the filter does not hold the members.
 func repeated[K key](name string, s setting, t form[K], empty func(setting, form[K]) *goFilter[K]) entrant[K] {
 	return entrant[K]{name: name, enter: func() contender[K] {
 		f := empty(s, t)
-		if s.keys > largest {
-			f.lacksMembers = true
-			f.build = func(form[K], uint64) {
-				part := setting{keys: largest / 10, rate: s.rate}
-				small := empty(part, t)
-				defer small.close()
-				small.fill(t, part.keys, 0)
-				for rest := f.bits; len(rest) > 0; {
-					rest = rest[copy(rest, small.bits):]
-				}
+		if s.keys <= largeFilter {
+			return f
+		}
+		f.lacksMembers = true
+		f.build = func(form[K], uint64) {
+			part := setting{keys: largeFilter / 10, rate: s.rate}
+			small := empty(part, t)
+			defer small.close()
+			small.fill(t, part.keys, 0)
+			for rest := f.bits; len(rest) > 0; {
+				rest = rest[copy(rest, small.bits):]
 			}
 		}
 		return f
@@ -69,8 +73,8 @@ type (
 )
 
 // goFilter is a contender in this process. Its functions hold the loops, so that
-// the library's calls are direct and inline as they would for a user. Those for
-// what the library cannot do are nil.
+// the library's calls are direct and inline as they would for a user. A function
+// is nil if the library has no such call.
 //
 // The compiler does not inline into a closure that it has copied by inlining the
 // function around it. So the functions that make a goFilter are marked noinline,
@@ -79,34 +83,35 @@ type goFilter[K key] struct {
 	lookupEach, lookupBatch lookupFunc[K]
 	addEach, addBatch       addFunc[K]
 	addParallel             addFunc[K]
-	build                   func(t form[K], members uint64) // if set, it stands in for the adds that fill it
+	build                   func(t form[K], members uint64) // If set, it fills the filter in place of the adds.
 
-	shared       bool // adds may run on all cores
-	lacksMembers bool
+	shared       bool // Adds may run on all cores.
+	lacksMembers bool // It was filled by repeated.
 	bits         []byte
 	bytes        uint64
 	free         func() error
 }
 
-func (f *goFilter[K]) fill(t form[K], members, strangers uint64) (bytes, passed uint64) {
+func (f *goFilter[K]) fill(t form[K], members, absentKeys uint64) (bytes, falsePositives uint64) {
 	if f.build != nil {
 		f.build(t, members)
 	} else {
-		t.each(0, members, f.adder(f.addBatch != nil))
+		t.each(0, members, f.addLoop(f.addBatch != nil))
 	}
-	found, look := make([]bool, largeBatch), f.looker(f.lookupBatch != nil)
-	t.each(members, members+strangers, func(keys []K) { passed += uint64(look(keys, found)) })
-	return f.bytes, passed
+	found := make([]bool, largeBatch)
+	look := f.lookupLoop(f.lookupBatch != nil)
+	t.each(members, members+absentKeys, func(keys []K) { falsePositives += uint64(look(keys, found)) })
+	return f.bytes, falsePositives
 }
 
-func (f *goFilter[K]) looker(batch bool) lookupFunc[K] {
+func (f *goFilter[K]) lookupLoop(batch bool) lookupFunc[K] {
 	if batch {
 		return f.lookupBatch
 	}
 	return f.lookupEach
 }
 
-func (f *goFilter[K]) adder(batch bool) addFunc[K] {
+func (f *goFilter[K]) addLoop(batch bool) addFunc[K] {
 	if batch {
 		return f.addBatch
 	}
@@ -116,11 +121,11 @@ func (f *goFilter[K]) adder(batch bool) addFunc[K] {
 func (f *goFilter[K]) can(j job) bool {
 	switch j.op {
 	case lookup:
-		return f.looker(j.batch > 1) != nil && (j.probes == absent || !f.lacksMembers)
+		return f.lookupLoop(j.batch > 1) != nil && (j.probes == absent || !f.lacksMembers)
 	case addParallel:
 		return f.addParallel != nil
 	}
-	return f.adder(j.batch > 1) != nil && (j.cores == 1 || f.shared)
+	return f.addLoop(j.batch > 1) != nil && (j.cores == 1 || f.shared)
 }
 
 func (f *goFilter[K]) time(j job, pool []K, from, to int) (elapsed time.Duration, hits int) {
@@ -129,9 +134,11 @@ func (f *goFilter[K]) time(j job, pool []K, from, to int) (elapsed time.Duration
 		f.addParallel(pool[from:to])
 		return time.Since(start), 0
 	}
-	look, change, step := f.looker(j.batch > 1), f.adder(j.batch > 1), j.batch
+	look := f.lookupLoop(j.batch > 1)
+	change := f.addLoop(j.batch > 1)
+	step := j.batch
 	if step == 1 {
-		step = largeBatch
+		step = largeBatch // The loops of single calls take their keys in large slices too.
 	}
 	counts := make([]int, j.cores)
 	work := func(core int) {
@@ -140,7 +147,8 @@ func (f *goFilter[K]) time(j job, pool []K, from, to int) (elapsed time.Duration
 		for range j.probes.passes {
 			for keys := share; len(keys) > 0; {
 				batch := keys[:min(len(keys), step)]
-				if keys = keys[len(batch):]; j.op != lookup {
+				keys = keys[len(batch):]
+				if j.op != lookup {
 					change(batch)
 				} else {
 					n += look(batch, found)

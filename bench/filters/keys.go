@@ -12,7 +12,8 @@ import (
 
 type key = blocked.Key
 
-// form is a form of key. A filter of n keys holds those numbered below n.
+// form is a kind of key, such as an integer or a URL. It makes a key from a number, and
+// a filter of n keys holds the keys numbered below n.
 type form[K key] struct {
 	name    string
 	options []blocked.Option
@@ -21,6 +22,7 @@ type form[K key] struct {
 	longest int
 }
 
+// scratch is room for a key in lower case.
 type scratch [64]byte
 
 // Peers that take only hashes get XXH3, as we do, inlined for short keys.
@@ -34,7 +36,7 @@ var integers = form[uint64]{
 	make: func(i uint64, _ *[]byte) uint64 { return scramble(i) },
 }
 
-var halfIntegers = form[uint32]{
+var integers32 = form[uint32]{
 	name: "uint32",
 	make: func(i uint64, _ *[]byte) uint32 { return scramble32(i) },
 }
@@ -50,12 +52,12 @@ var ipv4 = form[netip.Addr]{
 
 var ipv6 = form[netip.Addr]{
 	name: "ipv6",
-	make: func(i uint64, _ *[]byte) netip.Addr { return netip.AddrFrom16(sixteen(i)) },
+	make: func(i uint64, _ *[]byte) netip.Addr { return netip.AddrFrom16(sixteenBytes(i)) },
 }
 
 var uuids = form[[16]byte]{
 	name: "uuid",
-	make: func(i uint64, _ *[]byte) [16]byte { return sixteen(i) },
+	make: func(i uint64, _ *[]byte) [16]byte { return sixteenBytes(i) },
 }
 
 // emails are 23 to 34 bytes long.
@@ -67,8 +69,10 @@ var mixedCase = form[string]{
 	make: func(i uint64, arena *[]byte) string {
 		start := len(*arena)
 		key := email(i, arena)
-		if b := (*arena)[start:]; scramble(i)>>40&1 == 0 {
-			b[0], b[len(b)-1] = b[0]-'a'+'A', b[len(b)-1]-'a'+'A'
+		if scramble(i)>>40&1 == 0 {
+			b := (*arena)[start:] // These are the key's own bytes.
+			b[0] -= 'a' - 'A'
+			b[len(b)-1] -= 'a' - 'A'
 		}
 		return key
 	},
@@ -98,6 +102,7 @@ func email(i uint64, arena *[]byte) string {
 	return unsafe.String(&(*arena)[start], len(*arena)-start)
 }
 
+// appendUnique appends eight letters that differ for every number below 2^40.
 func appendUnique(b []byte, i uint64) []byte {
 	var letters [8]byte
 	for at := range letters {
@@ -106,7 +111,7 @@ func appendUnique(b []byte, i uint64) []byte {
 	return append(b, letters[:]...)
 }
 
-func sixteen(i uint64) (b [16]byte) {
+func sixteenBytes(i uint64) (b [16]byte) {
 	binary.BigEndian.PutUint64(b[:], 0x20010db8<<32|uint64(scramble32(^i)))
 	binary.BigEndian.PutUint64(b[8:], scramble(i))
 	return b
@@ -125,7 +130,7 @@ func scramble32(i uint64) uint32 {
 	return x ^ x>>15
 }
 
-func fourOf(addr netip.Addr) uint32 {
+func ipv4Bits(addr netip.Addr) uint32 {
 	b := addr.As4()
 	return binary.BigEndian.Uint32(b[:])
 }
@@ -135,6 +140,7 @@ func rawBytes[K key](key *K) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(key)), unsafe.Sizeof(*key))
 }
 
+// lowered returns a copy of the key with its ASCII letters in lower case.
 func lowered(key *string, s *scratch) []byte {
 	b := append(s[:0], *key...)
 	for i, c := range b {
@@ -146,7 +152,7 @@ func lowered(key *string, s *scratch) []byte {
 	return b
 }
 
-// each visits the keys numbered from..to in batches, which it overwrites.
+// each visits the keys with numbers in [from, to), in batches. It reuses the memory of a batch.
 func (t form[K]) each(from, to uint64, visit func([]K)) {
 	keys, arena := make([]K, largeBatch), make([]byte, largeBatch*t.longest)
 	for ; from < to; from += largeBatch {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"os/exec"
 	"path/filepath"
 	"reflect"
@@ -52,17 +53,20 @@ func disassemble(t *testing.T) listing {
 	testenv.Check(t, exec.Command("go", "build", "-o", program, ".").Run())
 	out, err := exec.Command("go", "tool", "objdump", "-s", `^main\.`, program).Output()
 	testenv.Check(t, err)
-	calls, function := listing{}, ""
-	start, call := regexp.MustCompile(`^TEXT (.*)\(SB\)`), regexp.MustCompile(`\tCALL (.*\(SB\))?`)
+	start := regexp.MustCompile(`^TEXT (.*)\(SB\)`)
+	call := regexp.MustCompile(`\tCALL (?:(.*)\(SB\))?`)
 	typeArguments := regexp.MustCompile(`\[.*\]`)
+	calls := listing{}
+	var function string
 	for line := range strings.Lines(string(out)) {
 		if match := start.FindStringSubmatch(line); match != nil {
 			function = typeArguments.ReplaceAllString(match[1], "[...]") // as the runtime names it
-			calls[function] = append(calls[function], []string{}...)
-		} else if match := call.FindStringSubmatch(line); match != nil && match[1] == "" {
-			calls[function] = append(calls[function], indirect)
-		} else if match != nil {
-			calls[function] = append(calls[function], strings.TrimSuffix(match[1], "(SB)"))
+			if calls[function] == nil {
+				calls[function] = []string{}
+			}
+		}
+		if match := call.FindStringSubmatch(line); match != nil {
+			calls[function] = append(calls[function], cmp.Or(match[1], indirect))
 		}
 	}
 	return calls
@@ -105,6 +109,12 @@ func checkMainForm[K key](t *testing.T, l listing, s setting, keys form[K]) {
 	checkEntrants(t, l, append(append(goPeers(s, keys), plain), others...))
 }
 
+// checkOurForm covers a form of key for which asContender has loops that are not generic.
+func checkOurForm[K key](t *testing.T, l listing, s setting, keys form[K]) {
+	plain, _ := ourEntrants(s, keys)
+	checkEntrants(t, l, []entrant[K]{plain})
+}
+
 func checkParquet[K key](t *testing.T, l listing, keys form[K]) {
 	loops := parquetLoopsFor(keys)
 	l.checkLoop(t, "parquet-go", reflect.ValueOf(loops.check))
@@ -116,15 +126,18 @@ func TestGoLoopsMakeNoUnexpectedCall(t *testing.T) {
 	if runtime.GOARCH != "amd64" {
 		t.Skip("the allowed calls are amd64's")
 	}
-	// The listing joins all instances of a generic function, so two forms check ours for all.
-	l, s := disassemble(t), setting{keys: 1000, rate: usualRate, folder: t.TempDir()}
+	l := disassemble(t)
+	s := setting{keys: 1000, rate: usualRate, folder: t.TempDir()}
 	checkMainForm(t, l, s, integers)
+	// The listing joins all instances of a generic function, so one form checks our generic loops for all.
 	checkMainForm(t, l, s, emails)
+	checkOurForm(t, l, s, integers32)
+	checkOurForm(t, l, s, ipv4)
 	checkEntrants(t, l, newKeyEntrants(s))
 
 	l.checkLoop(t, "parquet-go", reflect.ValueOf(checkHashes))
 	checkParquet(t, l, integers)
-	checkParquet(t, l, halfIntegers)
+	checkParquet(t, l, integers32)
 	checkParquet(t, l, ipv4)
 	checkParquet(t, l, ipv6)
 	checkParquet(t, l, uuids)

@@ -1,73 +1,75 @@
-// Command filters times Bloomline beside its peers, and prints the results in
+// Command filters times Bloomline beside other filters, and prints the results in
 // benchstat's format. docs/performance.md describes the method.
+//
+// The unit of work is a race. It fills one filter from each library, the contenders,
+// with the same keys. They then take short turns at each job, such as looking up
+// absent keys in batches, so that a busy moment on the machine slows them all alike.
+// Each turn prints one line, and ../report picks the best turns.
 package main
 
 import (
-	"flag"
 	"fmt"
 	"log"
 	"os"
 	"regexp"
 	"runtime"
 	"slices"
-	"strconv"
-	"strings"
-	"time"
 
 	"github.com/klauspost/cpuid/v2"
 
 	"github.com/bloomline/bloomline/asm"
 )
 
-var (
-	sizes    = flag.String("keys", "2e5,1e7", "numbers of keys in a filter")
-	peers    = flag.String("peers", "", "run only the contenders that match this `regexp`, beside bloomline")
-	only     = flag.String("only", "", "time only the benchmarks that match this `regexp`")
-	rounds   = flag.Int("rounds", 4, "turns that each contender gets at each benchmark")
-	turn     = flag.Duration("turn", 8*time.Millisecond, "length of a turn, and of its warm-up")
-	poolSize = flag.Int("pool", 1<<23, "integer probes, which should outgrow every cache; longer keys have fewer")
-	boost    = flag.String("boost", "", "`folder` that holds boost/bloom.hpp, if the compiler does not know it; or none")
-)
-
 const (
-	usualRate, lowRate = 0.01, 1e-6
-	// Past this many keys, a contender that is slow to fill gets repeated bits or is left out.
-	largest = 10_000_000
+	usualRate = 0.01
+	lowRate   = 1e-6
+	// Above largeFilter keys, a contender that is slow to fill gets repeated bits or is left out.
+	largeFilter = 10_000_000
 )
 
 func main() {
 	log.SetFlags(log.Ltime)
-	flag.Parse()
+	sizes, err := parseFlags()
+	if err != nil {
+		log.Fatal(err)
+	}
 	folder := must(os.MkdirTemp("", "bloomline-bench"))
 	defer os.RemoveAll(folder)
-	boostProgram := compileBoost(folder)
-	at := func(keys uint64, rate float64) setting { return setting{keys, rate, folder, boostProgram} }
+	boostProgram := boostIfWanted(folder)
+	at := func(keys uint64, rate float64) setting {
+		return setting{keys: keys, rate: rate, folder: folder, boostProgram: boostProgram}
+	}
 
-	fmt.Printf("goos: %s\ngoarch: %s\ngo: %s\ncpu: %s (family %d)\ncpus: %d\nkernel: %s\n", runtime.GOOS, runtime.GOARCH,
-		runtime.Version(), cpuid.CPU.BrandName, cpuid.CPU.Family, runtime.GOMAXPROCS(0), asm.Kernel())
-	all := numbers(*sizes)
-	for _, keys := range all {
+	printMachine()
+	for _, keys := range sizes {
 		raceEveryone(at(keys, usualRate), integers)
 		raceEveryone(at(keys, usualRate), emails)
-		if keys <= largest {
+		if keys <= largeFilter {
 			raceEveryone(at(keys, lowRate), integers)
 		}
 	}
-	for _, keys := range all {
-		if keys > largest {
+	for _, keys := range sizes {
+		if keys > largeFilter {
 			continue
 		}
 		s := at(keys, usualRate)
-		raceForm(s, halfIntegers)
+		raceForm(s, integers32)
 		raceForm(s, ipv4)
 		raceForm(s, ipv6)
 		raceForm(s, uuids)
 		raceForm(s, mixedCase)
 		raceForm(s, urls)
 	}
-	for _, keys := range []uint64{slices.Min(all), 4 * min(slices.Max(all), largest)} {
+	for _, keys := range []uint64{slices.Min(sizes), 4 * min(slices.Max(sizes), largeFilter)} {
 		raceNewKeys(at(keys, usualRate))
 	}
+}
+
+// printMachine prints the header of the results.
+func printMachine() {
+	fmt.Printf("goos: %s\ngoarch: %s\ngo: %s\n", runtime.GOOS, runtime.GOARCH, runtime.Version())
+	fmt.Printf("cpu: %s (family %d)\n", cpuid.CPU.BrandName, cpuid.CPU.Family)
+	fmt.Printf("cpus: %d\nkernel: %s\n", runtime.GOMAXPROCS(0), asm.Kernel())
 }
 
 // setting is what all the filters of a race have in common.
@@ -80,13 +82,6 @@ type setting struct {
 
 // fitsCache reports whether the filters are small enough to be timed with cached keys too.
 func (s setting) fitsCache() bool { return s.rate == usualRate && s.keys <= 500_000 }
-
-func numbers(list string) (values []uint64) {
-	for field := range strings.SplitSeq(list, ",") {
-		values = append(values, uint64(must(strconv.ParseFloat(field, 64))))
-	}
-	return values
-}
 
 func matches(pattern, name string) bool { return regexp.MustCompile(pattern).MatchString(name) }
 

@@ -14,19 +14,22 @@ import (
 	"github.com/bloomline/bloomline/scalable"
 )
 
-func newKeyEntrants(s setting) (entrants []entrant[uint64]) {
-	for _, e := range []struct {
-		name  string
-		empty func(setting) *goFilter[uint64]
-	}{
-		{"bloomline-if-absent", ifAbsentFilter}, {"parquet-go-if-absent", parquetIfAbsent},
-		{"bloomline-concurrent", concurrentFilter}, {"atomic-or", atomicOrFilter},
-		{"bloomline-concurrent-if-absent", concurrentIfAbsent}, {"bloomline-rolling", rollingFilter},
-		{"bloomline-scalable", scalableFilter}, {"bloomline-counting", countingFilter},
-	} {
-		entrants = append(entrants, entrant[uint64]{name: e.name, enter: func() contender[uint64] { return e.empty(s) }})
+// newKeyEntrants returns the filters whose adds do less work for a key that is already
+// present. They are timed only with keys that are really new.
+func newKeyEntrants(s setting) []entrant[uint64] {
+	named := func(name string, empty func(setting) *goFilter[uint64]) entrant[uint64] {
+		return entrant[uint64]{name: name, enter: func() contender[uint64] { return empty(s) }}
 	}
-	return entrants
+	return []entrant[uint64]{
+		named("bloomline-if-absent", ifAbsentFilter),
+		named("parquet-go-if-absent", parquetIfAbsent),
+		named("bloomline-concurrent", concurrentFilter),
+		named("atomic-or", atomicOrFilter),
+		named("bloomline-concurrent-if-absent", concurrentIfAbsent),
+		named("bloomline-rolling", rollingFilter),
+		named("bloomline-scalable", scalableFilter),
+		named("bloomline-counting", countingFilter),
+	}
 }
 
 //go:noinline
@@ -144,7 +147,9 @@ func atomicOrFilter(s setting) *goFilter[uint64] {
 			})
 		},
 		lookupBatch: func(keys []uint64, found []bool) int {
-			return integerLoops.hash.inWindows(keys, func(hashes []uint64) int { return table.ContainsBatch(hashes, found) })
+			return integerLoops.hash.inWindows(keys, func(hashes []uint64) int {
+				return table.ContainsBatch(hashes, found)
+			})
 		},
 		shared: true, bytes: uint64(len(table.Bytes())), free: table.Close,
 	}
@@ -153,7 +158,8 @@ func atomicOrFilter(s setting) *goFilter[uint64] {
 func orEachBit(blocks []asm.Block, hash uint64) {
 	at, bits := asm.Locate(uint64(len(blocks)), hash)
 	for i := range &bits {
-		if word, mask := &blocks[at][i], uint64(1)<<(bits[i]&63); atomic.LoadUint64(word)&mask == 0 {
+		word, mask := &blocks[at][i], uint64(1)<<(bits[i]&63)
+		if atomic.LoadUint64(word)&mask == 0 {
 			atomic.OrUint64(word, mask)
 		}
 	}

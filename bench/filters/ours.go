@@ -22,15 +22,16 @@ func ourEntrants[K key](s setting, t form[K]) (plain entrant[K], others []entran
 		return asContender(f)
 	}}
 	mapped := func() contender[K] { return mappedFilter(s, f) }
-	others = []entrant[K]{{name: "bloomline-mapped", waits: true, enter: mapped}}
+	others = []entrant[K]{{name: "bloomline-mapped", fillsLater: true, enter: mapped}}
 	if canPrefetch && t.name == integers.name {
-		others = append(others, entrant[K]{name: "bare-reads", waits: true, enter: func() contender[K] {
+		others = append(others, entrant[K]{name: "bare-reads", fillsLater: true, enter: func() contender[K] {
 			return any(newBareReads(bitsOf(f))).(contender[K])
 		}})
 	}
 	return plain, others
 }
 
+// bitsOf returns a filter's memory. A blocked.Filter has the layout of a core.Filter.
 func bitsOf[K key](f *blocked.Filter[K]) []byte {
 	return (*core.Filter[K])(unsafe.Pointer(f)).Table.Bytes()
 }
@@ -56,13 +57,13 @@ func asContender[K key](f *blocked.Filter[K]) *goFilter[K] {
 		lookupBatch: f.ContainsBatch, addBatch: f.AddBatch, addParallel: f.AddParallel,
 		bits: bitsOf(f), bytes: f.Info().Bytes, free: f.Close,
 	}
-	// Generic code keeps a dictionary, which costs a few instructions a key. That shows
-	// with short keys, so they get loops such as a user would write.
+	// A generic loop passes Go's type dictionary around, which costs a few instructions a key.
+	// That shows with short keys, so they get loops for their own type, as a user would write.
 	switch c := any(c).(type) {
 	case *goFilter[uint64]:
 		integerCalls(c, any(f).(*blocked.Filter[uint64]))
 	case *goFilter[uint32]:
-		halfIntegerCalls(c, any(f).(*blocked.Filter[uint32]))
+		integer32Calls(c, any(f).(*blocked.Filter[uint32]))
 	case *goFilter[netip.Addr]:
 		addressCalls(c, any(f).(*blocked.Filter[netip.Addr]))
 	}
@@ -85,7 +86,7 @@ func integerCalls(c *goFilter[uint64], f *blocked.Filter[uint64]) {
 }
 
 //go:noinline
-func halfIntegerCalls(c *goFilter[uint32], f *blocked.Filter[uint32]) {
+func integer32Calls(c *goFilter[uint32], f *blocked.Filter[uint32]) {
 	c.lookupEach = func(keys []uint32, _ []bool) (hits int) {
 		for i := range keys {
 			hits += count(f.Contains(keys[i]))
@@ -132,11 +133,11 @@ func mappedFilter[K key](s setting, full *blocked.Filter[K]) *goFilter[K] {
 	}
 }
 
-// bareReads is the limit: one word from a random cache line of our filter's memory
-// for each key, prefetched, with no hashing and no result.
+// bareReads shows the memory's own speed limit. For each key it prefetches and reads one
+// word from a random cache line of our filter, with no hashing and no result.
 type bareReads struct{ goFilter[uint64] }
 
-func (*bareReads) fill(form[uint64], uint64, uint64) (bytes, passed uint64) { return 0, 0 }
+func (*bareReads) fill(form[uint64], uint64, uint64) (bytes, falsePositives uint64) { return 0, 0 }
 
 func newBareReads(memory []byte) *bareReads {
 	return &bareReads{goFilter[uint64]{

@@ -13,18 +13,28 @@ import (
 // parquetBitsPerKey sizes Parquet's layout, eight 32-bit words a block, by the
 // same Poisson model as ours.
 func parquetBitsPerKey(rate float64) float64 {
-	return 1 + 0.01*float64(sort.Search(100_000, func(hundredths int) bool {
-		load, passing, unset := 256/(1+0.01*float64(hundredths)), 0.0, 1.0
-		for i, chance := 0.0, math.Exp(-load); i < 2*load+50; i++ {
-			passing += chance * math.Pow(1-unset, 8)
-			chance, unset = chance*load/(i+1), unset*31/32
-		}
-		return passing <= rate
-	}))
+	hundredths := sort.Search(100_000, func(hundredths int) bool {
+		return parquetRate(1+0.01*float64(hundredths)) <= rate
+	})
+	return 1 + 0.01*float64(hundredths)
 }
 
-// hashWindow is how many keys are hashed before a batch goes to a peer. Probes
-// with nothing between them overlap best.
+// parquetRate returns the false-positive rate at a size. It sums over the number of keys
+// in a block, which follows a Poisson distribution.
+func parquetRate(bitsPerKey float64) (rate float64) {
+	mean := 256 / bitsPerKey
+	chance := math.Exp(-mean) // The chance that a block holds exactly this many keys.
+	unset := 1.0              // The chance that a bit of such a block is still zero.
+	for keys := 0.0; keys < 2*mean+50; keys++ {
+		rate += chance * math.Pow(1-unset, 8)
+		chance = chance * mean / (keys + 1)
+		unset = unset * 31 / 32
+	}
+	return rate
+}
+
+// hashWindow is how many keys are hashed before a batch goes to a peer. The CPU
+// overlaps the peer's cache misses best when no hashing lies between them.
 const hashWindow = 256
 
 var windows = sync.Pool{New: func() any { return new([hashWindow]uint64) }}
@@ -59,7 +69,7 @@ func parquetFilter[K key](s setting, t form[K]) *goFilter[K] {
 			loops.hash.inWindows(keys, func(hashes []uint64) int { f.InsertBulk(hashes); return 0 })
 		},
 	}
-	return c.in(region)
+	return c.storedIn(region)
 }
 
 //go:noinline

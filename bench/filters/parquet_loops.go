@@ -22,7 +22,7 @@ func (parquetLoops[K]) isLoops() {}
 
 func parquetLoopsFor[K key](t form[K]) parquetLoops[K] {
 	return map[string]keyLoops{
-		integers.name: integerLoops, halfIntegers.name: halfIntegerLoops, ipv4.name: ipv4Loops, ipv6.name: ipv6Loops,
+		integers.name: integerLoops, integers32.name: integer32Loops, ipv4.name: ipv4Loops, ipv6.name: ipv6Loops,
 		uuids.name: uuidLoops, emails.name: textLoops, urls.name: textLoops, mixedCase.name: mixedCaseLoops,
 	}[t.name].(parquetLoops[K])
 }
@@ -46,7 +46,7 @@ var integerLoops = parquetLoops[uint64]{
 	},
 }
 
-var halfIntegerLoops = parquetLoops[uint32]{
+var integer32Loops = parquetLoops[uint32]{
 	check: func(f parquet.SplitBlockFilter, keys []uint32) (hits int) {
 		for i := range keys {
 			hits += count(f.Check(intHasher.HashFour(keys[i])))
@@ -68,18 +68,18 @@ var halfIntegerLoops = parquetLoops[uint32]{
 var ipv4Loops = parquetLoops[netip.Addr]{
 	check: func(f parquet.SplitBlockFilter, keys []netip.Addr) (hits int) {
 		for i := range keys {
-			hits += count(f.Check(intHasher.HashFour(fourOf(keys[i]))))
+			hits += count(f.Check(intHasher.HashFour(ipv4Bits(keys[i]))))
 		}
 		return hits
 	},
 	insert: func(f parquet.SplitBlockFilter, keys []netip.Addr) {
 		for i := range keys {
-			f.Insert(intHasher.HashFour(fourOf(keys[i])))
+			f.Insert(intHasher.HashFour(ipv4Bits(keys[i])))
 		}
 	},
 	hash: func(keys []netip.Addr, hashes []uint64) {
 		for i := range keys {
-			hashes[i] = intHasher.HashFour(fourOf(keys[i]))
+			hashes[i] = intHasher.HashFour(ipv4Bits(keys[i]))
 		}
 	},
 }

@@ -11,19 +11,20 @@ import (
 	"github.com/bloomline/bloomline/internal/mem"
 )
 
-// goPeers takes integers or emails.
+// goPeers returns the other Go libraries. The form must be integers or emails.
 func goPeers[K key](s setting, t form[K]) []entrant[K] {
 	entrants := []entrant[K]{
 		{name: "parquet-go", enter: func() contender[K] { return parquetFilter(s, t) }},
 		repeated("bits-and-blooms", s, t, classicFilter),
 	}
-	if s.keys > largest || s.rate != usualRate { // these two take much memory, and no rate
+	// The fuse filter and the map need much memory, and cannot be given a rate.
+	if s.keys > largeFilter || s.rate != usualRate {
 		return entrants
 	}
 	return append(entrants,
 		entrant[K]{name: "binary-fuse", enter: func() contender[K] { return fuseFilter[K]() }},
-		// The heap's growth weighs it, so it fills alone.
-		entrant[K]{name: "map", waits: true, enter: func() contender[K] {
+		// Its size is measured by the growth of the heap, so it must fill alone.
+		entrant[K]{name: "map", fillsLater: true, enter: func() contender[K] {
 			return byForm[K](exactSet[uint64](), exactSet[string]())
 		}})
 }
@@ -36,8 +37,8 @@ func byForm[K key](forIntegers *goFilter[uint64], forText *goFilter[string]) *go
 	return any(forText).(*goFilter[K])
 }
 
-// in gives a peer the same huge pages as we have.
-func (f *goFilter[K]) in(region *mem.Region) *goFilter[K] {
+// storedIn records the region that holds a peer's bits. A region has the same huge pages as our filters.
+func (f *goFilter[K]) storedIn(region *mem.Region) *goFilter[K] {
 	f.bits, f.bytes, f.free = region.Bytes(), uint64(len(region.Bytes())), region.Close
 	return f
 }
@@ -71,7 +72,7 @@ func classicFilter[K key](s setting, _ form[K]) *goFilter[K] {
 				f.Add(unsafe.Slice(unsafe.StringData(key), len(key)))
 			}
 		},
-	}).in(region)
+	}).storedIn(region)
 }
 
 // fuseFilter is built once from all its keys. It mixes integers by itself.
@@ -109,7 +110,7 @@ func fuseFilter[K key]() *goFilter[K] {
 		f, all = must(xorfilter.NewBinaryFuse[uint8](all)), nil
 		region := must(mem.Alloc(uint64(len(f.Fingerprints))))
 		f.Fingerprints = append(region.Bytes()[:0], f.Fingerprints...)
-		c.in(region)
+		c.storedIn(region)
 	}
 	return c
 }

@@ -1,6 +1,6 @@
-// Command report turns the output of ../filters, on its standard input, into
-// tables and a chart. With -docs it writes them into performance.md, results.md
-// and lookups.svg there; without, it prints the short tables.
+// Command report reads the output of ../filters on standard input, and makes tables and a chart.
+// With -docs it writes them into performance.md, results.md and lookups.svg in that folder.
+// Otherwise it prints the tables of performance.md.
 package main
 
 import (
@@ -17,19 +17,23 @@ func main() {
 	log.SetFlags(0)
 	docs := flag.String("docs", "", "`folder` of the docs to rewrite")
 	flag.Parse()
-	all, err := parse(os.Stdin)
-	switch {
-	case err != nil:
-	case *docs == "":
-		for _, s := range all.sections() {
-			fmt.Printf("## %s\n\n%s\n", s.name, s.text)
-		}
-	default:
-		err = all.rewrite(*docs)
-	}
-	if err != nil {
+	if err := run(*docs); err != nil {
 		log.Fatal(err)
 	}
+}
+
+func run(docs string) error {
+	all, err := parse(os.Stdin)
+	if err != nil {
+		return err
+	}
+	if docs != "" {
+		return all.rewrite(docs)
+	}
+	for _, s := range all.sections() {
+		fmt.Printf("## %s\n\n%s\n", s.name, s.text)
+	}
+	return nil
 }
 
 // section is what stands between a pair of markers in performance.md.
@@ -56,7 +60,11 @@ func (all report) rewrite(docs string) error {
 			return err
 		}
 	}
-	files := map[string]string{"performance.md": page, "results.md": all.everything(), "lookups.svg": all.chart()}
+	files := map[string]string{
+		"performance.md": page,
+		"results.md":     all.fullResults(),
+		"lookups.svg":    all.chart(),
+	}
 	for name, text := range files {
 		err = errors.Join(err, os.WriteFile(filepath.Join(docs, name), []byte(text), 0o666))
 	}

@@ -9,8 +9,14 @@ import (
 var kernelNames = map[string]string{"avx512": "AVX-512", "avx2": "AVX2", "neon": "NEON", "purego": "Pure Go"}
 
 var formNames = map[string]string{
-	"integer": "integers", "email": "e-mail addresses", "uint32": "32-bit integers", "ipv4": "IPv4 addresses",
-	"ipv6": "IPv6 addresses", "uuid": "arrays of 16 bytes", "mixed-case": "e-mail addresses, ignoring case", "url": "URLs",
+	"integer":    "integers",
+	"email":      "e-mail addresses",
+	"uint32":     "32-bit integers",
+	"ipv4":       "IPv4 addresses",
+	"ipv6":       "IPv6 addresses",
+	"uuid":       "arrays of 16 bytes",
+	"mixed-case": "e-mail addresses, ignoring case",
+	"url":        "URLs",
 }
 
 func (in race) String() string {
@@ -53,6 +59,7 @@ func namesOf(jobs []job) (names []string) {
 	return names
 }
 
+// sizeName turns "10000000" into "10 million".
 func sizeName(keys string) string {
 	for i, unit := range []string{"billion", "million", "thousand"} {
 		if lead, ok := strings.CutSuffix(keys, strings.Repeat("000", 3-i)); ok {
@@ -62,6 +69,7 @@ func sizeName(keys string) string {
 	return keys
 }
 
+// rateName gives a rate as "1.02%", or as "1.1e-6" if it is very small.
 func rateName(rate float64) string {
 	if rate == 0 || rate >= 1e-4 {
 		return fmt.Sprintf("%.3g%%", 100*rate)

@@ -23,22 +23,26 @@ type race struct {
 	newKeys          bool
 }
 
+// job is one benchmark within a race, such as a batch lookup of absent keys.
 type job struct {
 	op, probes string
 	batch      int
 	allCores   bool
 }
 
+// entry is one filter in one race.
 type entry struct {
 	race
 	filter string
 }
 
+// timing is one filter at one job.
 type timing struct {
 	entry
 	job
 }
 
+// quality is a filter's size and measured false-positive rate.
 type quality struct{ bitsPerKey, rate float64 }
 
 // results are those of one kernel level.
@@ -98,6 +102,7 @@ func (all report) each(tableOf func(*results) string) string {
 	return strings.Join(parts, "\n")
 }
 
+// add records one turn.
 func (r *results) add(line *benchfmt.Result) {
 	op, parts := line.Name.Parts()
 	field := map[string]string{}
@@ -106,20 +111,29 @@ func (r *results) add(line *benchfmt.Result) {
 		field[key] = value
 	}
 	batch, _ := strconv.Atoi(field["batch"])
-	e := entry{race{field["keys"], field["rate"], field["type"], string(op) == "AddNew"}, field["filter"]}
-	t := timing{e, job{string(op), field["probes"], batch, field["cores"] != "1"}}
+	in := race{keys: field["keys"], rate: field["rate"], form: field["type"], newKeys: string(op) == "AddNew"}
+	j := job{op: string(op), probes: field["probes"], batch: batch, allCores: field["cores"] != "1"}
+	e := entry{in, field["filter"]}
+	t := timing{e, j}
+
 	seconds, _ := line.Value("sec/op")
 	bits, _ := line.Value("bits/key")
 	rate, _ := line.Value("false-positives")
-	r.samples[t], r.quality[e] = append(r.samples[t], seconds*1e9), quality{bits, rate}
-	r.formsRun, r.races, r.filters = include(r.formsRun, e.form), include(r.races, e.race), include(r.filters, e.filter)
-	if r.jobs[e.race] = include(r.jobs[e.race], t.job); !e.newKeys {
-		r.sizes = include(r.sizes, e.keys)
+	r.samples[t] = append(r.samples[t], seconds*1e9)
+	r.quality[e] = quality{bitsPerKey: bits, rate: rate}
+
+	r.formsRun = include(r.formsRun, in.form)
+	r.races = include(r.races, in)
+	r.filters = include(r.filters, e.filter)
+	r.jobs[in] = include(r.jobs[in], j)
+	if !in.newKeys {
+		r.sizes = include(r.sizes, in.keys)
 	}
 	r.hardware = fmt.Sprintf("%s, %s cores, %s/%s, %s", line.GetConfig("cpu"), line.GetConfig("cpus"),
 		line.GetConfig("goos"), line.GetConfig("goarch"), line.GetConfig("go"))
 }
 
+// include appends a value that is not in the list yet.
 func include[T comparable](list []T, value T) []T {
 	if slices.Contains(list, value) {
 		return list
@@ -127,7 +141,7 @@ func include[T comparable](list []T, value T) []T {
 	return append(list, value)
 }
 
-// time returns the best turn's, or +Inf if the job was not timed.
+// time returns the nanoseconds a key of the best turn, or +Inf if the job was not timed.
 func (r *results) time(e entry, j job) float64 {
 	if samples := r.samples[timing{e, j}]; len(samples) > 0 {
 		return slices.Min(samples)
@@ -139,7 +153,8 @@ func (r *results) time(e entry, j job) float64 {
 // calls if they are faster than their batches or they have none.
 func (r *results) best(in race, j job, peers ...string) (winner entry, least float64) {
 	single := j
-	single.batch, least = 1, math.Inf(1)
+	single.batch = 1
+	least = math.Inf(1)
 	for _, filter := range r.filters {
 		if slices.Contains(peers, peerOf(filter)) {
 			e := entry{in, filter}
@@ -151,5 +166,5 @@ func (r *results) best(in race, j job, peers ...string) (winner entry, least flo
 	return winner, least
 }
 
-// peerOf drops the number of one of Boost's layouts.
+// peerOf returns the library that a filter is from: "boost" for "boost32" and "boost64".
 func peerOf(filter string) string { return strings.TrimRight(filter, "0123456789") }

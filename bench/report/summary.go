@@ -1,8 +1,11 @@
 package main
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
-// contest is a job against the peer that is best at it among those that work alike.
+// contest is a pair of rows in the summary: lookups and adds, against one peer.
 type contest struct {
 	form  string
 	batch int
@@ -40,11 +43,14 @@ func (all report) summary() string {
 	t.header(2, header...)
 	for _, c := range contests {
 		for _, op := range []string{"Lookup", "Add"} {
-			cells := []string{formNames[c.form] + ": " + job{op, "absent", c.batch, false}.String(), c.peer}
+			j := job{op: op, probes: "absent", batch: c.batch}
+			cells := []string{formNames[c.form] + ": " + j.String(), c.peer}
 			for _, r := range all {
 				cells = append(cells, r.contestRatios(c, op)...)
 			}
-			t.row(cells...)
+			if strings.Join(cells[2:], "") != "" { // A narrowed run leaves some contests out.
+				t.row(cells...)
+			}
 		}
 	}
 	return t.String()
@@ -52,7 +58,8 @@ func (all report) summary() string {
 
 func (r *results) contestRatios(c contest, op string) (cells []string) {
 	for _, s := range situations {
-		in, j := race{s.keys, headlineRate, c.form, false}, job{op, s.probes, c.batch, false}
+		in := race{keys: s.keys, rate: headlineRate, form: c.form}
+		j := job{op: op, probes: s.probes, batch: c.batch}
 		_, theirs := r.best(in, j, c.peer)
 		cells = append(cells, figure(theirs/r.time(entry{in, ours}, j)))
 	}

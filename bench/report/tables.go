@@ -18,21 +18,24 @@ var (
 	peers      = slices.Concat(bloomPeers, []string{"binary-fuse", "map"})
 	mainForms  = []string{"integer", "email"}
 
-	batchLookup, singleLookup = job{"Lookup", "absent", largeBatch, false}, job{"Lookup", "absent", 1, false}
-	batchAdd, singleAdd       = job{"Add", "absent", largeBatch, false}, job{"Add", "absent", 1, false}
+	batchLookup  = job{op: "Lookup", probes: "absent", batch: largeBatch}
+	singleLookup = job{op: "Lookup", probes: "absent", batch: 1}
+	batchAdd     = job{op: "Add", probes: "absent", batch: largeBatch}
+	singleAdd    = job{op: "Add", probes: "absent", batch: 1}
 )
 
+// table is a Markdown table that is being written.
 type table struct{ strings.Builder }
 
 func (t *table) row(cells ...string) { fmt.Fprintf(t, "| %s |\n", strings.Join(cells, " | ")) }
 
-// header aligns all but the first labels columns to the right.
+// header starts a table. The first columns hold labels, and the others are aligned to the right.
 func (t *table) header(labels int, cells ...string) {
 	t.row(cells...)
 	fmt.Fprintf(t, "%s%s|\n", strings.Repeat("|---", labels), strings.Repeat("|--:", len(cells)-labels))
 }
 
-// figure has two or three digits, and is empty for what was not timed.
+// figure formats a value with two or three digits. It returns "" for what was not timed.
 func figure(value float64) string {
 	switch {
 	case math.IsInf(value, 0) || math.IsNaN(value) || value == 0:
@@ -56,7 +59,7 @@ func (r *results) ratios() string {
 		for _, j := range []job{batchLookup, batchAdd, singleLookup, singleAdd} {
 			label := formNames[form] + ": " + j.String()
 			for _, size := range r.sizes {
-				in := race{size, headlineRate, form, false}
+				in := race{keys: size, rate: headlineRate, form: form}
 				took := r.time(entry{in, ours}, j)
 				cells := []string{label, sizeName(size), figure(took)}
 				for _, peer := range against {
@@ -107,9 +110,11 @@ func (r *results) newKeys() string {
 	header := []string{"filter"}
 	for _, in := range races {
 		for i, j := range r.jobs[in] {
-			if header = append(header, j.String()); i == 0 {
-				header[len(header)-1] = sizeName(in.keys) + ": " + j.String()
+			name := j.String()
+			if i == 0 {
+				name = sizeName(in.keys) + ": " + name
 			}
+			header = append(header, name)
 		}
 	}
 	t.header(1, header...)
@@ -135,7 +140,8 @@ func (r *results) losses() string {
 		var lost []string
 		for _, j := range r.jobs[in] {
 			took := r.time(entry{in, ours}, j)
-			if winner, theirs := r.best(in, j, bloomPeers...); !math.IsInf(took, 0) && theirs < 0.95*took {
+			winner, theirs := r.best(in, j, bloomPeers...)
+			if !math.IsInf(took, 0) && theirs < 0.95*took {
 				lost = append(lost, fmt.Sprintf("%s: %s %s", j, peerOf(winner.filter), figure(theirs/took)))
 			}
 		}
@@ -146,19 +152,39 @@ func (r *results) losses() string {
 	return t.String()
 }
 
-// everything is a page with a table for each race.
-func (all report) everything() string {
-	page := "# All benchmark results\n\n" +
-		"`make bench-report` writes this page. [Performance](performance.md) has the method.\n" +
-		"Times are nanoseconds a key. Keys are absent, and stream from memory, unless a column says otherwise.\n\n" +
-		all[0].hardware + ".\n"
+// resultsIntroduction opens results.md.
+const resultsIntroduction = `# All benchmark results
+
+This page lists every time from the benchmark, in nanoseconds per key, so lower is better.
+[Performance](performance.md) has the summary, describes each filter and explains the method.
+The benchmark's report program writes this page, so do not edit it by hand.
+
+Each table is for one number of keys, one form of key and one requested false-positive rate. An empty cell means that
+the filter was not timed at that job. Unless a column says otherwise, the keys are not in the filter, they are read
+from main memory, and one core does the work.
+
+| in a column's name | meaning |
+|---|---|
+| bits a key | The filter's size, divided by the number of keys that it is sized for. |
+| rate | The measured false-positive rate. |
+| single | One call for each key. |
+| batch | One call for 4,096 keys, or for 32 where the column says so. |
+| present, mixed | All of the keys are in the filter, or a random half of them. |
+| keys in cache | The keys are few enough to stay in the CPU's cache. |
+| all cores | All cores share the work. The time is the elapsed time divided by the total number of keys. |
+
+`
+
+// fullResults returns results.md, which has a table for each race.
+func (all report) fullResults() string {
+	page := resultsIntroduction + "The machine: " + all[0].hardware + ".\n"
 	for _, r := range all {
-		page += "\n## " + r.kernel + "\n" + r.everything()
+		page += "\n## " + r.kernel + "\n" + r.fullResults()
 	}
 	return page
 }
 
-func (r *results) everything() string {
+func (r *results) fullResults() string {
 	var t table
 	for _, in := range r.races {
 		fmt.Fprintf(&t, "\n### %s\n\n", in)

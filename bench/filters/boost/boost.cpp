@@ -1,6 +1,6 @@
 // Boost.Bloom as a contender. Usage: boost 32|64 integer|uint32|ipv4|ipv6|email KEYS RATE.
 // It prints its size in bytes, then answers each line of standard input:
-//   fill STRANGERS                                -> how many of them passed
+//   fill ABSENT_KEYS                              -> false positives
 //   Lookup|Add POOL PRESENT_OF_2 PASSES BATCH CORES FROM TO -> nanoseconds, hits
 // The keys are those of keys.go.
 #include <boost/bloom.hpp>
