@@ -14,7 +14,7 @@ import (
 	"github.com/bloomline/bloomline/mmap"
 )
 
-// BenchmarkAgainstBart takes its expected answers from bart, and each sweep must give as many.
+// BenchmarkAgainstBart times a set beside bart. Every contender must find as many listed probes as bart does.
 func BenchmarkAgainstBart(b *testing.B) {
 	for _, w := range workloads {
 		b.Run(w.name, func(b *testing.B) {
@@ -59,7 +59,7 @@ func (p prepared) singly(set *blocklist.Set) func() int {
 	}
 }
 
-// liteOf gives bart the fewest prefixes that say the same. Scattered hosts have none to spare.
+// liteOf gives bart the fewest prefixes that cover the same addresses. Scattered hosts cannot be merged.
 func liteOf(b *testing.B, lists [][]netip.Prefix) (*bart.Lite, uint64) {
 	prefixes := lists[0]
 	if len(prefixes) < hostCount {

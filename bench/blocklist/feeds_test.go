@@ -9,13 +9,15 @@ import (
 	"github.com/bloomline/bloomline/blocklist"
 )
 
-// BenchmarkReadFeed reads a million entries in each format. The peer of each is the plain list of the same entries.
+// BenchmarkReadFeed reads a million entries in each format. Compare a format with the plain list
+// of the same entries, "addresses" or "names".
 func BenchmarkReadFeed(b *testing.B) {
 	const n = 1_000_000
 	random := rand.New(rand.NewPCG(1, 2))
 	addresses, names := make([]string, n), make([]string, n)
 	for i := range n {
-		addresses[i] = fmt.Sprintf("%d.%d.%d.%d", 1+random.IntN(223), random.IntN(256), random.IntN(256), random.IntN(256))
+		addresses[i] = fmt.Sprintf("%d.%d.%d.%d",
+			1+random.IntN(223), random.IntN(256), random.IntN(256), random.IntN(256))
 		names[i] = fmt.Sprintf("h%x.example", random.Uint64()>>random.IntN(40))
 	}
 	for _, c := range []struct {

@@ -12,7 +12,7 @@ import (
 )
 
 // BenchmarkNames times names, 1% of them listed, against a Go map that is asked
-// for the name and each domain above it. The map is spared folding.
+// for the name and each domain above it. The map does not have to fold case.
 func BenchmarkNames(b *testing.B) {
 	mailbox := func(i int) string { return fmt.Sprintf("first.last%d@mail%d.example", i, i%50_000) }
 	domain := func(i int) string { return fmt.Sprintf("site%d.example", i) }
@@ -22,7 +22,9 @@ func BenchmarkNames(b *testing.B) {
 		count        int
 		entry, probe func(int) string
 	}{
-		{"mailboxes", 10_000, mailbox, mailbox}, {"domains", 10_000, domain, host}, {"mailboxes", 10_000_000, mailbox, mailbox},
+		{"mailboxes", 10_000, mailbox, mailbox},
+		{"domains", 10_000, domain, host},
+		{"mailboxes", 10_000_000, mailbox, mailbox},
 	} {
 		count, entry, probe := w.count, w.entry, w.probe
 		b.Run(fmt.Sprint(w.name, "-", count), func(b *testing.B) {
@@ -38,7 +40,8 @@ func BenchmarkNames(b *testing.B) {
 			}
 			set := throughFile(b, builder)
 
-			r, c := rand.New(rand.NewPCG(1, 2)), course[string]{probes: make([]string, max(1<<17, count/10))}
+			r := rand.New(rand.NewPCG(1, 2))
+			c := course[string]{probes: make([]string, max(1<<17, count/10))}
 			for i := range c.probes {
 				n := count + r.IntN(count)
 				if r.IntN(100) == 0 {
@@ -58,6 +61,7 @@ func BenchmarkNames(b *testing.B) {
 	}
 }
 
+// mapCovers reports whether the map has the name, or any domain above it.
 func mapCovers(names map[string]struct{}, name string) bool {
 	for at := strings.IndexByte(name, '@'); name != ""; at = -1 {
 		if _, ok := names[name]; ok {

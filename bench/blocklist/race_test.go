@@ -6,13 +6,13 @@ import (
 	"time"
 )
 
-// A course is what contenders look up.
+// A course is the keys that the contenders look up, and how many of those are listed.
 type course[K any] struct {
 	probes []K
 	listed int
 }
 
-// A contender's sweep counts the listed probes.
+// A contender is one way to look up a course. Its sweep goes over all the probes, and counts the listed ones.
 type contender struct {
 	name  string
 	sweep func() int
@@ -24,7 +24,7 @@ func (p course[K]) race(b *testing.B, contenders ...contender) {
 	times, speedups := make([][]float64, len(contenders)), make([][]float64, len(contenders))
 	for b.Loop() {
 		for i, c := range contenders {
-			c.sweep() // takes the cache back from the others
+			c.sweep() // This warm-up brings the contender's data back into the cache.
 			start := time.Now()
 			if got := c.sweep(); got != p.listed {
 				b.Fatalf("%s finds %d probes listed; want %d", c.name, got, p.listed)

@@ -11,8 +11,9 @@ import (
 	"github.com/bloomline/bloomline/internal/test/testenv"
 )
 
-// BenchmarkScreens puts each kind of screen before the same indexed IPv4 ranges,
-// in bursts. The set's own choice is "chosen": a bitmap of /22s for the real
+// BenchmarkScreens compares screens: the small structures that rule most addresses out before
+// the exact search. Each one stands before the same IPv4 ranges, and takes addresses in bursts.
+// The set's own choice is "chosen": a bitmap of /22s for the real
 // lists, and a blocked filter for the hosts.
 func BenchmarkScreens(b *testing.B) {
 	for _, w := range []workload{realIPv4, hostsIPv4} {
@@ -26,20 +27,25 @@ func BenchmarkScreens(b *testing.B) {
 			var contenders []contender
 			sizes := map[string]int{"chosen": chosenBytes}
 			for _, length := range []int{16, 24, 28} {
-				name, bitmap, shift := fmt.Sprint("slash", length), bitmapOf(b, p.lists, length), (32-length)&31
+				name := fmt.Sprint("slash", length)
+				bitmap := bitmapOf(b, p.lists, length)
+				shift := (32 - length) & 31
 				sizes[name] = len(bitmap)
-				contenders = append(contenders, contender{name, p.inBursts(addrset.Burst, func(burst []netip.Addr, passed []bool) int {
+				lookUp := func(burst []netip.Addr, passed []bool) int {
 					for i, addr := range burst {
 						network := addrset.V4Of(addr) >> shift
 						passed[i] = bitmap[network>>3]>>(network&7)&1 != 0
 					}
 					return table.ConfirmMarks(burst, passed)
-				})})
+				}
+				contenders = append(contenders, contender{name, p.inBursts(addrset.Burst, lookUp)})
 			}
-			p.race(b, append(contenders, contender{"chosen", p.inBursts(addrset.Burst, func(burst []netip.Addr, found []bool) int {
+			chosen := func(burst []netip.Addr, found []bool) int {
 				n, _, _ := table.Mark(burst, found, nil)
 				return n
-			})})...)
+			}
+			contenders = append(contenders, contender{"chosen", p.inBursts(addrset.Burst, chosen)})
+			p.race(b, contenders...)
 			for name, size := range sizes {
 				reportSize(b, name, uint64(size))
 			}

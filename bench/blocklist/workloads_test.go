@@ -20,7 +20,7 @@ const hostCount = 10_000_000
 type workload struct {
 	name string
 	// load returns the lists, and a source of addresses that are mostly on none.
-	load          func(*testing.B, *rand.Rand) (lists [][]netip.Prefix, stranger func() netip.Addr)
+	load          func(*testing.B, *rand.Rand) (lists [][]netip.Prefix, unlisted func() netip.Addr)
 	listedPercent int
 }
 
@@ -45,7 +45,7 @@ func loadRealIPv4(b *testing.B, r *rand.Rand) (lists [][]netip.Prefix, _ func() 
 	return lists, func() netip.Addr { return within(r, everywhere) }
 }
 
-// loadCymru draws strangers from each allocated network alike, since nearly all
+// loadCymru draws unlisted addresses evenly from the allocated networks, since nearly all
 // of IPv6 is on this list.
 func loadCymru(b *testing.B, r *rand.Rand) ([][]netip.Prefix, func() netip.Addr) {
 	lists := [][]netip.Prefix{testlists.Prefixes(b, testlists.IPv6[0])}
@@ -81,6 +81,7 @@ func union(b *testing.B, lists [][]netip.Prefix) *netipx.IPSet {
 	return set
 }
 
+// within returns a random address in a network.
 func within(r *rand.Rand, p netip.Prefix) netip.Addr {
 	b, hostBits := p.Masked().Addr().As16(), p.Addr().BitLen()-p.Bits()
 	hi := binary.BigEndian.Uint64(b[:8]) | r.Uint64()&(1<<max(hostBits-64, 0)-1)
@@ -98,16 +99,17 @@ type prepared struct {
 
 func (w workload) prepare(b *testing.B, open func([][]netip.Prefix) (contains func(netip.Addr) bool)) prepared {
 	r := rand.New(rand.NewPCG(1, 2))
-	lists, stranger := w.load(b, r)
+	lists, unlisted := w.load(b, r)
 	contains := open(lists)
 	entries := slices.Concat(lists...)
-	// Enough to reach all of a table, and not so many that reading them is the cost.
 	p := prepared{lists: lists}
+	// There are enough probes to reach all of a table, but not so many that reading them dominates.
 	p.probes = make([]netip.Addr, max(1<<18, len(entries)/5))
 	for i := range p.probes {
 		listed := r.IntN(100) < w.listedPercent
 		for !p.probes[i].IsValid() || contains(p.probes[i]) != listed {
-			if p.probes[i] = stranger(); listed {
+			p.probes[i] = unlisted()
+			if listed {
 				p.probes[i] = within(r, entries[r.IntN(len(entries))])
 			}
 		}

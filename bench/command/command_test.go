@@ -30,10 +30,13 @@ type usage struct {
 func run(b testing.TB, stdin io.Reader, stdout io.Writer, program string, args ...string) usage {
 	b.Helper()
 	cmd := exec.Command(program, args...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.Env = stdin, stdout, os.Stderr, append(os.Environ(), "LC_ALL=C")
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, os.Stderr
+	cmd.Env = append(os.Environ(), "LC_ALL=C")
 	start := time.Now()
 	testenv.Check(b, cmd.Run())
-	return usage{time.Since(start).Seconds(), float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) * 1024 / 1e6}
+	seconds := time.Since(start).Seconds()
+	peakKiB := cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss
+	return usage{seconds: seconds, peakMB: float64(peakKiB) * 1024 / 1e6}
 }
 
 func sizeMB(b testing.TB, path string) float64 {
@@ -53,7 +56,7 @@ func writeMailboxes(b *testing.B, path string, lines int, pick func(line int) ui
 	testenv.Check(b, err)
 	w := bufio.NewWriter(f)
 	for i := range lines {
-		n := pick(i) * 2654435761 // odd, so it only shuffles
+		n := pick(i) * 2654435761 // The factor is odd, so different numbers stay different.
 		fmt.Fprintf(w, "%s.%s@%s\n", names[n>>29], strconv.FormatUint(uint64(n), 36), domains[n>>27%4])
 	}
 	testenv.Check(b, w.Flush())
@@ -65,7 +68,8 @@ func writeMailboxes(b *testing.B, path string, lines int, pick func(line int) ui
 func BenchmarkCheck(b *testing.B) {
 	const keyCount, lineCount = 1_000_000, 10_000_000
 	bloomline, grep, dir := testenv.Command(b), testenv.Tool(b, "grep"), b.TempDir()
-	keys, lines, filter, output := filepath.Join(dir, "keys"), filepath.Join(dir, "lines"), filepath.Join(dir, "f.blf"), filepath.Join(dir, "out")
+	keys, lines := filepath.Join(dir, "keys"), filepath.Join(dir, "lines")
+	filter, output := filepath.Join(dir, "f.blf"), filepath.Join(dir, "out")
 	writeMailboxes(b, keys, keyCount, func(i int) uint32 { return uint32(i) })
 	selected := func(b *testing.B, program string, args ...string) (float64, int) {
 		out, err := os.Create(output)
@@ -152,9 +156,10 @@ func BenchmarkBuild(b *testing.B) {
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			filter := filepath.Join(b.TempDir(), "f.blf")
+			args := append([]string{"build", "-o", filter}, c.flags...)
 			var took usage
 			for b.Loop() {
-				took = run(b, pipeOf(b, 0, c.keys), nil, bloomline, append([]string{"build", "-o", filter}, c.flags...)...)
+				took = run(b, pipeOf(b, 0, c.keys), nil, bloomline, args...)
 			}
 			const probes = 10_000_000
 			hits := func(first int) int {

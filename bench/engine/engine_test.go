@@ -43,7 +43,7 @@ func randomKeys(n int) []uint64 {
 	return keys
 }
 
-// Both files are in the page cache. What their bits are does not matter.
+// BenchmarkOpenBillionKeys opens files that are in the page cache. Their bits do not affect the time.
 func BenchmarkOpenBillionKeys(b *testing.B) {
 	ours, theirs := filepath.Join(b.TempDir(), "ours"), filepath.Join(b.TempDir(), "theirs")
 	f, err := blocked.New[uint64](billion, 0.01)
@@ -75,8 +75,8 @@ func BenchmarkOpenBillionKeys(b *testing.B) {
 	})
 }
 
-// It reports how long collections wait for the world to stop while one goroutine
-// does batches of 16 million keys. A plain Go loop shows the machine's share.
+// BenchmarkCollectionDelay reports how long garbage collections wait for the world to stop, while
+// one goroutine does batches of 16 million keys. A plain Go loop is the baseline.
 func BenchmarkCollectionDelay(b *testing.B) {
 	keys := randomKeys(1 << 24)
 	found := make([]bool, len(keys))
@@ -129,7 +129,8 @@ func quantile(before, after *metrics.Float64Histogram, share float64) float64 {
 		total += count - before.Counts[i]
 	}
 	for i, count := range after.Counts {
-		if seen += count - before.Counts[i]; float64(seen) >= share*float64(total) {
+		seen += count - before.Counts[i]
+		if float64(seen) >= share*float64(total) {
 			return after.Buckets[i+1]
 		}
 	}

@@ -48,7 +48,7 @@ var passAll = asm.Instructions{asm.Mov.Imm(asm.R0, bpf.XDPPass), asm.Return()}
 
 // timePacket returns the nanoseconds that a program takes for a packet, and moves the frame on to new sources.
 func timePacket(b *testing.B, program *ebpf.Program, frame []byte) (ns float64) {
-	for _, repeat := range []int{sources / 4, sources} { // the first takes the cache back
+	for _, repeat := range []int{sources / 4, sources} { // The first run warms the cache.
 		_, each, err := program.Benchmark(frame, repeat, nil)
 		testenv.Check(b, err)
 		ns = float64(each)
@@ -145,7 +145,7 @@ func layoutOf(space netip.Prefix) layout {
 	return layout{unix.ETH_P_IPV6, 22, 16}
 }
 
-// open points R7 at a frame that reaches past its source.
+// open points R7 at the frame. It jumps to the label short if the frame ends before its source address does.
 func (l layout) open(short string) asm.Instructions {
 	return asm.Instructions{
 		asm.LoadMem(asm.R7, asm.R1, 0, asm.Word), asm.LoadMem(asm.R2, asm.R1, 4, asm.Word),

@@ -22,9 +22,9 @@ const (
 )
 
 type result struct {
-	add, hit, miss time.Duration
-	hits, wrong    int
-	bytes          uint64
+	add, hit, miss       time.Duration
+	hits, falsePositives int
+	bytes                uint64
 }
 
 func report(b *testing.B, run func() result) {
@@ -34,14 +34,17 @@ func report(b *testing.B, run func() result) {
 		if r.hits != keys {
 			b.Fatalf("found %d of %d keys", r.hits, keys)
 		}
-		sum = result{sum.add + r.add, sum.hit + r.hit, sum.miss + r.miss, r.hits, r.wrong, r.bytes}
+		sum.add += r.add
+		sum.hit += r.hit
+		sum.miss += r.miss
+		sum.falsePositives, sum.bytes = r.falsePositives, r.bytes // These are the same in every run.
 	}
 	total := float64(b.N) * keys
 	b.ReportMetric(0, "ns/op") // it would count the JVM's start
 	b.ReportMetric(float64(sum.add)/total, "ns/add")
 	b.ReportMetric(float64(sum.hit)/total, "ns/hit")
 	b.ReportMetric(float64(sum.miss)/total, "ns/miss")
-	b.ReportMetric(float64(sum.wrong), "false-positives")
+	b.ReportMetric(float64(sum.falsePositives), "false-positives")
 	b.ReportMetric(8*float64(sum.bytes)/keys, "bits/key")
 }
 
@@ -63,7 +66,7 @@ func measure(bytes uint64, add func([]int32), count func([]int32) int) result {
 	r := result{bytes: bytes}
 	r.add, _ = pass(0, func(part []int32) int { add(part); return 0 })
 	r.hit, r.hits = pass(0, count)
-	r.miss, r.wrong = pass(2*keys, count)
+	r.miss, r.falsePositives = pass(2*keys, count)
 	return r
 }
 
@@ -73,7 +76,8 @@ type filter interface {
 }
 
 func counter(f filter, batches bool) func([]int32) int {
-	if found := make([]bool, batch); batches {
+	if batches {
+		found := make([]bool, batch)
 		return func(part []int32) int { return f.ContainsBatch(part, found) }
 	}
 	return func(part []int32) (n int) {
@@ -95,7 +99,7 @@ func BenchmarkTenMillion(b *testing.B) {
 			cmd.Stderr = os.Stderr
 			out, err := cmd.Output()
 			testenv.Check(b, err)
-			_, err = fmt.Sscan(string(out), &r.add, &r.hit, &r.miss, &r.hits, &r.wrong, &r.bytes)
+			_, err = fmt.Sscan(string(out), &r.add, &r.hit, &r.miss, &r.hits, &r.falsePositives, &r.bytes)
 			testenv.Check(b, err)
 			return r
 		})

@@ -13,7 +13,7 @@ import (
 )
 
 // classic is the usual filter on Redis: one string, with a key's bits scattered.
-// It has the client, the hash and the four pipelines at once that ours has.
+// Like ours, it uses go-redis and XXH3, and keeps four pipelines in flight.
 type classic struct {
 	client   *redis.Client
 	size     uint64

@@ -56,7 +56,11 @@ func contenders(b *testing.B, server *testredis.Node, rate float64) []contender 
 		testenv.Check(b, err)
 		return f, bytes
 	}
-	return []contender{{"redisfilter", loadOurs}, {"classic-bit", loadClassic(false)}, {"classic-bitfield", loadClassic(true)}}
+	return []contender{
+		{"redisfilter", loadOurs},
+		{"classic-bit", loadClassic(false)},
+		{"classic-bitfield", loadClassic(true)},
+	}
 }
 
 // timeBatches gives call one batch after another of keys that were never added.
@@ -76,13 +80,13 @@ func timeBatches(b *testing.B, batch int, call func(keys []int) error) (last []i
 
 func lookUp(b *testing.B, c contender, batch int) {
 	f, bytes := c.load(b)
-	wrong, found := 0, make([]bool, batch)
+	falsePositives, found := 0, make([]bool, batch)
 	timeBatches(b, batch, func(keys []int) error {
 		n, err := f.ContainsBatch(b.Context(), keys, found)
-		wrong += n
+		falsePositives += n
 		return err
 	})
-	b.ReportMetric(100*float64(wrong)/float64(b.N*batch), "%false")
+	b.ReportMetric(100*float64(falsePositives)/float64(b.N*batch), "%false")
 	b.ReportMetric(8*float64(bytes)/capacity, "bits/key")
 }
 

@@ -18,13 +18,13 @@ import (
 
 var (
 	keys   = flag.Int("keys", 10_000_000, "distinct keys in a window")
-	window = flag.Duration("window", 3*time.Second, "of which a quarter must be enough to make and add a quarter of the keys")
+	window = flag.Duration("window", 3*time.Second, "length of the window, which must leave time to add all its keys")
 )
 
 const (
 	rate      = 0.001
 	batchSize = 1000
-	// Every fifth key repeats one of the last three quarters.
+	// fresh is how many keys of a batch are new. Every fifth key repeats one from the last three quarters of a window.
 	fresh = batchSize * 4 / 5
 )
 
@@ -57,7 +57,8 @@ func (s *stream[K]) quarter(add func(batch []K, added []bool) int) {
 		}
 		start := time.Now()
 		s.passed += add(batch, added)
-		s.spent, s.given = s.spent+time.Since(start), s.given+batchSize
+		s.spent += time.Since(start)
+		s.given += batchSize
 	}
 }
 
@@ -115,7 +116,8 @@ func filters[K blocked.Key](b *testing.B, key func(int) K, batched bool) {
 		began := time.Now()
 		// From the fifth quarter on, every generation is there.
 		(&stream[K]{key: key}).run(b, 4, addTo(b, f, batched), func() {
-			if peak = max(peak, f.Info().Bytes); time.Since(began) > window/4 {
+			peak = max(peak, f.Info().Bytes)
+			if time.Since(began) > window/4 {
 				b.Fatal("a quarter was too short for its keys: give a longer -window")
 			}
 			time.Sleep(window/4 + 10*time.Millisecond - time.Since(began))
@@ -123,7 +125,7 @@ func filters[K blocked.Key](b *testing.B, key func(int) K, batched bool) {
 		})
 		reportBytes(b, peak)
 	})
-	// At its best: it is told the size, takes one window's keys, and never grows.
+	// The scalable filter gets its best case: it is told the size, takes one window's keys, and never grows.
 	b.Run("scalable", func(b *testing.B) {
 		f, err := scalable.New[K](uint64(*keys), rate)
 		testenv.Check(b, err)
@@ -140,8 +142,8 @@ func heap() uint64 {
 	return stats.HeapAlloc
 }
 
-// At its best: it is made at full size, keeps the caller's strings, reads no clock,
-// and is swept four times a window. The sweeps are timed too.
+// expiringMap times a map of expiry times in its best case. It is made at full size, keeps the
+// caller's strings, reads no clock, and is swept four times a window. The sweeps are timed too.
 func expiringMap(b *testing.B) {
 	before, quarter := heap(), int64(0)
 	expiries, s := make(map[string]int64, *keys*5/4), &stream[string]{key: url}

@@ -37,7 +37,9 @@ func perKey(b *testing.B, unit string, from, count int, work func(batch []int, a
 
 func report(b *testing.B, f lookups, bytes uint64) {
 	hits := 0
-	perKey(b, "ns/absent-batched", keys, probes, func(batch []int, found []bool) { hits += f.ContainsBatch(batch, found) })
+	perKey(b, "ns/absent-batched", keys, probes, func(batch []int, found []bool) {
+		hits += f.ContainsBatch(batch, found)
+	})
 	b.ReportMetric(float64(hits)/probes, "rate")
 	perKey(b, "ns/absent", keys, probes, func(batch []int, found []bool) {
 		for i, key := range batch {

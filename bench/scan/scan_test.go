@@ -22,13 +22,20 @@ import (
 var logBytes = flag.Int64("bytes", 1e9, "size of the access log")
 
 var (
-	paths = []string{"/", "/index.html", "/static/js/app.3f9a1c.min.js", "/img/logo.png", "/api/v2/orders?page=3&sort=date", "/wp-login.php", "/favicon.ico"}
+	paths = []string{
+		"/", "/index.html", "/static/js/app.3f9a1c.min.js", "/img/logo.png",
+		"/api/v2/orders?page=3&sort=date", "/wp-login.php", "/favicon.ico",
+	}
 	pages = []string{"-", "-", "https://www.shop.example/", "https://search.example/?q=red+shoes"}
-	// grepcidr takes a browser's version for an address. These are not on the lists, so both programs print the same.
+	// grepcidr takes a browser's version for an address. These versions are not on the lists,
+	// so both programs print the same lines.
 	agents = []string{
-		"Mozilla/5.0 (Windows NT 10.0; Win64; x64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/120.0.0.0 Safari/537.36",
-		"Mozilla/5.0 (Linux; Android 10; K) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/119.0.0.0 Mobile Safari/537.36",
-		"Mozilla/5.0 (iPhone; CPU iPhone OS 17_1_2 like Mac OS X) AppleWebKit/605.1.15 (KHTML, like Gecko) Version/17.1.2 Mobile/15E148 Safari/604.1",
+		"Mozilla/5.0 (Windows NT 10.0; Win64; x64) AppleWebKit/537.36 (KHTML, like Gecko) " +
+			"Chrome/120.0.0.0 Safari/537.36",
+		"Mozilla/5.0 (Linux; Android 10; K) AppleWebKit/537.36 (KHTML, like Gecko) " +
+			"Chrome/119.0.0.0 Mobile Safari/537.36",
+		"Mozilla/5.0 (iPhone; CPU iPhone OS 17_1_2 like Mac OS X) AppleWebKit/605.1.15 (KHTML, like Gecko) " +
+			"Version/17.1.2 Mobile/15E148 Safari/604.1",
 		"Mozilla/5.0 (X11; Linux x86_64; rv:121.0) Gecko/20100101 Firefox/121.0",
 		"curl/8.5.0",
 	}
@@ -107,7 +114,8 @@ func BenchmarkScan(b *testing.B) {
 				got, took := run(b, c.env, bloomline, "scan", c.file, log)
 				want, peerTook := run(b, nil, grepcidr, c.peerFlags, list, log)
 				if !bytes.Equal(got, want) {
-					b.Fatalf("scan printed %d lines, grepcidr %d", bytes.Count(got, []byte("\n")), bytes.Count(want, []byte("\n")))
+					b.Fatalf("scan printed %d lines, grepcidr %d",
+						bytes.Count(got, []byte("\n")), bytes.Count(want, []byte("\n")))
 				}
 				ours, theirs = ours+took, theirs+peerTook
 			}

@@ -41,7 +41,8 @@ type peer struct {
 
 func serve(b *testing.B, flags ...string) (addr string, process *exec.Cmd) {
 	addr = fmt.Sprint("127.0.0.1:", testenv.FreePort(b))
-	process = exec.Command(testenv.Command(b), append([]string{"serve", "--listen", addr, "--dir", b.TempDir()}, flags...)...)
+	args := append([]string{"serve", "--listen", addr, "--dir", b.TempDir()}, flags...)
+	process = exec.Command(testenv.Command(b), args...)
 	testenv.Start(b, process)
 	testenv.AwaitListener(b, addr)
 	return addr, process
@@ -70,7 +71,7 @@ func startBloomline(b *testing.B) peer {
 	return peer{addr, filterKeys}
 }
 
-// startRedis spares Redis any rewrite of its log.
+// startRedis fills a set. It turns off the rewriting of the append-only file, which would slow Redis down.
 func startRedis(b *testing.B) peer {
 	addr, _ := testenv.Redis(b, "--appendonly", "yes", "--auto-aof-rewrite-percentage", "0")
 	client := redis.NewClient(&redis.Options{Addr: addr, ReadTimeout: -1})
@@ -88,11 +89,12 @@ func startRedis(b *testing.B) peer {
 	return peer{addr, setMembers}
 }
 
+// load is one pattern of traffic, with the command that each server gets.
 type load struct {
 	ours, theirs             string
 	clients, items, pipeline int
-	keys                     int // in one round
-	spread                   int // keys are drawn from so many times those held
+	keys                     int // How many keys one round sends.
+	spread                   int // Keys are drawn from a range this many times as large as the set.
 }
 
 // cpu returns the seconds that the server has used.
@@ -140,7 +142,8 @@ func BenchmarkServer(b *testing.B) {
 		{"BF.ADD", "SADD", 50, 1, 1, 20_000, 20},
 		{"BF.MADD", "SADD", 50, 100, 1, 500_000, 20},
 	} {
-		b.Run(fmt.Sprintf("%s/clients=%d/items=%d/pipeline=%d", l.ours, l.clients, l.items, l.pipeline), func(b *testing.B) {
+		name := fmt.Sprintf("%s/clients=%d/items=%d/pipeline=%d", l.ours, l.clients, l.items, l.pipeline)
+		b.Run(name, func(b *testing.B) {
 			var ours, theirs results
 			for range rounds * b.N {
 				ours.run(b, l, bloomline, l.ours)

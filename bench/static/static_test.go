@@ -20,9 +20,9 @@ import (
 )
 
 const (
-	// probes touch far more blocks than the cache holds.
+	// probes is how many keys are looked up. They touch far more blocks than the cache holds.
 	probes = 1 << 21
-	// mostForFuse keys take it 3 GB to build.
+	// mostForFuse is the largest fuse filter that is timed. Building it takes 3 GB.
 	mostForFuse = 100_000_000
 )
 
@@ -97,10 +97,10 @@ func BenchmarkBuild(b *testing.B) {
 	}
 }
 
-// A contender gives its entrants for some keys.
+// A contender is a full filter. It returns its ways to look up the given keys.
 type contender[K any] func(keys []K) []entrant
 
-// fuse has huge pages, as ours do. It mixes integers by itself.
+// fuse builds a fuse filter and moves it to huge pages, which ours also have. It hashes integers by itself.
 func fuse[Print uint8 | uint16 | uint32](b *testing.B, members []uint64) (*xorfilter.BinaryFuse[Print], uint64) {
 	f, err := xorfilter.NewBinaryFuse[Print](members)
 	testenv.Check(b, err)
@@ -174,7 +174,11 @@ func ours[K blocked.Key](b *testing.B, key func(int) K, n int, rate float64) con
 	}
 }
 
-func lookUp[K blocked.Key](b *testing.B, name string, key func(int) K, fuses map[float64]func(*testing.B, int) contender[K]) {
+// fusesByRate has, for each rate, the fuse filter with the narrowest fingerprints that reach it.
+type fusesByRate[K any] map[float64]func(b *testing.B, n int) contender[K]
+
+// lookUp times one form of key at each size and rate.
+func lookUp[K blocked.Key](b *testing.B, name string, key func(int) K, fuses fusesByRate[K]) {
 	for _, n := range sizes(b) {
 		for _, rate := range []float64{0.004, 0.001, 1e-6} {
 			b.Run(fmt.Sprintf("%s/keys=%d/rate=%g", name, n, rate), func(b *testing.B) {
@@ -182,35 +186,50 @@ func lookUp[K blocked.Key](b *testing.B, name string, key func(int) K, fuses map
 				if n <= mostForFuse {
 					contenders = append(contenders, fuses[rate](b, n))
 				}
-				run := func(name string, nth func(int) int, report func(b *testing.B, e entrant, hits int)) {
-					var entrants []entrant
-					asked := keys(key, probes, nth)
-					for _, c := range contenders {
-						entrants = append(entrants, c(asked)...)
-					}
-					b.Run(name, func(b *testing.B) { race(b, probes, entrants, func(e entrant, hits int) { report(b, e, hits) }) })
-				}
-				run("absent", func(i int) int { return n + i }, func(b *testing.B, e entrant, hits int) {
-					if e.bytes > 0 {
-						b.ReportMetric(100*float64(hits)/probes, e.name+"-fp%")
-						b.ReportMetric(8*float64(e.bytes)/float64(n), e.name+"-bits")
-					}
-				})
-				run("present", func(i int) int { return int(integer(i) >> 8 % uint64(n)) }, func(b *testing.B, e entrant, hits int) {
-					if hits != probes {
-						b.Errorf("%s found %d of %d", e.name, hits, probes)
-					}
-				})
+				absent := func(i int) int { return n + i }
+				raceAbsent(b, n, entrantsFor(contenders, keys(key, probes, absent)))
+				present := func(i int) int { return int(integer(i) >> 8 % uint64(n)) }
+				racePresent(b, entrantsFor(contenders, keys(key, probes, present)))
 			})
 		}
 	}
 }
 
+func entrantsFor[K any](contenders []contender[K], asked []K) (entrants []entrant) {
+	for _, c := range contenders {
+		entrants = append(entrants, c(asked)...)
+	}
+	return entrants
+}
+
+// raceAbsent also reports the size and the false-positive rate of each filter of n keys.
+func raceAbsent(b *testing.B, n int, entrants []entrant) {
+	b.Run("absent", func(b *testing.B) {
+		race(b, probes, entrants, func(e entrant, hits int) {
+			if e.bytes > 0 {
+				b.ReportMetric(100*float64(hits)/probes, e.name+"-fp%")
+				b.ReportMetric(8*float64(e.bytes)/float64(n), e.name+"-bits")
+			}
+		})
+	})
+}
+
+// racePresent fails on a false negative.
+func racePresent(b *testing.B, entrants []entrant) {
+	b.Run("present", func(b *testing.B) {
+		race(b, probes, entrants, func(e entrant, hits int) {
+			if hits != probes {
+				b.Errorf("%s found %d of %d", e.name, hits, probes)
+			}
+		})
+	})
+}
+
 func BenchmarkLookup(b *testing.B) {
-	lookUp(b, "integers", integer, map[float64]func(*testing.B, int) contender[uint64]{
+	lookUp(b, "integers", integer, fusesByRate[uint64]{
 		0.004: fuseOfIntegers[uint8], 0.001: fuseOfIntegers[uint16], 1e-6: fuseOfIntegers[uint32],
 	})
-	lookUp(b, "emails", email, map[float64]func(*testing.B, int) contender[string]{
+	lookUp(b, "emails", email, fusesByRate[string]{
 		0.004: fuseOfEmails[uint8], 0.001: fuseOfEmails[uint16], 1e-6: fuseOfEmails[uint32],
 	})
 }

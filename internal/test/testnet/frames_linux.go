@@ -16,6 +16,7 @@ func Frame(from, to netip.Addr) []byte { return FrameOf(from, to, unix.IPPROTO_T
 
 // FrameOf returns an Ethernet frame with an IP packet. It has no checksums.
 func FrameOf(from, to netip.Addr, protocol byte, payload []byte) []byte {
+	// The header is the Ethernet type, and then the IP header up to its addresses.
 	header := []byte{0x08, 0x00, 0x45, 0, 0, 0, 0, 0, 0, 0, 64, protocol, 0, 0}
 	binary.BigEndian.PutUint16(header[4:], uint16(20+len(payload)))
 	if from.Is6() {
@@ -25,7 +26,8 @@ func FrameOf(from, to netip.Addr, protocol byte, payload []byte) []byte {
 	return slices.Concat(make([]byte, 12), header, from.AsSlice(), to.AsSlice(), payload)
 }
 
-// Segment returns a TCP header with those flags, which also passes for a UDP datagram.
+// Segment returns a TCP header with the given ports and flags. UDP has its ports in the same
+// place, so the result also serves as a UDP datagram.
 func Segment(from, to uint16, flags byte) []byte {
 	segment := make([]byte, 20)
 	binary.BigEndian.PutUint16(segment, from)

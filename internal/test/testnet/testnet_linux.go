@@ -55,14 +55,15 @@ func Configure(t testing.TB, set *blocklist.Set) bpf.Config {
 	}
 }
 
-// Host is a thread with a network and mounts of its own, which the sockets and
-// programs that it makes share. It has no name, so nothing outlives the process.
+// Host stands in for a machine. It is a thread with its own network and mount namespaces,
+// which the sockets and programs that it starts inherit. The namespaces have no names, so
+// nothing outlives the process.
 type Host struct {
 	Pins string // a folder on a BPF file system that only this host sees
 
 	t      testing.TB
-	thread int
-	work   chan func()
+	thread int         // The thread's ID, by which `ip` finds its namespace. NewHost sets it once.
+	work   chan func() // The thread runs these functions, one at a time.
 }
 
 // NewHost returns a host with no interface up.
@@ -73,7 +74,8 @@ func NewHost(t testing.TB) *Host {
 	h := &Host{Pins: mount + "/bloomline", t: t, work: make(chan func())}
 	t.Cleanup(func() { close(h.work) })
 	go func() {
-		runtime.LockOSThread() // never unlocked, so the thread and its namespaces end with the goroutine
+		// The thread is never unlocked, so it and its namespaces end with the goroutine.
+		runtime.LockOSThread()
 		for f := range h.work {
 			f()
 		}
@@ -102,7 +104,7 @@ func (h *Host) Do(f func() error) error {
 	return <-done
 }
 
-// Must is Do, and ends the test on an error.
+// Must runs f inside the host, and ends the test on an error.
 func (h *Host) Must(f func() error) {
 	h.t.Helper()
 	testenv.Check(h.t, h.Do(f))
@@ -116,7 +118,8 @@ func (h *Host) Run(line, stdin string) string {
 	command.Stdin = strings.NewReader(stdin)
 	var out []byte
 	h.Must(func() (err error) {
-		if out, err = command.CombinedOutput(); err != nil {
+		out, err = command.CombinedOutput()
+		if err != nil {
 			return fmt.Errorf("%s: %w: %.1000s", line, err, out)
 		}
 		return nil
