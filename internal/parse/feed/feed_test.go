@@ -71,6 +71,7 @@ var accepted = []struct{ feed, columns, want string }{
 	{"ip,last_access,Firewall Policy,action\n<A>,2026-03-03,default,block\n<B>,2026-03-04,strict,Dropped\n", "",
 		"<A> <B>"},
 	{"ip,action\n<A>,login_failed\n", "", "<A>"},
+	{"ip,action\n<A>,Dropped\n<B>,Passed\n", "", "<A>"},
 	{`[{"ip":"<A>","SecurityAction":"block","WAFAction":""},{"ip":"<B>","WAFAction":"drop"}]`, "", "<A> <B>"},
 	{`{"US":{"cidr":"<A>"},"DE":{"cidr":"<B>"}}`, "cidr", "<A> <B>"},
 	{`[{"range":{"from":"<A>","to":"<B>"}}]`, "from-to", "<A>-<B>"},

@@ -17,15 +17,15 @@ func openMISP(w *walker) func(gjson.Result) error {
 		if isYes(o.Get("deleted").String()) || isAny(o.key, "ShadowAttribute RelatedAttribute RelatedEvent") {
 			o.isWithdrawn = true
 		}
-		value, toIDS := o.Get("value").Str, o.Get("to_ids")
-		isAttribute := o.key == "Attribute" || o.key == "" || toIDS.Exists()
+		value, detects := o.Get("value").Str, o.Get("to_ids")
+		isAttribute := o.key == "Attribute" || o.key == "" || detects.Exists()
 		if value == "" || !isAttribute {
 			return nil
 		}
 		if isPicked, err := filter.picks(o); !isPicked {
 			return err
 		}
-		if o.isWithdrawn || toIDS.Exists() && !isYes(toIDS.String()) {
+		if o.isWithdrawn || detects.Exists() && !isYes(detects.String()) {
 			return w.other()
 		}
 		first, second, _ := strings.Cut(strings.TrimSpace(value), "|")

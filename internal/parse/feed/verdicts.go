@@ -25,7 +25,7 @@ func meaningOf(text string) meaning {
 		lower[i] = text[i] | 0x20
 	}
 	switch string(lower[:len(text)]) {
-	case "allow", "allowed", "permit", "permitted", "accept", "accepted", "pass",
+	case "allow", "allowed", "permit", "permitted", "accept", "accepted", "pass", "passed",
 		"whitelist", "whitelisted", "allowlist", "allowlisted", "benign", "legitimate",
 		"noop": // in Mastodon's exports
 		return permits
