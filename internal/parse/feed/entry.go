@@ -110,7 +110,8 @@ func lowerASCII(text string) string {
 
 // wholeName writes a name from a format in which one label is a top-level domain.
 func wholeName(text string) string {
-	if text = strings.TrimSuffix(text, "."); !strings.ContainsAny(text, ".:") {
+	text = strings.TrimSuffix(text, ".")
+	if !strings.ContainsAny(text, ".:") {
 		return "." + text
 	}
 	return text
