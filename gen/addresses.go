@@ -26,6 +26,7 @@ func lowHalfSwappedTwice() Mem {
 	return byteData("lowHalfSwappedTwice", 64, func(i int) int { return i&8 | (3 - i&3) })
 }
 
+// wideAddressHasher takes a group as one vector of AVX-512.
 func wideAddressHasher(hasher value) groupHasher {
 	hashFour, hashSixteen := avx512.shortHasher(loadFlip(hasher), 0), avx512.sixteenHasher(hasher)
 	fours, mapped := avx512.splat(4), avx512.splat(0xffff)

@@ -20,13 +20,14 @@ type prober interface {
 func eachProber(from source, body func(level, prober)) {
 	byLevel(func(l level) {
 		if l == avx2 {
-			body(l, halves{})
+			body(l, avx2Prober{})
 			return
 		}
+		// A filter of 2^32 blocks or more is left to AVX2.
 		count := Load(Param("blocks").Len(), GP64())
 		SHRQ(U8(32), count)
 		JNZ(LabelRef("avx2"))
-		body(l, whole{sharesMasks: from.usesMasks})
+		body(l, avx512Prober{sharesMasks: from.usesMasks})
 	})
 }
 
@@ -50,7 +51,7 @@ func wordKernels(from source, moreParams string) {
 	})
 
 	b = start("add"+from.name+"Atomic", "", "")
-	b.run(avx2, from, halves{}.addAtomic)
+	b.run(avx2, from, avx2Prober{}.addAtomic)
 	RET()
 }
 
@@ -75,6 +76,7 @@ func fusedKernels(from source) {
 	})
 }
 
+// run emits a pipeline from a source and one of a prober's operations.
 func (b batch) run(l level, from source, op func() (locator, func(turn))) {
 	locator, probe := op()
 	pipeline{batch: b, hash: from.stage(l, b), locator: locator, probe: probe}.emit()
@@ -96,7 +98,8 @@ func (b batch) withAnswers(l level, from source, op func() (locator, func(turn) 
 	return total
 }
 
-// storeAnswers leaves in eight the answers of the keys that are no repeats.
+// storeAnswers stores a group's eight answers. It then leaves in eight only the answers of
+// the keys that were not repeated from the group before, so that none is counted twice.
 func storeAnswers(t turn, eight reg.Register) {
 	to := t.index.Idx(Load(Param("answers"), GP64()), 1)
 	if t.repeats == nil {
@@ -119,6 +122,7 @@ func storeAnswers(t turn, eight reg.Register) {
 	Label(stored)
 }
 
+// prefetchHashes emits the kernel that prefetches every block of each hash.
 func prefetchHashes() {
 	kernel("prefetchHashes", "("+blocksParam+", lines int, keys []uint64)")
 	blocks := loadBlocks()

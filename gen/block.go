@@ -6,6 +6,12 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
+// This file has the steps that test and set one key's bits in one block, with AVX2.
+//
+// A block is eight 64-bit words, and a key has one bit in each. The high half of
+// hash × blockCount picks the block. Byte j of hash × bitMixer, modulo 64, picks the bit in
+// word j. A vector shift with a separate count for each lane then handles four words at once.
+
 const (
 	bitMixerValue     = 0x9e3779b97f4a7c15
 	blockMixerValue   = 0xd6e8feb86659fd93
@@ -59,6 +65,7 @@ func toSigns(hash reg.Register) {
 	ANDNQ(positionMask, hash, hash)
 }
 
+// xorShift emits hash ^= hash >> by.
 func xorShift(hash reg.Register, by uint8) {
 	shifted := GP64()
 	MOVQ(hash, shifted)
@@ -66,6 +73,7 @@ func xorShift(hash reg.Register, by uint8) {
 	XORQ(shifted, hash)
 }
 
+// nextBlock emits asm.NextLine, in place.
 func nextBlock(hash reg.Register) {
 	xorShift(hash, 32)
 	IMULQ(blockMixer, hash)
@@ -84,7 +92,8 @@ type probe struct {
 	shifts [2]reg.Register
 }
 
-// probeFromHash overwrites hash.
+// probeFromHash spreads a hash's eight shifts over two vectors. toShifts is toBits or
+// toSigns. It overwrites hash.
 func probeFromHash(block Mem, hash reg.Register, toShifts func(reg.Register)) *probe {
 	p := &probe{block, [2]reg.Register{YMM(), YMM()}}
 	packed := XMM()
@@ -98,8 +107,8 @@ func probeFromHash(block Mem, hash reg.Register, toShifts func(reg.Register)) *p
 
 func (p *probe) half(i int) Mem { return p.block.Offset(32 * i) }
 
-// signs returns four lanes, all negative if all eight bits are set. The shifts
-// are toSigns'.
+// signs returns four lanes, which are all negative if all eight bits are set. The probe
+// must have been made with toSigns.
 func (p *probe) signs() reg.Register {
 	for i, shift := range p.shifts {
 		words := YMM()
@@ -110,7 +119,7 @@ func (p *probe) signs() reg.Register {
 	return p.shifts[0]
 }
 
-// set sets a probe's bits, whose shifts are toBits'.
+// set sets the bits of a probe that was made with toBits.
 func (p *probe) set(ones reg.Register, atomic bool) {
 	if atomic {
 		p.setMissing(ones, atomic)
@@ -139,6 +148,7 @@ func (p *probe) setMissing(ones reg.Register, atomic bool) reg.Register {
 	return missing
 }
 
+// toMasks turns each shift into a word with that one bit set.
 func (p *probe) toMasks(ones reg.Register) {
 	for _, shift := range p.shifts {
 		VPSLLVQ(shift, ones, shift)

@@ -8,6 +8,8 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
+// This file has the kernels that go through a whole filter: counting bits, union and intersection.
+
 // eachBlock emits body for both halves of every block of a parameter.
 func eachBlock(param string, body func(half Mem, offset reg.Register)) {
 	base, size := Load(Param(param).Base(), GP64()), Load(Param(param).Len(), GP64())

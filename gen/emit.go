@@ -11,6 +11,8 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
+// This file has helpers for labels, and the instructions that avo has no function for.
+
 var labels int
 
 // newLabel returns a name for code that is emitted more than once.
@@ -19,6 +21,7 @@ func newLabel(name string) string {
 	return fmt.Sprint(name, labels)
 }
 
+// newName joins a prefix and numbers into a name for data.
 func newName(prefix string, numbers ...int) string {
 	for _, number := range numbers {
 		prefix = fmt.Sprint(prefix, "_", number)
@@ -40,7 +43,7 @@ func addressOf(c gotypes.Component) operand.Mem {
 	return resolved.Addr
 }
 
-// compareAndSwap16 is locked. avo has no function for the prefix.
+// compareAndSwap16 emits an atomic compare-and-swap of 16 bytes, from DX:AX to CX:BX.
 func compareAndSwap16(words operand.Mem) {
 	build.Instruction(&ir.Instruction{Opcode: "LOCK"})
 	build.Instruction(&ir.Instruction{

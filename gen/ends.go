@@ -6,6 +6,9 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
+// This file finds the line feeds in a buffer. It compares 64 bytes at a time with '\n', which gives
+// a mask of 64 bits, and then stores the position of each set bit.
+
 // findEnds is package lines' endsOfBlocksGo, which also says whether the bytes are plain.
 func findEnds() {
 	TEXT("endsOfBlocksAVX2", NOSPLIT, "func(ends []uint32, data []byte, at int) (n, next int, plain bool)")

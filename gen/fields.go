@@ -13,6 +13,10 @@ import (
 	"golang.org/x/tools/go/packages"
 )
 
+// This file lets a kernel name Go's fields and constants in place of their offsets and values.
+// For example, valueAt(r, "Table").field("Lines").Mem is that field of the Table that register r
+// points to. After a change to such a type, run `make generate`.
+
 // target is the Go package that the kernels are for. Its real declarations give
 // every offset and constant that they share with it.
 var target *packages.Package
@@ -35,7 +39,7 @@ var cachedBlocks = sync.OnceValue(func() int {
 	return intValue(loadPackage("../internal/mem").Types.Scope().Lookup("CachedBlocks"))
 })
 
-// declared looks in the target, and then in what it imports.
+// declared finds a declaration in the target, or else in a package that it imports.
 func declared(name string) types.Object {
 	for _, pkg := range append([]*types.Package{target.Types}, target.Types.Imports()...) {
 		if object := pkg.Scope().Lookup(name); object != nil {
@@ -60,12 +64,15 @@ type value struct {
 	goType types.Type
 }
 
+func (v value) size() int { return int(target.TypesSizes.Sizeof(v.goType)) }
+
 // valueAt returns the value that a register points to, of one of the target's types.
 func valueAt(pointer reg.Register, typeName string) value {
 	return value{Mem{Base: pointer}, declared(typeName).Type()}
 }
 
-// field selects as Go does, but not through a pointer.
+// field selects a field, which may be promoted from an embedded struct. To go through a
+// pointer, call follow.
 func (v value) field(name string) value {
 	for _, pkg := range append(target.Types.Imports(), target.Types) {
 		found, path, indirect := types.LookupFieldOrMethod(v.goType, false, pkg, name)

@@ -6,6 +6,9 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
+// This file hashes one key of any form: integer, address, text or array. One kernel serves every
+// key type, so it branches at run time on the form that the hasher records.
+
 // keyHasher emits the hashing of one key, of any form, which ends at the label "hashed".
 type keyHasher struct {
 	hasher value
@@ -13,7 +16,7 @@ type keyHasher struct {
 	hash   reg.GPVirtual
 }
 
-// withHash is withHashFor a filter that is taken to be far.
+// withHash is withHashFor, for a filter that is assumed to be too large for the cache.
 func withHash(hasher value, use func(hash reg.Register)) {
 	withHashFor(hasher, func(label string) { JMP(LabelRef(label)) }, use)
 }
@@ -21,21 +24,22 @@ func withHash(hasher value, use func(hash reg.Register)) {
 // withHashFor hashes the key of a kernel for one, and goes on with use, which must
 // return. The commonest forms take the fewest jumps.
 //
-// ifFar emits a jump that is taken if the filter is past the cache. Integers and IPv4
-// addresses are then hashed in a lane, which overlaps better and answers later.
-func withHashFor(hasher value, ifFar func(label string), use func(hash reg.Register)) {
+// jumpIfLarge emits a jump that is taken if the filter is too large for the cache. Integers
+// and IPv4 addresses are then hashed in a vector register. One call takes longer that way,
+// but the CPU can overlap more calls. See mixShortLane.
+func withHashFor(hasher value, jumpIfLarge func(label string), use func(hash reg.Register)) {
 	h := keyHasher{hasher, Mem{Base: Load(Param("key"), GP64())}, GP64()}
 	TESTQ(hasher.Base, hasher.Base)
 	JZ(LabelRef("fallback"))
-	// start begins a form that has a way through a lane too.
+	// start begins the code for a form that can also be hashed in a vector register.
 	start := func(form string) {
 		Label(form)
-		ifFar(form + "Far")
+		jumpIfLarge(form + "Far")
 		Label(form + "Near")
 	}
 	inLane := func(form string) {
 		Label(form + "Far")
-		unless("useAVX512", form+"Near")
+		jumpUnless("useAVX512", form+"Near")
 	}
 
 	h.jumpIf("text")
@@ -83,7 +87,7 @@ func withHashFor(hasher value, ifFar func(label string), use func(hash reg.Regis
 	JMP(LabelRef("integerInLane"))
 
 	inLane("address")
-	h.unlessIPv4("ipv6")
+	h.jumpUnlessIPv4("ipv6")
 	VPBROADCASTD(h.key.Offset(8), shortLane)
 	VPSHUFB(lowHalfSwappedTwice(), shortLane, shortLane)
 	mixShortLane(hasher, h.hash, 4)
@@ -102,8 +106,8 @@ func (h keyHasher) jumpIf(forms ...string) {
 	}
 }
 
-// unlessIPv4 reads the two words of a netip.Addr, which has IPv4 mapped into IPv6.
-func (h keyHasher) unlessIPv4(label string) {
+// jumpUnlessIPv4 jumps to label unless the netip.Addr is IPv4, which it stores mapped into IPv6.
+func (h keyHasher) jumpUnlessIPv4(label string) {
 	CMPL(h.key.Offset(12), U32(0xffff))
 	JNE(LabelRef(label))
 	CMPQ(h.key, U8(0))
@@ -111,7 +115,7 @@ func (h keyHasher) unlessIPv4(label string) {
 }
 
 func (h keyHasher) address() {
-	h.unlessIPv4("ipv6")
+	h.jumpUnlessIPv4("ipv6")
 	h.loadIPv4()
 	mixShort(h.hasher, h.hash, U8(4))
 	JMP(LabelRef("hashed"))
@@ -139,6 +143,7 @@ func (h keyHasher) ipv6() {
 	mixMedium(h.hash, U8(16))
 }
 
+// bytes emits the hashing of text and of arrays, under the labels textForm and arrayForm.
 func (h keyHasher) bytes(textForm, arrayForm string, folded bool) {
 	t, loaded := text{h.hasher, GP64(), GP64(), h.hash}, newLabel("loaded")
 	Label(arrayForm)

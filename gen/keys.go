@@ -6,6 +6,9 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
+// This file has package core's kernels for one key a call. Each hashes the key, works on its
+// blocks, and checks that the filter is still open, with no call into Go between those steps.
+
 // singleKey emits a kernel that hashes a key, does op, and only then looks
 // whether the table is closed, when the answer is ifClosed.
 func singleKey(name string, op func(level) keyOp, ifClosed uint8) {
@@ -33,11 +36,11 @@ func keyToBits(op func(level) keyOp, finish func(table value)) {
 	// A filter has a shortcut only where AVX2 is as fast as AVX-512 for one key.
 	withShortcut(filter, func(hash reg.Register) { op(avx2).oneBlock(s, hash, finishTable) })
 
-	ifFar := func(label string) {
+	jumpIfLarge := func(label string) {
 		CMPQ(s.count, U32(cachedBlocks()))
 		JA(LabelRef(label))
 	}
-	withHashFor(filter.field("hasher").follow(), ifFar, func(hash reg.Register) {
+	withHashFor(filter.field("hasher").follow(), jumpIfLarge, func(hash reg.Register) {
 		byLevel(func(l level) { op(l).emit(s, hash, finishTable) })
 	})
 }
@@ -63,7 +66,7 @@ func withShortcut(filter value, use func(hash reg.Register)) {
 	Label("otherShortcuts")
 	CMPB(form, U8(constantOf("address")))
 	JNE(LabelRef("halfShortcut"))
-	h.unlessIPv4("ipv6Shortcut")
+	h.jumpUnlessIPv4("ipv6Shortcut")
 	h.loadIPv4()
 	finish(4)
 
@@ -80,6 +83,8 @@ func withShortcut(filter value, use func(hash reg.Register)) {
 	Label("general")
 }
 
+// returnUnlessClosed emits mem.Region.Closed and a return. If the region is closed, it first
+// replaces the answer with ifClosed.
 func returnUnlessClosed(watch value, ifClosed uint8) {
 	compare, closed, want := newLabel("compare"), newLabel("closed"), GP64()
 	Comment("Only open memory that is no file's wants zero, and its words never change.")
@@ -101,6 +106,7 @@ func returnUnlessClosed(watch value, ifClosed uint8) {
 	RET()
 }
 
+// hashKey emits the kernel that only hashes a key.
 func hashKey() {
 	single("hashKey", "(h, key *byte) uint64", func() {
 		withHashFor(hasherParam(), func(string) {}, returnValue)

@@ -9,22 +9,25 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
+// This file hides the differences between AVX2 and AVX-512, so that most kernels are written
+// once for both. It also declares read-only data.
+
 // level is an instruction set.
 type level bool
 
 const avx2, avx512 level = false, true
 
-// byLevel emits a body for each level, which must return, and picks one as it runs.
-// The one for AVX-512 may still jump to the label "avx2".
+// byLevel emits body twice, once for each level, and a run-time choice between the two. The
+// emitted body must end in a return. The one for AVX-512 may jump to the label "avx2".
 func byLevel(body func(l level)) {
-	unless("useAVX512", "avx2")
+	jumpUnless("useAVX512", "avx2")
 	body(avx512)
 	Label("avx2")
 	body(avx2)
 }
 
-// unless jumps to a label if one of the target's variables is false.
-func unless(variable, label string) {
+// jumpUnless jumps to a label if one of the target's variables is false.
+func jumpUnless(variable, label string) {
 	CMPB(NewDataAddr(Symbol{Name: "·" + declared(variable).Name()}, 0), U8(0))
 	JE(LabelRef(label))
 }
@@ -72,6 +75,7 @@ func (l level) spread(word reg.Register) reg.VecVirtual {
 	return l.broadcast(low)
 }
 
+// splat returns a constant in every lane.
 func (l level) splat(word uint64) reg.VecVirtual { return l.broadcast(wordData(word)) }
 
 func (l level) xor(a Op, x reg.Register) {
@@ -102,6 +106,7 @@ func (l level) multiplier(factor uint64) func(x reg.Register) {
 	return l.multiplierFrom(func(word uint64) Op { return l.splat(word) }, factor)
 }
 
+// inMemory is splat as a memory operand, which takes no register.
 func (l level) inMemory(word uint64) Op { return repeatedData(word, l.width()) }
 
 // constant returns a word in every lane: in a register, unless the level has too few.
@@ -112,12 +117,13 @@ func (l level) constant(word uint64) Op {
 	return l.inMemory(word)
 }
 
+// multiplierFrom is multiplier with a choice of where the constants are kept.
 func (l level) multiplierFrom(constant func(word uint64) Op, factor uint64) func(x reg.Register) {
 	straight := constant(factor)
 	if l == avx512 {
 		return func(x reg.Register) { VPMULLQ(straight, x, x) }
 	}
-	// AVX2 has only the products of halves.
+	// AVX2 has no 64-bit multiplication, so the product is put together from 32-bit ones.
 	swapped, high := constant(factor<<32|factor>>32), constant(0xffffffff<<32)
 	return func(x reg.Register) {
 		cross, low := YMM(), YMM()
@@ -157,7 +163,7 @@ func byteData(name string, size int, at func(i int) int) Mem {
 	return dataByName[name]
 }
 
-// repeatedData is a word, so many times.
+// repeatedData declares read-only data that repeats a word.
 func repeatedData(word uint64, times int) Mem {
 	return byteData(fmt.Sprintf("x%x_%d", word, times), 8*times, func(i int) int { return int(word >> (i % 8 * 8)) })
 }

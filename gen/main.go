@@ -1,5 +1,32 @@
-// Command gen writes the amd64 assembly of the package in the folder that its
-// argument names. Run `make generate`.
+// Command gen writes Bloomline's amd64 assembly. Run `make generate`, which calls it
+// once for each file. Its argument is the folder of the Go package that the file is for.
+//
+// # How to read it
+//
+// This is an avo program (https://github.com/mmcloughlin/avo). A call in capitals, such
+// as ADDQ(a, b), does no arithmetic: it emits that instruction into the current function.
+// As in all Go assembly, the destination comes last. GP64(), YMM(), ZMM() and K() make
+// virtual registers, to which avo later assigns real ones. So a Go loop here unrolls, and
+// a Go `if` picks the code to emit. Only emitted jumps decide anything at run time.
+//
+// Many functions here return a function. The outer call emits what runs once, such as
+// loading constants into registers. The returned function emits the work for a loop's body:
+//
+//	timesPrime := avx512.multiplier(prime) // emits a load of the constant
+//	Label("loop")
+//	timesPrime(keys)                       // emits the multiplication
+//
+// Most kernels hold code for both AVX2 and AVX-512, and pick one when they are called.
+// Each has a fallback in pure Go in its package, which is the easiest way to learn what it does.
+//
+// # Where things are
+//
+//   - Helpers: emit.go, level.go (the two instruction sets) and fields.go (offsets of Go's types).
+//   - One key a call: block.go, single.go, keys.go, forms.go and xxh3.go.
+//   - Batches: start with pipeline.go, then batches.go, sources.go and the two probers.
+//   - Hashing several keys at once: vectors.go, fixed.go, addresses.go and texts*.go.
+//   - Other jobs: bulk.go (whole filters), ranges.go (parallel builds), counters.go (the
+//     counting filter), static*.go (the static filter) and ends.go (finding line ends).
 package main
 
 //go:generate go run . -out ../asm/kernels_amd64.s ../asm
@@ -18,6 +45,7 @@ import (
 	"github.com/mmcloughlin/avo/build"
 )
 
+// These name the values of an argument that says whether writes are atomic.
 const plainly, atomically = false, true
 
 func main() {
@@ -44,6 +72,7 @@ func main() {
 	build.Generate()
 }
 
+// blockKernels emits the kernels of package asm.
 func blockKernels() {
 	singleHash("contains", testBlocks)
 	singleHash("add", setPlainly)
@@ -61,6 +90,7 @@ func blockKernels() {
 	combineBlocks("andBlocks", build.VPAND)
 }
 
+// keyKernels emits the kernels of package core, which know the forms of keys.
 func keyKernels() {
 	// In a closed table every key may be present, and none is new.
 	singleKey("containsKey", testBlocks, 1)

@@ -6,38 +6,59 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
+// A lookup in a large filter spends most of its time waiting for its block to come from
+// memory. A batch hides that wait: it prefetches each key's block long before it needs the
+// bits, so that many fetches are under way at once.
+//
 // Every batch kernel is one loop, which moves groups of eight keys through three stages:
 //
-//  1. A source hashes a group into a slot of a ring on the stack.
-//  2. One turn later, a prober locates the group: it turns each hash into the place of
-//     a block and the positions of its bits, and starts to fetch the block.
-//  3. Many turns later, when the blocks have arrived, the prober tests or sets the bits.
+//  1. A source hashes a group into a slot of a ring buffer on the stack.
+//  2. One turn of the loop later, a prober locates the group: it turns each hash into the
+//     place of a block and the positions of its bits, and prefetches the block.
+//  3. Fourteen turns after that, when the blocks have arrived, the prober tests or sets the bits.
 //
 // The three stages of a turn work on different groups, so none of them waits for another.
+// For a batch of 140 keys, the work is:
+//
+//	next    hash      locate    probe
+//	0       0-7                           the ring fills
+//	8       8-15      0-7
+//	...
+//	120     120-127   112-119   0-7       the steady state
+//	128     128-135   120-127   8-15
+//	136     132-139   128-135   16-23
+//	                  132-139
+//	                            24-31     the ring drains
+//	                            ...
+//	                            132-139
+//
+// The last group starts early, so that it reads nothing past the end of the keys. It repeats
+// keys 132 to 135. Adding a key twice does no harm, and storeAnswers keeps the first answers.
 
 const (
 	// group is how many keys move through a kernel together. A batch has at
 	// least so many, and its last group overlaps the one before.
 	group = 8
-	// lead is how many keys lie between a key's hashing and its probe.
+	// probeDistance is how many keys lie between a key's hashing and its probe.
 	// It has to cover a fetch from memory at a few nanoseconds a key.
-	lead = 120
+	probeDistance = 120
 	// ringSize holds the groups ahead and the one that is being probed.
-	ringSize = lead + group
+	ringSize = probeDistance + group
 )
 
-// slot is a group's place in the ring. Its places start as the hashes, which a prober may replace.
+// slot is a group's part of the ring: two runs of eight words. Stage 1 stores the hashes in
+// places. Stage 2 fills positions, and may replace the hashes with the addresses of the blocks.
 type slot struct{ places, positions Mem }
 
-// A locator starts to locate a group, and returns what finishes the kth key. It
-// fetches the blocks only if the filter is far, which means beyond the cache.
-type locator func(s slot, far bool) (locate func(k int))
+// A locator emits the start of stage 2 for a group, and returns a function that emits the
+// rest for the kth key. It prefetches the blocks only if the filter is too large for the cache.
+type locator func(s slot, large bool) (locate func(k int))
 
-// turn is a group whose blocks have arrived.
+// turn is the input of stage 3 in one turn of the loop: a group whose blocks have arrived.
 type turn struct {
 	slot
-	// locate finishes the kth key of a later group. Fetches that go between the probes
-	// are a tenth faster than a burst of each.
+	// locate finishes stage 2 for the kth key of a later group. Alternating prefetches
+	// with probes is a tenth faster than doing eight of each in a row.
 	locate func(k int)
 	// The group starts at index. Its first repeats keys were in the group before
 	// too; nil means none.
@@ -50,7 +71,7 @@ func locateNothing(int) {}
 // batch is where a kernel's arguments hold the address of its keys, and their number.
 type batch struct{ keys, count Mem }
 
-// clamp returns where a group starts that would start at index, if the batch did not end.
+// clamp returns index, or the start of the last eight keys if that is smaller.
 func (b batch) clamp(index Mem) reg.Register {
 	start, last := GP64(), GP64()
 	MOVQ(b.count, last)
@@ -75,6 +96,7 @@ type pipeline struct {
 // It may instead jump to giveUp, which ends the batch before that group.
 type hashStage func(index reg.Register, hashes Mem, giveUp string)
 
+// emit writes the whole loop, from filling the ring to draining it.
 func (p pipeline) emit() {
 	p.ring, p.next = GP64(), GP64()
 	// A store that straddles two cache lines costs double.
@@ -93,22 +115,22 @@ func (p pipeline) emit() {
 
 	Label(loop)
 	p.hash(p.clamp(p.behind(0)), p.slotOf(0).places, giveUp)
-	CMPQ(p.next, U8(lead))
+	CMPQ(p.next, U8(probeDistance))
 	JGE(LabelRef(steady))
 	Comment("The ring is still filling.")
 	TESTQ(p.next, p.next)
 	JZ(LabelRef(hashed))
-	byDistance(func(far bool) {
-		p.locateLatest(far)
+	byFilterSize(func(large bool) {
+		p.locateLatest(large)
 		advance()
 	})
 	Label(hashed)
 	advance()
 
 	Label(steady)
-	byDistance(func(far bool) {
-		locate := p.locator(p.slotOf(group), far)
-		p.probe(turn{slot: p.slotOf(lead), locate: locate, index: p.behind(lead)})
+	byFilterSize(func(large bool) {
+		locate := p.locator(p.slotOf(group), large)
+		p.probe(turn{slot: p.slotOf(probeDistance), locate: locate, index: p.behind(probeDistance)})
 		advance()
 	})
 
@@ -119,8 +141,8 @@ func (p pipeline) emit() {
 
 	Label(finish)
 	drain := newLabel("drain")
-	byDistance(func(far bool) {
-		p.locateLatest(far)
+	byFilterSize(func(large bool) {
+		p.locateLatest(large)
 		JMP(LabelRef(drain))
 	})
 	Label(drain)
@@ -132,6 +154,7 @@ func (p pipeline) emit() {
 // behind is the index of the group that is so many keys before the next, as an address.
 func (p pipeline) behind(distance int) Mem { return Mem{Base: p.next, Disp: -distance} }
 
+// slotOf returns the slot of the group that starts distance keys before the next.
 func (p pipeline) slotOf(distance int) slot {
 	at := GP64()
 	LEAL(p.behind(distance), at.As32())
@@ -141,8 +164,8 @@ func (p pipeline) slotOf(distance int) slot {
 }
 
 // locateLatest locates the group that was hashed before the next.
-func (p pipeline) locateLatest(far bool) {
-	locate := p.locator(p.slotOf(group), far)
+func (p pipeline) locateLatest(large bool) {
+	locate := p.locator(p.slotOf(group), large)
 	for k := range group {
 		locate(k)
 	}
@@ -152,25 +175,25 @@ func (p pipeline) locateLatest(far bool) {
 func (p pipeline) drain() {
 	zero, loop := GP64(), newLabel("drain")
 	XORL(zero.As32(), zero.As32())
-	SUBQ(U8(lead), p.next)
+	SUBQ(U8(probeDistance), p.next)
 	CMOVQLT(zero, p.next)
 
 	Label(loop)
 	start, repeats := p.clamp(p.behind(0)), copyOf(p.next)
 	SUBQ(start, repeats)
-	p.probe(turn{p.slotOf(0), locateNothing, Mem{Base: start}, repeats})
+	p.probe(turn{slot: p.slotOf(0), locate: locateNothing, index: Mem{Base: start}, repeats: repeats})
 	ADDQ(U8(group), p.next)
 	CMPQ(p.next, p.count)
 	JL(LabelRef(loop))
 }
 
-// byDistance emits a body for filters in the cache and one for the rest, and picks one as
+// byFilterSize emits a body for filters in the cache and one for the rest, and picks one as
 // it runs. Each must end in a jump.
-func byDistance(body func(far bool)) {
-	far := newLabel("far")
+func byFilterSize(body func(large bool)) {
+	large := newLabel("far")
 	CMPQ(addressOf(Param("blocks").Len()), U32(cachedBlocks()))
-	JA(LabelRef(far))
+	JA(LabelRef(large))
 	body(false)
-	Label(far)
+	Label(large)
 	body(true)
 }

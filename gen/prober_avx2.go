@@ -6,17 +6,20 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// halves probes a block as two vectors. Its ring holds hashes, and shifts.
-type halves struct {
+// This file has the locating and probing stages of a batch for AVX2. See pipeline.go.
+
+// avx2Prober probes a block as two vectors of four words. In its slots, places holds the hashes,
+// and positions holds a shift for each word.
+type avx2Prober struct {
 	// losesDX says that each probe overwrites DX.
 	losesDX bool
 }
 
-// locator also returns what gives a turn's kth probe. keepShifts is ANDQ for the shifts of
-// toBits, and andNot for those of toSigns.
+// locator returns stage 2, and a function that prepares the probe of a turn's kth key.
+// keepShifts is ANDQ for shifts like those of toBits, and andNot for those of toSigns.
 //
 // The vector units are the bottleneck, so the locating is done in general registers.
-func (h halves) locator(keepShifts func(mask, x Op)) (locator, func(t turn, k int) *probe) {
+func (h avx2Prober) locator(keepShifts func(mask, x Op)) (locator, func(t turn, k int) *probe) {
 	var spreaders [2]reg.Register // each moves four bytes of a word into four lanes
 	for half := range spreaders {
 		spreaders[half] = avx2.load(byteData(newName("spread", half), 32, func(i int) int {
@@ -28,17 +31,17 @@ func (h halves) locator(keepShifts func(mask, x Op)) (locator, func(t turn, k in
 	}
 	blocks := Load(Param("blocks").Base(), GP64())
 
-	locator := func(s slot, far bool) func(int) {
+	locator := func(s slot, large bool) func(int) {
 		mixer, mask := GP64(), GP64()
 		MOVQ(U64(bitMixerValue), mixer)
 		MOVQ(U64(positionMaskValue), mask)
-		if far {
+		if large {
 			loadByteCount()
 		}
 		return func(k int) {
 			hash := GP64()
 			MOVQ(s.places.Offset(8*k), hash)
-			if far {
+			if large {
 				PREFETCHT0(Mem{Base: blocks, Index: byteInBlock(hash), Scale: 1})
 			}
 			IMULQ(mixer, hash)
@@ -77,14 +80,14 @@ func byteInBlock(hash Op) reg.Register {
 
 func andNot(mask, x Op) { ANDNQ(mask, x, x) }
 
-func (h halves) contains() (locator, func(turn) reg.Register) {
+func (h avx2Prober) contains() (locator, func(turn) reg.Register) {
 	locate, probeOf := h.locator(andNot)
 	return locate, func(t turn) reg.Register {
 		return answers(func(k int) reg.Register { return probeOf(t, k).signs() })
 	}
 }
 
-func (h halves) add() (locator, func(turn)) {
+func (h avx2Prober) add() (locator, func(turn)) {
 	ones := loadOnes()
 	locate, probeOf := h.locator(ANDQ)
 	return locate, func(t turn) {
@@ -94,7 +97,7 @@ func (h halves) add() (locator, func(turn)) {
 	}
 }
 
-func (h halves) addAtomic() (locator, func(turn)) {
+func (h avx2Prober) addAtomic() (locator, func(turn)) {
 	h.losesDX = true
 	ones := loadOnes()
 	locate, probeOf := h.locator(ANDQ)
@@ -110,7 +113,7 @@ func (h halves) addAtomic() (locator, func(turn)) {
 	}
 }
 
-func (h halves) addIfAbsent() (locator, func(turn) reg.Register) {
+func (h avx2Prober) addIfAbsent() (locator, func(turn) reg.Register) {
 	ones := loadOnes()
 	locate, probeOf := h.locator(ANDQ)
 	return locate, func(t turn) reg.Register {

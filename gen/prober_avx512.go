@@ -6,25 +6,27 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// whole probes a block as one vector. Its ring holds addresses, and positions
-// whose top two bits the instructions ignore. It needs fewer than 2^32 blocks.
-type whole struct {
-	// sharesMasks says that the mask registers do not last from one turn to the next.
+// This file has the locating and probing stages of a batch for AVX-512. See pipeline.go.
+
+// avx512Prober probes a block as one vector. In its slots, places holds the blocks' addresses, and
+// positions holds bytes whose top two bits the instructions ignore. It needs fewer than 2^32 blocks.
+type avx512Prober struct {
+	// sharesMasks says that the source overwrites the mask registers, so each turn must reload them.
 	sharesMasks bool
 }
 
-func (whole) locator() locator {
+func (avx512Prober) locator() locator {
 	first := avx512.broadcast(Load(Param("blocks").Base(), GP64()))
 	count := avx512.broadcast(Load(Param("blocks").Len(), GP64()))
 	timesMixer := avx512.multiplier(bitMixerValue)
-	return func(s slot, far bool) func(int) {
+	return func(s slot, large bool) func(int) {
 		eight, place := avx512.load(s.places), ZMM()
 		VPSLLQ(U8(6), wideBlockIndex(eight, count), place)
 		VPADDQ(first, place, place)
 		VMOVDQU64(place, s.places)
 		timesMixer(eight)
 		VMOVDQU64(eight, s.positions)
-		if !far {
+		if !large {
 			return locateNothing
 		}
 		return func(k int) { PREFETCHT0(s.block(k)) }
@@ -52,11 +54,11 @@ func (s slot) block(k int) Mem {
 // tester returns what tests a group, given each key's block in turn. With the
 // positions transposed, lane j holds every key's position in word j, so that one
 // VPMULTISHIFTQB brings a key's eight bits into its own byte of each lane.
-func (w whole) tester() func(t turn, blockOf func(k int) Op) reg.Register {
+func (p avx512Prober) tester() func(t turn, blockOf func(k int) Op) reg.Register {
 	transpose := avx512.load(byteData("transpose", 64, func(i int) int { return i%8*8 + i/8 }))
 	lowBits := avx512.splat(everyByte)
 	byteOf := func(k int) reg.Register { return maskOf(everyByte << k) }
-	if !w.sharesMasks {
+	if !p.sharesMasks {
 		var kept [group]reg.Register
 		for k := 1; k < group; k++ {
 			kept[k] = byteOf(k)
@@ -70,6 +72,7 @@ func (w whole) tester() func(t turn, blockOf func(k int) Op) reg.Register {
 		for k := 1; k < group; k++ {
 			VPMULTISHIFTQB(blockOf(k), positions, byteOf(k), bits)
 		}
+		// Bit 8j+k of all is now key k's bit in word j. The loop ANDs the eight bytes together.
 		all, rotated := GP64(), GP64()
 		VPTESTMB(lowBits, bits, reg.K0)
 		KMOVQ(reg.K0, all)
@@ -82,9 +85,9 @@ func (w whole) tester() func(t turn, blockOf func(k int) Op) reg.Register {
 	}
 }
 
-func (w whole) contains() (locator, func(turn) reg.Register) {
-	test := w.tester()
-	return w.locator(), func(t turn) reg.Register {
+func (p avx512Prober) contains() (locator, func(turn) reg.Register) {
+	test := p.tester()
+	return p.locator(), func(t turn) reg.Register {
 		return test(t, func(k int) Op {
 			t.locate(k)
 			return t.block(k)
@@ -93,7 +96,7 @@ func (w whole) contains() (locator, func(turn) reg.Register) {
 }
 
 // setter returns what sets the kth key's bits, and gives its block as it was.
-func (whole) setter() func(t turn, k int) Op {
+func (avx512Prober) setter() func(t turn, k int) Op {
 	ones := avx512.splat(1)
 	return func(t turn, k int) Op {
 		t.locate(k)
@@ -107,62 +110,20 @@ func (whole) setter() func(t turn, k int) Op {
 	}
 }
 
-func (w whole) add() (locator, func(turn)) {
-	set := w.setter()
-	return w.locator(), func(t turn) {
+func (p avx512Prober) add() (locator, func(turn)) {
+	set := p.setter()
+	return p.locator(), func(t turn) {
 		for k := range group {
 			set(t, k)
 		}
 	}
 }
 
-func (w whole) addIfAbsent() (locator, func(turn) reg.Register) {
-	test, set := w.tester(), w.setter()
-	return w.locator(), func(t turn) reg.Register {
+func (p avx512Prober) addIfAbsent() (locator, func(turn) reg.Register) {
+	test, set := p.tester(), p.setter()
+	return p.locator(), func(t turn) reg.Register {
 		present := test(t, func(k int) Op { return set(t, k) })
 		XORQ(wordData(everyByte), present)
 		return present
 	}
-}
-
-// keepFound packs the keys that were found, and their indexes, a group at a time
-// until keys ends or kept may overflow.
-func keepFound() {
-	kernel("keepFoundAVX512", "(keys []uint64, found *bool, kept []uint64, places *uint32) (n, next int)")
-	keys, found := Load(Param("keys").Base(), GP64()), Load(Param("found"), GP64())
-	kept, places := Load(Param("kept").Base(), GP64()), Load(Param("places"), GP64())
-	lastKey, lastKept := Load(Param("keys").Len(), GP64()), Load(Param("kept").Len(), GP64())
-	n, next, indexes, step := GP64(), GP64(), YMM(), YMM()
-	SUBQ(U8(group), lastKey)
-	SUBQ(U8(group), lastKept)
-	XORL(n.As32(), n.As32())
-	XORL(next.As32(), next.As32())
-	VPMOVZXBD(wordData(0x0706050403020100), indexes)
-	VPBROADCASTD(wordData(group), step)
-
-	Label("group")
-	CMPQ(next, lastKey)
-	JG(LabelRef("done"))
-	CMPQ(n, lastKept)
-	JG(LabelRef("done"))
-	flags, mask, packed, packedIndexes := GP64(), K(), ZMM(), YMM()
-	MOVQ(Mem{Base: found, Index: next, Scale: 1}, flags)
-	PEXTQ(wordData(everyByte), flags, flags)
-	KMOVB(flags.As32(), mask)
-	// Compressing straight to memory is very slow on Zen 4.
-	VPCOMPRESSQ_Z(avx512.load(Mem{Base: keys, Index: next, Scale: 8}), mask, packed)
-	VPCOMPRESSD_Z(indexes, mask, packedIndexes)
-	VMOVDQU64(packed, Mem{Base: kept, Index: n, Scale: 8})
-	VMOVDQU(packedIndexes, Mem{Base: places, Index: n, Scale: 4})
-	VPADDD(step, indexes, indexes)
-	POPCNTQ(flags, flags)
-	ADDQ(flags, n)
-	ADDQ(U8(group), next)
-	JMP(LabelRef("group"))
-
-	Label("done")
-	Store(n, Return("n"))
-	Store(next, Return("next"))
-	VZEROUPPER()
-	RET()
 }

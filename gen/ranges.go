@@ -6,6 +6,9 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
+// This file has the kernel with which a parallel build sorts hashes by their range of blocks.
+// See core.Ranges.
+
 // keepRange packs the hashes from first to last. Their number is a multiple of
 // group, and kept has space for them all.
 func keepRange() {

@@ -6,6 +6,9 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
+// This file has the work for one hash a call: testing or setting its bits, in one block or in
+// several. Package asm's kernels are made of just that, and keys.go puts the hashing in front.
+
 // shape is where a kernel finds a filter's blocks, their number and how many a key takes.
 type shape struct{ blocks, count, lines Mem }
 
@@ -35,6 +38,7 @@ func single(name, signature string, body func()) {
 	tailCall(name + "Go")
 }
 
+// answer is the place of the kernel's first result.
 func answer() Mem { return addressOf(ReturnIndex(0)) }
 
 func returnValue(result reg.Register) {
@@ -42,10 +46,11 @@ func returnValue(result reg.Register) {
 	RET()
 }
 
+// singleHash emits a kernel of package asm, which does op for one ready hash.
 func singleHash(name string, op func(level) keyOp) {
 	single(name, "("+blocksParam+", lines int, hash uint64) bool", func() {
 		s := shape{NewParamAddr("blocks_base", 0), NewParamAddr("blocks_len", 8), NewParamAddr("lines", 24)}
-		unless("useKernels", "fallback")
+		jumpUnless("useKernels", "fallback")
 		CMPQ(s.count, U8(0))
 		JE(LabelRef("fallback"))
 		hash := Load(Param("hash"), GP64())
@@ -53,7 +58,8 @@ func singleHash(name string, op func(level) keyOp) {
 	})
 }
 
-// leave ends a keyOp. Those for AVX-512 keep to registers that SSE cannot see.
+// leave ends a keyOp. Code for AVX2 needs VZEROUPPER, or later SSE code would slow down. Code
+// for AVX-512 uses only the registers from Z16 on, which SSE cannot see.
 func (l level) leave() {
 	if l == avx2 {
 		VZEROUPPER()
@@ -112,6 +118,7 @@ func (l level) set(s shape, hash reg.Register, atomic bool) {
 	KORTESTB(reg.K1, reg.K1)
 }
 
+// testBlocks answers whether all of a key's bits are set.
 func testBlocks(l level) keyOp {
 	answerAnd := func(finish func()) {
 		SETEQ(answer())
@@ -214,5 +221,5 @@ func setSilently(l level) keyOp {
 
 func setPlainly(l level) keyOp { return setBlocks(l, plainly) }
 
-// AVX-512 has nothing to add to the swaps.
+// setAtomically uses AVX2 at both levels, since the compare-and-swaps take nearly all its time.
 func setAtomically(level) keyOp { return setBlocks(avx2, atomically) }

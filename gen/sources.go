@@ -6,6 +6,8 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
+// This file has the hashing stage of a batch, for each form of key. See pipeline.go.
+
 // source is what a batch kernel's keys are.
 type source struct {
 	name string
@@ -15,10 +17,12 @@ type source struct {
 	usesMasks bool
 }
 
+// readyHashes are keys that the caller has hashed already.
 var readyHashes = source{name: "Hashes", stage: func(l level, b batch) hashStage {
 	return b.wordStage(l, func(...reg.Register) {})
 }}
 
+// integers are 64-bit keys, for the kernels of package asm.
 var integers = source{name: "Ints", stage: func(l level, b batch) hashStage {
 	return b.wordStage(l, l.intHasher(Load(Param("flip"), GP64())))
 }}
@@ -61,6 +65,7 @@ func (b batch) fixedStage(size int, hash groupHasher) hashStage {
 	}
 }
 
+// hasherParam loads the kernel's parameter h, which points to a core.hasher.
 func hasherParam() value { return valueAt(Load(Param("h"), GP64()), "hasher") }
 
 // words are 64-bit integers too, but for a filter with one block a key.
@@ -68,7 +73,7 @@ var words = source{name: "Words", stage: func(l level, b batch) hashStage {
 	return b.fixedStage(8, l.intsHasher(loadFlip(hasherParam()), 8, level.move))
 }}
 
-// halfWords are 32-bit integers, which widen loads.
+// halfWords are 32-bit integers. widen is the instruction that loads them as 64-bit ones.
 func halfWords(name string, widen func(...Op)) source {
 	return source{name: name, stage: func(l level, b batch) hashStage {
 		load := func(_ level, from, to Op) { widen(from, to) }
@@ -127,6 +132,7 @@ func (b batch) prefetchFirstTexts(hasher value) {
 // bytes of the group at later. It overwrites both registers.
 type textsHasher func(keys, later reg.Register, hashes Mem, giveUp string)
 
+// textsAtOnce hashes eight short texts in one vector, with AVX-512.
 func textsAtOnce(hasher value, folded bool) textsHasher {
 	hash := shortTextsHasher(hasher, folded)
 	return func(keys, later reg.Register, hashes Mem, giveUp string) {
@@ -137,6 +143,7 @@ func textsAtOnce(hasher value, folded bool) textsHasher {
 	}
 }
 
+// textsInTurn hashes eight texts one after another, in general registers.
 func textsInTurn(hasher value, folded bool) textsHasher {
 	return func(keys, later reg.Register, hashes Mem, giveUp string) {
 		for line := range 3 {

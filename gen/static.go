@@ -8,6 +8,11 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
+// This file has the static filter's lookup of one key, and the steps that batches share with it.
+// The comment of package internal/core/linear explains rows, fingerprints, thresholds and levels.
+// That package's rowMixer and fingerprintMixer are the constants bitMixer and blockMixer here.
+
+// staticKernels emits the kernels of package linear.
 func staticKernels() {
 	staticProbeAVX512()
 	staticProbeAVX2()
@@ -16,8 +21,6 @@ func staticKernels() {
 	staticSolve("solveAVX512", avx512)
 	staticSolve("solveAVX2", avx2)
 }
-
-func (v value) size() int { return int(target.TypesSizes.Sizeof(v.goType)) }
 
 func product(hash Op, mixer Mem) reg.GPVirtual {
 	result := GP64()
@@ -74,6 +77,7 @@ func extraEnd(s value, block reg.Register) (start reg.Register) {
 // With AVX-512, one key's row and its hash times the fingerprint's mixer fill these.
 var rowLanes, mixedLanes = reg.Z18, reg.Z19
 
+// spreadKey fills rowLanes and mixedLanes.
 func spreadKey(hash Op) {
 	VPBROADCASTQ(hash, mixedLanes)
 	VPMULLQ_BCST(bitMixer, mixedLanes, rowLanes)
@@ -124,7 +128,8 @@ func (l level) testExtra(s value, block reg.Register, hash Op) {
 }
 
 // testExtraByWord reads as many words as the widest block has, up to the end of
-// this one's, so that no branch is unforeseen. The first block is among the widest.
+// this one's, so that the loop's length is constant and its branch is predicted. No block is wider
+// than the first, so it never reads before the start.
 func testExtraByWord(s value, block, row, mixed reg.Register) {
 	start := extraEnd(s, block)
 	SHRQ(U8(8), start)
@@ -186,6 +191,7 @@ func (l level) testBlock(block Mem, hash, mixed reg.Register) (threshold reg.GPV
 	return threshold, func() { KORTESTB(reg.K1, reg.K1) }
 }
 
+// walkLevels emits linear.Filter.Contains, followed by the check for a closed table.
 func (l level) walkLevels(table value, hash reg.GPVirtual) {
 	loop, bumped, extra, decided := newLabel("level"), newLabel("bumped"), newLabel("wide"), newLabel("decided")
 	s, levels, mixed, later := table.field("Filter"), GP64(), GP64(), GP64()

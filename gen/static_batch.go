@@ -6,6 +6,10 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
+// This file has the static filter's kernels for batches. A probe takes a batch through the blocks
+// of one level, and notes in two bitmaps which keys passed and which were bumped. A refutation
+// then tests the keys that passed against their blocks' extra words.
+
 // probeEights emits the loop of a batch through one level. setUp runs before it,
 // and returns the work for eight hashes, which writes a byte of each bitmap.
 // Asking for a key's block also fetches that of a key further on.

@@ -6,6 +6,13 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
+// This file has the static filter's solver. It gives the same words as linear.solveGo, whose
+// comment explains the elimination, but works in three passes that need no population count:
+//
+//  1. Forward, it reduces each row by the rows before it, and finds the row's pivot.
+//  2. Backward, it turns each fingerprint into the values that the row's pivot has in all the words.
+//  3. It transposes those values into the words.
+
 // equations is the rows of a block, and rowStride the bytes from one to the next.
 const equations, rowStride = 64, 64
 
@@ -69,7 +76,9 @@ func staticSolve(name string, l level) {
 			xorInto(value, values[k])
 		}
 	}
-	eachRow(U32(0), group, func(at reg.Register) { reduce(0, l.load(pivotAt(at)), l.load(rowAt(at)), l.load(valuesAt(at))) })
+	eachRow(U32(0), group, func(at reg.Register) {
+		reduce(0, l.load(pivotAt(at)), l.load(rowAt(at)), l.load(valuesAt(at)))
+	})
 	for k, row := range rows {
 		pivot := l.vector()
 		VPSUBQ(row, zero, pivot)
@@ -98,7 +107,9 @@ func staticSolve(name string, l level) {
 	MOVQ(group, later)
 	SUBQ(step, group)
 	rows, values = loadGroup(rowAt(group)), loadGroup(valuesAt(group))
-	eachRow(later, U32(rowStride*equations), func(at reg.Register) { substitute(together, l.load(pivotAt(at)), l.load(valuesAt(at))) })
+	eachRow(later, U32(rowStride*equations), func(at reg.Register) {
+		substitute(together, l.load(pivotAt(at)), l.load(valuesAt(at)))
+	})
 	for k := together - 1; k >= 0; k-- {
 		l.move(values[k], valuesAt(group).Offset(rowStride*k))
 		if k > 0 {
@@ -117,7 +128,9 @@ func staticSolve(name string, l level) {
 		l.move(zero, values[k])
 		VPADDQ(bit, bit, bit)
 	}
-	eachRow(U32(0), U32(rowStride*equations), func(at reg.Register) { substitute(together, l.load(valuesAt(at)), l.load(pivotAt(at))) })
+	eachRow(U32(0), U32(rowStride*equations), func(at reg.Register) {
+		substitute(together, l.load(valuesAt(at)), l.load(pivotAt(at)))
+	})
 	for k, word := range values {
 		l.move(word, wordAt(group).Offset(rowStride*k))
 	}

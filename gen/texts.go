@@ -10,6 +10,7 @@ import (
 // the keys whose bits are set in unhashed, as far as it can, and returns the bits of
 // the rest. Meanwhile it fetches the bytes of as many later keys.
 
+// textRun holds the parameters that all these kernels have.
 type textRun struct {
 	hasher                        value
 	hashes, keys, later, unhashed reg.Register

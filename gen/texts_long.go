@@ -6,6 +6,9 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
+// This file hashes texts of 65 to 240 bytes with AVX-512. It takes one text at a time, and
+// multiplies all its stripes at once.
+
 // The masks that longMasks has for a length. The first three are of stripes, as
 // sumStripes orders them, and the others of words to load.
 const (
@@ -16,6 +19,7 @@ const (
 	wordsFrom192
 )
 
+// longMasks is a table with eight bytes for each length up to 240. Each of the first five is a mask.
 func longMasks() Mem {
 	return byteData("longMasks", 8*241, func(i int) (mask int) {
 		length := i / 8
@@ -45,10 +49,14 @@ func longMasks() Mem {
 func hashLongTexts(folded bool) {
 	r := textKernel("hashLongTextsAVX512", folded, "")
 	stripes, tail := r.hasher.field("stripes").Mem, r.hasher.field("tail").Mem
-	secrets := [4]reg.Register{avx512.load(stripes), avx512.load(stripes.Offset(64)), avx512.load(tail), avx512.load(tail.Offset(64))}
+	var secrets [4]reg.Register
+	for i, part := range []Mem{stripes, stripes.Offset(64), tail, tail.Offset(64)} {
+		secrets[i] = avx512.load(part)
+	}
 	var endSecrets [2]reg.Register // XXH3 takes the two ends by turns
 	for side, order := range [2][4]int{{0, 2, 4, 6}, {7, 5, 3, 1}} {
-		endSecrets[side] = avx512.load(byteData(newName("endStripes", side), 64, func(i int) int { return 2*order[i/16] + i/8%2 }))
+		indexes := byteData(newName("endStripes", side), 64, func(i int) int { return 2*order[i/16] + i/8%2 })
+		endSecrets[side] = avx512.load(indexes)
 		VPERMI2Q(secrets[1], secrets[0], endSecrets[side])
 	}
 	var toLower func(reg.Register)
@@ -99,7 +107,9 @@ func hashLongTexts(folded bool) {
 			}
 			VPXORQ(secret, part, part)
 		}
-		head, rest := totals(sumStripes(parts[0], parts[1], mask(headStripes)), sumStripes(parts[2], parts[3], mask(tailStripes)))
+		headSums := sumStripes(parts[0], parts[1], mask(headStripes))
+		tailSums := sumStripes(parts[2], parts[3], mask(tailStripes))
+		head, rest := totals(headSums, tailSums)
 
 		MOVQ(wordData(lengthPrimeValue), t.result)
 		IMULQ(t.length, t.result)

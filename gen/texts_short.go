@@ -6,6 +6,10 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
+// This file hashes eight texts of 4 to 64 bytes at once, with AVX-512. Each text is loaded into a
+// vector of its own, and shuffled into the words that XXH3 reads. A transposition then gives
+// vector j word j of every text, so that each lane hashes one text.
+
 // shortLayouts holds, for each length modulo 64, the bytes of a text that make up
 // the eight words that XXH3 reads.
 func shortLayouts() Mem {

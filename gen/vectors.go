@@ -6,8 +6,8 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// This file has XXH3's steps on a key in each lane. Each function loads its
-// constants, and returns what emits the step.
+// This file has XXH3's steps for vectors, with one key in each 64-bit lane. xxh3.go explains the
+// steps. Most functions here load their constants, and return a function that emits the step.
 
 const xorOfThree, orOfThree = 0x96, 0xfe // tables of VPTERNLOG
 
@@ -18,7 +18,7 @@ type laneHasher func(lengths reg.Register, vectors ...reg.Register)
 // shortHasher is mixShort on lanes that are first rotated left by a multiple of 32.
 // It overwrites flip.
 func (l level) shortHasher(flip reg.Register, rotation int) laneHasher {
-	// The rotations are linear, so the flip takes its own once.
+	// XOR commutes with the rotations, so those of the constant flip are done once, outside the loop.
 	xorRotations(flip)
 	flips, timesPrime := l.spread(flip), l.multiplier(intPrimeValue)
 	rotated := func(x reg.Register, by int) reg.Register {
@@ -73,7 +73,8 @@ func (l level) intHasher(flip reg.Register) func(vectors ...reg.Register) {
 	return func(vectors ...reg.Register) { hash(eights, vectors...) }
 }
 
-// folder returns the two halves of a 128-bit product, XORed. It keeps a and b.
+// folder returns a function that multiplies a by b and XORs the two halves of the 128-bit
+// product. Vectors only have 32-bit multiplications for that, so it takes four. It keeps a and b.
 func (l level) folder() func(a, b reg.Register) reg.Register {
 	lowHalves := l.constant(1<<32 - 1)
 	product := func(a, b reg.Register) reg.Register {
@@ -186,7 +187,7 @@ func hashInts() {
 	mapInts(8, func() reg.Register { return Load(Param("flip"), GP64()) }, level.move)
 }
 
-// nextBlock takes hashes to their next blocks. It leaves the registers to the loops.
+// nextBlock is asm.NextLine in each lane. Its constants stay in memory, to save registers.
 func (l level) nextBlock(x reg.Register) {
 	l.xorShift(x, 32)
 	l.multiplierFrom(l.inMemory, blockMixerValue)(x)

@@ -6,7 +6,15 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// This file has XXH3 for one key at a time. It overwrites AX and DX.
+// This file has XXH3 for one key at a time. Its code overwrites AX and DX.
+//
+// XXH3 has a different formula for each range of lengths. Keys of 4 to 8 bytes are "short", and
+// are mixed as one word. Keys of 9 to 16 are "medium", and take one 128-bit product. Longer keys
+// are cut into "stripes" of 16 bytes. Each stripe is XORed with a part of the secret, its two
+// words are multiplied, and the halves of the product are XORed ("folded") and added to a sum.
+// A last "avalanche" mixes the sum's bits. Other lengths than 4 to 240 are left to Go.
+//
+// The parameter named folded has another meaning: that ASCII is turned to lower case first.
 
 const (
 	intPrimeValue       = 0x9fb21c651e98df25
@@ -201,7 +209,7 @@ type reader interface {
 	eight(low, high Mem, to reg.GPVirtual)
 	// sixteen loads two runs of eight into AX and DX, XORed with a secret.
 	sixteen(first, second, secret Mem)
-	// check jumps if the bytes so far were not read rightly.
+	// check jumps if the reader met bytes that it cannot handle.
 	check(otherwise string)
 }
 

@@ -3,6 +3,10 @@
 //
 // avo has no back end for arm64, so this program prints Go's assembly itself, and
 // gives each value a fixed register. As in all Go assembly, the destination comes last.
+//
+// It follows the amd64 generator in the folder above: a function such as op("ADD", a, b) emits
+// an instruction, so Go loops unroll and Go conditions pick the code to emit. Start with
+// registers.go and block.go. Then single.go has the kernels for one key, and batch.go the pipeline.
 package main
 
 //go:generate go run .
