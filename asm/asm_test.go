@@ -36,6 +36,10 @@ func batchLengths() (lengths []int) {
 	return append(lengths, 248, 249, 255, 256, 257, 511, 513, 4095, 4096, 4097, 4300)
 }
 
+var singleAdds = map[string]func([]Block, int, uint64) bool{
+	"Add": Add, "AddAtomic": AddAtomic, "addGo": addGo, "addAtomicGo": addAtomicGo,
+}
+
 func oneByOne(each func([]Block, int, uint64) bool) func([]Block, int, []uint64) {
 	return func(blocks []Block, lines int, hashes []uint64) {
 		for _, hash := range hashes {
@@ -67,7 +71,7 @@ func agree(t *testing.T, lines, n int) {
 	want, added := make(model, 64*len(blocks)), n/2
 	for _, hash := range hashes[:added] {
 		isNew := want.add(lines, hash)
-		for name, add := range map[string]func([]Block, int, uint64) bool{"Add": Add, "AddAtomic": AddAtomic, "addGo": addGo, "addAtomicGo": addAtomicGo} {
+		for name, add := range singleAdds {
 			if got := add(slices.Clone(blocks), lines, hash); got != isNew {
 				t.Fatalf("%s = %t", name, got)
 			}
@@ -77,7 +81,8 @@ func agree(t *testing.T, lines, n int) {
 
 	answers, hits := make([]bool, n), 0
 	for i, hash := range hashes {
-		if answers[i] = want.contains(lines, hash); answers[i] {
+		answers[i] = want.contains(lines, hash)
+		if answers[i] {
 			hits++
 		}
 		if Contains(blocks, lines, hash) != answers[i] || containsGo(blocks, lines, hash) != answers[i] {
@@ -98,15 +103,20 @@ func agree(t *testing.T, lines, n int) {
 	}
 
 	agreeOnWhichAreNew(t, lines, hasher, keys, hashes, len(blocks))
+	agreeOnBits(t, lines, hasher, keys, hashes, !atEnd)
+}
 
+func agreeOnBits(t *testing.T, lines int, hasher IntHasher, keys, hashes []uint64, atEnd bool) {
+	n := len(keys)
 	// Sparse blocks make each key's bits show.
-	blocks = testenv.Guarded[Block](t, size(n, 1+n*lines/8), !atEnd)
-	want = make(model, 64*len(blocks))
+	blocks := testenv.Guarded[Block](t, size(n, 1+n*lines/8), atEnd)
+	want := make(model, 64*len(blocks))
 	for _, hash := range hashes {
 		want.add(lines, hash)
 	}
 	for name, add := range map[string]func([]Block, int, []uint64){
-		"Add": oneByOne(Add), "AddAtomic": oneByOne(AddAtomic), "addGo": oneByOne(addGo), "addAtomicGo": oneByOne(addAtomicGo),
+		"Add": oneByOne(Add), "AddAtomic": oneByOne(AddAtomic),
+		"addGo": oneByOne(addGo), "addAtomicGo": oneByOne(addAtomicGo),
 		"AddBatch": AddBatch, "AddBatchAtomic": AddBatchAtomic,
 		"AddInts":       func(b []Block, lines int, _ []uint64) { AddInts(b, lines, hasher, keys) },
 		"AddIntsAtomic": func(b []Block, lines int, _ []uint64) { AddIntsAtomic(b, lines, hasher, keys) },
@@ -175,7 +185,8 @@ func TestAtomicAddsTakeAnyAlignment(t *testing.T) {
 	AddBatch(want, 2, hashes)
 	blocks := unsafe.Slice((*Block)(unsafe.Pointer(&make([]uint64, 128)[1])), len(want))
 	AddAtomic(blocks, 2, hashes[0])
-	if AddBatchAtomic(blocks, 2, hashes[1:]); !slices.Equal(blocks, want) {
+	AddBatchAtomic(blocks, 2, hashes[1:])
+	if !slices.Equal(blocks, want) {
 		t.Error("other bits were set")
 	}
 }

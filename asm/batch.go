@@ -9,7 +9,7 @@ const (
 )
 
 // ContainsBatch sets found[i] to whether hashes[i] is present, and returns how
-// many are. It may run beside the atomic adds.
+// many are. It may run beside the atomic adds. It panics if found is shorter than hashes.
 func ContainsBatch(blocks []Block, lines int, hashes []uint64, found []bool) int {
 	return containsAll(blocks, lines, hashes, found, nil)
 }
@@ -30,7 +30,7 @@ func AddInts(blocks []Block, lines int, hasher IntHasher, keys []uint64) {
 }
 
 // AddIfAbsentBatch is Add for each hash in turn. It sets added[i] to the result,
-// and returns how many were new.
+// and returns how many were new. It panics if added is shorter than hashes.
 func AddIfAbsentBatch(blocks []Block, lines int, hashes []uint64, added []bool) int {
 	return addNewAll(blocks, lines, hashes, added, nil)
 }
@@ -61,8 +61,8 @@ func Prefetch(blocks []Block, lines int, hashes []uint64) {
 
 // source says what a batch's keys are, and which of their blocks a pass takes.
 type source struct {
-	ints  *IntHasher // nil for ready hashes
-	block int
+	ints  *IntHasher // nil if the keys are hashes already
+	block int        // 0 for each key's first block, 1 for its second, and so on
 }
 
 func (s source) hash(key uint64) uint64 {
@@ -75,6 +75,7 @@ func (s source) hash(key uint64) uint64 {
 	return key
 }
 
+// mustHold panics unless there is a result for each key.
 func mustHold(results []bool, keys []uint64) {
 	if len(results) < len(keys) {
 		panic("bloomline: fewer results than keys")
@@ -85,7 +86,10 @@ func containsAll(blocks []Block, lines int, keys []uint64, found []bool, hasher 
 	mustHold(found, keys)
 	for len(keys) > 0 {
 		n := min(len(keys), keysPerCall)
-		hits, from := n, source{ints: hasher}
+		// While every key passes, the whole run goes on to its next block. Once some
+		// have failed, only the others do.
+		hits := n
+		from := source{ints: hasher}
 		for ; hits == n && from.block < max(lines, 1); from.block++ {
 			hits = containsBlock(blocks, keys[:n], found[:n], from)
 		}
@@ -112,14 +116,14 @@ func addNewAll(blocks []Block, lines int, keys []uint64, added []bool, hasher *I
 }
 
 func addAll(blocks []Block, lines int, keys []uint64, hasher *IntHasher, atomically bool) {
-	most := keysPerCall
+	perCall := keysPerCall
 	if atomically {
-		most = atomicKeysPerCall
+		perCall = atomicKeysPerCall
 	}
 	for len(keys) > 0 {
-		n := min(len(keys), most)
+		n := min(len(keys), perCall)
 		for block := range max(lines, 1) {
-			addBlock(blocks, keys[:n], source{hasher, block}, atomically)
+			addBlock(blocks, keys[:n], source{ints: hasher, block: block}, atomically)
 		}
 		keys = keys[n:]
 	}

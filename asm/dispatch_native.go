@@ -55,7 +55,8 @@ func containsBlock(blocks []Block, keys []uint64, found []bool, from source) int
 		hits := 0
 		for i, hash := range fetchFew(blocks, keys, from, new([shortestBatch]uint64)) {
 			hit := contains(blocks, 1, hash)
-			if found[i] = hit; hit {
+			found[i] = hit
+			if hit {
 				hits++
 			}
 		}
@@ -105,6 +106,7 @@ func addBlock(blocks []Block, keys []uint64, from source, atomically bool) {
 	}
 }
 
+// fetchFew hashes a batch that is too short for the batch kernels, and prefetches its blocks.
 func fetchFew(blocks []Block, keys []uint64, from source, hashes *[shortestBatch]uint64) []uint64 {
 	for i, key := range keys {
 		hashes[i] = from.hash(key)

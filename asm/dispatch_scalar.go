@@ -2,7 +2,8 @@
 
 package asm
 
-// Without 64-bit multiplies in vectors, the compiler's loops are as good.
+// Only amd64 has kernels for these. Without 64-bit multiplication in vectors, the compiler's
+// loops are as fast, so these do no keys and leave them all to the caller.
 
 func mapGroups(_, _ []uint64, _ *IntHasher) int { return 0 }
 

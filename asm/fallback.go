@@ -5,6 +5,8 @@ import (
 	"sync/atomic"
 )
 
+// This file has the kernels in pure Go. They define what the assembly must do.
+
 // load is atomic because lookups and copies may run beside atomic adds.
 func load(word *uint64) uint64 { return atomic.LoadUint64(word) }
 

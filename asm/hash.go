@@ -26,6 +26,7 @@ func (s IntHasher) hashBatch(hashes, keys []uint64) {
 // HashFour returns the hash of four bytes, given as a little-endian number.
 func (s IntHasher) HashFour(key uint32) uint64 { return mixShort(uint64(key)*(1<<32+1)^s.flip, 4) }
 
+// mixShort is the last step of XXH3 for four to eight bytes.
 func mixShort(h, length uint64) uint64 {
 	const prime = 0x9fb21c651e98df25
 	h = (h ^ bits.RotateLeft64(h, 49) ^ bits.RotateLeft64(h, 24)) * prime

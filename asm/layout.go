@@ -1,12 +1,17 @@
 // Package asm holds the kernels that set and test a filter's bits, given the
 // keys' 64-bit hashes. Most programs want package blocked instead.
 //
+// A filter is a slice of blocks, each one cache line of eight words. A key's hash picks
+// a block, and one bit in each of its words; see [Locate]. So a lookup waits for memory
+// once, where a classic Bloom filter waits once for each bit. For very low false-positive
+// rates a key takes several blocks, and [NextLine] derives the hash of each from the last.
+//
 // Each kernel exists for amd64, for arm64 and in pure Go, and all give the same
 // bits. The Go ones run on other CPUs, under the purego build tag, and under the
 // race detector, which cannot see into assembly. No argument makes a kernel
 // touch memory outside its slices: one that does not fit causes a panic.
 //
-// The lines argument is how many blocks a key takes: at least one, whatever it says.
+// The lines argument is how many blocks a key takes. A value below one counts as one.
 package asm
 
 import (
@@ -51,6 +56,7 @@ func nextLines(next, hashes []uint64) {
 	}
 }
 
+// blockIndex scales a hash to the range from 0 to blocks-1, without a division.
 func blockIndex(blocks, hash uint64) uint64 {
 	index, _ := bits.Mul64(hash, blocks)
 	return index

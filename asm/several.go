@@ -7,13 +7,15 @@ import (
 	"unsafe"
 )
 
-// This file takes batches through the blocks after a key's first, in stages.
+// This file has the batches for keys that take several blocks. The batch kernels visit one
+// block of each key, so these functions gather the work into stages and call them repeatedly.
 
 // A stage's scratch has to be zeroed, so a few keys get a small one.
 const smallStage, largeStage = 64, 512
 
-// containsLaterBlocks takes the hits of the blocks before from's through the rest, so
-// that absent keys cost no further fetch.
+// containsLaterBlocks finishes a lookup whose first from.block blocks have been tested, with
+// the results in found and their count in hits. Only the keys that passed are tested further,
+// so absent keys cost no more fetches. It updates found, and returns the new count.
 func containsLaterBlocks(blocks []Block, lines int, keys []uint64, found []bool, from source, hits int) int {
 	var (
 		kept   []uint64
@@ -28,7 +30,8 @@ func containsLaterBlocks(blocks []Block, lines int, keys []uint64, found []bool,
 	for len(keys) > 0 {
 		n, next := keepFound(keys, found, kept, places)
 		for block := from.block; block < lines && n > 0; block++ {
-			failed := n - containsBlock(blocks, kept[:n], passed, source{from.ints, block})
+			failed := n - containsBlock(blocks, kept[:n], passed, source{ints: from.ints, block: block})
+			// Few keys fail here, so a search for them is faster than a look at each.
 			for i := -1; failed > 0; failed-- {
 				i += 1 + bytes.IndexByte(asBytes(passed)[i+1:], 0)
 				hits -= int(number(found[places[i]]))
@@ -87,8 +90,9 @@ func firstHashes(stage, keys []uint64, hasher *IntHasher) []uint64 {
 	return stage[:len(keys)]
 }
 
-// addNewSeveral lines up all of a key's blocks before the next key's, so that each
-// answer is that of an Add in turn.
+// addNewSeveral is AddIfAbsentBatch for keys of several blocks. It gives the kernel one hash for
+// each block, in the order in which calls to Add would visit them: with two blocks, keys a and b
+// become a0, a1, b0, b1. A key was new if any of its blocks changed.
 func addNewSeveral(blocks []Block, lines int, keys []uint64, added []bool, hasher *IntHasher) (total int) {
 	if len(keys) < 8 || lines > largeStage {
 		for i, key := range keys {

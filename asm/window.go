@@ -1,7 +1,8 @@
 package asm
 
-// AddWindow is AddBatch, at one block a key, for a filter of total blocks of
-// which only those from first on are at hand. It panics on a hash outside them.
+// AddWindow is AddBatch for a filter that is built one part at a time. The filter has total
+// blocks, and window holds those from index first on. Each hash takes one block. It panics
+// if that block is outside the window.
 func AddWindow(window []Block, first, total uint64, hashes []uint64) {
 	for _, hash := range hashes {
 		b, x := &window[blockIndex(total, hash)-first], nativeBits(hash)
