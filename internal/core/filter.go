@@ -12,7 +12,8 @@ import (
 // The zero Filter acts as a closed one.
 type Filter[K Key] struct {
 	Hasher[K]
-	Table    *Table // a filter with another table comes from NewFilter
+	// The shortcut is only valid for this table. To use another, call NewFilter.
+	Table    *Table
 	shortcut shortcut
 }
 
@@ -36,11 +37,12 @@ func New[K Key](capacity uint64, rate float64, opts []Option) (f Filter[K], err 
 	if err != nil {
 		return f, err
 	}
-	if f.Hasher, err = NewHasher[K](hashing); err != nil {
+	hasher, err := NewHasher[K](hashing)
+	if err != nil {
 		return f, err
 	}
 	table, err := NewTable(shape)
-	return NewFilter(f.Hasher, table), err
+	return NewFilter(hasher, table), err
 }
 
 // Read reads a plain filter from a stream.
@@ -50,16 +52,18 @@ func Read[K Key](r io.Reader) (Filter[K], error) {
 		return Filter[K]{}, err
 	}
 	f, err := FilterOf[K](stored)
-	switch {
-	case err != nil:
+	if err != nil {
 		stored.Region.Close()
-	case len(stored.Sections[0]) <= smallTable:
+		return Filter[K]{}, err
+	}
+	if len(stored.Sections[0]) <= smallTable {
 		return f.Clone()
 	}
-	return f, err
+	return f, nil
 }
 
-// smallTable is the size up to which a table is worth a copy without its file's header.
+// smallTable is the size up to which Read copies a table, so that the memory of the file's
+// header can be freed.
 const smallTable = 4 << 10
 
 // UnmarshalBinary replaces f by a copy of the filter in data, unless it fails.
@@ -69,21 +73,28 @@ func (f *Filter[K]) UnmarshalBinary(data []byte) error {
 		return err
 	}
 	read, err := FilterOf[K](stored)
-	if err == nil {
-		read, err = read.Clone()
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		*f = read
+	copied, err := read.Clone()
+	if err != nil {
+		return err
 	}
-	return err
+	*f = copied
+	return nil
 }
 
 // FilterOf returns the plain filter that a file holds.
-func FilterOf[K Key](stored *file.File) (f Filter[K], err error) {
-	if f.Table, err = TableOf(stored); err == nil {
-		f.Hasher, err = NewHasher[K](stored.Hashing)
+func FilterOf[K Key](stored *file.File) (Filter[K], error) {
+	table, err := TableOf(stored)
+	if err != nil {
+		return Filter[K]{}, err
 	}
-	return NewFilter(f.Hasher, f.Table), err
+	hasher, err := NewHasher[K](stored.Hashing)
+	if err != nil {
+		return Filter[K]{}, err
+	}
+	return NewFilter(hasher, table), nil
 }
 
 // Info describes the filter.
@@ -92,13 +103,20 @@ func (f *Filter[K]) Info() Info {
 	if t == nil {
 		return Info{}
 	}
-	return Info{t.Capacity, t.Rate, t.Blocks * BlockSize, t.Lines, f.hashing.Seed, f.hashing.IgnoreCase}
+	return Info{
+		Capacity:   t.Capacity,
+		Rate:       t.Rate,
+		Bytes:      t.Blocks * BlockSize,
+		Lines:      t.Lines,
+		Seed:       f.hashing.Seed,
+		IgnoreCase: f.hashing.IgnoreCase,
+	}
 }
 
 // errZero is ErrClosed for a filter that was never open.
 var errZero = fmt.Errorf("%w: it is a zero value, which was neither made nor read", file.ErrClosed)
 
-// Fill reads every bit.
+// Fill estimates the number of keys and the false-positive rate. It reads every bit.
 func (f *Filter[K]) Fill() Fill {
 	if f.Table == nil {
 		return Fill{Rate: 1}

@@ -10,6 +10,7 @@ import (
 
 var foldBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
+// hashFolded hashes a key as if it were in lower case.
 func (h *hasher) hashFolded(key string) uint64 {
 	if hash, ok := h.hashLowerASCII(key); ok {
 		return hash

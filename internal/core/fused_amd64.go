@@ -15,7 +15,8 @@ func (h *hasher) fused(t *Table, op batchOp, keys unsafe.Pointer, count int, fou
 	if t.Lines > 1 || count < fewestFusedKeys {
 		return 0, 0
 	}
-	blocks, count := t.blocks(), min(count, fusedKeysPerCall)
+	blocks := t.blocks()
+	count = min(count, fusedKeysPerCall)
 	switch form := h.kernelForm; {
 	case op == lookUp && form == address:
 		return containsAddresses(blocks, h, keys, count, &found[0])

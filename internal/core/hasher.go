@@ -23,15 +23,15 @@ type Key interface {
 type form uint8
 
 const (
-	text form = iota + 1 // a string, or a slice, which begins like one
-	word
-	foldedText
-	signedHalf
-	unsignedHalf
-	address
-	array
-	foldedArray
-	digestText // a string or slice in a hex filter; no kernel hashes it
+	text         form = iota + 1 // a string, or a slice, which begins like one
+	word                         // a 64-bit integer
+	foldedText                   // text whose letter case is ignored
+	signedHalf                   // a signed 32-bit integer
+	unsignedHalf                 // an unsigned 32-bit integer
+	address                      // a netip.Addr
+	array                        // an array of bytes
+	foldedArray                  // an array whose letter case is ignored
+	digestText                   // a string or slice in a hex filter; no kernel hashes it
 )
 
 func formOf[K Key]() form {
@@ -67,7 +67,7 @@ type Hasher[K Key] struct{ *hasher }
 // It never changes, so filters share it.
 type hasher struct {
 	form       form
-	kernelForm form    // zero where no kernel can hash
+	kernelForm form    // form, or zero if no kernel can hash these keys
 	size       uintptr // of a key
 	secret
 	hashing file.Hashing
@@ -94,23 +94,26 @@ func NewHasher[K Key](h file.Hashing) (Hasher[K], error) {
 	return Hasher[K]{sharedHasher(form, reflect.TypeFor[K]().Size(), TakingKeys[K](h))}, nil
 }
 
-// recentHashers lets small filters of one seed share what would be most of their memory.
+// recentHashers is a cache that lets filters with one seed share a hasher, which would otherwise
+// be most of a small filter's memory.
 var recentHashers [61]atomic.Pointer[hasher]
 
 func sharedHasher(form form, size uintptr, hashing file.Hashing) *hasher {
 	slot := &recentHashers[(hashing.Seed+uint64(form)+uint64(size))%uint64(len(recentHashers))]
 	h := slot.Load()
-	if h == nil || h.form != form || h.size != size || h.hashing != hashing {
-		h = &hasher{form: form, size: size, hashing: hashing}
-		h.seed(hashing.Seed)
-		if useKernels && form != digestText && (form != address || addrIsWords) {
-			h.kernelForm = form
-		}
-		if form == digestText && hashing.Lengths == 0 {
-			h.undecoded = sharedHasher(text, size, hashing)
-		}
-		slot.Store(h)
+	if h != nil && h.form == form && h.size == size && h.hashing == hashing {
+		return h
 	}
+	h = &hasher{form: form, size: size, hashing: hashing}
+	h.seed(hashing.Seed)
+	hasKernel := form != digestText && (form != address || addrIsWords)
+	if useKernels && hasKernel {
+		h.kernelForm = form
+	}
+	if form == digestText && hashing.Lengths == 0 {
+		h.undecoded = sharedHasher(text, size, hashing)
+	}
+	slot.Store(h)
 	return h
 }
 
@@ -120,6 +123,7 @@ func (h *hasher) Hashing() file.Hashing { return h.hashing }
 // Hash returns a key's hash.
 func (h *Hasher[K]) Hash(key K) uint64 { return hashKey(h.hasher, unsafe.Pointer(&key)) }
 
+// hash is the hashing in pure Go, which the kernels must agree with.
 func (h *hasher) hash(key unsafe.Pointer) uint64 {
 	switch h.form {
 	case text:

@@ -58,9 +58,11 @@ func TestKeysHashAsTheFormatSays(t *testing.T) {
 	hashesAs(t, word(1<<32-5), []uint32{1<<32 - 5})
 	hashesAs(t, word(1<<32-5), []uint{1<<32 - 5})
 	addr := netip.MustParseAddr
-	hashesAs(t, []byte{192, 0, 2, 1}, []netip.Addr{addr("192.0.2.1"), addr("::ffff:192.0.2.1"), addr("::ffff:192.0.2.1%eth0")})
+	sameIPv4 := []netip.Addr{addr("192.0.2.1"), addr("::ffff:192.0.2.1"), addr("::ffff:192.0.2.1%eth0")}
+	hashesAs(t, []byte{192, 0, 2, 1}, sameIPv4)
 	hashesAs(t, addr("fe80::1").AsSlice(), []netip.Addr{addr("fe80::1"), addr("fe80::1%eth0")})
-	hashesAs(t, []byte("@az[bücher σσ \xff\xc3"), []string{"@AZ[BÜCHER Σς \xff\xc3", "@az[bücher σσ \xff\xc3"}, IgnoreCase())
+	const folded = "@az[bücher σσ \xff\xc3"
+	hashesAs(t, []byte(folded), []string{"@AZ[BÜCHER Σς \xff\xc3", folded}, IgnoreCase())
 	for _, n := range []int{85, 86, 5000} {
 		hashesAs(t, []byte(strings.Repeat("ⱥ", n)), []string{strings.Repeat("Ⱥ", n)}, IgnoreCase())
 	}

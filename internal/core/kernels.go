@@ -2,9 +2,10 @@ package core
 
 import "unsafe"
 
-// Past the cache, the fewer instructions a call for one key takes, the more of
-// them the CPU overlaps. So amd64 has kernels that go from key to answer, and
-// whose callers inline down to them. These are their fallbacks.
+// In a filter that is too large for the cache, the CPU overlaps the waits of successive calls
+// for one key. The fewer instructions a call takes, the more calls it can overlap. So amd64 and
+// arm64 have kernels that go from key to answer, and the public methods inline down to them.
+// This file has their fallbacks in pure Go, to which the kernels jump for keys they cannot hash.
 
 // anyFilter stands for a Filter of any K, whose hasher knows the form.
 type anyFilter = Filter[uint64]

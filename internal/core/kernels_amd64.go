@@ -55,16 +55,24 @@ func nextLinesOfGroups(next, hashes []uint64) int {
 	return count
 }
 
-// hashSomeTexts hashes those that it can of the keys in unhashed, which has a bit for
-// each of hashes, and returns the rest. It fetches the bytes of as many later keys.
-func (h *hasher) hashSomeTexts(hashes []uint64, keys, later unsafe.Pointer, unhashed uint64, blocks []asm.Block) uint64 {
-	folded, to := h.form == foldedText, &hashes[0]
-	if useAVX512 && len(hashes) >= keysPerGroup {
-		if folded {
-			if unhashed = hashShortTextsAVX512Folded(h, to, keys, later, unhashed); unhashed != 0 {
-				unhashed = hashLongTextsAVX512Folded(h, to, keys, later, unhashed)
-			}
-		} else if unhashed = hashShortTextsAVX512(h, to, keys, later, unhashed); unhashed != 0 {
+// hashSomeTexts hashes as many of a run of texts as the kernels can. Bit i of unhashed says that
+// key i needs a hash, and the result has the bits of the keys that still do. It also prefetches
+// the bytes of as many keys from later on.
+func (h *hasher) hashSomeTexts(
+	hashes []uint64, keys, later unsafe.Pointer, unhashed uint64, blocks []asm.Block,
+) uint64 {
+	folded := h.form == foldedText
+	to := &hashes[0]
+	inVectors := useAVX512 && len(hashes) >= keysPerGroup
+	switch {
+	case inVectors && folded:
+		unhashed = hashShortTextsAVX512Folded(h, to, keys, later, unhashed)
+		if unhashed != 0 {
+			unhashed = hashLongTextsAVX512Folded(h, to, keys, later, unhashed)
+		}
+	case inVectors:
+		unhashed = hashShortTextsAVX512(h, to, keys, later, unhashed)
+		if unhashed != 0 {
 			unhashed = hashLongTextsAVX512(h, to, keys, later, unhashed)
 		}
 	}

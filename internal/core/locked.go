@@ -20,7 +20,8 @@ func (t *Table) AddIfAbsentBatchLocked(hashes []uint64, added []bool) (count int
 		return t.AddIfAbsentBatch(hashes, added)
 	}
 	for i, hash := range hashes {
-		if added[i] = t.AddAtomic(hash); added[i] {
+		added[i] = t.AddAtomic(hash)
+		if added[i] {
 			count++
 		}
 	}

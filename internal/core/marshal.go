@@ -44,8 +44,9 @@ func UnmarshalText(text []byte, dst encoding.BinaryUnmarshaler) error {
 // Borrow returns the file in data, for lookups. It copies only if this CPU's
 // kernels cannot read words where they lie.
 func Borrow(data []byte, opts ...file.Option) (*file.File, error) {
-	// The fallbacks' loads are atomic, and only amd64 allows those anywhere.
-	if uintptr(unsafe.Pointer(unsafe.SliceData(data)))%8 == 0 || runtime.GOARCH == "amd64" || asm.Kernel() == "neon" {
+	// The fallbacks' loads are atomic, and only amd64 allows those at any address.
+	isAligned := uintptr(unsafe.Pointer(unsafe.SliceData(data)))%8 == 0
+	if isAligned || runtime.GOARCH == "amd64" || asm.Kernel() == "neon" {
 		return file.Borrow(data, opts...)
 	}
 	return file.Copy(data, opts...)

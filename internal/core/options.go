@@ -1,5 +1,3 @@
-// Package core is what every filter shares: key types, hashing, options, sizing
-// and the bits themselves.
 package core
 
 import (

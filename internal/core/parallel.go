@@ -16,9 +16,9 @@ import (
 // a bucket while it holds that range's lock. Nothing else may use the table until Flush.
 type Ranges struct {
 	table  *Table
-	scale  uint64   // from a block's index to its range, in 64-bit fixed point
-	firsts []uint64 // each range's least hash, and then zero
-	locks  []paddedMutex
+	scale  uint64        // from a block's index to its range, in 64-bit fixed point
+	firsts []uint64      // each range's least hash, and then zero
+	locks  []paddedMutex // each guards the blocks of its range
 
 	mu   sync.Mutex
 	idle []*sorter // guarded by mu
@@ -38,19 +38,30 @@ const (
 func NewRanges(t *Table) *Ranges {
 	// With two for each core, a core seldom finds all its buckets' ranges taken.
 	n := max(min(2*uint64(runtime.GOMAXPROCS(0)), mostRanges, t.Blocks/2), 1)
-	r := &Ranges{table: t, scale: math.MaxUint64 / t.Blocks * n, firsts: make([]uint64, n+1), locks: make([]paddedMutex, n)}
+	r := &Ranges{
+		table:  t,
+		scale:  math.MaxUint64 / t.Blocks * n,
+		firsts: make([]uint64, n+1),
+		locks:  make([]paddedMutex, n),
+	}
 	for i := uint64(1); i < n; i++ {
-		var before uint64
-		for step := uint64(1) << 63; step > 0; step /= 2 {
-			if rangeOf(before+step, t.Blocks, r.scale) < i {
-				before += step
-			}
-		}
-		r.firsts[i] = before + 1
+		r.firsts[i] = r.firstHashOf(i)
 	}
 	return r
 }
 
+// firstHashOf finds the least hash of range i, which is not the first, by binary search.
+func (r *Ranges) firstHashOf(i uint64) uint64 {
+	var before uint64
+	for step := uint64(1) << 63; step > 0; step /= 2 {
+		if rangeOf(before+step, r.table.Blocks, r.scale) < i {
+			before += step
+		}
+	}
+	return before + 1
+}
+
+// rangeOf returns the index of the range that holds a hash's block.
 func rangeOf(hash, blocks, scale uint64) uint64 {
 	block, _ := bits.Mul64(hash, blocks)
 	i, _ := bits.Mul64(block, scale)
@@ -75,11 +86,12 @@ func (r *Ranges) Flush() (fresh int) {
 	return fresh
 }
 
-func (r *Ranges) take() (s *sorter) {
+func (r *Ranges) take() *sorter {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if n := len(r.idle); n > 0 {
-		s, r.idle = r.idle[n-1], r.idle[:n-1]
+		s := r.idle[n-1]
+		r.idle = r.idle[:n-1]
 		return s
 	}
 	return r.newSorter()
@@ -96,9 +108,9 @@ type sorter struct {
 	*Ranges
 	buckets []uint64
 	ends    [mostRanges]uint32 // of each bucket's hashes, in buckets
-	changed int                // blocks
-	later   Window
-	added   [bucketSize]bool
+	changed int                // how many adds have changed a block since takeFresh
+	later   Window             // the hashes of the keys' later blocks
+	added   [bucketSize]bool   // space for the kernel's results, which are not used
 }
 
 func (r *Ranges) newSorter() *sorter {
@@ -139,10 +151,12 @@ func (s *sorter) sort(hashes []uint64) {
 	}
 }
 
-// addBuckets adds those with enough hashes whose range is free, and those with too many.
+// addBuckets adds each bucket that has enough hashes, if its range is free. For a bucket with
+// too many, it waits for the range.
 func (s *sorter) addBuckets(enough, tooMany int) {
 	for i := range s.locks {
-		bucket, lock := s.buckets[i*bucketSize:s.ends[i]], &s.locks[i]
+		bucket := s.buckets[i*bucketSize : s.ends[i]]
+		lock := &s.locks[i]
 		if len(bucket) >= tooMany {
 			lock.Lock()
 		} else if len(bucket) < enough || !lock.TryLock() {
@@ -154,6 +168,7 @@ func (s *sorter) addBuckets(enough, tooMany int) {
 	}
 }
 
+// flush empties every bucket. It takes the free ranges first, so that it waits less.
 func (s *sorter) flush() {
 	s.addBuckets(1, bucketSize)
 	s.addBuckets(1, 1)

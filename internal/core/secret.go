@@ -6,7 +6,8 @@ import (
 	"github.com/bloomline/bloomline/asm"
 )
 
-// secret is XXH3's, with a seed worked in, for keys of 4 to 240 bytes.
+// secret holds the constants that XXH3 XORs into keys of 4 to 240 bytes. They depend on the
+// seed, and are worked out once so that no hash has to.
 type secret struct {
 	ints    asm.IntHasher // for 4 to 8 bytes
 	medium  stripe        // for 9 to 16
@@ -17,6 +18,7 @@ type secret struct {
 // stripe is the secret for 16 bytes.
 type stripe [2]uint64
 
+// unseeded is the start of XXH3's default secret, as little-endian words.
 var unseeded = [...]uint64{
 	0xbe4ba423396cfeb8, 0x1cad21f72c81017c, 0xdb979083e96dd4de, 0x1f67b3b7a4a44072,
 	0x78e5c0cc4ee679cb, 0x2172ffcc7dd05a82, 0x8e2443f7744608b8, 0x4c263a81e69035e0,
@@ -30,7 +32,8 @@ const lengthPrime = 0x9e3779b185ebca87
 func (s *secret) seed(seed uint64) {
 	u := &unseeded
 	seeded := func(a, b uint64) stripe { return stripe{a + seed, b - seed} }
-	s.ints, s.medium = asm.NewIntHasher(seed), seeded(u[3]^u[4], u[5]^u[6])
+	s.ints = asm.NewIntHasher(seed)
+	s.medium = seeded(u[3]^u[4], u[5]^u[6])
 	for i := range s.stripes {
 		a, b, c := u[2*i], u[2*i+1], u[2*i+2]
 		s.stripes[i] = seeded(a, b)
@@ -39,6 +42,7 @@ func (s *secret) seed(seed uint64) {
 	s.tail[7] = seeded(u[14]>>56|u[15]<<8, u[15]>>56|u[16]<<8) // at byte 119
 }
 
+// fold mixes 16 bytes with the stripe into one word.
 func (s *stripe) fold(a, b uint64) uint64 {
 	high, low := bits.Mul64(a^s[0], b^s[1])
 	return high ^ low
@@ -51,5 +55,6 @@ func avalanche(h uint64) uint64 {
 
 // hashMedium is XXH3 of 9 to 16 bytes, given their first and last eight.
 func (s *secret) hashMedium(first, last, length uint64) uint64 {
-	return avalanche(length + bits.ReverseBytes64(first^s.medium[0]) + (last ^ s.medium[1]) + s.medium.fold(first, last))
+	sum := length + bits.ReverseBytes64(first^s.medium[0]) + (last ^ s.medium[1])
+	return avalanche(sum + s.medium.fold(first, last))
 }

@@ -8,11 +8,12 @@ import (
 	"github.com/bloomline/bloomline/internal/mem"
 )
 
-// shortcut lets a kernel for one key skip its checks and its way to the hasher. Those take
-// a fifth of a call with an integer or an IPv4 address.
+// shortcut keeps in the filter what a kernel for one key needs in the commonest cases. The kernel
+// can then skip its checks and the loads from the hasher, which take a fifth of a call with an
+// integer or an IPv4 address.
 // The zero shortcut is always right: the kernel then takes its general path.
 type shortcut struct {
-	flip uint64 // the hasher's, after XXH3's rotations
+	flip uint64 // the hasher's secret for 4 to 8 bytes, after XXH3's rotations
 	form form   // word, unsignedHalf or address, and only for a table with one block a key
 }
 
@@ -25,9 +26,10 @@ func NewFilter[K Key](h Hasher[K], t *Table) Filter[K] {
 	if t.Blocks > mem.CachedBlocks && asm.Kernel() == "avx512" {
 		return f // past the cache, hashing in a vector lane gains more
 	}
-	if form := h.kernelForm; form == word || form == unsignedHalf || form == address {
+	form := h.kernelForm
+	if form == word || form == unsignedHalf || form == address {
 		flip := *(*uint64)(unsafe.Pointer(&h.ints)) // its one field
-		f.shortcut = shortcut{flip ^ bits.RotateLeft64(flip, 49) ^ bits.RotateLeft64(flip, 24), form}
+		f.shortcut = shortcut{flip: flip ^ bits.RotateLeft64(flip, 49) ^ bits.RotateLeft64(flip, 24), form: form}
 	}
 	return f
 }

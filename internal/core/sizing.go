@@ -22,7 +22,7 @@ const (
 // ErrInvalid reports a capacity, rate or option that no filter can have.
 var ErrInvalid = errors.New("no such filter can be made")
 
-// Invalid is ErrInvalid in words of its own.
+// Invalid is an error with its own message that errors.Is matches with ErrInvalid.
 type Invalid string
 
 func (e Invalid) Error() string { return string(e) }
@@ -62,6 +62,11 @@ func CapacityFor(bytes uint64, rate float64) (uint64, error) {
 	return capacity, nil
 }
 
+// plan picks the number of blocks that a key takes, and then the number of blocks in all.
+// With n blocks a key, each block may pass an absent key at the nth root of the rate, and maxLoad
+// says how many keys a block can then hold. It takes the smallest n that comes within overhead
+// of a classic filter's size, or else the n that needs the least memory.
+// collisions is the part of the rate that is used up by keys with equal hashes.
 func plan(capacity uint64, rate, collisions float64) (Shape, error) {
 	switch {
 	case capacity == 0:
@@ -69,22 +74,24 @@ func plan(capacity uint64, rate, collisions float64) (Shape, error) {
 	case !(rate > 0 && rate < 1):
 		return Shape{}, Invalid(fmt.Sprintf("the false-positive rate must be between 0 and 1, not %g", rate))
 	case rate <= collisions:
-		return Shape{}, Invalid(fmt.Sprintf("a rate of %g is out of reach for %d keys: their 64-bit hashes alone collide at %.2g",
-			rate, capacity, collisions))
+		const format = "a rate of %g is out of reach for %d keys: their 64-bit hashes alone collide at %.2g"
+		return Shape{}, Invalid(fmt.Sprintf(format, rate, capacity, collisions))
 	}
-	classic := -math.Log(rate) / (math.Ln2 * math.Ln2) / (8 * BlockSize)
-	s, blocksPerKey := Shape{Capacity: capacity, Rate: rate}, math.Inf(1)
-	for lines := 1; lines <= MaxLines && blocksPerKey > overhead*classic; lines++ {
+	classicBlocksPerKey := -math.Log(rate) / (math.Ln2 * math.Ln2) / (8 * BlockSize)
+	s := Shape{Capacity: capacity, Rate: rate}
+	blocksPerKey := math.Inf(1)
+	for lines := 1; lines <= MaxLines && blocksPerKey > overhead*classicBlocksPerKey; lines++ {
 		next := float64(lines) / maxLoad(math.Pow(rate-collisions, 1/float64(lines)))
 		if next > blocksPerKey {
 			break
 		}
-		s.Lines, blocksPerKey = lines, next
+		s.Lines = lines
+		blocksPerKey = next
 	}
 	blocks := math.Ceil(float64(capacity) * blocksPerKey)
 	if blocks > file.MaxSize/BlockSize/2 {
-		return Shape{}, Invalid(fmt.Sprintf("%d keys at a rate of %g take %.3g bytes, which is more than a filter can have",
-			capacity, rate, blocks*BlockSize))
+		const format = "%d keys at a rate of %g take %.3g bytes, which is more than a filter can have"
+		return Shape{}, Invalid(fmt.Sprintf(format, capacity, rate, blocks*BlockSize))
 	}
 	s.Blocks = uint64(blocks)
 	return s, nil
@@ -128,7 +135,7 @@ func maxLoad(rate float64) (load float64) {
 			load += step
 		}
 	}
-	slot.Store(&knownLoad{blockRate(load), blockRate(load + grid), load})
+	slot.Store(&knownLoad{fromRate: blockRate(load), toRate: blockRate(load + grid), load: load})
 	return load
 }
 
@@ -136,6 +143,7 @@ func maxLoad(rate float64) (load float64) {
 // takes ten times as long as all the rest.
 var recentLoads [61]atomic.Pointer[knownLoad]
 
+// knownLoad is the result of maxLoad for every rate from fromRate up to, but not including, toRate.
 type knownLoad struct{ fromRate, toRate, load float64 }
 
 // Fill is what a filter's set bits say of its contents.
@@ -161,5 +169,6 @@ func (s Shape) FillOf(set uint64) Fill {
 	t := -math.Log1p(-ones / bits)
 	deviation := 8 * math.Exp(-t) * math.Sqrt(blocks*(8*max(math.Expm1(t)-t, 0)+t*t/2))
 	keys := keysAt(ones)
-	return Fill{uint64(math.Round(keys)), uint64(keysAt(max(ones-6*deviation-8, 0))), s.RateAt(keys)}
+	fewestKeys := keysAt(max(ones-6*deviation-8, 0))
+	return Fill{Count: uint64(math.Round(keys)), MinCount: uint64(fewestKeys), Rate: s.RateAt(keys)}
 }

@@ -42,7 +42,8 @@ func TestPlanKeepsTheRateInLittleSpace(t *testing.T) {
 	for rate := 0.999; rate > 1e-12; rate *= 0.8 {
 		s, err := Plan(capacity, rate)
 		testenv.Check(t, err)
-		if got := math.Pow(poissonBlockRate(capacity*float64(s.Lines)/float64(s.Blocks)), float64(s.Lines)); got > rate {
+		load := capacity * float64(s.Lines) / float64(s.Blocks)
+		if got := math.Pow(poissonBlockRate(load), float64(s.Lines)); got > rate {
 			t.Errorf("rate %g: %+v gives %g", rate, s, got)
 		}
 		classic := -capacity * math.Log(rate) / (math.Ln2 * math.Ln2)
@@ -53,7 +54,8 @@ func TestPlanKeepsTheRateInLittleSpace(t *testing.T) {
 }
 
 func TestExtremeRatesPlanOrFail(t *testing.T) {
-	for _, rate := range []float64{math.Nextafter(1, 0), 1e-15, 1e-19, 1e-40, 1e-100, 1e-300, math.SmallestNonzeroFloat64} {
+	rates := []float64{math.Nextafter(1, 0), 1e-15, 1e-19, 1e-40, 1e-100, 1e-300, math.SmallestNonzeroFloat64}
+	for _, rate := range rates {
 		if s, err := PlanLayer(1000, rate); err == nil && (s.Blocks == 0 || s.Lines < 1 || s.Lines > MaxLines) {
 			t.Errorf("rate %g: %+v", rate, s)
 		}
@@ -90,7 +92,8 @@ func TestFillBracketsTheCount(t *testing.T) {
 			table.Add(random.Uint64())
 		}
 		fill, slack := table.Fill(), 4+2*math.Sqrt(float64(keys))
-		if fill.MinCount > keys || math.Abs(float64(fill.Count)-float64(keys)) > slack || float64(keys-fill.MinCount) > 4*slack {
+		countError := math.Abs(float64(fill.Count) - float64(keys))
+		if fill.MinCount > keys || countError > slack || float64(keys-fill.MinCount) > 4*slack {
 			t.Errorf("%d keys in %+v: %+v", keys, s, fill)
 		}
 	}

@@ -17,7 +17,7 @@ const (
 	// keysPerFetch is how many keys are hashed between bursts of prefetches: few
 	// enough that one burst's fetches are under way during the next one's hashing.
 	keysPerFetch = 32
-	// textsPerRun is one for each bit of a word.
+	// textsPerRun is how many texts a kernel hashes in a call. It tracks them in the bits of one word.
 	textsPerRun = 64
 	// textsAhead is how many keys lie between the prefetch of one's bytes and its hashing.
 	textsAhead = 32
@@ -40,15 +40,19 @@ func (h *Hasher[K]) HashInto(hashes []uint64, keys []K, blocks []asm.Block) []ui
 	return hashes
 }
 
+// hashInto fills hashes from the first of count keys. It may prefetch the bytes of the others.
 func (h *hasher) hashInto(hashes []uint64, keys unsafe.Pointer, count int, blocks []asm.Block) {
-	isText, step := h.form == text || h.form == foldedText, len(Window{})
-	var byKernel, inBursts []asm.Block // who fetches the blocks
+	isText := h.form == text || h.form == foldedText
+	step := len(Window{})
+	// The blocks are prefetched by the hashing kernel, or in a burst after each run, or not at all.
+	var byKernel, inBursts []asm.Block
 	switch {
-	case len(blocks) <= mem.CachedBlocks:
+	case len(blocks) <= mem.CachedBlocks: // They are in the cache already.
 	case isText && textsFetchBlocks:
 		byKernel = blocks
 	default:
-		inBursts, step = blocks, keysPerFetch
+		inBursts = blocks
+		step = keysPerFetch
 	}
 	if isText {
 		step = min(step, textsPerRun)
@@ -56,7 +60,8 @@ func (h *hasher) hashInto(hashes []uint64, keys unsafe.Pointer, count int, block
 	for done := 0; done < len(hashes); done += step {
 		run := hashes[done:min(len(hashes), done+step)]
 		if isText {
-			h.hashTexts(run, h.keyAt(keys, done), h.keyAt(keys, min(done+textsAhead, count-len(run))), byKernel)
+			later := min(done+textsAhead, count-len(run))
+			h.hashTexts(run, h.keyAt(keys, done), h.keyAt(keys, later), byKernel)
 		} else {
 			h.hashFixed(run, h.keyAt(keys, done))
 		}
@@ -72,12 +77,14 @@ func (h *hasher) keyAt(keys unsafe.Pointer, i int) unsafe.Pointer {
 
 // hashTexts is hashSomeTexts, and then Go for the keys that it left.
 func (h *hasher) hashTexts(hashes []uint64, keys, later unsafe.Pointer, blocks []asm.Block) {
-	for left := h.hashSomeTexts(hashes, keys, later, 1<<len(hashes)-1, blocks); left != 0; left &= left - 1 {
+	left := h.hashSomeTexts(hashes, keys, later, 1<<len(hashes)-1, blocks)
+	for ; left != 0; left &= left - 1 {
 		i := bits.TrailingZeros64(left)
 		hashes[i] = h.hash(h.keyAt(keys, i))
 	}
 }
 
+// hashFixed hashes keys that are not hashed by the kernels for text.
 func (h *hasher) hashFixed(hashes []uint64, keys unsafe.Pointer) {
 	done := h.hashGroups(hashes, keys)
 	if done == len(hashes) {

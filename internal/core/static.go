@@ -58,10 +58,12 @@ func containsStaticGo(f *anyStatic, key unsafe.Pointer) bool {
 	return f.Table == nil || f.Table.Contains(f.hash(key))
 }
 
-// leastStaticBatch is the fewest keys that repay a wait for memory at each level.
+// leastStaticBatch is the smallest batch that is faster than single lookups, given that a batch
+// waits for memory at each level.
 const leastStaticBatch = 16
 
-// Clearing so many hashes on the stack would cost a small batch more than its lookups.
+// staticBatches pools the hashes, since clearing so many on the stack would cost
+// a small batch more than its lookups.
 var staticBatches = sync.Pool{New: func() any { return new([linear.BatchSize]uint64) }}
 
 // ContainsBatch is Contains for each key, and returns how many may be present.
@@ -75,7 +77,8 @@ func (f *StaticFilter[K]) ContainsBatch(keys []K, found []bool) (hits int) {
 	if len(keys) < leastStaticBatch {
 		for i := range keys {
 			hit := f.Contains(keys[i])
-			if found[i] = hit; hit {
+			found[i] = hit
+			if hit {
 				hits++
 			}
 		}

@@ -17,7 +17,8 @@ func TestTheStaticKernelAgreesWithItsFallback(t *testing.T) {
 	testenv.Check(t, err)
 	random := rand.New(rand.NewPCG(1, 2))
 	for i, width := range []linear.Width{0, 1, 100, 256, 600, linear.MaxWidth} {
-		blocks, extra := testenv.Guarded[asm.Block](t, 7, i%2 == 0), testenv.Guarded[uint64](t, int(width.Before(7)), i%2 == 0)
+		blocks := testenv.Guarded[asm.Block](t, 7, i%2 == 0)
+		extra := testenv.Guarded[uint64](t, int(width.Before(7)), i%2 == 0)
 		for _, bytes := range [][]byte{mem.Bytes(blocks), mem.Bytes(extra)} {
 			for i := range bytes {
 				bytes[i] = byte(random.Uint32())

@@ -37,7 +37,9 @@ func (s *Stripes) addIfAbsentBatch(t *Table, hashes []uint64, added []bool) (fre
 	}
 	t.ContainsBatch(hashes, added)
 	for i, hash := range hashes {
-		if added[i] = !added[i] && s.add(t, hash); added[i] {
+		wasPresent := added[i]
+		added[i] = !wasPresent && s.add(t, hash)
+		if added[i] {
 			fresh++
 		}
 	}

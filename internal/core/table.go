@@ -14,7 +14,8 @@ import (
 // Table is one filter's bits, addressed by hash. Close may come at any time:
 // from then on every key may be present, and none is new.
 //
-// Each method uses the region after the blocks, which keeps them mapped.
+// The garbage collector unmaps the blocks once the region is unreachable. So each method uses
+// the region, or calls runtime.KeepAlive, after its last access to them.
 type Table struct {
 	Shape
 	first  *asm.Block // a slice would repeat the length, in each of many small filters
@@ -35,11 +36,12 @@ func NewTable(s Shape) (*Table, error) {
 // TableOver returns the table whose bits lie in owner. The shape may come from
 // a file, so it is checked.
 func TableOver(s Shape, bits []byte, owner *mem.Region) (*Table, error) {
-	if len(bits) == 0 || len(bits)%BlockSize != 0 || s.Blocks != uint64(len(bits)/BlockSize) ||
-		s.Lines < 1 || s.Lines > MaxLines || s.Capacity == 0 || !(s.Rate > 0 && s.Rate < 1) {
+	sizeFits := len(bits) > 0 && len(bits)%BlockSize == 0 && s.Blocks == uint64(len(bits)/BlockSize)
+	isPossible := s.Lines >= 1 && s.Lines <= MaxLines && s.Capacity > 0 && s.Rate > 0 && s.Rate < 1
+	if !sizeFits || !isPossible {
 		return nil, fmt.Errorf("%w: no filter has %d bytes and the shape %+v", file.ErrMalformed, len(bits), s)
 	}
-	return &Table{s, &mem.View[asm.Block](bits)[0], owner}, nil
+	return &Table{Shape: s, first: &mem.View[asm.Block](bits)[0], region: owner}, nil
 }
 
 // TableOf returns the table of a plain filter's file.
@@ -51,7 +53,8 @@ func TableOf(f *file.File) (*Table, error) {
 		return nil, fmt.Errorf("%w: a filter has one section, not %d", file.ErrMalformed, len(f.Sections))
 	}
 	bits := f.Sections[0]
-	return TableOver(Shape{uint64(len(bits) / BlockSize), f.Lines, f.Capacity, f.Rate}, bits, f.Region)
+	shape := Shape{Blocks: uint64(len(bits) / BlockSize), Lines: f.Lines, Capacity: f.Capacity, Rate: f.Rate}
+	return TableOver(shape, bits, f.Region)
 }
 
 // Header returns the header of the table's file as a plain filter.
@@ -87,6 +90,7 @@ func (t *Table) ContainsBatch(hashes []uint64, found []bool) int {
 	return t.unlessClosed(hits, found[:len(hashes)])
 }
 
+// unlessClosed returns hits, unless the table is closed. Then it reports every key as found.
 func (t *Table) unlessClosed(hits int, found []bool) int {
 	if t.region.Closed() {
 		return AllFound(found)
@@ -131,6 +135,7 @@ func (t *Table) AddIfAbsentBatch(hashes []uint64, added []bool) int {
 	return t.noneIfClosed(fresh, added[:len(hashes)])
 }
 
+// noneIfClosed returns fresh, unless the table is closed. Then it reports no key as new.
 func (t *Table) noneIfClosed(fresh int, added []bool) int {
 	if !t.region.Closed() {
 		return fresh
@@ -159,7 +164,8 @@ func (t *Table) combine(other *Table, kernel func(dst, src []asm.Block)) error {
 	// A Close turns other's bits to zeros, so only a copy made before it may be used.
 	scratch := make([]asm.Block, min(len(t.blocks()), 256))
 	for done := 0; done < len(t.blocks()); done += len(scratch) {
-		piece := scratch[:mem.Snapshot(mem.Bytes(scratch), mem.Bytes(other.blocks()[done:]))/BlockSize]
+		copied := mem.Snapshot(mem.Bytes(scratch), mem.Bytes(other.blocks()[done:]))
+		piece := scratch[:copied/BlockSize]
 		if other.region.Closed() {
 			return file.ErrClosed
 		}
@@ -197,7 +203,7 @@ func (t *Table) Clone() (*Table, error) {
 	return clone, nil
 }
 
-// Fill reads every bit.
+// Fill estimates the number of keys and the false-positive rate. It reads every bit.
 func (t *Table) Fill() Fill {
 	set := asm.Count(t.blocks())
 	if t.region.Closed() {

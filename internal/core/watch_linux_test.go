@@ -41,7 +41,7 @@ func watchFollowsBits[K Key](t *testing.T, key K, isFile bool) {
 	page := os.Getpagesize()
 	pages, err := unix.Mmap(-1, 0, 2*page, unix.PROT_NONE, unix.MAP_PRIVATE|unix.MAP_ANON)
 	testenv.Check(t, err)
-	defer unix.Munmap(pages) //nolint:errcheck // fails only for a range that Mmap did not return
+	defer func() { testenv.Check(t, unix.Munmap(pages)) }()
 	bits, region := pages[:page], mem.Borrow(pages[:page])
 	if outOfReach := unsafe.Pointer(&pages[page]); isFile {
 		region.Watch().Word = (*uint64)(outOfReach)

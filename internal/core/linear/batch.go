@@ -45,6 +45,7 @@ func (b *bitmap) cut(n int) {
 
 var scratches = sync.Pool{New: func() any { return new(scratch) }}
 
+// inOrder has the places of the keys at the first level, where none has moved yet.
 var inOrder = func() (places [BatchSize]uint16) {
 	for i := range places {
 		places[i] = uint16(i)
@@ -93,11 +94,13 @@ func (f *Filter) containsSome(x *scratch, hashes []uint64, found []bool) (hits i
 		} else {
 			hits += x.passed.scatter(found, places[:len(hashes)])
 		}
-		hashes, places = x.keepBumped(hashes, places), &x.places
+		hashes = x.keepBumped(hashes, places)
+		places = &x.places
 	}
 	return hits
 }
 
+// probe tests hashes against the blocks of one level, and fills both bitmaps.
 func (x *scratch) probe(blocks []asm.Block, hashes []uint64) {
 	asm.Prefetch(blocks, 1, hashes[:min(len(hashes), prefetchDistance)])
 	whole := len(hashes) &^ 7
@@ -126,6 +129,7 @@ func probeGo(blocks []asm.Block, hashes []uint64, firstPassed, firstBumped *byte
 		for k, hash := range hashes[8*i:][:8] {
 			key := Key(hash)
 			parities, threshold := examine(blockOf(blocks, hash), key.Row())
+			// A difference that goes below zero sets bit 31, which compares without a branch.
 			matches |= (uint32(parities^uint8(key.Fingerprint())) - 1) >> 31 << k
 			bumps |= (uint32(key.Rank()) - uint32(threshold)) >> 31 << k
 		}
@@ -159,6 +163,7 @@ func (b *bitmap) spread(flags []bool) (count int) {
 	return count
 }
 
+// bytesOfBits turns each of eight bits into a byte.
 var bytesOfBits = func() (table [256]uint64) {
 	for eight := 1; eight < len(table); eight++ {
 		table[eight] = table[eight>>1]<<8 | uint64(eight&1)
@@ -177,6 +182,7 @@ func (b *bitmap) scatter(flags []bool, places []uint16) (count int) {
 	return count
 }
 
+// keepBumped packs the bumped keys' next hashes and their places into x, and returns the hashes.
 func (x *scratch) keepBumped(hashes []uint64, places *[BatchSize]uint16) []uint64 {
 	n := 0
 	for i := 0; i < len(hashes); i += 64 {

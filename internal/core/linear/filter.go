@@ -105,8 +105,10 @@ func (f *Filter) Contains(hash uint64) bool {
 		if lv.count == 0 {
 			break
 		}
-		key, block := Key(hash), lv.first+blockIndex(lv.count, hash)
-		if parities, threshold := examine(&f.blocks[block], key.Row()); key.Rank() >= threshold {
+		key := Key(hash)
+		block := lv.first + blockIndex(lv.count, hash)
+		parities, threshold := examine(&f.blocks[block], key.Row())
+		if key.Rank() >= threshold {
 			return parities == uint8(key.Fingerprint()) && f.passesExtra(key, block)
 		}
 		hash = key.Bumped()
@@ -114,8 +116,10 @@ func (f *Filter) Contains(hash uint64) bool {
 	return false
 }
 
+// passesExtra reports whether a block's extra words give the rest of a key's fingerprint.
 func (f *Filter) passesExtra(key Key, block uint64) bool {
-	row, fingerprint, wrong := key.Row(), key.Fingerprint()>>8, uint64(0)
+	row, fingerprint := key.Row(), key.Fingerprint()>>8
+	var wrong uint64
 	for _, word := range f.extra[f.width.Before(block):f.width.Before(block+1)] {
 		wrong |= uint64(bits.OnesCount64(littleEndian(word)&row)) ^ fingerprint
 		fingerprint >>= 1
@@ -123,7 +127,8 @@ func (f *Filter) passesExtra(key Key, block uint64) bool {
 	return wrong&1 == 0
 }
 
-// examineGo returns, in bit j, the parity of row in word j, and that word's sign.
+// examineGo returns two bytes. Bit j of parities is the parity of word j AND row, and bit j of
+// threshold is that word's top bit.
 func examineGo(b *asm.Block, row uint64) (parities, threshold uint8) {
 	for j := range b {
 		word := littleEndian(b[j])

@@ -86,19 +86,24 @@ func TestSolutionsSatisfyTheirEquations(t *testing.T) {
 			if rows < least || block < 4 && rows > least {
 				t.Errorf("block %d: %d rows solved", block, rows)
 			}
-			var b asm.Block
-			extra := make([]uint64, words-8)
-			solved.Store(block, 0xa5, &b, extra)
-			for i := range rows {
-				row, fingerprint := given.Rows[i][block], given.Fingerprints[i][block]
-				if parities, threshold := examine(&b, row); parities != uint8(fingerprint) || threshold != 0xa5 {
-					t.Fatalf("block %d, row %d: parities %#x, threshold %#x", block, i, parities, threshold)
-				}
-				for j, word := range extra {
-					if parity, _ := examineGo(&asm.Block{word}, row); uint64(parity) != fingerprint>>(8+j)&1 {
-						t.Fatalf("block %d, row %d: extra word %d is wrong", block, i, j)
-					}
-				}
+			checkEquations(t, &given, solved, block, words)
+		}
+	}
+}
+
+// checkEquations checks that a block's stored words give each solved row its fingerprint.
+func checkEquations(t *testing.T, given, solved *Systems, block, words int) {
+	var b asm.Block
+	extra := make([]uint64, words-8)
+	solved.Store(block, 0xa5, &b, extra)
+	for i := range solved.Solved(block) {
+		row, fingerprint := given.Rows[i][block], given.Fingerprints[i][block]
+		if parities, threshold := examine(&b, row); parities != uint8(fingerprint) || threshold != 0xa5 {
+			t.Fatalf("block %d, row %d: parities %#x, threshold %#x", block, i, parities, threshold)
+		}
+		for j, word := range extra {
+			if parity, _ := examineGo(&asm.Block{word}, row); uint64(parity) != fingerprint>>(8+j)&1 {
+				t.Fatalf("block %d, row %d: extra word %d is wrong", block, i, j)
 			}
 		}
 	}

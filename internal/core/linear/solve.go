@@ -6,15 +6,15 @@ import (
 	"github.com/bloomline/bloomline/asm"
 )
 
-// Systems is the equations of eight blocks of a static filter, which
-// kernels solve side by side: the last index is the block's.
+// Systems holds the equations of eight blocks, which the kernels solve side by side.
+// In each array the first index is the equation's or the word's, and the second is the block's.
 type Systems struct {
-	// Rows and Fingerprints are those of each block's keys, the most wanted first,
-	// and then zeros. Solve overwrites them.
+	// Rows and Fingerprints are those of each block's keys, followed by zeros. The keys that
+	// should be bumped last come first. Solve overwrites both.
 	Rows, Fingerprints [64][8]uint64
 
-	pivots [64][8]uint64 // the lowest bit of each row, less the rows before it
-	words  [56][8]uint64
+	pivots [64][8]uint64 // the lowest bit of each row, after elimination
+	words  [56][8]uint64 // the solution: eight words for the block, and then its extra words
 }
 
 // Solve finds the words for every row that is independent of those before it.
@@ -42,6 +42,19 @@ func (s *Systems) Store(block int, threshold uint8, b *asm.Block, extra []uint64
 	}
 }
 
+// solveGo is Gaussian elimination over bits, where adding two equations is XOR. All of a block's
+// words have the same rows, so one elimination serves them all.
+//
+// The first pass removes from each row the pivots of the rows before it, by XORing those rows and
+// their fingerprints into it. The lowest bit that is left becomes the row's own pivot. A row that
+// becomes zero depended on earlier ones, and has no pivot. The second pass goes backward, and sets
+// a row's pivot in each word whose parity is wrong. No later row has that bit, so they stay solved.
+//
+// For example, let rows 011 and 101 need the parities 0 and 1. The first row's pivot is 001. The
+// second has that bit, so it becomes 110, with the parity 1 and the pivot 010. Going backward, the
+// word 000 is wrong for 110, and becomes 010. That is wrong for 011, so the solution is 011.
+//
+// In place of branches it uses masks, which are all ones or all zeros.
 func solveGo(s *Systems, words int) {
 	for i := range s.Rows {
 		rows, fingerprints := &s.Rows[i], &s.Fingerprints[i]
