@@ -48,6 +48,15 @@ func TestSeedsAreRandomUnlessGiven(t *testing.T) {
 	}
 }
 
+// sample returns up to 600 of the sequence's first 5,000 keys, with repeats.
+func (s sequence[K]) sample(random *rand.Rand) []K {
+	keys := make([]K, random.IntN(600))
+	for i := range keys {
+		s(&keys[i], random.IntN(5000))
+	}
+	return keys
+}
+
 // batchesMatchSingles runs one history through both kinds of call.
 func batchesMatchSingles[K blocked.Key](t *testing.T, s sequence[K], opts ...blocked.Option) {
 	random := rand.New(rand.NewPCG(1, 1))
@@ -56,10 +65,7 @@ func batchesMatchSingles[K blocked.Key](t *testing.T, s sequence[K], opts ...blo
 		single, err := batched.Empty()
 		testenv.Check(t, err)
 		for round := range 15 {
-			keys := make([]K, random.IntN(600))
-			for i := range keys {
-				s(&keys[i], random.IntN(5000))
-			}
+			keys := s.sample(random)
 			results, one, count := make([]bool, len(keys)), single.Contains, 0
 			switch round % 3 {
 			case 0:
@@ -81,20 +87,23 @@ func batchesMatchSingles[K blocked.Key](t *testing.T, s sequence[K], opts ...blo
 				t.Fatalf("rate %g, round %d: the count or the bits differ", rate, round)
 			}
 		}
+		allocatesNothing(t, batched, s)
+	}
+}
 
-		keys, results := make([]K, 300), make([]bool, 300)
-		for i := range keys {
-			s(&keys[i], i)
-		}
-		if allocs := testing.AllocsPerRun(3, func() {
-			batched.Add(keys[0])
-			batched.Contains(keys[0])
-			batched.AddBatch(keys)
-			batched.ContainsBatch(keys, results)
-			batched.AddIfAbsentBatch(keys, results)
-		}); allocs != 0 {
-			t.Errorf("%v allocations", allocs)
-		}
+func allocatesNothing[K blocked.Key](t *testing.T, batched *blocked.Filter[K], s sequence[K]) {
+	keys, results := make([]K, 300), make([]bool, 300)
+	for i := range keys {
+		s(&keys[i], i)
+	}
+	if allocs := testing.AllocsPerRun(3, func() {
+		batched.Add(keys[0])
+		batched.Contains(keys[0])
+		batched.AddBatch(keys)
+		batched.ContainsBatch(keys, results)
+		batched.AddIfAbsentBatch(keys, results)
+	}); allocs != 0 {
+		t.Errorf("%v allocations", allocs)
 	}
 }
 
@@ -138,7 +147,11 @@ func TestMismatchSaysWhatDiffers(t *testing.T) {
 		"in shape":       newFilter[string](t, 1000, 0.01, seed),
 		"in letter case": newFilter[string](t, 100, 0.01, seed, blocked.IgnoreCase()),
 	} {
-		if err := f.Union(other); !errors.Is(err, blocked.ErrMismatch) || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "Empty") {
+		err := f.Union(other)
+		if !errors.Is(err, blocked.ErrMismatch) {
+			t.Fatalf("%v, want ErrMismatch", err)
+		}
+		if !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "Empty") {
 			t.Errorf("%v, want %q", err, want)
 		}
 	}

@@ -16,7 +16,8 @@ func TestMarshalledFiltersComeBackWhole(t *testing.T) {
 	testenv.Check(t, err)
 	f.Add("Ada")
 	for i, back := range testenv.RoundTrips(t, f) {
-		if !bytes.Equal(testenv.Bytes(t, back), testenv.Bytes(t, f)) || !back.Contains("ADA") || !back.AddIfAbsent("Bob") {
+		sameFile := bytes.Equal(testenv.Bytes(t, back), testenv.Bytes(t, f))
+		if !sameFile || !back.Contains("ADA") || !back.AddIfAbsent("Bob") {
 			t.Errorf("round trip %d changed the filter", i)
 		}
 	}

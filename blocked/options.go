@@ -56,5 +56,6 @@ func IgnoreCase() Option { return core.IgnoreCase() }
 func HexKeys() Option { return core.HexKeys() }
 
 // CapacityFor sizes a filter from a memory budget: it returns the largest
-// capacity for which New, at this rate, takes at most so many bytes.
+// capacity for which New, at this rate, takes at most so many bytes. It returns
+// [ErrInvalid] if the rate is impossible or no key fits.
 func CapacityFor(bytes uint64, rate float64) (uint64, error) { return core.CapacityFor(bytes, rate) }

@@ -21,7 +21,8 @@ func address(key *netip.Addr, i int) {
 }
 
 func url(key *[]byte, i int) {
-	*key = strconv.AppendInt(append((*key)[:0], "https://shop.example/catalogue/garden/tools/item?session=0000&id="...), int64(i), 10)
+	const prefix = "https://shop.example/catalogue/garden/tools/item?session=0000&id="
+	*key = strconv.AppendInt(append((*key)[:0], prefix...), int64(i), 10)
 }
 
 func (s sequence[K]) batches(from, to int, visit func([]K)) {
@@ -49,11 +50,13 @@ func measure[K blocked.Key](t *testing.T, s sequence[K], keys int, rate float64,
 	}
 	got, want := float64(count(firstProbe, firstProbe+probes)), rate*float64(probes)
 	size := float64(8*f.Info().Bytes) / float64(keys) / (-math.Log(rate) / (math.Ln2 * math.Ln2))
-	t.Logf("%.0f false positives in %d probes (%.4g), at %.3f times a classic filter's size", got, probes, got/float64(probes), size)
+	t.Logf("%.0f false positives in %d probes (%.4g), at %.3f times a classic filter's size",
+		got, probes, got/float64(probes), size)
 	if math.Abs(got-want) > 4*math.Sqrt(want)+1 || size > 1.10 {
 		t.Errorf("want about %.0f, and at most 1.10", want)
 	}
-	if n, r := float64(f.EstimatedCount()), f.EstimatedRate(); math.Abs(n/float64(keys)-1) > 0.01 || math.Abs(r/rate-1) > 0.1 {
+	n, r := float64(f.EstimatedCount()), f.EstimatedRate()
+	if math.Abs(n/float64(keys)-1) > 0.01 || math.Abs(r/rate-1) > 0.1 {
 		t.Errorf("estimated %.0f keys and a rate of %g", n, r)
 	}
 }

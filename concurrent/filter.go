@@ -17,21 +17,22 @@ import (
 // Its zero value is like that of [blocked.Filter].
 type Filter[K blocked.Key] struct{ core core.Filter[K] }
 
-// All filters share the locks, which would dwarf a small one.
+// stripes holds the locks of AddIfAbsent. All filters share them, since they are larger than
+// a small filter.
 var stripes core.Stripes
 
-// From returns a filter over the very bits of f, with no copy. From then on,
+// From returns a filter that shares the bits of f, with no copy. From then on,
 // change them only through the result. Closing either filter closes both.
 func From[K blocked.Key](f *blocked.Filter[K]) *Filter[K] {
 	return &Filter[K]{*(*core.Filter[K])(unsafe.Pointer(f))} // its one field
 }
 
-// New returns an empty filter, as [blocked.New] does.
+// New returns an empty filter, as [blocked.New] does, and has the same errors.
 func New[K blocked.Key](capacity uint64, rate float64, opts ...blocked.Option) (*Filter[K], error) {
 	return wrap(core.New[K](capacity, rate, opts))
 }
 
-// Read reads a filter from a stream, as [blocked.Read] does.
+// Read reads a filter from a stream, as [blocked.Read] does, and has the same errors.
 func Read[K blocked.Key](r io.Reader) (*Filter[K], error) { return wrap(core.Read[K](r)) }
 
 func wrap[K blocked.Key](f core.Filter[K], err error) (*Filter[K], error) {
@@ -67,21 +68,25 @@ func (f *Filter[K]) ContainsBatch(keys []K, found []bool) int {
 	return f.core.ContainsBatch(keys, found)
 }
 
-// Union adds every key that other held when the call began.
+// Union adds every key that other held when the call began. Its requirements and
+// errors are those of [blocked.Filter.Union].
 func (f *Filter[K]) Union(other *Filter[K]) error {
 	return f.core.Combine(&other.core, (*core.Table).UnionAtomic)
 }
 
 // Intersect keeps the keys that other held when the call began. A key that is
-// added to f alone during the call may be removed too.
+// added to f alone during the call may be removed too. Its requirements and errors
+// are those of [blocked.Filter.Union].
 func (f *Filter[K]) Intersect(other *Filter[K]) error {
 	return f.core.Combine(&other.core, (*core.Table).IntersectAtomic)
 }
 
-// Clone returns a copy with every key that was added before the call.
+// Clone returns a copy with every key that was added before the call. Its errors
+// are those of [blocked.Filter.Clone].
 func (f *Filter[K]) Clone() (*Filter[K], error) { return wrap(f.core.Clone()) }
 
-// Empty returns an empty filter that Union and Intersect accept with f.
+// Empty returns an empty filter that Union and Intersect accept with f. Its errors
+// are those of [blocked.Filter.Empty].
 func (f *Filter[K]) Empty() (*Filter[K], error) { return wrap(f.core.Empty()) }
 
 // Clear removes every key, and perhaps those added during the call.
@@ -97,9 +102,10 @@ func (f *Filter[K]) EstimatedCount() uint64 { return f.core.Fill().Count }
 func (f *Filter[K]) EstimatedRate() float64 { return f.core.Fill().Rate }
 
 // WriteTo writes a valid file with every key that was added before the call,
-// while adds go on.
+// while adds go on. Its errors are those of [blocked.Filter.WriteTo].
 func (f *Filter[K]) WriteTo(w io.Writer) (int64, error) { return f.core.WriteTo(w) }
 
 // Close gives a large filter's memory back now, and is safe under running
-// calls. Afterwards Contains is true of every key.
+// calls. Afterwards Contains is true of every key. Its errors are those of
+// [blocked.Filter.Close].
 func (f *Filter[K]) Close() error { return f.core.Close() }
