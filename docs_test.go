@@ -70,6 +70,17 @@ func checkLink(t *testing.T, page, destination string) {
 	}
 }
 
+func TestTheReadmeLinksEveryPage(t *testing.T) {
+	pages, err := filepath.Glob("docs/*.md")
+	testenv.Check(t, err)
+	readme := readProse(t, "README.md")
+	for _, page := range pages {
+		if !strings.Contains(readme, "]("+filepath.ToSlash(page)+")") {
+			t.Errorf("README.md does not link to %s", page)
+		}
+	}
+}
+
 func TestLinksInTheDocs(t *testing.T) {
 	pages, err := filepath.Glob("docs/*.md")
 	testenv.Check(t, err)
