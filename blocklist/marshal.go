@@ -30,5 +30,5 @@ func (s *Set) UnmarshalBinary(data []byte) error {
 // Its errors are those of [Set.Intact].
 func (s Set) MarshalText() ([]byte, error) { return core.MarshalText(&s) }
 
-// UnmarshalText is UnmarshalBinary for what MarshalText wrote. It also fails on text that is not base64.
+// UnmarshalText is UnmarshalBinary for what MarshalText wrote. Other text gives mmap.ErrMagic.
 func (s *Set) UnmarshalText(text []byte) error { return core.UnmarshalText(text, s) }

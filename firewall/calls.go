@@ -102,7 +102,7 @@ func checkTag(tag string) error {
 }
 
 // Unban lifts every ban of just that network, and reports whether there was any.
-// Its errors are those that any method has: [io/fs.ErrPermission] and [errors.ErrUnsupported].
+// Its errors are those that any method has: [io/fs.ErrPermission], [errors.ErrUnsupported] and the kernel's.
 func (f Firewall) Unban(network netip.Prefix) (lifted bool, err error) {
 	each, err := f.UnbanMany([]netip.Prefix{network}, "")
 	if err != nil {
@@ -131,7 +131,7 @@ func (f Firewall) UnbanAll(tag string) error {
 }
 
 // Status describes what is in force, which may be nothing.
-// Its errors are those that any method has: [io/fs.ErrPermission] and [errors.ErrUnsupported].
+// Its errors are those that any method has: [io/fs.ErrPermission], [errors.ErrUnsupported] and the kernel's.
 func (f Firewall) Status() (status Status, err error) {
 	err = f.withPins(readAsEmpty, func(p *pins) (err error) {
 		status, err = p.status()

@@ -27,7 +27,8 @@ type Firewall struct {
 
 // Errors that errors.Is can tell apart. Any method can also fail with [io/fs.ErrPermission]
 // for missing privileges, and with [errors.ErrUnsupported] for a system, kernel or
-// interface that cannot do the job.
+// interface that cannot do the job. Other failures, such as a lack of kernel memory or a pinned
+// object that is not Bloomline's, have no name here; those of the kernel wrap its error.
 var (
 	// ErrNotLoaded is the error for a call that needs a blocklist where none is loaded.
 	// [Firewall.BanMany] returns it for bans that it has made, and that drop nothing yet.

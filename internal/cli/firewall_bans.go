@@ -128,11 +128,12 @@ func (c *firewallUnbanCmd) Run(e *env, parent *firewallCmd) error {
 		}
 	}
 	for i, n := range networks {
-		switch {
-		case lifted[i]:
-		case tag == "":
+		if lifted[i] {
+			continue
+		}
+		if tag == "" {
 			e.warnf("%s was not banned", network{n})
-		default:
+		} else {
 			e.warnf("%s had no ban with the tag %s", network{n}, tag)
 		}
 	}
@@ -140,13 +141,14 @@ func (c *firewallUnbanCmd) Run(e *env, parent *firewallCmd) error {
 }
 
 // refuseMisnamed fails for a network that had no ban of its own, but overlaps a ban of another size.
+// For example, unbanning 192.0.2.7 lifts nothing while 192.0.2.0/24 is banned.
 func refuseMisnamed(wall firewall.Firewall, networks []netip.Prefix, lifted []bool) error {
 	status, err := wall.Status()
 	if err != nil {
 		return err
 	}
-	// Networks overlap only if one is inside the other. Leaving out the inner ones gives a sorted
-	// list with no overlaps, which a binary search can use.
+	// The bans are sorted, and networks overlap only if one is inside the other. Leaving out the
+	// inner ones gives a list with no overlaps, which a binary search can use.
 	var widest []netip.Prefix
 	for _, ban := range status.Bans {
 		if len(widest) == 0 || !widest[len(widest)-1].Overlaps(ban.Network) {
@@ -243,7 +245,7 @@ func eachStdinEntry(e *env, visit func([]byte) error) error {
 	})
 }
 
-// network is an address or a network.
+// network is a network as users write it: a single address has no /32 or /128.
 type network struct{ netip.Prefix }
 
 func (n *network) UnmarshalText(text []byte) error {

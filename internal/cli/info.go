@@ -126,7 +126,7 @@ func (f filterFacts) describe(r *report) {
 	}
 	r.add("kernel", "%s", f.Kernel)
 	if f.facts.Window != 0 {
-		r.add("window", "%v; the capacity is of one window, grows in a burst, and the rate holds", f.facts.Window)
+		r.add("window", "%v; the capacity is for one window, and more keys fit at the same rate", f.facts.Window)
 	}
 	if f.EventTime {
 		r.add("time", "taken from the events, so it stands still between runs")

@@ -4,16 +4,18 @@ import (
 	"github.com/bloomline/bloomline/internal/cli/keys"
 )
 
-// asWritten is the memory for looking a batch's lines up again, untrimmed.
+// asWritten looks lines up a second time, with the white space that was trimmed from them.
+// The command trims " ada " to "ada", but a Go program or dedupe may have added " ada " itself.
+// The fields are buffers, reused from one batch to the next.
 type asWritten struct {
-	batch   keys.Batch
-	places  []int // of its keys in the first batch
+	batch   keys.Batch // the untrimmed lines
+	places  []int      // the index of each in the original batch
 	scratch scratch
 }
 
-// ask asks again for each absent line or cell that lost white space in becoming a key,
-// since a program or dedupe adds the very bytes. A CR or a byte-order mark is no
-// part of a line, or a file saved on Windows would have twice the false-positive rate.
+// ask looks up the untrimmed form of each line or cell of b that was trimmed and not found,
+// and updates found. A CR or a byte-order mark does not count as trimmed. Otherwise every line
+// of a file saved on Windows would be looked up twice, and have twice the false-positive rate.
 func (w *asWritten) ask(m matcher, b *keys.Batch, found []bool) error {
 	if !takesAnyText(m) {
 		return nil

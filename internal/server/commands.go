@@ -27,16 +27,17 @@ const (
 // many stands for "no limit" in a command's most and lastKey.
 const many = -1
 
+// command describes one command. The rows of commandTable give these fields in order.
 type command struct {
 	name        string
 	least, most int // the number of arguments, including the name
-	lastKey     int // keys start at argument 1; 0 if there are none
+	lastKey     int // arguments 1 to lastKey name filters; 0 if none does
 	traits      traits
 	run         func(s *session, args [][]byte)
-	summary     string
+	summary     string // for COMMAND DOCS
 }
 
-// commandTable declares every command, the most used first.
+// commandTable declares every command, the most used first, since find searches them in order.
 func commandTable() []command {
 	type c = session
 	return []command{
@@ -112,6 +113,7 @@ func newCommandEntries() []commandEntry {
 	return table
 }
 
+// find returns the command of that name, in any letter case, or nil.
 func (s *Server) find(name []byte) *commandEntry {
 	for i := range s.table {
 		if is(name, s.table[i].name) {
@@ -125,6 +127,7 @@ func (c *command) accepts(args int) bool {
 	return args >= c.least && (c.most == many || args <= c.most)
 }
 
+// keys returns the arguments that name filters, which Redis calls keys.
 func (c *command) keys(args [][]byte) [][]byte {
 	if c.lastKey == many {
 		return args[1:]
@@ -151,7 +154,7 @@ func is(arg []byte, keyword string) bool {
 		return false
 	}
 	for i, c := range arg {
-		if c-'A' <= 'Z'-'A' {
+		if 'A' <= c && c <= 'Z' {
 			c += 'a' - 'A'
 		}
 		if c != keyword[i] {

@@ -1,9 +1,9 @@
 // Package keys turns the lines of an input into a filter's keys.
 //
 // An input arrives in chunks of whole lines, and each core takes a chunk at a time. It cuts the
-// chunk into a Batch of a few hundred keys after another, and hands each to its own Consumer,
-// which hashes them or looks them up. The cores then commit their results in the input's order,
-// so that output and errors come as if one core had done it all.
+// chunk into batches of a few hundred keys. Each core has its own Consumer, which hashes the keys
+// or looks them up. The cores then commit their results in the input's order, so that output and
+// errors come as if one core had done it all.
 //
 // A key is a whole line (lines.go) or a cell of a table (table.go). Inputs.Hashes is the consumer
 // for new keys. It also refuses input whose keys would never be found again: tables taken as whole
@@ -20,7 +20,7 @@ import (
 
 // Consumer is one core's share of a command's work.
 type Consumer interface {
-	// Take runs beside other consumers.
+	// Take works on one batch. Other consumers run at the same time.
 	Take(*Batch) error
 	// Commit runs alone and in the input's order, for all that was taken since the
 	// last Commit. It comes before any wait for input, and after a failed Take.
@@ -32,7 +32,7 @@ type Inputs struct {
 	Source    input.Source
 	Names     []string
 	Columns   []string          // a table's columns by name or number; none for whole lines
-	Where     []table.Condition // that a table's rows must meet
+	Where     []table.Condition // the conditions that a table's rows must meet
 	Delimiter table.Delimiter
 	Parses    func(key []byte) bool // tells a key from a header's cell; nil if any text is a key
 	OnlyRows  bool                  // leave out the comments and titles that could also be rows
@@ -81,7 +81,8 @@ type encodingWatch struct {
 	warned bool // only Commit uses it, so it needs no lock
 }
 
-// look gives the warning, or fails if that line is the start of an archive, as after `cat a.txt b.gz`.
+// look warns of the chunk's first line that is not UTF-8. It fails instead if that line is the
+// start of compressed data, as after `cat a.txt b.gz`.
 func (w *encodingWatch) look(c *input.Chunk) error {
 	if w.warned || utf8.Valid(c.Data) {
 		return nil

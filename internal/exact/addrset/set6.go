@@ -2,7 +2,8 @@ package addrset
 
 import "math/big"
 
-// Set6 collects IPv6 addresses. The zero value is empty.
+// Set6 collects IPv6 addresses, as spans from a first address to a last. New spans are only
+// appended. They are sorted and merged when the set is read. The zero value is empty.
 type Set6 struct {
 	spans   []span[V6]
 	merged  int // how many spans there were after the last call of normalize
@@ -11,6 +12,7 @@ type Set6 struct {
 
 // Add adds the addresses from first to last.
 func (s *Set6) Add(first, last V6) {
+	// Each time the spans double, merge them if that would free most of their memory.
 	if len(s.spans) >= max(minRepeats, 2*s.checked) {
 		if mostlyRepeats(s.spans) {
 			s.normalize()
@@ -57,7 +59,7 @@ func (s *Set6) Size() int {
 	return len(s.spans) * spanSize6
 }
 
-// Bytes returns the set as a Plain6.
+// Bytes returns the merged spans in the stored form that Plain6 searches.
 func (s *Set6) Bytes() []byte {
 	s.normalize()
 	return encode6(s.spans)

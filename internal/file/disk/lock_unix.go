@@ -12,14 +12,17 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// flock is flock(2), repeated if a signal interrupts it. With LOCK_NB, it returns ErrInUse
+// if someone else holds the lock.
 func flock(f *os.File, how int) error {
 	defer runtime.KeepAlive(f)
 	for {
-		switch err := unix.Flock(int(f.Fd()), how); {
-		case errors.Is(err, unix.EWOULDBLOCK):
+		err := unix.Flock(int(f.Fd()), how)
+		if errors.Is(err, unix.EWOULDBLOCK) {
 			return ErrInUse
-		case !errors.Is(err, unix.EINTR):
-			return os.NewSyscallError("flock", err)
+		}
+		if !errors.Is(err, unix.EINTR) {
+			return os.NewSyscallError("flock", err) // nil if err is nil
 		}
 	}
 }
@@ -130,7 +133,8 @@ func clearAbandoned(path string, wait bool) error {
 	return err
 }
 
-// openLockFile opens none: the temporary file stays open and locked while it is renamed.
+// openLockFile returns no file. Only Windows needs a separate lock file: here the temporary
+// file can stay open and locked while it is renamed.
 func openLockFile(string, fs.FileMode) (*os.File, error) { return nil, nil }
 
 // rename moves temp to path, unless check fails.
@@ -141,6 +145,7 @@ func rename(temp *os.File, path string, check func() error) error {
 	return os.Rename(temp.Name(), path)
 }
 
+// discard deletes a temporary file. It unlocks the file last, since the next update may then reuse the name.
 func discard(temp *os.File) {
 	os.Remove(temp.Name())
 	UnlockAndClose(temp)

@@ -17,12 +17,15 @@ import (
 // as a scalable filter has them.
 //
 // A filter with EventTime stores its window negated, and its newest time as the time of day.
+//
+// headWords is the number of words before the ages.
 const headWords = 2
 
 // WriteTo writes the filter's file. Adds may go on meanwhile.
 func (f *Filter) WriteTo(w io.Writer) (int64, error) { return f.Write(w, f.Hashing, 0) }
 
-// Write is WriteTo with the hashing that its caller has kept up to date.
+// Write is WriteTo with the given hashing in the header. It ignores the count of keys, which
+// a rolling filter's file does not record.
 func (f *Filter) Write(w io.Writer, hashing file.Hashing, _ uint64) (int64, error) {
 	f.events.mu.Lock() // so that the ages and the newest time are of one moment
 	q, now := f.hold()
@@ -42,7 +45,7 @@ func (f *Filter) Write(w io.Writer, hashing file.Hashing, _ uint64) (int64, erro
 	sections := [][]byte{le.AppendUint64(le.AppendUint64(nil, uint64(window)), uint64(written))}
 	var owners []*mem.Region
 	if f.mapped != nil {
-		owners = append(owners, f.mapped) // even if no generation is left
+		owners = append(owners, f.mapped) // so that a closed or overwritten file fails, even with no generation left
 	}
 	for i, g := range q.filters {
 		layout := g.Layout()
@@ -110,12 +113,12 @@ func parse(stored *file.File, open func(*file.File) (*scalable.Filter, error)) (
 	if err != nil {
 		return nil, fmt.Errorf("%w: %s", file.ErrMalformed, err.Error())
 	}
-	onDisk, err := f.resume(word(1))
+	sinceWritten, err := f.resume(word(1))
 	if err != nil {
 		return nil, err
 	}
 	q := f.queue.Load()
-	tooOld := f.life()
+	tooOld := f.life() // Generations are stored oldest first, so this limit falls with each.
 	for i := range count {
 		age := time.Duration(word(headWords + i))
 		if age < 0 || age >= tooOld || len(rest) == 0 {
@@ -125,17 +128,18 @@ func parse(stored *file.File, open func(*file.File) (*scalable.Filter, error)) (
 		if err != nil {
 			return nil, err
 		}
+		// Present this generation's sections as the file of a scalable filter.
 		part := &file.File{Header: file.Header{Kind: file.Scalable, Hashing: stored.Hashing}, Region: stored.Region}
 		part.Sections = rest[:min(len(rest), 1+len(layout.Layers))]
 		rest = rest[len(part.Sections):]
 		tooOld = age - f.Window/quarters + 1 // the next one opened at least a quarter later
-		if age+onDisk < f.life() {
+		if age+sinceWritten < f.life() {
 			g, err := open(part)
 			if err != nil {
 				return nil, err
 			}
 			q.filters = append(q.filters, g)
-			q.opened = append(q.opened, -age-onDisk) // the filter's clock starts at zero now
+			q.opened = append(q.opened, -age-sinceWritten) // the filter's clock starts at zero now
 		}
 	}
 	if len(rest) > 0 {

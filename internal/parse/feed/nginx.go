@@ -2,11 +2,12 @@ package feed
 
 import "strings"
 
-// nginx reads "deny X;" and "allow X;", of which the first that matches decides.
+// nginx reads the rules "deny X;" and "allow X;", where X is an address, a network, "all" or "unix:".
+// A line may have several. As in nginx, the first rule that matches an address decides.
 type nginx struct {
 	*parser
 	rank          int32 // falls with each rule, so that the earlier of two wins
-	hadRuleForAll bool  // which leaves nothing for later rules to match
+	hadRuleForAll bool  // after a rule for "all", no later rule can match
 }
 
 func openNginx(p *parser) func(string) error { return (&nginx{parser: p}).readLine }

@@ -11,21 +11,23 @@ import (
 )
 
 const (
-	maxValues = 256 // that a column counts one by one
-	maxListed = 12  // values or columns in a message
+	maxValues = 256 // how many distinct values of a column are counted separately
+	maxListed = 12  // how many values or columns a message lists
 )
 
-// value is one text that a column holds, with what it means and how often it came.
+// value is one distinct text in a column, such as "allow" or "md5". A column keeps its values
+// so that each is examined only once, and so that a refusal can list them with their counts.
 type value struct {
 	text    string
-	meaning meaning
-	typeOf  entryType
-	rows    uint64 // that remained
-	leftOut uint64 // rows that it left out as their type
+	meaning meaning   // the text read as a verdict; silent if it is none
+	typeOf  entryType // the text read as a type of entry, such as "domain"
+	rows    uint64    // rows with this text that were kept
+	leftOut uint64    // rows that were left out because this text is their type
 }
 
-// valueOf looks a text up, so that each is examined once. A column of very many
-// values is no type column, and only its verdicts are still told apart.
+// valueOf returns the column's value for a text, which it makes if the text is new.
+// Past maxValues, all texts but verdicts share c.rest, unless the column names types.
+// The map is made only once a second text comes.
 func (c *column) valueOf(text string) *value {
 	if c.last != nil && c.last.text == text {
 		return c.last
@@ -54,7 +56,7 @@ func newValue(text string) *value {
 
 func (v *value) count() uint64 { return v.rows + v.leftOut }
 
-// sortedValues returns the values that fit, with the commonest first.
+// sortedValues returns the counted values that fits accepts, with the commonest first.
 func (c *column) sortedValues(fits func(*value) bool) []*value {
 	var values []*value
 	if c.values != nil {
@@ -87,7 +89,8 @@ func listValues(values []*value, others uint64) string {
 	return strings.Join(parts, ", ")
 }
 
-// refuseRows lists a column's values, and suggests a condition on some of them.
+// refuseRows returns an error that lists the column's values, and suggests a condition that
+// picks the suggested values or, if negated, all the others.
 func (c *column) refuseRows(problem string, negated bool, suggested []*value) *ChoiceError {
 	values := listValues(c.sortedValues(anyValue), c.rest.rows)
 	return &ChoiceError{
@@ -96,6 +99,7 @@ func (c *column) refuseRows(problem string, negated bool, suggested []*value) *C
 	}
 }
 
+// condition returns the text of a condition on the column, such as `status!=ok,test`.
 func (c *column) condition(negated bool, values []*value) string {
 	var texts []string
 	for _, v := range values[:min(len(values), maxListed)] {
@@ -104,7 +108,7 @@ func (c *column) condition(negated bool, values []*value) string {
 	return table.FormatCondition(c.name(), negated, texts)
 }
 
-// ChoiceError is a refusal that knows some options which would settle it.
+// ChoiceError refuses a table that could be read in several ways, and suggests how to choose one.
 type ChoiceError struct {
 	Err     error    // wraps ErrColumn or ErrRows
 	Choices []string // columns, or conditions
