@@ -111,7 +111,7 @@ bench:
 	@mkdir -p build
 	cd bench && go run ./filters -boost "$(BOOST)" $(SIZES) $(BENCHFLAGS) >../build/bench.txt
 	if grep -q '^kernel: avx512' build/bench.txt; then cd bench && GODEBUG=cpu.avx512f=off go run ./filters \
-		-boost "$(BOOST)" -peers 'boost|parquet-go$$|bare-reads' $(SIZES) $(BENCHFLAGS) >>../build/bench.txt; fi
+		-boost "$(BOOST)" -peers 'boost|parquet-go(-prefetch)?$$|bare-reads' $(SIZES) $(BENCHFLAGS) >>../build/bench.txt; fi
 	cd bench && go run ./report <../build/bench.txt
 
 # The published run, which adds filters of a billion keys.

@@ -48,13 +48,17 @@ func compileBoost(compiler, headers, folder string) (string, error) {
 // boostForms are the forms of key that boost.cpp can make.
 var boostForms = []string{integers.name, integers32.name, ipv4.name, ipv6.name, emails.name}
 
+// boostLayouts are the variants of Boost's filter. Prefetching the keys does not help at
+// every size, so each layout is timed with and without it.
+var boostLayouts = []string{"32", "64", "32-prefetch", "64-prefetch"}
+
 func boostEntrants[K key](s setting, t form[K]) (entrants []entrant[K]) {
 	if s.boostProgram == "" || !slices.Contains(boostForms, t.name) {
 		return nil
 	}
-	for _, width := range []string{"32", "64"} {
-		enter := func() contender[K] { return &boostFilter[K]{setting: s, width: width} }
-		entrants = append(entrants, entrant[K]{name: "boost" + width, enter: enter})
+	for _, layout := range boostLayouts {
+		enter := func() contender[K] { return &boostFilter[K]{setting: s, layout: layout} }
+		entrants = append(entrants, entrant[K]{name: "boost" + layout, enter: enter})
 	}
 	return entrants
 }
@@ -63,14 +67,14 @@ func boostEntrants[K key](s setting, t form[K]) (entrants []entrant[K]) {
 // so the pipes cost nothing. The top of boost.cpp describes the lines that they carry.
 type boostFilter[K key] struct {
 	setting
-	width   string
+	layout  string
 	process *exec.Cmd
 	in      io.WriteCloser
 	out     *bufio.Reader
 }
 
 func (b *boostFilter[K]) fill(t form[K], members, absentKeys uint64) (bytes, falsePositives uint64) {
-	b.process = exec.Command(b.boostProgram, b.width, t.name, fmt.Sprint(members), fmt.Sprint(b.rate))
+	b.process = exec.Command(b.boostProgram, b.layout, t.name, fmt.Sprint(members), fmt.Sprint(b.rate))
 	b.in = must(b.process.StdinPipe())
 	b.out = bufio.NewReader(must(b.process.StdoutPipe()))
 	check(b.process.Start())

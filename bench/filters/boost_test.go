@@ -46,7 +46,7 @@ func TestBoostLoopsMakeNoCall(t *testing.T) {
 			}
 		}
 	}
-	if want := 2 * len(boostForms); loops < want {
+	if want := len(boostLayouts) * len(boostForms); loops < want {
 		t.Errorf("found %d loops, want one for each layout and form: %d", loops, want)
 	}
 }

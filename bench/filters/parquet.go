@@ -4,6 +4,7 @@ import (
 	"math"
 	"sort"
 	"sync"
+	"unsafe"
 
 	parquet "github.com/parquet-go/parquet-go/bloom"
 
@@ -54,11 +55,52 @@ func (hashAll hashFunc[K]) inWindows(keys []K, work func(hashes []uint64) int) (
 	return sum
 }
 
-//go:noinline
 func parquetFilter[K key](s setting, t form[K]) *goFilter[K] {
+	return parquetWith(s, parquetLoopsFor(t))
+}
+
+// parquetEntrants returns parquet-go with and without a prefetch of its keys.
+func parquetEntrants[K key](s setting, t form[K]) []entrant[K] {
+	return []entrant[K]{
+		{name: "parquet-go", enter: func() contender[K] { return parquetFilter(s, t) }},
+		{name: "parquet-go-prefetch", enter: func() contender[K] { return prefetchingParquet(s, t) }},
+	}
+}
+
+// prefetchingParquet has batches that prefetch their keys, as ours do. That takes
+// assembly in Go. It has no single calls, since ours do not prefetch there either.
+func prefetchingParquet[K key](s setting, t form[K]) *goFilter[K] {
+	const step = 32 // A whole window's prefetches at once are slower.
+	loops := parquetLoopsFor(t)
+	hashAll := loops.hash
+	loops.hash = func(keys []K, hashes []uint64) {
+		for start := 0; start < len(keys); start += step {
+			end := min(start+step, len(keys))
+			prefetchLaterKeys(keys[start:end])
+			hashAll(keys[start:end], hashes[start:end])
+		}
+	}
+	f := parquetWith(s, loops)
+	f.lookupEach, f.addEach = nil, nil
+	return f
+}
+
+// prefetchLaterKeys starts to fetch as many keys from further on in the pool. The pool
+// stores the bytes of its strings one after another, so those are a single range too.
+func prefetchLaterKeys[K key](keys []K) {
+	first := unsafe.Pointer(&keys[0])
+	prefetchAhead(unsafe.Slice((*byte)(first), len(keys)*int(unsafe.Sizeof(keys[0]))))
+	if texts, ok := any(keys).([]string); ok {
+		start, last := unsafe.StringData(texts[0]), texts[len(texts)-1]
+		gap := uintptr(unsafe.Pointer(unsafe.StringData(last))) - uintptr(unsafe.Pointer(start))
+		prefetchAhead(unsafe.Slice(start, int(gap)+len(last)))
+	}
+}
+
+//go:noinline
+func parquetWith[K key](s setting, loops parquetLoops[K]) *goFilter[K] {
 	region := must(mem.Alloc(uint64(float64(s.keys)*parquetBitsPerKey(s.rate)/256+1) * parquet.BlockSize))
 	f := parquet.MakeSplitBlockFilter(region.Bytes())
-	loops := parquetLoopsFor(t)
 	c := &goFilter[K]{
 		lookupEach: func(keys []K, _ []bool) int { return loops.check(f, keys) },
 		addEach:    func(keys []K) { loops.insert(f, keys) },

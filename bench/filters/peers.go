@@ -13,10 +13,7 @@ import (
 
 // goPeers returns the other Go libraries. The form must be integers or emails.
 func goPeers[K key](s setting, t form[K]) []entrant[K] {
-	entrants := []entrant[K]{
-		{name: "parquet-go", enter: func() contender[K] { return parquetFilter(s, t) }},
-		repeated("bits-and-blooms", s, t, classicFilter),
-	}
+	entrants := append(parquetEntrants(s, t), repeated("bits-and-blooms", s, t, classicFilter))
 	// The fuse filter and the map need much memory, and cannot be given a rate.
 	if s.keys > largeFilter || s.rate != usualRate {
 		return entrants

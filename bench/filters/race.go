@@ -49,11 +49,8 @@ func raceForm[K key](s setting, t form[K]) {
 		{add, absent, 1, 1},
 		{add, absent, largeBatch, 1},
 	}
-	entrants := []entrant[K]{
-		{name: ours, enter: func() contender[K] { return plainFilter(s, t) }},
-		{name: "parquet-go", enter: func() contender[K] { return parquetFilter(s, t) }},
-	}
-	race(s, t, jobs, append(entrants, boostEntrants(s, t)...))
+	plain := entrant[K]{name: ours, enter: func() contender[K] { return plainFilter(s, t) }}
+	race(s, t, jobs, slices.Concat([]entrant[K]{plain}, parquetEntrants(s, t), boostEntrants(s, t)))
 }
 
 // raceNewKeys times the adds that cost less for a key that is there already.

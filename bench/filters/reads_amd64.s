@@ -31,3 +31,15 @@ step:
 	CMPQ BX, CX
 	JL   next
 	RET
+
+// func prefetchAhead(memory []byte)
+TEXT ·prefetchAhead(SB), NOSPLIT, $0-24
+	MOVQ memory_base+0(FP), SI
+	MOVQ memory_len+8(FP), CX
+
+line:
+	PREFETCHT0 6144(SI)
+	ADDQ       $64, SI
+	SUBQ       $64, CX
+	JG         line
+	RET

@@ -30,3 +30,16 @@ step:
 	CMP R3, R4
 	BLT next
 	RET
+
+// func prefetchAhead(memory []byte)
+TEXT ·prefetchAhead(SB), NOSPLIT, $0-24
+	MOVD memory_base+0(FP), R0
+	MOVD memory_len+8(FP), R1
+	ADD  $6144, R0
+
+line:
+	PRFM (R0), PLDL1KEEP
+	ADD  $64, R0
+	SUBS $64, R1
+	BGT  line
+	RET

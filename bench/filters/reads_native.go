@@ -8,3 +8,8 @@ const canPrefetch = true
 //
 //go:noescape
 func readLines(memory []byte, keys []uint64)
+
+// prefetchAhead starts to fetch as many bytes as memory has, from 6 KB past its start.
+//
+//go:noescape
+func prefetchAhead(memory []byte)

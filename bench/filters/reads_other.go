@@ -5,3 +5,5 @@ package main
 const canPrefetch = false
 
 func readLines([]byte, []uint64) { panic("no prefetch on this CPU") }
+
+func prefetchAhead([]byte) {}

@@ -49,7 +49,7 @@ func (d *drawing) text(x, y float64, style, content string) {
 func (all report) chart() string {
 	first := all[0]
 	bars := all.bars()
-	width := labelWidth + 20 + panelWidth*max(2, len(first.sizes)) // The title is as wide as two panels.
+	width := labelWidth + 20 + panelWidth*max(3, len(first.sizes)) // The captions are as wide as three panels.
 	height := titleSpace + len(mainForms)*panelHeight
 
 	var d drawing
@@ -57,7 +57,8 @@ func (all report) chart() string {
 		` font-family="sans-serif" font-size="12">`+"\n", width, height)
 	d.WriteString(`<rect width="100%" height="100%" fill="#fff"/>` + "\n")
 	d.text(10, 22, bold+` font-size="15"`, "Million lookups per second on one core (longer is better)")
-	d.text(10, 40, faint, "In grey: bits per key and measured false-positive rate. Each panel has its own scale.")
+	d.text(10, 40, faint, "In grey: bits per key and measured false-positive rate. Each panel has its own scale. "+
+		"The other libraries' times are from the "+first.kernel+" run.")
 	d.text(10, 55, faint, "Absent keys, hashing included, in batches where that is faster. "+first.hardware)
 	for row, form := range mainForms {
 		top := float64(titleSpace + panelHeight*row + 12)

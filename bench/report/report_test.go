@@ -18,7 +18,8 @@ func TestDocsGetBestTurnsAndEachPeersBest(t *testing.T) {
 		batch, time int
 	}{
 		{ours, 4096, 6}, {ours, 4096, 90}, {ours, 4096, 5}, {ours + "-mapped", 4096, 1},
-		{"boost32", 4096, 6}, {"boost64", 4096, 4}, {"parquet-go", 4096, 30}, {"parquet-go", 1, 20},
+		{"boost32", 4096, 6}, {"boost64-prefetch", 4096, 4},
+		{"parquet-go", 4096, 30}, {"parquet-go", 1, 20},
 	} {
 		const format = "BenchmarkLookup/keys=200000/rate=0.01/type=integer/probes=absent/batch=%d/cores=1/filter=%s" +
 			" 9 %d ns/op 10.1 bits/key 0.0101 false-positives\n"

@@ -166,5 +166,7 @@ func (r *results) best(in race, j job, peers ...string) (winner entry, least flo
 	return winner, least
 }
 
-// peerOf returns the library that a filter is from: "boost" for "boost32" and "boost64".
-func peerOf(filter string) string { return strings.TrimRight(filter, "0123456789") }
+// peerOf returns the library that a filter is from, such as "boost" for "boost32-prefetch".
+func peerOf(filter string) string {
+	return strings.TrimRight(strings.TrimSuffix(filter, "-prefetch"), "0123456789")
+}

@@ -1,4 +1,5 @@
-// Boost.Bloom as a contender. Usage: boost 32|64 integer|uint32|ipv4|ipv6|email KEYS RATE.
+// Boost.Bloom as a contender. Usage: boost LAYOUT integer|uint32|ipv4|ipv6|email KEYS RATE.
+// LAYOUT is 32, 64, 32-prefetch or 64-prefetch.
 // It prints its size in bytes, then answers each line of standard input:
 //   fill ABSENT_KEYS                              -> false positives
 //   Lookup|Add POOL PRESENT_OF_2 PASSES BATCH CORES FROM TO -> nanoseconds, hits
@@ -65,6 +66,18 @@ struct address_hash {
   }
 };
 
+// Boost prefetches its blocks but not its keys, so its loops can wait for those. A caller
+// can fetch them ahead. Doing that in the hash covers adds too, which have no callback.
+template <class Key, class Hash> struct prefetching {
+  using is_avalanching = std::bool_constant<boost::hash_is_avalanching<Hash>::value>;
+  std::size_t operator()(const Key &key) const {
+    const std::size_t bytes_ahead = 4096;
+    __builtin_prefetch(reinterpret_cast<const char *>(&key) + bytes_ahead);
+    if constexpr (std::is_same_v<Key, std::string_view>) __builtin_prefetch(key.data() + bytes_ahead);
+    return Hash()(key);
+  }
+};
+
 struct ipv4 : address {};
 struct ipv6 : address {};
 
@@ -113,7 +126,7 @@ template <class Filter, class Key>
   return hits;
 }
 
-template <class Key, class Layout, class Hash = boost::hash<Key>> void serve(u64 members, double rate) {
+template <class Key, class Layout, class Hash> void serve(u64 members, double rate) {
   boost::bloom::filter<Key, 1, Layout, 0, Hash, huge_pages<unsigned char>> f(members, rate);
   std::cout << f.capacity() / 8 << std::endl;
   keys<Key> pool;
@@ -155,19 +168,24 @@ template <class Key, class Layout, class Hash = boost::hash<Key>> void serve(u64
   }
 }
 
-template <class Layout> void serve_type(char **argv) {
-  const std::string form = argv[2];
+template <class Key, class Layout, class Hash = boost::hash<Key>> void serve_variant(char **argv) {
   const u64 members = std::stoull(argv[3]);
   const double rate = std::stod(argv[4]);
-  if (form == "integer") serve<u64, Layout>(members, rate);
-  else if (form == "uint32") serve<u32, Layout>(members, rate);
-  else if (form == "ipv4") serve<ipv4, Layout, address_hash>(members, rate);
-  else if (form == "ipv6") serve<ipv6, Layout, address_hash>(members, rate);
-  else serve<std::string_view, Layout>(members, rate);
+  if (std::string(argv[1]).find("-prefetch") == std::string::npos) serve<Key, Layout, Hash>(members, rate);
+  else serve<Key, Layout, prefetching<Key, Hash>>(members, rate);
+}
+
+template <class Layout> void serve_type(char **argv) {
+  const std::string form = argv[2];
+  if (form == "integer") serve_variant<u64, Layout>(argv);
+  else if (form == "uint32") serve_variant<u32, Layout>(argv);
+  else if (form == "ipv4") serve_variant<ipv4, Layout, address_hash>(argv);
+  else if (form == "ipv6") serve_variant<ipv6, Layout, address_hash>(argv);
+  else serve_variant<std::string_view, Layout>(argv);
 }
 
 int main(int argc, char **argv) {
   if (argc != 5) return 2;
-  if (std::string(argv[1]) == "32") serve_type<boost::bloom::fast_multiblock32<8>>(argv);
+  if (std::stoi(argv[1]) == 32) serve_type<boost::bloom::fast_multiblock32<8>>(argv);
   else serve_type<boost::bloom::fast_multiblock64<8>>(argv);
 }
