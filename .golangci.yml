@@ -4,7 +4,7 @@ run:
   allow-parallel-runners: true
 linters:
   default: standard
-  enable: [copyloopvar, errorlint, intrange, misspell, nolintlint, revive, unconvert, usetesting]
+  enable: [copyloopvar, errorlint, gocognit, intrange, lll, misspell, nestif, nolintlint, revive, unconvert, usetesting]
   exclusions:
     presets: [std-error-handling]
     rules:
@@ -15,6 +15,13 @@ linters:
       - linters: [unused]
         path: filters/(boost|contender)\.go
   settings:
+    gocognit:
+      min-complexity: 20
+    lll:
+      line-length: 120
+      tab-width: 4
+    nestif:
+      min-complexity: 4
     misspell:
       ignore-rules: [licence]
 formatters:
