@@ -63,7 +63,26 @@ func (f *Filter[K]) Add(key K) {
 // nothing and returns false.
 func (f *Filter[K]) Remove(key K) bool {
 	table := f.body.Store
-	return table != nil && table.Remove(f.body.Plain.Hash(key))
+	if table == nil {
+		return false
+	}
+	hash := f.body.Plain.Hash(key)
+	if second := f.body.Plain.Undecoded(); second != nil {
+		return removeEither(table, hash, second.Hash(key))
+	}
+	return table.Remove(hash)
+}
+
+// removeEither is for an older hex filter, in which a digest's text may have been added with either hash.
+// If both are present, one may be a false positive whose removal would take other keys along, so both stay.
+func removeEither(table *counting.Table, decoded, undecoded uint64) bool {
+	switch {
+	case decoded == undecoded || !table.Contains(undecoded):
+		return table.Remove(decoded)
+	case !table.Contains(decoded):
+		return table.Remove(undecoded)
+	}
+	return true
 }
 
 // AddBatch is Add for each key, and faster on a large filter.
@@ -79,9 +98,22 @@ func (f *Filter[K]) AddBatch(keys []K) {
 func (f *Filter[K]) RemoveBatch(keys []K, removed []bool) (count int) {
 	removed = removed[:len(keys):len(removed)]
 	clear(removed)
+	if f.body.Plain.Undecoded() != nil {
+		return f.removeInTurn(keys, removed)
+	}
 	var window [counting.Turn]uint64
 	for done := 0; done < len(keys) && f.body.Store != nil; done += len(window) {
 		count += f.body.Store.RemoveBatch(f.body.Plain.HashInto(window[:], keys[done:], nil), removed[done:])
+	}
+	return count
+}
+
+func (f *Filter[K]) removeInTurn(keys []K, removed []bool) (count int) {
+	for i, key := range keys {
+		removed[i] = f.Remove(key)
+		if removed[i] {
+			count++
+		}
 	}
 	return count
 }

@@ -73,6 +73,8 @@ func TestProgramsFindADigestByItsTextOrItsBytes(t *testing.T) {
 		succeed(t, lines, buildHex(path, flags...)...)
 		r := openText(t, path)
 		expectFound(t, r, keys, true)
+		slices.Reverse(keys) // A batch takes another path if it begins with bytes.
+		expectFound(t, r, keys, true)
 		expectFound(t, r, strings.Fields(digestLines(asSHA1, 300, 400)), false)
 	}
 }

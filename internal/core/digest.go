@@ -5,6 +5,8 @@ import (
 	"reflect"
 	"unsafe"
 
+	"github.com/bloomline/bloomline/asm"
+
 	"github.com/zeebo/xxh3"
 
 	"github.com/bloomline/bloomline/internal/file"
@@ -32,12 +34,45 @@ func DecodeDigest(buffer *[LongestDigest]byte, text []byte) []byte {
 	return buffer[:n]
 }
 
-func (h *hasher) hashDigest(key string) uint64 {
-	var buffer [LongestDigest]byte
-	if digest := DecodeDigest(&buffer, unsafe.Slice(unsafe.StringData(key), len(key))); digest != nil {
-		return xxh3.HashSeed(digest, h.hashing.Seed)
+// maySpellDigest is a quick test that rules out nearly every digest that is given as its bytes.
+func maySpellDigest(key string) bool {
+	return len(key) >= 2*ShortestDigest && isHexDigit[key[0]]&isHexDigit[key[1]]&isHexDigit[key[2]] != 0
+}
+
+// isHexDigit holds 1 for each digit. Unlike comparisons, it takes no branch on a digest's random bytes.
+var isHexDigit = func() (table [256]uint8) {
+	for _, digit := range []byte("0123456789abcdefABCDEF") {
+		table[digit] = 1
 	}
-	return xxh3.HashStringSeed(key, h.hashing.Seed)
+	return table
+}()
+
+// hashDigest takes the address of a string or slice.
+func (h *hasher) hashDigest(key unsafe.Pointer) uint64 {
+	if text := *(*string)(key); maySpellDigest(text) {
+		var buffer [LongestDigest]byte
+		if digest := DecodeDigest(&buffer, unsafe.Slice(unsafe.StringData(text), len(text))); digest != nil {
+			return xxh3.HashSeed(digest, h.hashing.Seed)
+		}
+	}
+	return xxh3.HashStringSeed(*(*string)(key), h.hashing.Seed)
+}
+
+// hashDigests is hashInto for strings and slices in a hex filter. A batch that begins with a digest's
+// bytes goes through the kernels for text, and any key in it that spells a digest is then hashed again.
+func (h *hasher) hashDigests(hashes []uint64, keys unsafe.Pointer, count int, blocks []asm.Block) {
+	if len(hashes) == 0 {
+		return
+	}
+	byKernel := !maySpellDigest(*(*string)(keys))
+	if byKernel {
+		h.asBytes.hashInto(hashes, keys, count, blocks)
+	}
+	for i := range hashes {
+		if key := h.keyAt(keys, i); !byKernel || maySpellDigest(*(*string)(key)) {
+			hashes[i] = h.hashDigest(key)
+		}
+	}
 }
 
 // lengthsOf returns the lengths that digests of a type can have.
@@ -73,7 +108,8 @@ func (h *Hasher[K]) FindUndecoded(keys []K, found []bool, contains func(hash uin
 		return 0
 	}
 	for i := range keys {
-		if !found[i] && contains(second.Hash(keys[i])) {
+		isText := maySpellDigest(*(*string)(unsafe.Pointer(&keys[i])))
+		if isText && !found[i] && contains(second.Hash(keys[i])) {
 			found[i] = true
 			hits++
 		}

@@ -73,6 +73,7 @@ type hasher struct {
 	hashing file.Hashing
 
 	undecoded *hasher // see Undecoded
+	asBytes   *hasher // for the form digestText: one that does not decode
 }
 
 // NewHasher returns ErrKeyKind unless K is of the kind that h is for, since
@@ -110,8 +111,11 @@ func sharedHasher(form form, size uintptr, hashing file.Hashing) *hasher {
 	if useKernels && hasKernel {
 		h.kernelForm = form
 	}
-	if form == digestText && hashing.Lengths == 0 {
-		h.undecoded = sharedHasher(text, size, hashing)
+	if form == digestText {
+		h.asBytes = sharedHasher(text, size, hashing)
+	}
+	if hashing.Lengths == 0 {
+		h.undecoded = h.asBytes
 	}
 	slot.Store(h)
 	return h
@@ -131,7 +135,7 @@ func (h *hasher) hash(key unsafe.Pointer) uint64 {
 	case foldedText:
 		return h.hashFolded(*(*string)(key))
 	case digestText:
-		return h.hashDigest(*(*string)(key))
+		return h.hashDigest(key)
 	case array:
 		return xxh3.HashStringSeed(unsafe.String((*byte)(key), h.size), h.hashing.Seed)
 	case foldedArray:

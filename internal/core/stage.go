@@ -42,6 +42,10 @@ func (h *Hasher[K]) HashInto(hashes []uint64, keys []K, blocks []asm.Block) []ui
 
 // hashInto fills hashes from the first of count keys. It may prefetch the bytes of the others.
 func (h *hasher) hashInto(hashes []uint64, keys unsafe.Pointer, count int, blocks []asm.Block) {
+	if h.form == digestText {
+		h.hashDigests(hashes, keys, count, blocks)
+		return
+	}
 	isText := h.form == text || h.form == foldedText
 	step := len(Window{})
 	// The blocks are prefetched by the hashing kernel, or in a burst after each run, or not at all.
